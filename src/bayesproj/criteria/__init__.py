@@ -1,0 +1,1 @@
+"""How well projected classes separate: values and their derivatives."""

@@ -1,0 +1,1 @@
+"""Gaussian classes: the model, its shrinkage and whitening, and the scoring of rows."""

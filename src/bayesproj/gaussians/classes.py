@@ -1,0 +1,167 @@
+"""The model: classes that are Gaussians, or mixtures of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesproj.runtime.arrays import Floats, Indices
+
+_SUM_TOLERANCE = 0.02  # priors typed to two digits, such as 0.33 three times
+_SYMMETRY_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GaussianClasses:
+    """m classes made of g Gaussians in n dimensions; unless `owners` is given, g = m.
+
+    Parameters
+    ----------
+    means : (g, n)
+    covariances : (g, n, n), symmetric positive definite
+    priors : (m,), not negative, summing to 1; equal by default
+    owners : (g,), the class of each Gaussian. Confusing two of one class costs nothing.
+    shares : (g,), each Gaussian's share of its class; equal by default
+    """
+
+    means: Floats
+    covariances: Floats
+    priors: Floats
+    owners: Indices
+    shares: Floats
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        priors: ArrayLike | None = None,
+        owners: ArrayLike | None = None,
+        shares: ArrayLike | None = None,
+    ) -> None:
+        centres, spreads = _checked_moments(means, covariances)
+        classes, fractions = _checked_mixture(owners, shares, len(centres))
+        n_classes = int(classes.max()) + 1
+        if n_classes < 2:
+            raise ValueError("there is 1 class; at least 2 are needed.")
+        priors = np.full(n_classes, 1 / n_classes) if priors is None else priors
+        vars(self).update(
+            means=centres,
+            covariances=spreads,
+            priors=checked_priors(priors, n_classes),
+            owners=classes,
+            shares=fractions,
+        )
+
+    @staticmethod
+    def unchecked(
+        means: Floats, covariances: Floats, priors: Floats, owners: Indices, shares: Floats
+    ) -> "GaussianClasses":
+        """For arrays known to be sound: checking costs a factorisation for each Gaussian."""
+        classes = object.__new__(GaussianClasses)
+        vars(classes).update(
+            means=means, covariances=covariances, priors=priors, owners=owners, shares=shares
+        )
+        return classes
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.priors)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.means.shape[1])
+
+    @property
+    def weights(self) -> Floats:
+        """The probability of each Gaussian, (g,)."""
+        return self.priors[self.owners] * self.shares
+
+    @property
+    def centre(self) -> Floats:
+        """The overall mean, (n,)."""
+        return self.weights @ self.means
+
+    @property
+    def pooled_covariance(self) -> Floats:
+        """The Gaussians' covariances averaged by their weights, (n, n)."""
+        return np.tensordot(self.weights, self.covariances, 1)
+
+    def with_moments(self, means: Floats, covariances: Floats) -> "GaussianClasses":
+        """The same mixture with other means and covariances, which are not checked."""
+        return self.unchecked(means, covariances, self.priors, self.owners, self.shares)
+
+    def with_priors(self, priors: ArrayLike) -> "GaussianClasses":
+        checked = checked_priors(priors, self.n_classes)
+        return self.unchecked(self.means, self.covariances, checked, self.owners, self.shares)
+
+    def project(self, projection: Floats) -> "GaussianClasses":
+        """The classes of `B x`, for a (k, n) projection B of full rank."""
+        covariances = projection @ self.covariances @ projection.T
+        return self.with_moments(self.means @ projection.T, (covariances + covariances.mT) / 2)
+
+    def __repr__(self) -> str:
+        return (
+            f"GaussianClasses({self.n_classes} classes, {len(self.means)} Gaussians, "
+            f"{self.n_features} features)"
+        )
+
+
+def checked_priors(priors: Any, n_classes: int) -> Floats:
+    """Priors as an array that sums to 1; zeros are allowed."""
+    values = np.array(priors, dtype=np.float64)
+    if values.shape != (n_classes,):
+        raise ValueError(f"there are {n_classes} classes, but priors has shape {values.shape}.")
+    if not (values >= 0).all():
+        raise ValueError(f"priors must not be negative or NaN, but include {values.min()}.")
+    if not abs(values.sum() - 1) <= _SUM_TOLERANCE:
+        raise ValueError(f"priors must sum to 1, but sum to {values.sum():.6g}.")
+    return _normalised(values, values.sum())
+
+
+def _normalised(values: Floats, totals: Any) -> Floats:
+    """Leaves sums that are 1 to rounding alone, so that a saved model reloads bit for bit."""
+    return values if np.abs(totals - 1).max() < 1e-12 else values / totals
+
+
+def _checked_moments(means: ArrayLike, covariances: ArrayLike) -> tuple[Floats, Floats]:
+    centres, spreads = np.array(means, np.float64), np.asarray(covariances, np.float64)
+    if centres.ndim != 2 or not centres.size or spreads.shape != (*centres.shape, centres.shape[1]):
+        raise ValueError(
+            "means must have shape (classes, n) and covariances (classes, n, n), "
+            f"but they have {centres.shape} and {spreads.shape}."
+        )
+    for index, (mean, covariance) in enumerate(zip(centres, spreads, strict=True)):
+        if not (np.isfinite(mean).all() and np.isfinite(covariance).all()):
+            raise ValueError(f"the mean or covariance at index {index} holds NaN or infinity.")
+        try:
+            np.linalg.cholesky(covariance)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                f"the covariance at index {index} is not positive definite. Add a ridge to it, "
+                "or fit BayesProjection, which shrinks singular classes."
+            ) from None
+        deviations = np.sqrt(covariance.diagonal())
+        asymmetry = abs(covariance - covariance.T) / np.outer(deviations, deviations)
+        if asymmetry.max() > _SYMMETRY_TOLERANCE:
+            raise ValueError(f"the covariance at index {index} is not symmetric.")
+    return centres, (spreads + spreads.mT) / 2
+
+
+def _checked_mixture(
+    owners: ArrayLike | None, shares: ArrayLike | None, n_gaussians: int
+) -> tuple[Indices, Floats]:
+    classes = np.arange(n_gaussians) if owners is None else np.array(owners)
+    if (
+        classes.shape != (n_gaussians,)
+        or classes.dtype.kind not in "iu"
+        or not np.array_equal(distinct := np.unique(classes), np.arange(len(distinct)))
+    ):
+        raise ValueError(
+            f"owners must give each of the {n_gaussians} Gaussians a class number, "
+            "from 0 and with none left out."
+        )
+    fractions = np.ones(n_gaussians) if shares is None else np.array(shares, np.float64)
+    if fractions.shape != (n_gaussians,) or not (np.isfinite(fractions) & (fractions > 0)).all():
+        raise ValueError(f"shares must be {n_gaussians} positive numbers, one for each Gaussian.")
+    return classes, _normalised(fractions, np.bincount(classes, fractions)[classes])

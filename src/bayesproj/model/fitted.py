@@ -1,0 +1,204 @@
+"""A projection and the Gaussian classifier behind it. Applying it needs NumPy alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesproj.gaussians.classes import GaussianClasses, checked_priors
+from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.record import Features, FitRecord
+from bayesproj.runtime.arrays import (
+    Array,
+    Floats,
+    Labels,
+    as_matrix,
+    beside,
+    column_names,
+    namespace,
+    require_finite,
+    to_host,
+)
+from bayesproj.runtime.files import PathLike
+from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.statistics.labels import show
+
+_BLOCK_VALUES = 2**18  # what scoring one block holds at once
+_PIECE_VALUES = 2**16  # of X in one product, few enough to stay in cache once cast
+_DEVICE_BLOCK_VALUES = 2**26
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """What `load` returns and the estimators hold: plain data that labels and projects rows.
+
+    Attributes
+    ----------
+    classes_ : (m,) the labels, sorted
+    components_ : (k, n) the axes; a row x becomes `components_ @ (x - centre_)`
+    centre_ : (n,)
+    gaussians : the classes on the k axes
+    features, record : what is known of the features and of the fit
+    """
+
+    classes_: Labels
+    components_: Floats
+    centre_: Floats
+    gaussians: GaussianClasses
+    features: Features
+    record: FitRecord = field(default_factory=FitRecord)
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.components_)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.centre_)
+
+    @property
+    def priors_(self) -> Floats:
+        return self.gaussians.priors
+
+    @cached_property
+    def bayes_error_(self) -> float:
+        """The model's own error: what it would be if the classes were exactly these Gaussians."""
+        from bayesproj.criteria.error import bayes_error
+
+        return bayes_error(self.gaussians, rtol=1e-2).value
+
+    @property
+    def held_out_error_(self) -> float | None:
+        return self.record.held_out_error
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.gaussians)
+
+    def transform(self, X: Any) -> Array:
+        """The rows on the model's axes, (rows, k)."""
+        return self.apply(X, lambda points: points.T, self.n_components_)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable label of each row. Numeric labels stay on X's device."""
+        codes = self.apply(X, self.scorer.decide, self.scorer.width)
+        if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
+            return self.classes_.take(to_host(codes))
+        return namespace(codes).take(beside(self.classes_, codes), codes)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, (rows, m), in the order of `classes_`."""
+        return self.apply(X, lambda points: self.scorer.posteriors(points).T, self.scorer.width)
+
+    def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
+        """Project X block by block, on every core, and stack what `function` makes of each.
+
+        `function` takes points (k, rows) and returns an array with one entry or row for each.
+        It holds about `width` values for each point meanwhile.
+        """
+        X = self._matched(X)
+        xp, n_rows = namespace(X), X.shape[0]
+        size = max(64, (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8))
+        first = function(self._points(X[: min(size, n_rows), :]))
+        if n_rows <= size:
+            return first
+        result = xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=X.device)
+        result[:size, ...] = first
+
+        def fill(block: slice) -> None:
+            result[block, ...] = function(self._points(X[block, :]))
+
+        thread_map(fill, slices(n_rows, size, start=size))
+        return result
+
+    def with_priors(self, priors: Any) -> "PriorChange":
+        """The same axes and Gaussians under other priors, given in order or by label."""
+        gaussians = self.gaussians.with_priors(priors_for(self.classes_, priors))
+        record = replace(self.record, held_out_error=None, error_by_dimension=())
+        bound = float(np.abs(gaussians.priors - self.priors_).sum())
+        return PriorChange(replace(self, gaussians=gaussians, record=record), bound)
+
+    def narrowed(self) -> "FittedModel":
+        """A selection as a model of its own columns alone, so that only they need be read."""
+        columns = self.features.selected
+        if columns is None:
+            return self
+
+        def pick(values: Any) -> Any:
+            return values and tuple(values[column] for column in columns)
+
+        old = self.features
+        return replace(
+            self,
+            components_=self.components_[:, columns],
+            centre_=self.centre_[list(columns)],
+            features=Features(*map(pick, (old.minimum, old.maximum, old.names, old.wavelengths))),
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, atomically. `bayesproj.load` reads it back."""
+        from bayesproj.model.file import save
+
+        save(self, path)
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return (self.components_ @ self.centre_)[:, None]
+
+    def _matched(self, X: Any) -> Array:
+        """X as a matrix with the model's columns, matched by name where both have names."""
+        given, wanted = column_names(X), self.features.names
+        if given and wanted and given != wanted:
+            missing = [name for name in wanted if name not in set(given)]
+            if missing:
+                raise ValueError(f"the model needs the column {missing[0]!r}, which X lacks.")
+            X = X[list(wanted)]
+        X = as_matrix(X)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the model has {self.n_features_in_}."
+            )
+        return X
+
+    def _points(self, X: Array) -> Array:
+        xp = namespace(X)
+        n_rows, n_features = X.shape
+        axes = beside(self.components_, X)
+        size = max(64, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
+        points = xp.empty((self.n_components_, n_rows), dtype=xp.float64, device=X.device)
+        with np.errstate(invalid="ignore"):
+            for piece in slices(n_rows, size):
+                points[:, piece] = axes @ xp.astype(X[piece, :], xp.float64, copy=False).T
+        # NaN and infinity reach every axis, so checking one saves a pass over X.
+        if not xp.all(xp.isfinite(points[0, :])):
+            require_finite(X, self.features.names)
+        points -= beside(self._origin, X)
+        return points
+
+
+class PriorChange(NamedTuple):
+    """A model under new priors, and how far the best error can have moved.
+
+    `bound` is ‖new − old‖₁ (Peters' theorem). It holds for fixed Gaussians and globally best
+    axes; it says nothing about held-out error.
+    """
+
+    model: FittedModel
+    bound: float
+
+
+def priors_for(labels: Labels, priors: Any) -> Floats:
+    """Priors in the order of `labels`, from a sequence, a mapping by label, or "equal"."""
+    if isinstance(priors, str):
+        if priors != "equal":
+            raise ValueError(f'priors must be "equal" or one number for each class: {priors!r}.')
+        return np.full(len(labels), 1 / len(labels))
+    if isinstance(priors, Mapping):
+        if odd := set(priors) ^ set(labels.tolist()):
+            raise ValueError(
+                f"priors must name exactly the classes, but differ at {min(map(show, odd))}."
+            )
+        priors = [priors[label] for label in labels.tolist()]
+    return checked_priors(priors, len(labels))

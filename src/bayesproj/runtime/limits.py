@@ -1,0 +1,32 @@
+"""The stated limits, checked before anything large is allocated. docs/limits.md explains them."""
+
+MAX_CLASSES = 2_000
+MAX_FEATURES = 200_000
+MAX_COVARIANCE_BYTES = 2 * 2**30
+MAX_MODEL_FILE_BYTES = 256 * 2**20
+
+
+def check_class_count(n_classes: int) -> None:
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"the labels take at least {n_classes:,} values, and the limit is {MAX_CLASSES:,} "
+            "classes. Is this an ID column or a continuous target?"
+        )
+
+
+def check_feature_count(n_features: int) -> None:
+    if n_features > MAX_FEATURES:
+        raise ValueError(
+            f"there are {n_features:,} features, and the limit is {MAX_FEATURES:,}. "
+            "Bin or select features first."
+        )
+
+
+def check_covariance_size(n_classes: int, n_features: int) -> None:
+    size = 8 * n_classes * n_features**2
+    if size > MAX_COVARIANCE_BYTES:
+        raise ValueError(
+            f"the covariances of {n_classes:,} classes in {n_features:,} features would take "
+            f"{size / 2**30:.1f} GiB, and the limit is {MAX_COVARIANCE_BYTES / 2**30:.0f} GiB. "
+            "Bin or select features first."
+        )

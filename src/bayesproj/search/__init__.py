@@ -1,0 +1,1 @@
+"""From a criterion to its best axes: starts, descent and the canonical basis."""

@@ -1,0 +1,40 @@
+"""The one basis in which a subspace is reported, whatever the units and the path to it."""
+
+import numpy as np
+
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.whitening import whiten
+from bayesproj.runtime.arrays import Floats
+from bayesproj.search.starts import leading_axes, separation_matrices
+
+#: To second order, the Bhattacharyya distance is between + spread / 2 along any axis.
+_SPREAD_WEIGHT = 0.5
+_NEGLIGIBLE = 1e-6
+
+
+def canonical_basis(projected: GaussianClasses) -> Floats:
+    """The (k, k) matrix T for which `T @ B` is canonical, given the classes projected by B.
+
+    The new axes have pooled covariance I, come in order of how much they separate, and point so
+    that the first class that is off centre lies on the negative side.
+    """
+    white, whitener = whiten(projected)
+    between, spread = separation_matrices(white)
+    # A very wide or narrow class would swamp the order, though its gain grows only as a log.
+    values, vectors = np.linalg.eigh(spread)
+    spread = (vectors * np.log1p(np.maximum(values, 0))) @ vectors.T
+    rotation = leading_axes(between + _SPREAD_WEIGHT * spread, white.n_features)
+    return np.asarray(_signs(white.project(rotation))[:, None] * rotation @ whitener)
+
+
+def _signs(white: GaussianClasses) -> Floats:
+    """Signs from the projected moments, since loadings depend on units."""
+    signs = np.ones(white.n_features)
+    for axis in range(white.n_features):
+        # Where all means are central, a covariance with an earlier axis can still tell.
+        earlier = white.covariances[:, axis, :axis] * signs[:axis]
+        moments = np.concatenate([white.means[:, axis], earlier.ravel()])
+        telling = moments[np.abs(moments) > _NEGLIGIBLE]
+        if len(telling):
+            signs[axis] = -np.sign(telling[0])
+    return signs

@@ -1,0 +1,1 @@
+"""From rows to mergeable class statistics and a bounded sample."""

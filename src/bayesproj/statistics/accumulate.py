@@ -1,0 +1,123 @@
+"""The one pass over the rows: sums about a nearby point, block by block and thread by thread."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.runtime.arrays import (
+    Array,
+    Floats,
+    beside,
+    namespace,
+    require_finite,
+    take_rows,
+    to_host,
+)
+from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.statistics.rows import Rows
+
+_BLOCK_VALUES = 2**19
+_LARGEST_BLOCK_VALUES = 2**23
+_DEVICE_BLOCK_VALUES = 2**25
+_ROWS_PER_CLASS = 512  # fewer, and adding up n × n results costs more than forming them
+_LANE_VALUES = 2**23
+_MAX_LANES = 16
+_NARROW = 16
+
+
+class Sums(NamedTuple):
+    first: Floats  # (m, n), Σ w (x − shift)
+    second: Floats  # (m, n, n), Σ w (x − shift)(x − shift)ᵀ
+    minimum: Floats  # (n,)
+    maximum: Floats  # (n,)
+
+
+def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each class's mean and scatter matrix, and each feature's minimum and maximum."""
+    shifts = _one_row_per_class(rows)
+    n_classes, n_features = shifts.shape
+    values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
+    values = max(values, min(_ROWS_PER_CLASS * n_classes * n_features, _LARGEST_BLOCK_VALUES))
+    blocks = slices(len(rows), max(1, values // n_features))
+    # Lanes depend on the shape alone, so the result is the same on any number of cores.
+    n_lanes = min(len(blocks), _MAX_LANES, max(2, _LANE_VALUES // (n_classes * n_features**2)))
+    lanes = thread_map(
+        lambda lane: _sum_blocks(rows, shifts, blocks[lane::n_lanes]), range(n_lanes)
+    )
+    first, scatters = sum(lane.first for lane in lanes), lanes[0].second
+    for lane in lanes[1:]:
+        scatters += lane.second
+    offsets = first / np.where(counts > 0, counts, 1)[:, None]
+    for scatter, count, offset in zip(scatters, counts, offsets, strict=True):
+        scatter -= count * np.outer(offset, offset)
+    if not np.isfinite(np.einsum("cii->", scatters)):
+        raise ValueError("the features are too large to square in float64. Rescale them.")
+    minimum = np.min([lane.minimum for lane in lanes], axis=0)
+    maximum = np.max([lane.maximum for lane in lanes], axis=0)
+    return shifts + offsets, scatters, minimum, maximum
+
+
+def _one_row_per_class(rows: Rows) -> Floats:
+    """Sums about one of a class's own rows lose no digits to a large offset."""
+    chosen = np.zeros(len(rows.labels), np.intp)
+    numbers = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
+    chosen[rows.codes if rows.weights is None else rows.codes[numbers]] = numbers
+    shifts = to_host(take_rows(rows.X, chosen)).astype(np.float64, order="C")
+    return np.where(np.isfinite(shifts), shifts, 0)  # such rows are refused with their block
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
+    xp, device = namespace(rows.X), rows.X.device
+    n_classes, n_features = shifts.shape
+    centres = beside(shifts, rows.X)
+    first = xp.zeros((n_classes, n_features), dtype=xp.float64, device=device)
+    second = xp.zeros((n_classes, n_features, n_features), dtype=xp.float64, device=device)
+    minimum, maximum = np.full(n_features, np.inf), np.full(n_features, -np.inf)
+    for block in blocks:
+        X, codes = rows.X[block, :], rows.codes[block].astype(np.int16)
+        roots = np.ones(len(codes)) if rows.weights is None else np.sqrt(rows.weights[block])
+        if rows.weights is not None and not roots.all():
+            kept = np.flatnonzero(roots)
+            if not len(kept):
+                continue
+            X, codes, roots = take_rows(X, kept), codes[kept], roots[kept]
+        if n_features < _NARROW and xp is np:
+            X = np.asfortranarray(X)  # NumPy's inner loops then run along the long side
+        low, high = feature_range(X, rows.names)
+        minimum, maximum = np.minimum(minimum, low), np.maximum(maximum, high)
+
+        order = np.argsort(codes, kind="stable")
+        ends = np.bincount(codes, minlength=n_classes).cumsum().tolist()
+        X = take_rows(X, order)
+        scales = beside(roots if rows.weights is None else roots[order], X)
+        for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+            if start < end:
+                centred = xp.astype(X[start:end, :], xp.float64, copy=False)
+                centred -= centres[code, :]
+                if rows.weights is not None:
+                    centred *= scales[start:end, None]
+                first[code, :] += scales[start:end] @ centred
+                second[code, ...] += centred.T @ centred
+    return Sums(to_host(first), to_host(second), minimum, maximum)
+
+
+def feature_range(X: Array, names: tuple[str, ...] | None) -> tuple[Floats, Floats]:
+    """Each column's minimum and maximum. Refuses NaN and infinity, which both would carry."""
+    xp = namespace(X)
+    n_rows, n_features = X.shape
+    parts = [X]
+    fold = 2048 // n_features
+    if xp is np and X.flags.c_contiguous and 1 < fold < n_rows:
+        # Many rows side by side make each of NumPy's inner loops long enough to pay.
+        whole = n_rows // fold * fold
+        parts = [X[:whole].reshape(-1, fold * n_features), X[whole - 1 :]]
+    extremes = np.concatenate(
+        [
+            to_host(reduce(part, axis=0)).reshape(-1, n_features)
+            for part in parts
+            for reduce in (xp.min, xp.max)
+        ]
+    ).astype(np.float64)
+    require_finite(extremes, names)
+    return extremes.min(axis=0), extremes.max(axis=0)

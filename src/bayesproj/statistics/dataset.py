@@ -1,0 +1,42 @@
+"""What reading a labelled table or scene yields."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bayesproj.statistics.summary import Summary
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Rows, pixels or shapes that were left out: how many of what, why, and of which class."""
+
+    count: int
+    unit: str  # singular: "row", "pixel", "polygon"
+    cause: str  # completes "3 rows skipped: ..."
+    label: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Summarised rows, with what their source knows about them.
+
+    Attributes
+    ----------
+    summary : the rows; `summary.sample.names` names the features
+    wavelengths : of each feature, in nanometres, where known
+    unit : what a row is called, "row" or "pixel"
+    grouping : what a group is called ("polygon", "patch", a column's name), if there are groups
+    group_counts : groups of each class, by label
+    equal_priors : whether class sizes say nothing about priors, as with digitised polygons
+    losses : what was left out
+    notes : anything else that the user should be told, each a sentence
+    """
+
+    summary: Summary
+    wavelengths: tuple[float, ...] | None = None
+    unit: str = "row"
+    grouping: str | None = None
+    group_counts: dict[Any, int] = field(default_factory=dict)
+    equal_priors: bool = False
+    losses: tuple[Loss, ...] = ()
+    notes: tuple[str, ...] = ()

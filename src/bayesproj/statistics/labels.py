@@ -1,0 +1,73 @@
+"""Labels of any type, as sorted classes and a class number for each row."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Indices, Labels
+
+_DENSE_RANGE = 2**20
+
+
+def encode(values: Labels, what: str = "labels") -> tuple[Labels, Indices]:
+    """`np.unique(values, return_inverse=True)`, without sorting the rows where that is avoidable."""
+    if values.dtype.kind == "O":
+        return _encode_objects(values, what)
+    if values.dtype.kind in "iu" and len(values):
+        low, high = values.min(), values.max()
+        if int(high) - int(low) < min(_DENSE_RANGE, 16 * len(values)) and high < 2**62:
+            offsets = values.astype(np.intp, copy=False)
+            offsets = offsets - int(low) if low else offsets
+            present = np.bincount(offsets) > 0
+            distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
+            return distinct, offsets if present.all() else (present.cumsum() - 1)[offsets]
+    distinct = np.unique(values)
+    if distinct.dtype.kind == "f" and not np.isfinite(distinct).all():
+        raise ValueError(f"the {what} hold NaN or infinity. Leave out those rows.")
+    return distinct, np.searchsorted(distinct, values)
+
+
+def _encode_objects(values: Labels, what: str) -> tuple[Labels, Indices]:
+    items = values.tolist()
+    try:
+        distinct = sorted(set(items))
+        missing = any(item is None or item != item for item in distinct)
+    except TypeError:
+        missing = True
+    if missing:
+        kinds = ", ".join(sorted({type(item).__name__ for item in items}))
+        raise ValueError(
+            f"the {what} have missing values or mixed types ({kinds}). "
+            "Give every row one, all of one type."
+        )
+    number = {item: index for index, item in enumerate(distinct)}
+    codes = np.fromiter(map(number.__getitem__, items), np.intp, len(items))
+    return np.array(distinct, dtype=object), codes
+
+
+def encode_classes(y: Labels) -> tuple[Labels, Indices]:
+    """As `encode`, but refusing a continuous target."""
+    labels, codes = encode(y)
+    fraction = next((v for v in labels.tolist() if isinstance(v, float) and v % 1), None)
+    if fraction is not None:
+        raise ValueError(
+            f"Unknown label type: continuous. The labels include {fraction}, which looks like a "
+            "measurement rather than a class. Bin the target, or give the labels as text."
+        )
+    return labels, codes
+
+
+def unite(first: Labels, second: Labels) -> tuple[Labels, Indices, Indices]:
+    """The sorted union of two sets of classes, and where each set's classes lie in it."""
+    if isinstance(first[0], str) != isinstance(second[0], str):
+        raise ValueError(
+            f"can't merge labels such as {show(first[0])} with labels such as {show(second[0])}: "
+            "one part has text and the other numbers."
+        )
+    labels = np.union1d(first, second)
+    return labels, np.searchsorted(labels, first), np.searchsorted(labels, second)
+
+
+def show(label: Any) -> str:
+    """A label as the user wrote it, for a message."""
+    return repr(label.item() if isinstance(label, np.generic) else label)

@@ -1,0 +1,132 @@
+"""What labelled rows reduce to: a count, a mean and a scatter matrix for each class."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.limits import check_class_count, check_covariance_size
+from bayesproj.statistics.accumulate import class_moments
+from bayesproj.statistics.labels import unite
+from bayesproj.statistics.rows import Rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassStatistics:
+    """Class moments in float64. Adding two gives the statistics of both sets of rows.
+
+    Attributes
+    ----------
+    labels : (m,) the classes, sorted
+    counts : (m,) summed weights; without weights, rows
+    squared_weights : (m,) summed squared weights
+    means : (m, n)
+    scatters : (m, n, n), Σ w (x − mean)(x − mean)ᵀ
+    minimum, maximum : (n,) of each feature, over all classes
+    feature_names : the columns of a data frame, or None
+    """
+
+    labels: Labels
+    counts: Floats
+    squared_weights: Floats
+    means: Floats
+    scatters: Floats
+    minimum: Floats
+    maximum: Floats
+    feature_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Reduce rows X (rows, n) with labels y, in one threaded pass that never copies X whole.
+
+        Weights are frequencies: a row of weight 3 counts as three rows, and one of 0 as none.
+        """
+        return cls.from_rows(Rows.checked(X, y, sample_weight))
+
+    @classmethod
+    def from_rows(cls, rows: Rows) -> Self:
+        check_covariance_size(len(rows.labels), rows.X.shape[1])
+        counts = rows.class_counts()
+        squares = counts
+        if rows.weights is not None:
+            squares = np.bincount(rows.codes, rows.weights**2, len(counts))
+        return cls(rows.labels, counts, squares, *class_moments(rows, counts), rows.names)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.means.shape[1])
+
+    @property
+    def sizes(self) -> Floats:
+        """How many observations each class is worth, (m,).
+
+        That is its summed weight, but at least Kish's effective size (Σw)² / Σw², so that weights
+        scaled to sum to 1 don't make a class look smaller than one row.
+        """
+        effective = self.counts**2 / np.where(self.counts > 0, self.squared_weights, 1)
+        return np.asarray(np.maximum(self.counts, effective))
+
+    @property
+    def covariances(self) -> Floats:
+        """Unbiased class covariances, (m, n, n); zero for a class of one row."""
+        sizes = self.sizes
+        divisors = np.where(sizes > 1 + 1e-9, self.counts * (1 - 1 / np.maximum(sizes, 1)), np.inf)
+        return np.asarray(self.scatters / divisors[:, None, None])
+
+    def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
+        if not isinstance(other, ClassStatistics):
+            return NotImplemented
+        self._check_same_features(other)
+        labels, ours, theirs = unite(self.labels, other.labels)
+        check_class_count(len(labels))
+        check_covariance_size(len(labels), self.n_features)
+
+        def spread(values: Floats) -> Floats:
+            result = np.zeros((len(labels), *values.shape[1:]))
+            result[ours] = values
+            return result
+
+        counts, squares = spread(self.counts), spread(self.squared_weights)
+        means, scatters = spread(self.means), spread(self.scatters)
+        squares[theirs] += other.squared_weights
+        for at, count, mean, scatter in zip(
+            theirs, other.counts, other.means, other.scatters, strict=True
+        ):
+            if count > 0:
+                gap, share = mean - means[at], count / (counts[at] + count)
+                scatters[at] += scatter + counts[at] * share * np.outer(gap, gap)
+                means[at] = means[at] + share * gap if counts[at] else mean
+                counts[at] += count
+        return ClassStatistics(
+            labels,
+            counts,
+            squares,
+            means,
+            scatters,
+            np.minimum(self.minimum, other.minimum),
+            np.maximum(self.maximum, other.maximum),
+            self.feature_names or other.feature_names,
+        )
+
+    def __radd__(self, other: int) -> Self:
+        """Lets the built-in `sum`, which starts from 0, merge statistics."""
+        return self if other == 0 else NotImplemented
+
+    def __repr__(self) -> str:
+        return (
+            f"ClassStatistics({len(self.labels)} classes, {self.n_features} features, "
+            f"{self.counts.sum():,.10g} rows)"
+        )
+
+    def _check_same_features(self, other: "ClassStatistics") -> None:
+        if self.n_features != other.n_features:
+            raise ValueError(
+                f"can't merge statistics of {self.n_features} and of {other.n_features} features."
+            )
+        for ours, theirs in zip(self.feature_names or (), other.feature_names or (), strict=False):
+            if ours != theirs:
+                raise ValueError(
+                    f"can't merge statistics: one has the column {ours!r} where the other has "
+                    f"{theirs!r}. Give both the same columns, in the same order."
+                )

@@ -1,0 +1,119 @@
+"""A batch of labelled rows: what arrays, tables, scenes and Dask all deliver."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bayesproj.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    Labels,
+    as_matrix,
+    column_names,
+    take_rows,
+    to_host,
+)
+from bayesproj.runtime.limits import check_class_count, check_feature_count
+from bayesproj.statistics.labels import encode_classes, unite
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features and classes of some rows. Build it with `Rows.checked`.
+
+    Attributes
+    ----------
+    X : (rows, n) array of any numeric type
+    labels : (m,) the sorted classes; some may have no row here
+    codes : (rows,) each row's class, as an index into `labels`
+    weights : (rows,) frequencies, or None for ones
+    groups : (rows,) the speaker, field or patient of each row, or None
+    names : the features' names, or None
+    """
+
+    X: Array
+    labels: Labels
+    codes: Indices
+    weights: Floats | None = None
+    groups: Labels | None = None
+    names: tuple[str, ...] | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        names: tuple[str, ...] | None = None,
+    ) -> Self:
+        """Check the shapes, labels and weights. X is neither copied nor read."""
+        names = names or column_names(X)
+        X = as_matrix(X)
+        n_rows, n_features = X.shape
+        if n_rows == 0 or n_features == 0:
+            raise ValueError(f"X has {n_rows} rows and {n_features} features; it needs both.")
+        check_feature_count(n_features)
+        labels, codes = encode_classes(_one_per_row(y, n_rows, "y"))
+        check_class_count(len(labels))
+        weights = None
+        if sample_weight is not None:
+            weights = _one_per_row(sample_weight, n_rows, "sample_weight").astype(np.float64)
+            if not (np.isfinite(weights) & (weights >= 0)).all():
+                raise ValueError("sample_weight must be finite and not negative.")
+        if groups is not None:
+            groups = _one_per_row(groups, n_rows, "groups")
+        return cls(X, labels, codes, weights, groups, names)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def y(self) -> Labels:
+        return self.labels[self.codes]
+
+    @property
+    def frequencies(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def class_counts(self) -> Floats:
+        """The summed weight of each class."""
+        return np.bincount(self.codes, self.weights, len(self.labels)).astype(np.float64)
+
+    def take(self, rows: Indices) -> "Rows":
+        """A copy of the given rows, with every label kept."""
+        return Rows(
+            take_rows(self.X, rows),
+            self.labels,
+            self.codes[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups[rows],
+            self.names,
+        )
+
+    def __add__(self, other: "Rows") -> "Rows":
+        """These rows, then the other's."""
+        if (self.groups is None) != (other.groups is None):
+            raise ValueError("some batches have groups and others have none.")
+        labels, ours, theirs = unite(self.labels, other.labels)
+        check_class_count(len(labels))
+        weighted = self.weights is not None or other.weights is not None
+        return Rows(
+            np.concatenate([self.X, other.X]),
+            labels,
+            np.concatenate([ours[self.codes], theirs[other.codes]]),
+            np.concatenate([self.frequencies, other.frequencies]) if weighted else None,
+            None
+            if self.groups is None or other.groups is None
+            else np.concatenate([self.groups, other.groups]),
+            self.names,
+        )
+
+
+def _one_per_row(values: Any, n_rows: int, name: str) -> Labels:
+    array = to_host(values)
+    if array.shape != (n_rows,):
+        raise ValueError(f"{name} must have shape ({n_rows},) to match X, but has {array.shape}.")
+    return array

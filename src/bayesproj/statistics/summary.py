@@ -1,0 +1,130 @@
+"""All that a fit needs from any number of rows: their statistics and a bounded sample."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
+from bayesproj.runtime.threads import slices
+from bayesproj.statistics.accumulate import feature_range
+from bayesproj.statistics.labels import unite
+from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
+
+SAMPLE_ROWS = 20_000
+_FEWEST_PER_CLASS = 100
+_KEY_BLOCK = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Statistics of all rows, with a seeded sample of them. Summaries merge by `+`.
+
+    The sample keeps small classes whole and the same number of rows from each large one, so its
+    class proportions are not the data's: weight it by `counts` or by priors.
+
+    Attributes
+    ----------
+    sample : the sampled rows, in NumPy; none has zero weight
+    positions : each sampled row's number in the whole input
+    class_rows : (m,) rows of each class in the whole input
+    totals : statistics of the whole input, or None while the sample is the whole input. Wide
+        data stays so, and never needs an n × n matrix.
+    """
+
+    sample: Rows
+    positions: Indices
+    class_rows: Indices
+    totals: ClassStatistics | None
+    seed: int
+
+    @staticmethod
+    def of(rows: Rows, first_row: int = 0, seed: int = 0) -> "Summary":
+        """Summarise one batch, whose first row has the number `first_row` in the whole input."""
+        counted = rows.codes if rows.weights is None else rows.codes[rows.weights > 0]
+        class_rows = np.bincount(counted, minlength=len(rows.labels))
+        quota = _quota(class_rows)
+        totals = ClassStatistics.from_rows(rows) if class_rows.max() > quota else None
+        chosen = np.empty(0, np.intp)
+        for block in slices(len(rows), _KEY_BLOCK):
+            numbers = np.arange(block.start, block.stop)
+            if rows.weights is not None:
+                numbers = numbers[rows.weights[block] > 0]
+            if totals is not None:
+                keys = random_keys(numbers + first_row, seed)
+                numbers = numbers[lowest_keys(rows.codes[numbers], keys, quota)]
+            chosen = np.concatenate([chosen, numbers])
+        if totals is not None:
+            keys = random_keys(chosen + first_row, seed)
+            chosen = chosen[lowest_keys(rows.codes[chosen], keys, quota)]
+        sample = rows if len(chosen) == len(rows) else rows.take(chosen)
+        sample = replace(sample, X=to_host(sample.X))
+        return Summary(sample, chosen + first_row, class_rows, totals, seed)
+
+    @staticmethod
+    def of_batches(batches: Iterable[Rows], seed: int = 0) -> "Summary":
+        """Summarise a stream in bounded memory. Batches must not share a buffer."""
+        summary, first_row = None, 0
+        for rows in batches:
+            part = Summary.of(rows, first_row, seed)
+            summary = part if summary is None else summary + part
+            first_row += len(rows)
+        if summary is None:
+            raise ValueError("there are no labelled rows.")
+        return summary
+
+    @property
+    def labels(self) -> Labels:
+        return self.sample.labels
+
+    @property
+    def n_features(self) -> int:
+        return int(self.sample.X.shape[1])
+
+    @property
+    def counts(self) -> Floats:
+        """The summed weight of each class in the whole input."""
+        return self.sample.class_counts() if self.totals is None else self.totals.counts
+
+    @cached_property
+    def statistics(self) -> ClassStatistics:
+        """Statistics of the whole input."""
+        return self.totals or ClassStatistics.from_rows(self.sample)
+
+    @cached_property
+    def feature_range(self) -> tuple[Floats, Floats]:
+        """Each feature's minimum and maximum in the whole input."""
+        if self.totals is None:
+            return feature_range(self.sample.X, self.sample.names)
+        return self.totals.minimum, self.totals.maximum
+
+    def subset(self, rows: Indices) -> "Summary":
+        """The summary of some rows of the sample, such as a training fold. Labels are kept."""
+        sample = self.sample.take(rows)
+        class_rows = np.bincount(sample.codes, minlength=len(self.labels))
+        return Summary(sample, self.positions[rows], class_rows, None, self.seed)
+
+    def __add__(self, other: "Summary") -> "Summary":
+        labels, ours, theirs = unite(self.labels, other.labels)
+        class_rows = np.zeros(len(labels), np.intp)
+        class_rows[ours] += self.class_rows
+        class_rows[theirs] += other.class_rows
+        quota = _quota(class_rows)
+        positions = np.concatenate([self.positions, other.positions])
+        if class_rows.max() <= quota:
+            return Summary(self.sample + other.sample, positions, class_rows, None, self.seed)
+        codes = np.concatenate([ours[self.sample.codes], theirs[other.sample.codes]])
+        chosen = lowest_keys(codes, random_keys(positions, self.seed), quota)
+        split = len(self.sample)
+        sample = self.sample.take(chosen[chosen < split])
+        sample += other.sample.take(chosen[chosen >= split] - split)
+        totals = self.statistics + other.statistics
+        return Summary(sample, positions[chosen], class_rows, totals, self.seed)
+
+
+def _quota(class_rows: Indices) -> int:
+    # More rows can only lower the quota, so samples of parts always hold the sample of the whole.
+    return max(class_quota(class_rows, SAMPLE_ROWS), _FEWEST_PER_CLASS)

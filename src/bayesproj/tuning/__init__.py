@@ -1,0 +1,1 @@
+"""Validation: the choices that it makes for a fit, and the held-out figures."""

@@ -1,0 +1,43 @@
+"""The options of a fit, checked once for the estimator and the command line alike."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias
+
+Auto: TypeAlias = Literal["auto"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `BayesProjection` for each option. The seed travels with the rows' `Summary`."""
+
+    n_components: int | Auto = "auto"
+    criterion: Literal["bayes", "bhattacharyya"] = "bayes"
+    solver: Literal["auto", "perturbation"] = "auto"
+    priors: Any = None
+    n_subclasses: int | Auto = 1
+    pooling: float | Auto = "auto"
+    ridge: float | Auto = "auto"
+    refinement: int | Auto = "auto"
+
+    def __post_init__(self) -> None:
+        for name, allowed in (
+            ("criterion", ("bayes", "bhattacharyya")),
+            ("solver", ("auto", "perturbation")),
+        ):
+            if getattr(self, name) not in allowed:
+                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
+        check_number("n_components", self.n_components, Integral, 1)
+        check_number("n_subclasses", self.n_subclasses, Integral, 1)
+        check_number("refinement", self.refinement, Integral, 0)
+        check_number("pooling", self.pooling, Real, 0)
+        check_number("ridge", self.ridge, Real, 0)
+
+
+def check_number(name: str, value: Any, kind: type, least: int) -> None:
+    """Refuse anything but "auto" or a finite number of this kind from `least` up."""
+    if isinstance(value, str) and value == "auto":
+        return
+    if not (isinstance(value, kind) and least <= value < float("inf")):
+        noun = "a whole number" if kind is Integral else "a number"
+        raise ValueError(f'{name} must be "auto" or {noun} from {least} up, not {value!r}.')
