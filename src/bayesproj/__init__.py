@@ -5,6 +5,15 @@ from typing import Any
 
 # Names load on first use, so that the command line and a saved model start without scikit-learn.
 _HOMES = {
+    "BayesProjection": "estimators.projection",
+    "BayesSelector": "estimators.selector",
+    "bayes_error": "criteria.error",
+    "bayes_error_gradient": "criteria.error",
+    "bhattacharyya_bound": "criteria.error",
+    "best_projection": "search.best",
+    "perturbation_projection": "search.perturbation",
+    "separability": "analysis.separability",
+    "FittedModel": "model.fitted",
     "ClassStatistics": "statistics.moments",
     "GaussianClasses": "gaussians.classes",
     "load": "model.file",
