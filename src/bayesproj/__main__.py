@@ -1,0 +1,7 @@
+"""`python -m bayesproj`."""
+
+import sys
+
+from bayesproj.cli import main
+
+sys.exit(main())

@@ -1,0 +1,58 @@
+"""The list of commands, and the one place where failures become a line and an exit code."""
+
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from bayesproj.cli import printing
+from bayesproj.cli.apply import predict, transform
+from bayesproj.cli.evaluate import evaluate
+from bayesproj.cli.fit import fit
+
+FAILED, INTERRUPTED = 1, 130
+
+
+@click.group(
+    commands=[fit, predict, transform, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="bayesproj", prog_name="bayesproj")
+def app() -> None:
+    """Find the few axes, or bands, on which classes are least often confused.
+
+    Every command takes a table (CSV, TSV, Parquet, xlsx) or a scene.
+
+    \b
+    Example:
+      bayesproj fit samples.csv --label class -k 2 -o model.json
+      bayesproj predict model.json new.csv -o predicted.csv
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: printing.warn(str(message))
+        try:
+            return app.main(arguments, "bayesproj", standalone_mode=False) or 0
+        except click.exceptions.NoArgsIsHelpError as request:
+            click.echo(request.format_message())
+            return 0
+        except click.ClickException as error:
+            printing.fail(error.format_message())
+            return error.exit_code
+        except click.Abort:
+            printing.fail("interrupted.")
+            return INTERRUPTED
+        except (ValueError, OSError, ImportError, MemoryError) as error:
+            printing.fail(_explain(error))
+            return FAILED
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

@@ -1,0 +1,40 @@
+"""What `fit`, `select` and `evaluate` find out, as one record to print and to report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bayesproj.cli.source import Source
+    from bayesproj.model.fitted import FittedModel
+    from bayesproj.statistics.dataset import Dataset, Loss
+    from bayesproj.tuning.evaluation import Confusion
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A model and how it scored.
+
+    Attributes
+    ----------
+    source : the input; for `evaluate`, the rows that were scored
+    dataset : the source's labelled rows. For `evaluate` they have the features of
+        `model.narrowed()`, and may lack classes of the model or hold others.
+    confusion : the model's, on held-out rows; None if no row could be held out
+    lda : LDA's, on the same rows; None for `evaluate`
+    scored_on : completes "Held out: ...", such as "cross-validation by polygon"
+    losses : all that was left out, of training and of test rows
+    notes : the input's, the model's and the evaluation's, each a sentence
+    trained : whether the model was fitted to `dataset`; false for `evaluate`
+    """
+
+    model: FittedModel
+    source: Source
+    dataset: Dataset
+    confusion: Confusion | None
+    lda: Confusion | None
+    scored_on: str
+    losses: tuple[Loss, ...]
+    notes: tuple[str, ...]
+    trained: bool = True

@@ -1,0 +1,1 @@
+"""The scores of a model, as text and as JSON."""

@@ -1,0 +1,1 @@
+"""Tables in and out, in batches: CSV, TSV, Parquet and xlsx."""

@@ -1,0 +1,20 @@
+"""Which files are tables, and of which kind, by their names."""
+
+from pathlib import Path
+
+TEXT = (".csv", ".tsv", ".tab", ".txt")
+PARQUET = (".parquet", ".pq")
+WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def suffix(path: Path) -> str:
+    """The ending that tells the format, in lower case; that of `a.CSV.gz` is `.csv`."""
+    return Path(path.stem if is_gzipped(path) else path.name).suffix.lower()
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def is_table(path: Path) -> bool:
+    return suffix(path) in TEXT + PARQUET + WORKBOOK
