@@ -83,10 +83,14 @@ class FittedModel:
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row. Numeric labels stay on X's device."""
-        codes = self.apply(X, self.scorer.decide, self.scorer.width)
+        codes = self.predict_codes(X)
         if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
             return self.classes_.take(to_host(codes))
         return namespace(codes).take(beside(self.classes_, codes), codes)
+
+    def predict_codes(self, X: Any) -> Array:
+        """As `predict`, but each label's position in `classes_`."""
+        return self.apply(X, self.scorer.decide, self.scorer.width)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (rows, m), in the order of `classes_`."""

@@ -3,7 +3,7 @@
 MAX_CLASSES = 2_000
 MAX_FEATURES = 200_000
 MAX_COVARIANCE_BYTES = 2 * 2**30
-MAX_MODEL_FILE_BYTES = 256 * 2**20
+MAX_FILE_BYTES = 512 * 2**20
 
 
 def check_class_count(n_classes: int) -> None:
@@ -29,4 +29,12 @@ def check_covariance_size(n_classes: int, n_features: int) -> None:
             f"the covariances of {n_classes:,} classes in {n_features:,} features would take "
             f"{size / 2**30:.1f} GiB, and the limit is {MAX_COVARIANCE_BYTES / 2**30:.0f} GiB. "
             "Bin or select features first."
+        )
+
+
+def check_file_size(path: object, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ValueError(
+            f"{path} takes {size / 2**20:,.0f} MiB, and the limit for saved models and "
+            f"statistics is {MAX_FILE_BYTES // 2**20} MiB."
         )

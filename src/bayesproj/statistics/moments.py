@@ -6,10 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
+from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.limits import check_class_count, check_covariance_size
 from bayesproj.statistics.accumulate import class_moments
 from bayesproj.statistics.labels import unite
-from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.rows import Rows, effective_sizes
+
+_FILE_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,10 +52,37 @@ class ClassStatistics:
     def from_rows(cls, rows: Rows) -> Self:
         check_covariance_size(len(rows.labels), rows.X.shape[1])
         counts = rows.class_counts()
-        squares = counts
-        if rows.weights is not None:
-            squares = np.bincount(rows.codes, rows.weights**2, len(counts))
+        squares = counts if rows.weights is None else rows.class_squares()
         return cls(rows.labels, counts, squares, *class_moments(rows, counts), rows.names)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read what `save` wrote."""
+        return read_document(path, "statistics", _FILE_VERSION, cls._from_fields)
+
+    def save(self, path: PathLike) -> None:
+        """Write the statistics as JSON, atomically. No sample of rows is written.
+
+        The mean of a class of one row is that row, and a few rows can be recovered from their
+        moments: check `counts` before sharing the file.
+        """
+        fields = {**vars(self), "labels": typed_labels(self.labels)}
+        write_document(path, "statistics", _FILE_VERSION, fields)
+
+    @classmethod
+    def _from_fields(cls, fields: Fields) -> Self:
+        labels = fields.labels()
+        means = fields.array("means", (len(labels), None))
+        m, n = means.shape
+        counts, squares = fields.array("counts", (m,)), fields.array("squared_weights", (m,))
+        scatters = fields.array("scatters", (m, n, n))
+        minimum, maximum = fields.array("minimum", (n,)), fields.array("maximum", (n,))
+        if (counts < 0).any() or (np.sign(squares) != np.sign(counts)).any():
+            raise ValueError('"counts" and "squared_weights" must be both positive or both 0.')
+        if (minimum > maximum).any():
+            raise ValueError('"minimum" must not exceed "maximum".')
+        names = fields.items("feature_names", str, n) if fields.has("feature_names") else None
+        return cls(labels, counts, squares, means, scatters, minimum, maximum, names)
 
     @property
     def n_features(self) -> int:
@@ -59,13 +90,8 @@ class ClassStatistics:
 
     @property
     def sizes(self) -> Floats:
-        """How many observations each class is worth, (m,).
-
-        That is its summed weight, but at least Kish's effective size (Σw)² / Σw², so that weights
-        scaled to sum to 1 don't make a class look smaller than one row.
-        """
-        effective = self.counts**2 / np.where(self.counts > 0, self.squared_weights, 1)
-        return np.asarray(np.maximum(self.counts, effective))
+        """How many observations each class is worth, (m,); see `effective_sizes`."""
+        return effective_sizes(self.counts, self.squared_weights)
 
     @property
     def covariances(self) -> Floats:

@@ -82,6 +82,14 @@ class Rows:
         """The summed weight of each class."""
         return np.bincount(self.codes, self.weights, len(self.labels)).astype(np.float64)
 
+    def class_squares(self) -> Floats:
+        """The summed squared weight of each class."""
+        squares = None if self.weights is None else self.weights**2
+        return np.bincount(self.codes, squares, len(self.labels)).astype(np.float64)
+
+    def class_sizes(self) -> Floats:
+        return effective_sizes(self.class_counts(), self.class_squares())
+
     def take(self, rows: Indices) -> "Rows":
         """A copy of the given rows, with every label kept."""
         return Rows(
@@ -110,6 +118,15 @@ class Rows:
             else np.concatenate([self.groups, other.groups]),
             self.names,
         )
+
+
+def effective_sizes(counts: Floats, squared_weights: Floats) -> Floats:
+    """How many observations each class is worth.
+
+    That is its summed weight, but at least Kish's effective size (Σw)² / Σw², so that weights
+    scaled to sum to 1 don't make a class look smaller than one row.
+    """
+    return np.asarray(np.maximum(counts, counts**2 / np.where(counts > 0, squared_weights, 1)))
 
 
 def _one_per_row(values: Any, n_rows: int, name: str) -> Labels:

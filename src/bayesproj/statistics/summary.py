@@ -33,6 +33,7 @@ class Summary:
     class_rows : (m,) rows of each class in the whole input
     totals : statistics of the whole input, or None while the sample is the whole input. Wide
         data stays so, and never needs an n × n matrix.
+    proportions : for a subset, the class proportions of the input that it stands for
     """
 
     sample: Rows
@@ -40,6 +41,7 @@ class Summary:
     class_rows: Indices
     totals: ClassStatistics | None
     seed: int
+    proportions: Floats | None = None
 
     @staticmethod
     def of(rows: Rows, first_row: int = 0, seed: int = 0) -> "Summary":
@@ -89,6 +91,11 @@ class Summary:
         """The summed weight of each class in the whole input."""
         return self.sample.class_counts() if self.totals is None else self.totals.counts
 
+    @property
+    def priors(self) -> Floats:
+        """The classes' proportions: the priors to use unless others are given."""
+        return self.counts / self.counts.sum() if self.proportions is None else self.proportions
+
     @cached_property
     def statistics(self) -> ClassStatistics:
         """Statistics of the whole input."""
@@ -105,7 +112,12 @@ class Summary:
         """The summary of some rows of the sample, such as a training fold. Labels are kept."""
         sample = self.sample.take(rows)
         class_rows = np.bincount(sample.codes, minlength=len(self.labels))
-        return Summary(sample, self.positions[rows], class_rows, None, self.seed)
+        # Undo the sample's levelling of classes, and nothing else: the rest is the subset's own.
+        levelled = self.sample.class_counts()
+        counts = sample.class_counts() * self.priors / np.where(levelled > 0, levelled, 1)
+        return Summary(
+            sample, self.positions[rows], class_rows, None, self.seed, counts / counts.sum()
+        )
 
     def __add__(self, other: "Summary") -> "Summary":
         labels, ours, theirs = unite(self.labels, other.labels)

@@ -33,6 +33,15 @@ class Settings:
         check_number("pooling", self.pooling, Real, 0)
         check_number("ridge", self.ridge, Real, 0)
 
+    def check_without_rows(self) -> None:
+        """Refuse the options that statistics alone can't serve."""
+        for name, allowed in (("n_subclasses", 1), ("refinement", 0)):
+            if getattr(self, name) not in (allowed, "auto"):
+                raise ValueError(
+                    f"{name}={getattr(self, name)} needs rows, and here there are only "
+                    f"statistics. Use fit, or set {name}={allowed}."
+                )
+
 
 def check_number(name: str, value: Any, kind: type, least: int) -> None:
     """Refuse anything but "auto" or a finite number of this kind from `least` up."""

@@ -1,0 +1,69 @@
+"""The two shrinkages that make sample covariances usable, both independent of units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats
+
+#: Even with no shrinkage asked for, this much keeps a singular class factorisable.
+_LEAST_POOLING = 1e-9
+_LEAST_RIDGE = 1e-12
+
+
+class Shrinkage(NamedTuple):
+    """How far class covariances are drawn toward simpler ones.
+
+    Attributes
+    ----------
+    pooling : rows' worth of the pooled covariance that each class is given, so that small
+        classes borrow most. A class of one row borrows all of it.
+    ridge : added to every variance, as a multiple of the mean within-class variance once each
+        feature is divided by its scale
+    """
+
+    pooling: float = 0.0
+    ridge: float = 0.0
+
+    @property
+    def safe_ridge(self) -> float:
+        return max(self.ridge, _LEAST_RIDGE)
+
+    def borrowed(self, sizes: Floats) -> Floats:
+        """The share of each class's covariance that comes from the pool."""
+        own = np.where(sizes > 1 + 1e-9, sizes - 1, 0)
+        pooling = np.maximum(self.pooling, _LEAST_POOLING * np.maximum(own, 1))
+        return np.asarray(pooling / (own + pooling))
+
+    def apply(self, covariances: Floats, sizes: Floats, ridge_shape: Floats) -> Floats:
+        """Shrink (g, n, n) covariances of classes with the given sizes.
+
+        `ridge_shape` is what a ridge of 1 adds: (n, n), or (n,) if that is diagonal.
+        """
+        borrowed = self.borrowed(sizes)
+        pooled = pooled_covariance(covariances, sizes)
+        ridge = self.safe_ridge * (np.diag(ridge_shape) if ridge_shape.ndim == 1 else ridge_shape)
+        shrunk = (1 - borrowed)[:, None, None] * covariances
+        shrunk += borrowed[:, None, None] * pooled
+        shrunk += ridge
+        return shrunk
+
+
+def pooled_covariance(covariances: Floats, sizes: Floats) -> Floats:
+    """The classes' covariances averaged by their degrees of freedom."""
+    freedom = np.maximum(sizes - 1, 0)
+    flat = (freedom / max(freedom.sum(), 1e-300)) @ covariances.reshape(len(sizes), -1)
+    return np.asarray(flat.reshape(covariances.shape[1:]))
+
+
+def ridge_variances(within: Floats, spans: Floats) -> Floats:
+    """What a ridge of 1 adds to each feature's variance, (n,); 0 for a constant feature.
+
+    It is proportional to the square of the feature's span (maximum less minimum), and on that
+    scale it equals the mean of the within-class variances `within`.
+    """
+    varying = spans > 0
+    if not varying.any():
+        raise ValueError("every feature is constant, so there is nothing to tell classes apart by.")
+    mean = float(np.mean(within[varying] / spans[varying] ** 2))
+    return (mean if mean > 1e-20 else 1e-2) * spans**2

@@ -1,0 +1,46 @@
+"""A model applied to a Dask array or data frame, partition by partition and only when computed."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from bayesproj.runtime.arrays import Array
+from bayesproj.runtime.threads import as_worker
+from bayesproj.statistics.distributed import whole_rows
+
+Method = Callable[[Any], Array]
+
+
+def map_rows(method: Method, X: Any, columns: Sequence[Any] | None = None) -> Any:
+    """`method(X)`, lazily: an array for an array, and for a data frame one with the same index.
+
+    `columns` names the result's columns; without them it has one value for each row. Columns that
+    don't fit the model are refused now rather than at compute time.
+    """
+    X = whole_rows(X)
+    if not isinstance(X, da.Array):
+        task = partial(_on_frame, method, columns)
+        return X.map_partitions(task, meta=task(X._meta), enforce_metadata=False)
+    empty = method(np.empty_like(X._meta, shape=(0, X.shape[1])))
+    task = partial(_on_array, method)
+    if columns is None:
+        return X.map_blocks(task, drop_axis=1, meta=empty)  # type: ignore[no-untyped-call]
+    chunks = (X.chunks[0], (len(columns),))
+    return X.map_blocks(task, chunks=chunks, meta=empty)  # type: ignore[no-untyped-call]
+
+
+def _on_array(method: Method, X: Any) -> Array:
+    with as_worker():
+        return method(X)
+
+
+def _on_frame(method: Method, columns: Sequence[Any] | None, frame: Any) -> Any:
+    import pandas as pd
+
+    values = _on_array(method, frame)
+    if columns is None:
+        return pd.Series(values, frame.index, name="predicted")
+    return pd.DataFrame(values, frame.index, columns, copy=False)

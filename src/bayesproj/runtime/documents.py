@@ -1,0 +1,120 @@
+"""Versioned JSON documents: written atomically, and read with every field checked."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.files import PathLike, atomic_output
+from bayesproj.runtime.limits import check_file_size
+
+Parsed = TypeVar("Parsed")
+
+_LABEL_TYPES: dict[str, type] = {"text": str, "integer": int, "boolean": bool, "float": float}
+
+
+def write_document(path: PathLike, kind: str, version: int, fields: dict[str, Any]) -> None:
+    """Write one field to a line. Floats are written in full, so they read back exactly."""
+    fields = {"format": f"bayesproj {kind}", "version": version, **fields}
+    lines = (
+        f'"{name}": {json.dumps(value, allow_nan=False, default=lambda array: array.tolist())}'
+        for name, value in fields.items()
+    )
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    check_file_size(path, len(text))
+    with atomic_output(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def read_document(
+    path: PathLike, kind: str, version: int, parse: Callable[["Fields"], Parsed]
+) -> Parsed:
+    """Read a document of this kind and at most this version. Any fault names the file."""
+    check_file_size(path, Path(path).stat().st_size)
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is not a bayesproj {kind} file: it isn't JSON ({error})."
+        ) from None
+    if not isinstance(content, dict) or content.get("format") != f"bayesproj {kind}":
+        raise ValueError(f'{path} is not a bayesproj {kind} file: its "format" does not say so.')
+    if content.get("version") not in range(1, version + 1):
+        raise ValueError(
+            f"{path} has format version {content.get('version')!r}, and this bayesproj reads "
+            f"up to {version}. Upgrade bayesproj."
+        )
+    try:
+        return parse(Fields(content))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def typed_labels(labels: Labels) -> dict[str, Any]:
+    """Labels with the name of their type, so that `1`, `"1"` and `true` stay apart."""
+    values = [value.item() if isinstance(value, np.generic) else value for value in labels]
+    for name, kind in _LABEL_TYPES.items():
+        if labels.dtype.kind not in "mM" and all(type(value) is kind for value in values):
+            return {"type": name, "values": values}
+    raise ValueError(
+        f"labels such as {labels[0]!r} can't be saved. Use text, whole numbers or booleans."
+    )
+
+
+class Fields:
+    """A JSON object whose fields are checked as they are read."""
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        self._content = content
+
+    def has(self, name: str) -> bool:
+        return self._content.get(name) is not None
+
+    def section(self, name: str) -> "Fields":
+        if not isinstance(content := self._content.get(name), dict):
+            raise ValueError(f'"{name}" must be an object.')
+        return Fields(content)
+
+    def number(self, name: str) -> float:
+        return float(self.array(name, ()))
+
+    def array(self, name: str, shape: tuple[int | None, ...]) -> Floats:
+        """Finite numbers in the given shape, where None is any length."""
+        try:
+            values = np.array(self._content.get(name))
+        except ValueError:  # ragged
+            values = np.array(None)
+        if not (
+            values.dtype.kind in "iuf"
+            and values.ndim == len(shape)
+            and all(want in (None, have) for want, have in zip(shape, values.shape, strict=True))
+            and np.isfinite(values).all()
+        ):
+            lengths = ", ".join("any" if length is None else str(length) for length in shape)
+            raise ValueError(f'"{name}" must hold finite numbers, in the shape ({lengths}).')
+        return values.astype(np.float64)
+
+    def items(self, name: str, kind: type, length: int | None = None) -> tuple[Any, ...]:
+        values = self._content.get(name)
+        if not (
+            isinstance(values, list)
+            and length in (None, len(values))
+            and all(type(value) is kind for value in values)
+        ):
+            count = "" if length is None else f"{length} "
+            raise ValueError(f'"{name}" must be a list of {count}values of type {kind.__name__}.')
+        return tuple(values)
+
+    def labels(self) -> Labels:
+        section = self.section("labels")
+        kind = _LABEL_TYPES.get(str(section._content.get("type")))
+        if kind is None:
+            raise ValueError(f'the type of "labels" must be one of {", ".join(_LABEL_TYPES)}.')
+        values = list(section.items("values", kind))
+        if values != sorted(set(values)):
+            raise ValueError('"labels" must be distinct and sorted.')
+        labels = np.array(values)
+        return labels if labels.tolist() == values else np.array(values, dtype=object)

@@ -1,0 +1,159 @@
+"""Held-out figures: the one outer evaluation, with all tuning inside each split."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.statistics.labels import encode, unite
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.baseline import fit_lda
+from bayesproj.tuning.splits import make_splits
+
+#: Without groups, folds stop once this many rows are scored: the error is then good to a point.
+_ENOUGH_ROWS = 2_000
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Who was taken for whom.
+
+    Attributes
+    ----------
+    labels : (m,)
+    counts : (m, m), the weight of rows of each true class (row) given each label (column)
+    n_rows : rows that were scored
+    effective_rows : how many independent rows they are worth, given their weights and groups
+    """
+
+    labels: Labels
+    counts: Floats
+    n_rows: int
+    effective_rows: float
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.trace(self.counts) / self.counts.sum())
+
+    @property
+    def error(self) -> float:
+        return 1 - self.accuracy
+
+    @property
+    def recall(self) -> Floats:
+        """Producer's accuracy of each class; NaN for one with no scored rows."""
+        return self._share_of(self.counts.sum(axis=1))
+
+    @property
+    def precision(self) -> Floats:
+        """User's accuracy of each class; NaN for one that was never predicted."""
+        return self._share_of(self.counts.sum(axis=0))
+
+    @property
+    def mean_class_accuracy(self) -> float:
+        return float(np.nanmean(self.recall))
+
+    @property
+    def majority_accuracy(self) -> float:
+        """The accuracy of always naming the largest class."""
+        return float(self.counts.sum(axis=1).max() / self.counts.sum())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy."""
+        pull = _Z_95**2 / self.effective_rows
+        middle = self.accuracy + pull / 2
+        half = (pull * max(self.accuracy * self.error, 0) + pull**2 / 4) ** 0.5
+        return max((middle - half) / (1 + pull), 0), min((middle + half) / (1 + pull), 1)
+
+    def _share_of(self, totals: Floats) -> Floats:
+        return np.asarray(self.counts.diagonal() / np.where(totals > 0, totals, np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Our model and LDA on the same held-out rows.
+
+    `untested` lists the classes that have one row or one group, and so could only be trained on.
+    """
+
+    model: Confusion
+    lda: Confusion
+    n_folds: int
+    untested: tuple[Any, ...] = ()
+
+
+def held_out(
+    summary: Summary, fit: Callable[[Summary], FittedModel], priors: Any = None
+) -> Evaluation | None:
+    """Cross-validate `fit` and LDA on the summary's sample; None if nothing can be held out.
+
+    Counts are scaled to the class sizes of the whole input. `priors` is for LDA: give it those
+    that `fit` uses.
+    """
+    sample = summary.sample
+    tested, ours, theirs = [], [], []
+    for train, test in make_splits(summary, salt=0):
+        part, X = summary.subset(train), sample.X[test]
+        tested.append(test)
+        for guesses, model in ((ours, fit(part)), (theirs, fit_lda(part, priors))):
+            guesses.append(model.predict_codes(X))
+        if sample.groups is None and sum(map(len, tested)) >= _ENOUGH_ROWS:
+            break
+    if not tested:
+        return None
+    rows = sample.take(np.concatenate(tested))
+    scored = rows.class_counts()
+    weights = rows.frequencies * (summary.counts / np.where(scored > 0, scored, 1))[rows.codes]
+    model_confusion, lda_confusion = (
+        _confusion(rows, np.concatenate(guesses), weights) for guesses in (ours, theirs)
+    )
+    untested = summary.labels[(scored == 0) & (summary.counts > 0)]
+    return Evaluation(model_confusion, lda_confusion, len(tested), tuple(untested.tolist()))
+
+
+def confusion_of(model: FittedModel, batches: Iterable[Rows]) -> Confusion:
+    """Score a model on a stream of rows. A class that it never learnt counts as all wrong."""
+    labels = model.classes_
+    counts = np.zeros((len(labels), len(labels)))
+    n_rows, squares = 0, 0.0
+    for rows in batches:
+        labels, old, given = unite(labels, rows.labels)
+        guesses = np.searchsorted(labels, model.classes_)[model.predict_codes(rows.X)]
+        earlier, counts = counts, _tally(given[rows.codes], guesses, rows.weights, len(labels))
+        counts[np.ix_(old, old)] += earlier
+        n_rows += len(rows)
+        squares += rows.frequencies @ rows.frequencies
+    if not counts.any():
+        raise ValueError("there are no labelled rows to evaluate on.")
+    return Confusion(labels, counts, n_rows, float(counts.sum() ** 2 / squares))
+
+
+def standard_error(losses: Floats, weights: Floats, groups: Labels | None) -> float:
+    """The standard error of a weighted mean, where the rows of one group may err together."""
+    residuals = (losses - np.average(losses, weights=weights)) * (weights / weights.sum())
+    variance = residuals @ residuals
+    if groups is not None:
+        totals = np.bincount(encode(groups, "groups")[1], residuals)
+        variance = max(variance, totals @ totals * len(totals) / max(len(totals) - 1, 1))
+    return float(np.sqrt(variance))
+
+
+def _confusion(rows: Rows, guesses: Labels, weights: Floats) -> Confusion:
+    wrong = (guesses != rows.codes).astype(np.float64)
+    error = np.average(wrong, weights=weights)
+    effective = weights.sum() ** 2 / (weights @ weights)
+    if (spread := standard_error(wrong, weights, rows.groups)) > 1e-12:
+        effective = min(effective, error * (1 - error) / spread**2)
+    counts = _tally(rows.codes, guesses, weights, len(rows.labels))
+    return Confusion(rows.labels, counts, len(rows), float(effective))
+
+
+def _tally(truth: Labels, guesses: Labels, weights: Floats | None, n_classes: int) -> Floats:
+    cells = np.bincount(truth * n_classes + guesses, weights, n_classes**2)
+    return cells.reshape(n_classes, n_classes).astype(np.float64)
