@@ -1,5 +1,6 @@
 """What both estimators share: checked input, and the methods of the model that they hold."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.runtime.arrays import Array, Floats, Labels, is_foreign, to_host
+from bayesproj.runtime.arrays import Array, Floats, Labels, is_dask, is_foreign, to_host
 from bayesproj.runtime.files import PathLike
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -73,6 +74,8 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _apply(self, method: str, X: Any) -> Array:
         model = self.model_
+        if is_dask(X):
+            return getattr(model, method)(X)
         plain = (
             type(X) is np.ndarray
             and X.shape[1:] == (model.n_features_in_,)
@@ -92,22 +95,35 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rows(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, reset: bool = True
     ) -> Rows:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
+        self._require_target(y)
         X, y = self._checked(X, reset), to_host(y)
         y = y if y.ndim == 1 else column_or_1d(y, warn=True)
         names = getattr(self, "feature_names_in_", None)
         return Rows.checked(X, y, sample_weight, groups, None if names is None else tuple(names))
 
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+
+    def _remember_features(self, count: int, names: tuple[str, ...] | None) -> None:
+        """What `validate_data` would record, for rows that it never sees."""
+        self.n_features_in_ = count
+        self.__dict__.pop("feature_names_in_", None)
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
     def _summarise(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[Summary, list[Split] | None]:
-        """Forget any earlier fit, and return the rows' summary with the splits that `cv` asks for."""
-        vars(self).pop("_model", None)
-        rows = self._rows(X, y, sample_weight, groups)
-        summary = Summary.of(rows, seed=self._seed())
+        """Forget any earlier fit, and return the summary with the splits that `cv` asks for."""
+        self.__dict__.pop("_model", None)
+        if is_dask(X):
+            summary = self._summarise_partitions(X, y, sample_weight, groups)
+        else:
+            rows = self._rows(X, y, sample_weight, groups)
+            summary = Summary.of(rows, seed=self._seed())
         if self.cv is None:
             return summary, None
         if isinstance(self.cv, Integral):
@@ -120,6 +136,19 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for split in check_cv(self.cv).split(rows.X, rows.y, rows.groups)
         ]
         return summary, [split for split in splits if len(split.train) and len(split.test)]
+
+    def _summarise_partitions(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Summary:
+        from bayesproj.statistics.distributed import reduce_rows
+
+        self._require_target(y)
+        if not (self.cv is None or isinstance(self.cv, Integral)):
+            raise ValueError(
+                f"with Dask input, cv must be None or a number of folds, not {self.cv!r}: a "
+                "splitter needs every row in memory. Pass groups to keep rows together."
+            )
+        summary = reduce_rows(partial(Summary.of, seed=self._seed()), X, y, sample_weight, groups)
+        self._remember_features(summary.n_features, summary.sample.names)
+        return summary
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

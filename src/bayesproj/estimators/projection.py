@@ -31,7 +31,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     criterion : "bayes" or "bhattacharyya"
         What the axes minimise before refinement: the Gaussians' error, or its closed-form bound.
     solver : "auto" or "perturbation"
-        "auto" descends from several starts. "perturbation" solves one eigenproblem, for two classes.
+        "auto" descends from several starts. "perturbation" is one eigenproblem, for two classes.
     priors : sequence in the order of `classes_`, mapping by label, "equal" or None
         None takes the classes' proportions.
     n_subclasses : int or "auto"
@@ -115,9 +115,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         self._forget()
         self._model = fit_statistics(statistics, settings)
         self.statistics_ = statistics
-        self.n_features_in_ = statistics.n_features
-        if statistics.feature_names:
-            self.feature_names_in_ = np.array(statistics.feature_names, dtype=object)
+        self._remember_features(statistics.n_features, statistics.feature_names)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -144,7 +142,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         batch = ClassStatistics.from_rows(rows)
         self.statistics_ = self.statistics_ + batch if started and self.statistics_ else batch
         self._pending = settings
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -179,7 +177,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
 
     def _forget(self) -> None:
         for name in ("_model", "_pending", "statistics_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _settings(self) -> Settings:
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})

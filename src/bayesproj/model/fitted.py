@@ -17,6 +17,7 @@ from bayesproj.runtime.arrays import (
     as_matrix,
     beside,
     column_names,
+    is_dask,
     namespace,
     require_finite,
     to_host,
@@ -79,10 +80,15 @@ class FittedModel:
 
     def transform(self, X: Any) -> Array:
         """The rows on the model's axes, (rows, k)."""
+        if is_dask(X):
+            names = [f"axis_{axis + 1}" for axis in range(self.n_components_)]
+            return _lazily(self.transform, X, names)
         return self.apply(X, lambda points: points.T, self.n_components_)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row. Numeric labels stay on X's device."""
+        if is_dask(X):
+            return _lazily(self.predict, X)
         codes = self.predict_codes(X)
         if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
             return self.classes_.take(to_host(codes))
@@ -94,6 +100,8 @@ class FittedModel:
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (rows, m), in the order of `classes_`."""
+        if is_dask(X):
+            return _lazily(self.predict_proba, X, self.classes_.tolist())
         return self.apply(X, lambda points: self.scorer.posteriors(points).T, self.scorer.width)
 
     def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
@@ -102,7 +110,7 @@ class FittedModel:
         `function` takes points (k, rows) and returns an array with one entry or row for each.
         It holds about `width` values for each point meanwhile.
         """
-        X = self._matched(X)
+        X = self.matched(X)
         xp, n_rows = namespace(X), X.shape[0]
         size = max(64, (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8))
         first = function(self._points(X[: min(size, n_rows), :]))
@@ -116,6 +124,21 @@ class FittedModel:
 
         thread_map(fill, slices(n_rows, size, start=size))
         return result
+
+    def matched(self, X: Any) -> Array:
+        """X as a matrix with the model's columns, matched by name where both have names."""
+        given, wanted = column_names(X), self.features.names
+        if given and wanted and given != wanted:
+            missing = [name for name in wanted if name not in set(given)]
+            if missing:
+                raise ValueError(f"the model needs the column {missing[0]!r}, which X lacks.")
+            X = X[list(wanted)]
+        X = as_matrix(X)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the model has {self.n_features_in_}."
+            )
+        return X
 
     def with_priors(self, priors: Any) -> "PriorChange":
         """The same axes and Gaussians under other priors, given in order or by label."""
@@ -151,21 +174,6 @@ class FittedModel:
     def _origin(self) -> Floats:
         return (self.components_ @ self.centre_)[:, None]
 
-    def _matched(self, X: Any) -> Array:
-        """X as a matrix with the model's columns, matched by name where both have names."""
-        given, wanted = column_names(X), self.features.names
-        if given and wanted and given != wanted:
-            missing = [name for name in wanted if name not in set(given)]
-            if missing:
-                raise ValueError(f"the model needs the column {missing[0]!r}, which X lacks.")
-            X = X[list(wanted)]
-        X = as_matrix(X)
-        if X.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the model has {self.n_features_in_}."
-            )
-        return X
-
     def _points(self, X: Array) -> Array:
         xp = namespace(X)
         n_rows, n_features = X.shape
@@ -180,6 +188,12 @@ class FittedModel:
             require_finite(X, self.features.names)
         points -= beside(self._origin, X)
         return points
+
+
+def _lazily(method: Callable[[Any], Array], X: Any, columns: list[Any] | None = None) -> Any:
+    from bayesproj.model.lazy import map_rows
+
+    return map_rows(method, X, columns)
 
 
 class PriorChange(NamedTuple):

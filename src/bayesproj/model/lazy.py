@@ -27,9 +27,9 @@ def map_rows(method: Method, X: Any, columns: Sequence[Any] | None = None) -> An
     empty = method(np.empty_like(X._meta, shape=(0, X.shape[1])))
     task = partial(_on_array, method)
     if columns is None:
-        return X.map_blocks(task, drop_axis=1, meta=empty)  # type: ignore[no-untyped-call]
+        return X.map_blocks(task, drop_axis=1, meta=empty)
     chunks = (X.chunks[0], (len(columns),))
-    return X.map_blocks(task, chunks=chunks, meta=empty)  # type: ignore[no-untyped-call]
+    return X.map_blocks(task, chunks=chunks, meta=empty)
 
 
 def _on_array(method: Method, X: Any) -> Array:

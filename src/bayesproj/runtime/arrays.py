@@ -18,8 +18,13 @@ def is_foreign(values: object) -> bool:
     return (
         not isinstance(values, np.ndarray)
         and hasattr(values, "__dlpack_device__")
-        and (hasattr(values, "ndim"))
+        and hasattr(values, "ndim")
     )
+
+
+def is_dask(values: object) -> bool:
+    """Whether `values` is a Dask array, data frame or series, without importing Dask."""
+    return hasattr(type(values), "npartitions") and hasattr(type(values), "__dask_graph__")
 
 
 def namespace(array: Array) -> Any:
@@ -40,7 +45,17 @@ def beside(values: NDArray[Any], array: Array) -> Array:
 
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array, fetched from its device if need be."""
-    return np.from_dlpack(values, device="cpu") if is_foreign(values) else np.asarray(values)
+    if not is_foreign(values):
+        return np.asarray(values)
+    from array_api_compat import is_cupy_array, is_torch_array
+
+    # Only recent releases of these two can export from a GPU to the host through DLPack.
+    if is_cupy_array(values):
+        return np.asarray(values.get())
+    if is_torch_array(values):
+        short = values.is_floating_point() and values.itemsize < 4  # NumPy has no bfloat16
+        return np.asarray((values.float() if short else values).numpy(force=True))
+    return np.from_dlpack(values, device="cpu")
 
 
 def take_rows(X: Array, rows: Indices) -> Array:
@@ -60,10 +75,12 @@ def take_rows(X: Array, rows: Indices) -> Array:
 
 def as_matrix(X: Any) -> Array:
     """`X` as a two-dimensional numeric array, uncopied where it already is one."""
-    if not is_foreign(X):
+    if is_foreign(X) and _can_compute_on(X):
+        X = X.detach() if getattr(X, "requires_grad", False) else X
+    else:
         if hasattr(X, "tocsr"):
             raise TypeError("sparse input is not supported; pass X.toarray().")
-        X = np.asarray(X)
+        X = to_host(X)
         if X.dtype.kind == "c":
             raise ValueError("Complex data not supported; pass the real and imaginary parts.")
         if X.dtype.kind not in "biuf":
@@ -71,6 +88,23 @@ def as_matrix(X: Any) -> Array:
     if X.ndim != 2:
         raise ValueError(f"X must have shape (rows, features), but has shape {tuple(X.shape)}.")
     return X
+
+
+def _can_compute_on(X: Array) -> bool:
+    """Whether X is real, and its library can write float64 in place on its device.
+
+    Apple's GPUs have no float64, and JAX's arrays can't be written to. Such input goes to NumPy.
+    """
+    from array_api_compat import is_writeable_array
+
+    xp = namespace(X)
+    if not is_writeable_array(X) or xp.isdtype(X.dtype, "complex floating"):
+        return False
+    try:
+        xp.empty(1, dtype=xp.float64, device=X.device)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def column_names(X: object) -> tuple[str, ...] | None:

@@ -59,6 +59,18 @@ def mark_worker() -> None:
     _worker.active = True
 
 
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """For a task that another scheduler already runs in parallel: one thread, BLAS included."""
+    before = getattr(_worker, "active", False)
+    _worker.active = True
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _worker.active = before
+
+
 def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
     """`[function(task) for task in tasks]`, on every core that the caller may use."""
     tasks = list(tasks)

@@ -76,6 +76,8 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
     minimum, maximum = np.full(n_features, np.inf), np.full(n_features, -np.inf)
     for block in blocks:
         X, codes = rows.X[block, :], rows.codes[block].astype(np.int16)
+        if xp is not np:  # other libraries can't take the minimum of every type
+            X = xp.astype(X, xp.float64, copy=False)
         roots = np.ones(len(codes)) if rows.weights is None else np.sqrt(rows.weights[block])
         if rows.weights is not None and not roots.all():
             kept = np.flatnonzero(roots)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.arrays import Floats, Labels, is_dask
 from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.limits import check_class_count, check_covariance_size
@@ -46,6 +46,10 @@ class ClassStatistics:
 
         Weights are frequencies: a row of weight 3 counts as three rows, and one of 0 as none.
         """
+        if is_dask(X):
+            from bayesproj.statistics.distributed import reduce_rows
+
+            return reduce_rows(lambda rows, _: cls.from_rows(rows), X, y, sample_weight)
         return cls.from_rows(Rows.checked(X, y, sample_weight))
 
     @classmethod

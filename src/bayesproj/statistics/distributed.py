@@ -1,0 +1,132 @@
+"""Dask arrays and data frames, reduced in one pass: each partition alone, then a tree of merges."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import dask.array as da
+import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
+
+from bayesproj.runtime.arrays import is_dask, to_host
+from bayesproj.runtime.threads import as_worker, slices
+from bayesproj.statistics.rows import Rows
+
+Part = TypeVar("Part")
+
+_FAN_IN = 4
+_NAMES = ("y", "sample_weight", "groups")
+
+
+def whole_rows(X: Any) -> Any:
+    """X with every feature of a row in one partition."""
+    if X.ndim != 2:
+        raise ValueError(f"X must have shape (rows, features), but has {X.ndim} dimensions.")
+    return X.rechunk({1: -1}) if hasattr(X, "rechunk") else X
+
+
+def reduce_rows(
+    function: Callable[[Rows, int], Part],
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Part:
+    """The sum, in order, of `function(rows, number of their first row)` over X's partitions.
+
+    The other arguments may be Dask collections too, or lie in memory.
+    """
+    X, columns = whole_rows(X), (y, sample_weight, groups)
+    blocks, lengths = _partitions(X), _known_lengths(X)
+    # A data frame's partitions have no known length. Counting them inside the same graph numbers
+    # the rows without a second pass.
+    counts = lengths or [_task(len, block) for block in blocks]
+    bounds = list(accumulate(counts, operator.add, initial=0))
+    aligned = [
+        _align(values, name, bounds, lengths) for values, name in zip(columns, _NAMES, strict=True)
+    ]
+    parts = [
+        _task(_reduce_partition, function, first_row, *partition)
+        for first_row, *partition in zip(bounds[:-1], blocks, *aligned, strict=True)
+    ]
+    while len(parts) > 1:
+        parts = [_task(_merge, *parts[group]) for group in slices(len(parts), _FAN_IN)]
+    total: Part | None
+    total, n_rows = compute(parts[0], bounds[-1])  # type: ignore[no-untyped-call]
+    if total is None:
+        raise ValueError("X has 0 rows; it needs some.")
+    for values, name in zip(columns, _NAMES, strict=True):
+        if values is not None and not is_dask(values):
+            _check_length(name, len(values), n_rows)
+    return total
+
+
+def _align(values: Any, name: str, bounds: list[Any], lengths: tuple[int, ...] | None) -> list[Any]:
+    """One value for each row of X, as a piece for each of X's partitions."""
+    n_partitions = len(bounds) - 1
+    if values is None:
+        return [None] * n_partitions
+    values = values if is_dask(values) else to_host(values)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, but has {values.ndim}.")
+    if not is_dask(values):
+        if lengths:  # each worker is then sent only its own pieces
+            _check_length(name, len(values), sum(lengths))
+            return np.split(values, bounds[1:-1])
+        whole = delayed(values, traverse=False)
+        return [_task(_cut, whole, name, *bounds[at : at + 2]) for at in range(n_partitions)]
+    if lengths and (own := _known_lengths(values)):
+        _check_length(name, sum(own), sum(lengths))
+        values = values.rechunk((lengths,))
+    if values.npartitions != n_partitions:
+        raise ValueError(
+            f"{name} has {values.npartitions} partitions and X has {n_partitions}, so their rows "
+            "can't be matched. Take both from one data frame, or give arrays with known chunks."
+        )
+    return _partitions(values)
+
+
+def _partitions(collection: Any) -> list[Any]:
+    # Optimised apart, the columns of one data frame would each read its files again, and might
+    # no longer be partitioned alike.
+    tasks = collection.to_delayed(optimize_graph=False)
+    return list(tasks.flat if isinstance(collection, da.Array) else tasks)
+
+
+def _known_lengths(collection: Any) -> tuple[int, ...] | None:
+    if isinstance(collection, da.Array) and not np.isnan(collection.shape[0]):
+        return tuple(collection.chunks[0])
+    return None
+
+
+def _check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise ValueError(f"{name} has {length:,} rows, but X has {n_rows:,}.")
+
+
+def _task(function: Callable[..., Any], *arguments: Any) -> Any:
+    return delayed(function)(*arguments)
+
+
+def _cut(values: Any, name: str, start: int, stop: int) -> Any:
+    if stop > len(values):
+        raise ValueError(f"{name} has {len(values):,} rows, but X has more.")
+    return values[start:stop]
+
+
+def _reduce_partition(
+    function: Callable[[Rows, int], Part], first_row: int, X: Any, *columns: Any
+) -> Part | None:
+    if len(X) == 0:
+        return None
+    with as_worker():
+        return function(Rows.checked(X, *columns), first_row)
+
+
+def _merge(*parts: Part | None) -> Part | None:
+    present = [part for part in parts if part is not None]
+    with as_worker():
+        return reduce(operator.add, present) if present else None
