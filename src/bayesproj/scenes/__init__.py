@@ -1,0 +1,33 @@
+"""From a scene and its training labels to a class map. docs/scenes.md shows how.
+
+A scene is a raster file, one file for each band, a .npy or .mat cube, an array of shape
+(rows, columns, bands), or what `open_scene` makes of any of these.
+"""
+
+from importlib.util import find_spec
+
+if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_spec(name)]:
+    raise ImportError(
+        f"scenes need the raster extra, and {_absent[0]} is not installed. "
+        "Install it with: pip install 'bayesproj[raster]'"
+    )
+
+from bayesproj.scenes.arrays import QuickLook, predict, quick_look, transform
+from bayesproj.scenes.maps import MapCounts, write_axes, write_map
+from bayesproj.scenes.scene import Scene, open_scene
+from bayesproj.scenes.training import TrainingPixels, fit, training_pixels
+
+__all__ = [
+    "MapCounts",
+    "QuickLook",
+    "Scene",
+    "TrainingPixels",
+    "fit",
+    "open_scene",
+    "predict",
+    "quick_look",
+    "training_pixels",
+    "transform",
+    "write_axes",
+    "write_map",
+]

@@ -1,0 +1,67 @@
+"""What GDAL leaves undone for ENVI files: finding the data, its length, and the bad-band list."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin")
+
+
+def data_file(path: str) -> str:
+    """The path itself or, if it names a header, the data file beside it."""
+    header = Path(path)
+    if header.suffix.lower() != ".hdr" or not header.is_file():
+        return path
+    for suffix in (*_DATA_SUFFIXES, *map(str.upper, _DATA_SUFFIXES)):
+        if (data := header.with_name(header.stem + suffix)).is_file():
+            return str(data)
+    raise FileNotFoundError(
+        f"{path} is an ENVI header with no data file beside it. Name that file."
+    )
+
+
+def header_of(dataset: Any) -> dict[str, str]:
+    """The header's entries under lower-case keys; empty for other formats."""
+    if dataset.driver != "ENVI":
+        return {}
+    return {key.lower(): value for key, value in dataset.tags(ns="ENVI").items()}
+
+
+def bad_bands(dataset: Any, header: dict[str, str]) -> list[bool]:
+    if "bbl" not in header:
+        return [False] * int(dataset.count)
+    try:
+        flags = [float(flag) == 0 for flag in header["bbl"].strip("{} ,").split(",")]
+    except ValueError:
+        flags = []
+    if len(flags) != dataset.count:
+        raise ValueError(
+            f"the bad-band list (bbl) of {dataset.name} must have a 0 or a 1 for each of its "
+            f"{dataset.count} bands. Mend the header."
+        )
+    return flags
+
+
+def check_length(dataset: Any, header: dict[str, str]) -> None:
+    """Refuse a file that ends early, which GDAL would fill up with zeros."""
+    path = Path(dataset.name)
+    if not header or not path.is_file():
+        return
+    needed = dataset.count * dataset.height * dataset.width * np.dtype(dataset.dtypes[0]).itemsize
+    needed += int(header.get("header_offset", 0))
+    length = path.stat().st_size
+    if header.get("file_compression", "0").strip() != "0":
+        try:
+            with gzip.open(path) as stream:
+                length = stream.seek(0, io.SEEK_END)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise OSError(f"{path} is truncated or damaged: {error}. Copy it again.") from None
+    if length < needed:
+        raise OSError(
+            f"{path} is truncated: it holds {length:,} bytes, and its header describes "
+            f"{needed:,}. Copy it again."
+        )

@@ -1,0 +1,61 @@
+"""GDAL's settings and failures, as the rest of the layer wants them."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rasterio
+from rasterio.env import get_gdal_config, set_gdal_config
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+#: Windows follow the files' blocks, so little is read twice. GDAL's default is 5% of memory.
+CACHE_BYTES = 32 * 2**20
+
+_opening = threading.Lock()
+
+
+class _Cache:
+    """The cache is process-wide: the first holder bounds it and the last restores it."""
+
+    lock = threading.Lock()
+    holders = 0
+    size_before = 0
+
+
+@contextmanager
+def bounded_cache() -> Iterator[None]:
+    with _Cache.lock:
+        if _Cache.holders == 0:
+            _Cache.size_before = get_gdal_config("GDAL_CACHEMAX")
+            set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
+        _Cache.holders += 1
+    try:
+        yield
+    finally:
+        with _Cache.lock:
+            _Cache.holders -= 1
+            if _Cache.holders == 0:
+                set_gdal_config("GDAL_CACHEMAX", _Cache.size_before)
+
+
+@contextmanager
+def failures(complaint: str, remedy: str) -> Iterator[None]:
+    """Raise GDAL's failures as one OSError that gives their first cause."""
+    try:
+        # By default a JPEG that ends early is padded with grey, and a gzipped file gains a sidecar.
+        with rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True, CPL_VSIL_GZIP_WRITE_PROPERTIES=False):
+            yield
+    except RasterioError as error:
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        raise OSError(f"{complaint}: {str(cause).strip().rstrip('.')}. {remedy}") from error
+
+
+def open_dataset(path: Any, mode: str = "r", **profile: Any) -> Any:
+    """`rasterio.open`, without its warning about images that have no coordinates."""
+    with _opening, warnings.catch_warnings():  # the filters are shared by all threads
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        return rasterio.open(path, mode, **profile)

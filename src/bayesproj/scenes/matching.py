@@ -1,0 +1,150 @@
+"""Finding a model's bands in a scene, and refusing a scene that is plainly something else."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Floats, Mask
+from bayesproj.scenes.bands import Band, is_numbered, list_bands, list_names
+from bayesproj.scenes.grid import Window
+from bayesproj.scenes.reader import Reader, reading
+from bayesproj.scenes.scene import Scene, SceneLike, open_scene
+
+_WAVELENGTH_TOLERANCE = 0.01  # relative; twin satellites' bands differ by up to 0.8%
+_PROBE_SIDE, _PROBES_ACROSS = 32, 6
+_MOST_BANDS = 0.8  # water, snow and cloud leave some bands within reach of the training data
+
+
+def fitted_model(model: Any) -> FittedModel:
+    """A model, or the one that a fitted estimator holds."""
+    held = getattr(model, "model_", model)
+    if not isinstance(held, FittedModel):
+        raise ValueError(
+            f"expected a fitted BayesProjection or BayesSelector, or a model from bayesproj.load, "
+            f"but got {type(model).__name__}. If it is an estimator, call fit first."
+        )
+    return held
+
+
+def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[FittedModel, Scene]:
+    """The model on the bands that it reads, and the scene narrowed to those, in their order."""
+    model, scene = fitted_model(model), open_scene(source)
+    scene = replace(scene, bands=tuple(_match(model, scene)))
+    model = model.narrowed()
+    if check_units:
+        _check_units(model, scene)
+    return model, scene
+
+
+def _match(model: FittedModel, scene: Scene) -> Sequence[Band]:
+    needed = model.narrowed().features
+    names, n_needed = needed.names or (), len(needed.minimum)
+    comparable = False
+    found: list[Band | None] = []
+    if needed.wavelengths and scene.wavelengths:
+        comparable, found = True, _by_wavelength(needed.wavelengths, scene)
+    if names and not _complete(found):
+        named = [_by_name(name, scene) for name in names]
+        numbered = all(map(is_numbered, names)) or all(is_numbered(b.name) for b in scene.bands)
+        # Equal names do not make up for other wavelengths, but they tell equal ones apart.
+        if not comparable or None not in found:
+            found = named
+        comparable = comparable or not (numbered or _only_wavelengths(names, scene))
+    if _complete(found):
+        return [band for band in found if band]
+    if scene.chosen or not comparable:
+        if len(scene.bands) == model.n_features_in_:
+            return [scene.bands[at] for at in model.features.selected or range(n_needed)]
+        if len(scene.bands) == n_needed:
+            return scene.bands
+    trained = list_names(model.features.names or ["band 1"] * model.n_features_in_)
+    absent = [name for name, band in zip(names, found, strict=False) if band is None]
+    lacking = f", and lacks {absent[0]}" if comparable and absent else ""
+    raise ValueError(
+        f"the model was trained on {trained}, but the scene has {list_bands(scene.bands)}"
+        f"{lacking}. Give the missing files or, if the bands are there under other names, "
+        "list them in the model's order with --bands."
+    )
+
+
+def _complete(found: Sequence[Band | None]) -> bool:
+    return bool(found) and None not in found and len(set(found)) == len(found)
+
+
+def _only_wavelengths(names: Sequence[str], scene: Scene) -> bool:
+    """Whether either side's names merely repeat wavelengths, which the other side lacks."""
+    return any(all(name.endswith(" nm") for name in side) for side in (names, scene.names))
+
+
+def _by_wavelength(wanted: Sequence[float], scene: Scene) -> list[Band | None]:
+    present = np.array(scene.wavelengths)
+    if np.array_equal(wanted, present):
+        return list(scene.bands)
+    steps = np.diff(np.unique([band.wavelength for band in scene.stack if band.wavelength]))
+    half_step = np.median(steps) / 2 if steps.size else np.inf
+    found: list[Band | None] = []
+    for wavelength in wanted:
+        gaps = np.abs(present - wavelength)
+        near = gaps.min() <= min(_WAVELENGTH_TOLERANCE * wavelength, half_step)
+        found.append(scene.bands[gaps.argmin()] if near else None)
+    return found
+
+
+def _by_name(name: str, scene: Scene) -> Band | None:
+    """The band of this name or, as names depend on what was stacked, the file that has it."""
+    same = [band for band in scene.bands if scene.full_name(band) == name]
+    if not same and not is_numbered(name):
+        word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
+        same = [band for band in scene.bands if band.name.lower() == name.lower()] or [
+            band for band in scene.bands if word.search(Path(scene.sources[band.source].path).stem)
+        ]
+    return same[0] if len(same) == 1 else None
+
+
+def _check_units(model: FittedModel, scene: Scene) -> None:
+    """Look at the middle of the scene and, unless that is plausible, all over it."""
+    with reading(scene) as reader:
+        sample = _probe(reader, 1)
+        if len(sample) and _out_of_reach(model, sample).mean() < _MOST_BANDS:
+            return
+        sample = _probe(reader, _PROBES_ACROSS)
+    if len(sample) and (odd := _out_of_reach(model, sample)).mean() >= _MOST_BANDS:
+        at, trained = int(odd.argmax()), model.features
+        raise ValueError(
+            f"the scene is in another unit than the training data: {scene.bands[at].title} runs "
+            f"from {sample[:, at].min():.4g} to {sample[:, at].max():.4g}, but ran from "
+            f"{trained.minimum[at]:.4g} to {trained.maximum[at]:.4g} in training. Declare its "
+            "scale and offset, give a fill value with --nodata, or insist with --any-units."
+        )
+
+
+def _probe(reader: Reader, across: int) -> Floats:
+    """The true values in across × across small windows, without gaps and without blank fill."""
+
+    def spread(length: int) -> list[slice]:
+        side = min(_PROBE_SIDE, length)
+        starts = np.unique(np.linspace(0, length - side, 2 * across + 1)[1::2].astype(int))
+        return [slice(start, start + side) for start in starts.tolist()]
+
+    height, width, n_bands = reader.scene.shape
+    found = []
+    for window in (Window(rows, columns) for rows in spread(height) for columns in spread(width)):
+        values, hidden = reader.read(window)
+        X = values.reshape(-1, n_bands)
+        usable = ~reader.gaps(X).any(axis=1) & X.any(axis=1)
+        found.append(X[usable if hidden is None else usable & ~hidden.ravel()])
+    return reader.scene.calibrated(np.concatenate(found)).astype(np.float64)
+
+
+def _out_of_reach(model: FittedModel, sample: Floats) -> Mask:
+    """The bands that are mostly far above all training values, or wholly far below them."""
+    low, high = np.array(model.features.minimum), np.array(model.features.maximum)
+    sizes = np.abs(sample)
+    above = (sizes > 10 * np.maximum(-low, high)).mean(axis=0) > 0.5
+    below = sizes.max(axis=0) < np.maximum(np.abs(model.centre_) / 30, low / 5)
+    return np.asarray(above | below)

@@ -1,0 +1,222 @@
+"""The labelled pixels of a scene, as the rows that everything else takes."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Indices, Labels, Mask
+from bayesproj.runtime.threads import slices
+from bayesproj.scenes.census import Census
+from bayesproj.scenes.grid import Window
+from bayesproj.scenes.label_raster import LabelRaster
+from bayesproj.scenes.labels import LabelSource
+from bayesproj.scenes.reader import Reader, reading
+from bayesproj.scenes.scene import Scene, SceneLike, open_scene
+from bayesproj.scenes.windows import Progress
+from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+
+_VECTOR_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".geojsonl", ".fgb", ".gml", ".kml"}
+_VECTOR_SUFFIXES |= {".kmz", ".gdb", ".sqlite", ".tab", ".mif", ".zip", ".csv"}
+_STRIPE_PIXELS, _STRIPE_BYTES = 2**21, 64 * 2**20
+_PLACE = np.dtype([("area", np.intp), ("position", np.intp)])
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingPixels:
+    """A scene with labels on it. Each method reads afresh, and only where there are labels.
+
+    Pixels come in reading order, however the files are tiled. Those that `excluded` labels are
+    left out, which keeps a test independent of the training.
+    """
+
+    scene: Scene
+    labels: LabelSource
+    excluded: LabelSource | None = None
+
+    def arrays(self) -> tuple[NDArray[Any], Labels, Indices]:
+        """X, y and groups of every pixel, as `BayesProjection.fit` and scikit-learn take them."""
+        census = self.census()
+        batches = list(self.batches(census))
+        census.check_classes()
+        X, y, places = (
+            np.concatenate([getattr(rows, name) for rows in batches])
+            for name in ("X", "y", "groups")
+        )
+        return X, y, census.groups(y, places["area"], places["position"])
+
+    def dataset(
+        self, seed: int = 0, progress: Progress | None = None, every_class: bool = True
+    ) -> Dataset:
+        """The pixels' statistics, a bounded sample, and the counts and losses of each class.
+
+        With `every_class`, a class that loses all of its pixels is an error.
+        """
+        census = self.census()
+        summary = Summary.of_batches(self.batches(census, progress), seed)
+        if every_class:
+            census.check_classes()
+        sample, places = summary.sample, np.asarray(summary.sample.groups)
+        sample = replace(sample, groups=census.groups(sample.y, places["area"], places["position"]))
+        return Dataset(
+            replace(summary, sample=sample),
+            wavelengths=self.scene.wavelengths,
+            unit="pixel",
+            grouping=census.grouping,
+            group_counts=census.group_counts,
+            equal_priors=self.labels.has_polygons,
+            losses=census.losses,
+            notes=census.notes,
+        )
+
+    def census(self) -> Census:
+        return Census(self.scene, self.labels)
+
+    def batches(self, census: Census, progress: Progress | None = None) -> Iterator[Rows]:
+        """The usable pixels, a stripe at a time. `census` turns their `groups` into final ones."""
+        (height, width, _), names, found = self.scene.shape, self.scene.names, False
+        with reading(self.scene) as reader:
+            most = min(_STRIPE_PIXELS, _STRIPE_BYTES // reader.pixel_bytes) // width
+            # Blocks are a power of two high, so stripes that are too cut as few as they can.
+            for rows in slices(height, 2 ** max(most.bit_length() - 1, 0)):
+                if batch := self._batch(reader, census, rows, names):
+                    found = True
+                    yield batch
+                if progress is not None:
+                    progress(rows.stop * width, height * width)
+        if not found:
+            if census.trained_on:
+                raise ValueError(
+                    f"every pixel that {self.labels.path} labels is a training pixel too. "
+                    "Test on other ground, or leave --test out to hold out polygons in turn."
+                )
+            census.check_classes()
+            raise ValueError(
+                f"{self.labels.path} labels no pixel of the scene. If it is a raster, set the "
+                "value that means no label with --unlabelled."
+            )
+
+    def _batch(
+        self, reader: Reader, census: Census, rows: slice, names: tuple[str, ...]
+    ) -> Rows | None:
+        stripe = self.labels.stripe(rows)
+        census.contested += stripe.contested
+        if not stripe.positions.size:
+            return None
+        places = np.empty(len(stripe.positions), _PLACE)
+        places["area"], places["position"] = census.claim(stripe), stripe.positions
+        X, hidden = _pixels_at(reader, stripe.positions, rows)
+        kept = np.ones(len(X), bool)
+        if (missing := reader.missing(X, hidden)) is not None:
+            census.miss(stripe.labels, stripe.codes[missing], reader.gaps(X[missing]))
+            kept = ~missing
+        if self.excluded is not None:
+            shared = kept & np.isin(stripe.positions, self.excluded.stripe(rows).positions)
+            census.trained_on += int(shared.sum())
+            kept &= ~shared
+        if not kept.any():
+            return None
+        codes = stripe.codes
+        if not kept.all():
+            X, codes, places = X[kept], codes[kept], places[kept]
+        census.keep(stripe.labels, codes, places["area"])
+        present = np.bincount(codes, minlength=len(stripe.labels)) > 0
+        codes = (present.cumsum() - 1)[codes]
+        return Rows(self.scene.calibrated(X), stripe.labels[present], codes, None, places, names)
+
+
+def training_pixels(
+    scene: SceneLike,
+    labels: Any,
+    label: str | None = None,
+    *,
+    layer: str | None = None,
+    all_touched: bool = False,
+    unlabelled: float | Literal["auto"] | None = "auto",
+) -> TrainingPixels:
+    """Place training labels on a scene.
+
+    Parameters
+    ----------
+    labels : a file of polygons or points, a label raster, or an array of class ids
+    label, layer : the field that holds the classes, and its layer, where the file has several
+    all_touched : whether a polygon takes every pixel it touches, or those whose centres it holds
+    unlabelled : the value in a label raster that is no class, or None if all are. By default it
+        is the raster's nodata value, or else 0.
+    """
+    scene = open_scene(scene)
+    source: LabelSource
+    if isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in _VECTOR_SUFFIXES:
+        from bayesproj.scenes.shapes import Shapes
+        from bayesproj.scenes.vectors import read_vectors
+
+        source = Shapes(read_vectors(labels, label, layer), scene.grid, all_touched)
+    else:
+        source = LabelRaster(labels, scene.grid, unlabelled)
+        in_use = {Path(scene.sources[band.source].path).resolve() for band in scene.bands}
+        if source.files and Path(source.path).resolve() in in_use and not _is_matlab(source.path):
+            raise ValueError(
+                f"{source.path} is both the labels and a band of the scene, which would give the "
+                "answers away. Leave it out of the scene's files."
+            )
+    return TrainingPixels(scene, source)
+
+
+def fit(
+    scene: "SceneLike | TrainingPixels",
+    labels: Any = None,
+    label: str | None = None,
+    *,
+    random_state: int = 0,
+    **options: Any,
+) -> FittedModel:
+    """Fit a model that remembers the scene's bands, in bounded memory.
+
+    Give a scene and its labels, or `training_pixels(...)` alone. The options are those of
+    `BayesProjection`, such as `n_components`; with polygons, `priors` are equal by default.
+    """
+    from bayesproj.tuning.fit import fit_model
+    from bayesproj.tuning.settings import Settings
+
+    settings = Settings(**options)
+    pixels = scene if isinstance(scene, TrainingPixels) else training_pixels(scene, labels, label)
+    dataset = pixels.dataset(random_state)
+    if settings.priors is None and dataset.equal_priors:
+        settings = replace(settings, priors="equal")
+    model = fit_model(dataset.summary, settings)
+    return replace(
+        model,
+        features=replace(model.features, wavelengths=dataset.wavelengths),
+        record=replace(model.record, notes=dataset.notes + model.record.notes),
+    )
+
+
+def _is_matlab(path: str) -> bool:
+    """Such a file may well hold the scene and its labels, as two variables."""
+    return path.lower().endswith(".mat")
+
+
+def _pixels_at(reader: Reader, positions: Indices, rows: slice) -> tuple[NDArray[Any], Mask]:
+    """The stored values at some pixels of a stripe, and which of them a mask hides."""
+    down, across = np.divmod(positions, reader.scene.grid.width)
+    X = np.empty((len(positions), len(reader.scene.bands)), reader.dtype)
+    hidden = np.zeros(len(positions), bool)
+    block_height, block_width = reader.scene.block
+    height, width = max(block_height, 16), max(block_width, 256)
+    cells = (down // height - rows.start // height) * (across.max() // width + 1) + across // width
+    order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
+        ys, xs = down[own], across[own]
+        top, left = int(ys[0]), int(xs.min())
+        pixels = reader.read(Window(slice(top, int(ys[-1]) + 1), slice(left, int(xs.max()) + 1)))
+        X[own] = pixels.values[ys - top, xs - left]
+        if pixels.hidden is not None:
+            hidden[own] = pixels.hidden[ys - top, xs - left]
+    return X, hidden
