@@ -1,0 +1,111 @@
+"""The held-out error at each size, with the whole forward search repeated inside each split.
+
+The search's own loss would not do: among thousands of columns of noise, some always fit.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesproj.analysis.selection_settings import SelectionSettings
+from bayesproj.analysis.subset_fit import SubsetFit
+from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.record import CurvePoint
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.evaluation import standard_error
+from bayesproj.tuning.splits import Split
+
+#: Without groups, splits stop once so many rows are held out: to report, and to choose a size.
+_ROWS_TO_REPORT, _ROWS_TO_CHOOSE = 1_000, 3_000
+_MOST_SPLITS = 30
+#: "auto" stops when so many further columns have not gained a standard error.
+_PATIENCE = 6
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`points` follow the objective, which may be the worst pair's error; `errors` are overall."""
+
+    points: list[CurvePoint] = field(default_factory=list)
+    errors: dict[int, float] = field(default_factory=dict)
+
+    def best_size(self) -> int | None:
+        """The fewest columns within a standard error of the least error."""
+        if not self.points:
+            return None
+        best = min(self.points, key=lambda point: point.error)
+        return next(p.size for p in self.points if p.error <= best.error + best.standard_error)
+
+
+def selection_curve(
+    summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
+) -> Curve:
+    """The curve over `sizes`, or for "auto" until it levels off. Empty if there are no splits."""
+    curve, automatic = Curve(), settings.size == "auto"
+    outer = _enough(summary, splits, _ROWS_TO_CHOOSE if automatic else _ROWS_TO_REPORT)
+    if not outer:
+        return curve
+    fits = [
+        SubsetFit(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
+        for split in outer
+    ]
+    rows = summary.sample.take(np.concatenate([split.test for split in outer]))
+    parts = np.split(rows.X, np.cumsum([len(split.test) for split in outer])[:-1])
+    priors, counts = np.mean([fit.priors for fit in fits], axis=0), rows.class_counts()
+    balanced = rows.frequencies * ((priors > 0) / np.where(counts > 0, counts, 1))[rows.codes]
+    weights = balanced * priors[rows.codes]
+    if not weights.any():
+        return curve
+    for size in sizes:
+        scores = np.hstack([_scores(fit, size, X) for fit, X in zip(fits, parts, strict=True)])
+        wrong = scores.argmax(axis=0) != rows.codes
+        curve.errors[size] = float(np.average(wrong, weights=weights))
+        counted = weights
+        if settings.objective == "worst_pair":
+            scores -= np.log(np.where(priors > 0, priors, 1))[:, None]
+            wrong, counted = _worst_pair(scores, rows, balanced)
+        error = float(np.average(wrong, weights=counted))
+        spread = standard_error(wrong.astype(np.float64), counted, rows.groups)
+        curve.points.append(CurvePoint(size, error, spread))
+        if automatic and (error == 0 or size >= (curve.best_size() or 0) + _PATIENCE):
+            break
+    return curve
+
+
+def _scores(fit: SubsetFit, size: int, X: Floats) -> Floats:
+    subset = fit.forward(size)
+    return np.asarray(Scorer(fit.gaussians(subset)).scores(X[:, subset].T.astype(np.float64)))
+
+
+def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Mask, Floats]:
+    """Which rows are on the wrong side in the worst pair, and weights that count only its rows."""
+    beaten = scores > scores[rows.codes, np.arange(len(rows))]
+    rates = np.array([np.bincount(rows.codes, weights * row, len(scores)) for row in beaten])
+    rates += rates.T
+    if not rates.any():
+        return np.zeros(len(rows), bool), weights
+    first, second = np.unravel_index(rates.argmax(), rates.shape)
+    wrong = np.where(rows.codes == first, beaten[second], beaten[first])
+    return wrong, weights * np.isin(rows.codes, (first, second))
+
+
+def _enough(summary: Summary, splits: list[Split], n_rows: int) -> list[Split]:
+    """The splits to repeat the search in. Of very many, they are spread evenly."""
+    outer: list[Split] = []
+    for split in splits[:: -(-len(splits) // _MOST_SPLITS) or 1]:
+        if summary.sample.groups is None and sum(len(kept.test) for kept in outer) >= n_rows:
+            break
+        outer.append(split)
+    return outer
+
+
+def _within(outer: Split, splits: list[Split]) -> list[Split]:
+    """The other splits, cut down to the training rows of one, and numbered as its subset is."""
+
+    def cut(rows: Indices) -> Indices:
+        return np.flatnonzero(np.isin(outer.train, rows))
+
+    inner = (Split(cut(train), cut(test)) for train, test in splits)
+    return [split for split in inner if len(split.train) and len(split.test)]

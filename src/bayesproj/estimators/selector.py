@@ -1,0 +1,111 @@
+"""The estimator that keeps the best of the original features, and classifies on them."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+
+from bayesproj.analysis.selection import Choice, select
+from bayesproj.analysis.selection_settings import SelectionSettings, column_numbers
+from bayesproj.estimators.base import ModelClassifier
+from bayesproj.runtime.arrays import Mask
+from bayesproj.tuning.settings import Auto
+
+
+class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
+    """The few original features on which classes are least often confused.
+
+    It adds one feature at a time and then swaps them, to lower the cross-validated error of a
+    Gaussian classifier, which it also is. It takes raw features: no result depends on their units.
+
+    Parameters
+    ----------
+    n_features_to_select : int or "auto"
+        "auto" takes the fewest within a standard error of the best, trying up to 40.
+    objective : "error" or "worst_pair"
+        The error over all classes, or that of the two classes that are hardest to tell apart.
+    include, exclude : features by number or by name, or None
+        Those that must be chosen, which count toward the size, and those that must not.
+    priors : sequence in the order of `classes_`, mapping by label, "equal" or None
+        None takes the classes' proportions.
+    cv : int, splitter, iterable of (train, test) or None
+        The splits on which features are compared. None makes seeded, stratified folds that keep
+        `groups` together.
+    random_state : int, RandomState or None
+        Seeds the folds, and the sample that is drawn from a large input.
+
+    Attributes
+    ----------
+    support_ : (n,) which features were chosen
+    n_features_to_select_ : how many
+    choices_ : each one's `column`, `worth` and near-`equivalents`, the most valuable first
+    error_by_dimension_ : size, error and standard error at each size; for "worst_pair", that
+        pair's error. Forward selection is repeated inside each split, so the choice can't flatter it.
+    held_out_error_ : the overall error at the chosen size, found in the same way; None if nothing
+        could be held out
+    bayes_error_ : the model's own error, if the classes were exactly its Gaussians; optimistic
+    classes_, priors_ : (m,)
+    model_ : the `FittedModel`, a projection whose rows pick columns
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> BayesSelector(2).fit(X, y).get_support(indices=True).tolist()
+    [2, 3]
+    """
+
+    choices_: tuple[Choice, ...]
+
+    def __init__(
+        self,
+        n_features_to_select: int | Auto = "auto",
+        *,
+        objective: Literal["error", "worst_pair"] = "error",
+        include: Any = None,
+        exclude: Any = None,
+        priors: Any = None,
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.objective = objective
+        self.include = include
+        self.exclude = exclude
+        self.priors = priors
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose features of rows X with labels y.
+
+        Weights are frequencies. Rows of one group (speaker, field, patient) are never split
+        between training and validation.
+        """
+        summary, splits = self._summarise(X, y, sample_weight, groups)
+        settings = SelectionSettings(
+            self.n_features_to_select,
+            self.objective,
+            column_numbers(self.include, summary, "include"),
+            column_numbers(self.exclude, summary, "exclude"),
+            self.priors,
+        )
+        selection = select(summary, settings, splits)
+        self._model, self.choices_ = selection.model, selection.choices
+        return self
+
+    @property
+    def support_(self) -> Mask:
+        return np.asarray(self.components_.any(axis=0))
+
+    @property
+    def n_features_to_select_(self) -> int:
+        return self.model_.n_components_
+
+    def _get_support_mask(self) -> Mask:
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
