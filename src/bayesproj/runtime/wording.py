@@ -1,0 +1,31 @@
+"""Numbers and users' text, put into words the same way on a terminal and in a report."""
+
+import math
+from typing import Any
+
+
+def plain(value: object) -> str:
+    """Text on one line, with control characters spelt out, so that no terminal acts on them."""
+    return "".join(
+        letter if letter.isprintable() else letter.encode("unicode_escape").decode()
+        for letter in str(value)
+    )
+
+
+def percent(share: float | None) -> str:
+    """A share with a decimal place, or more where that would show a small one as zero."""
+    if share is None or math.isnan(share):
+        return "-"
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def counted(count: float, unit: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    plural = {"axis": "axes"}.get(unit, unit + ("es" if unit.endswith(("s", "ch")) else "s"))
+    return f"{count:,.10g} {unit if count == 1 else plural}"
+
+
+def describe_loss(loss: Any, fate: str = "skipped") -> str:
+    """A `Loss` as a sentence."""
+    of_class = "" if loss.label is None else f" of class '{loss.label}'"
+    return f"{counted(loss.count, loss.unit)}{of_class} {fate}: {loss.cause.rstrip('.')}."
