@@ -1,5 +1,6 @@
 """The list of commands, and the one place where failures become a line and an exit code."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -32,6 +33,24 @@ def app() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
+    if arguments is not None:
+        return _run(arguments)
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        return _run(None)
+    finally:
+        sys.meta_path.remove(finder)
+
+
+class _NoPandas:
+    """Arrow and pyogrio import pandas wherever it is installed, which takes half a second."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command line does not use pandas.", name=name)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: printing.warn(str(message))
         try:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bayesproj.cli.printing import counted, say
+from bayesproj.cli.printing import say
+from bayesproj.runtime.wording import describe_loss
 
 if TYPE_CHECKING:
     from bayesproj.statistics.dataset import Dataset, Loss
@@ -20,8 +21,7 @@ def class_counts(dataset: Dataset) -> dict[Any, int]:
 
 def print_losses(losses: Iterable[Loss], fate: str = "skipped") -> None:
     for loss in losses:
-        of_class = "" if loss.label is None else f" of class '{loss.label}'"
-        say(f"{counted(loss.count, loss.unit)}{of_class} {fate}: {loss.cause.rstrip('.')}.")
+        say(describe_loss(loss, fate))
 
 
 def losses_record(losses: Iterable[Loss]) -> list[dict[str, Any]]:

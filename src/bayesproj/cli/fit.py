@@ -67,4 +67,5 @@ def fit(inputs: Input, labelling: Labelling, projecting: Projecting, training: T
         training,
         lambda summary, priors: fit_model(summary, replace(settings, priors=priors)),
     )
-    finish(outcome, training)
+    settings = replace(settings, priors=outcome.model.priors_)
+    finish(replace(outcome, settings=settings), training)

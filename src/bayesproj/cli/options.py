@@ -36,20 +36,13 @@ class TableReading:
     skip_rows: int | None = option(
         "--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the header."
     )
+    no_header: bool = option(
+        "--no-header", is_flag=True, help="Name the columns column1, column2, ..."
+    )
     encoding: str | None = option(
         "--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"
     )
     sheet: str | None = option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-
-
-@dataclass(frozen=True)
-class TableRoles:
-    """Roles of a table's columns"""
-
-    group: str | None = option(
-        "--group", metavar="NAME", help="Rows that share its value are held out together."
-    )
-    weight: str | None = option("--weight", metavar="NAME", help="How many times each row counts.")
     columns: tuple[str, ...] = option(
         "--columns",
         multiple=True,
@@ -59,6 +52,16 @@ class TableRoles:
     exclude: tuple[str, ...] = option(
         "--exclude", multiple=True, metavar="LIST", help="Columns that are not features."
     )
+
+
+@dataclass(frozen=True)
+class TableRoles:
+    """Labels"""
+
+    group: str | None = option(
+        "--group", metavar="NAME", help="Rows that share its value are held out together."
+    )
+    weight: str | None = option("--weight", metavar="NAME", help="How many times each row counts.")
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,9 @@ class Testing:
 class Training:
     """Output"""
 
-    output: Path | None = option("-o", "--output", type=Path, metavar="FILE", help="Save the model.")
+    output: Path | None = option(
+        "-o", "--output", type=Path, metavar="FILE", help="Save the model."
+    )
     reporting: Reporting = field(default_factory=Reporting)
     priors: Priors = field(default_factory=Priors)
     test: Testing = field(default_factory=Testing)

@@ -9,13 +9,9 @@ from typing import Any
 
 import click
 
-
-def plain(value: object) -> str:
-    """Text on one line, with control characters spelt out, so that no terminal acts on them."""
-    return "".join(
-        letter if letter.isprintable() else letter.encode("unicode_escape").decode()
-        for letter in str(value)
-    )
+from bayesproj.runtime.wording import counted as counted
+from bayesproj.runtime.wording import percent as percent
+from bayesproj.runtime.wording import plain as plain
 
 
 def say(text: str = "") -> None:
@@ -42,19 +38,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = 
             gap = " " * (width - cell_len(cell))
             cells.append(cell + gap if side == "<" else gap + cell)
         click.echo("  ".join(cells).rstrip())
-
-
-def percent(share: float | None) -> str:
-    """A share with a decimal place, or more where that would show a small one as zero."""
-    if share is None or math.isnan(share):
-        return "-"
-    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
-
-
-def counted(count: float, unit: str) -> str:
-    """Such as "1 row" or "1,200 rows"."""
-    plural = {"axis": "axes"}.get(unit, unit + ("es" if unit.endswith(("s", "ch")) else "s"))
-    return f"{count:,.10g} {unit if count == 1 else plural}"
 
 
 def print_json(record: dict[str, Any]) -> None:

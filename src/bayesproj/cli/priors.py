@@ -51,7 +51,7 @@ def _parse(text: str, labels: Labels, counts: Floats) -> Floats:
     if pending or set(given) != set(names):
         odd = pending[:-1] or min(set(given) - set(names) or set(names) - set(given))
         raise ValueError(
-            f"--priors must name exactly the classes, {listing(names)}, but differs at {quote(odd)}."
+            f"--priors must name just the classes, {listing(names)}, but differs at {quote(odd)}."
         )
     return priors_for(labels, [given[name] for name in names])
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bayesproj.cli import printing, verdict
+from bayesproj.cli.describe import print_losses, print_notes
 from bayesproj.cli.options import Reporting, Training
 from bayesproj.cli.outcome import Outcome
 from bayesproj.cli.source import Source
 from bayesproj.runtime.files import check_output
+from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
@@ -36,6 +38,8 @@ def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
     paths, inputs = [path for path in outputs if path is not None], tuple(inputs)
     for path in paths:
         check_output(path, inputs)
+        if path.exists() and suffix(path) in TEXT + PARQUET + WORKBOOK:
+            raise ValueError(f"the output {path} would replace a table. Choose another name.")
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError(f"the model and the report would both be {paths[0]}. Give two names.")
 
@@ -45,7 +49,27 @@ def train(source: Source, training: Training, fit: Fit, dataset: Dataset | None 
 
     `fit(summary, priors)` is called for each fold, if there are any, and last on all rows.
     """
-    raise NotImplementedError
+    from bayesproj.cli.priors import resolve_priors
+    from bayesproj.cli.scoring import cross_validate, score_on
+
+    rows = dataset or read_training(source, training)
+    priors = resolve_priors(training.priors.text, rows)
+    scores = None if training.test.paths else cross_validate(rows, fit, priors)
+    with printing.progress("Fitting"):
+        model = fit(rows.summary, priors)
+    model = replace(model, features=replace(model.features, wavelengths=rows.wavelengths))
+    scores = scores or score_on(source, training.test.paths, model, rows)
+    error = scores.model.error if scores.model else None
+    return Outcome(
+        replace(model, record=replace(model.record, held_out_error=error)),
+        source,
+        lambda: rows,
+        scores.model,
+        scores.lda,
+        scores.scored_on,
+        rows.losses + scores.losses,
+        rows.notes + model.record.notes + scores.notes,
+    )
 
 
 def finish(
@@ -55,3 +79,38 @@ def finish(
     record: dict[str, Any] | None = None,
 ) -> None:
     """Save the model and present it. `details` prints more text, and `record` adds to the JSON."""
+    if training.output is not None:
+        outcome.model.save(training.output)
+    saved = training.output and str(training.output)
+    present(outcome, training.reporting, details, {"output": saved, **(record or {})})
+    if not training.reporting.printing.json:
+        printing.say(
+            f"Saved the model, fitted to all {outcome.dataset.unit}s, as {saved}"
+            if saved
+            else "The model is not saved. Add -o model.json to keep it."
+        )
+
+
+def present(
+    outcome: Outcome,
+    reporting: Reporting,
+    details: Callable[[], None] | None = None,
+    record: dict[str, Any] | None = None,
+) -> None:
+    """Write the report, if one is asked for, and print the outcome."""
+    report = reporting.report and str(reporting.report)
+    if reporting.report is not None:
+        from bayesproj.cli.report import write_report
+
+        write_report(reporting.report, outcome)
+    if reporting.printing.json:
+        printing.print_json({**verdict.as_record(outcome), "report": report, **(record or {})})
+        return
+    verdict.print_scores(outcome)
+    if details is not None:
+        details()
+        printing.say()
+    print_losses(outcome.losses)
+    print_notes(outcome.notes)
+    if report:
+        printing.say(f"Wrote the report to {report}")

@@ -1,4 +1,4 @@
-"""Numbers and users' text, put into words the same way on a terminal and in a report."""
+"""Numbers and users' text as the command line and the report both put them."""
 
 import math
 from typing import Any

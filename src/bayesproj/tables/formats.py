@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-TEXT = (".csv", ".tsv", ".tab", ".txt")
+TEXT = (".csv", ".tsv", ".tab", ".txt", ".data")
 PARQUET = (".parquet", ".pq")
-WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK = (".xlsx", ".xlsm")
+#: Tables that can't be read, known so that they are not mistaken for scenes.
+OTHER = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".arrow")
 
 
 def suffix(path: Path) -> str:
@@ -17,4 +19,4 @@ def is_gzipped(path: Path) -> bool:
 
 
 def is_table(path: Path) -> bool:
-    return suffix(path) in TEXT + PARQUET + WORKBOOK
+    return suffix(path) in TEXT + PARQUET + WORKBOOK + OTHER

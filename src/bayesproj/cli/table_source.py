@@ -1,0 +1,74 @@
+"""The commands' view of tables."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bayesproj.cli.declare import given
+from bayesproj.cli.options import Extras, Input, Labelling
+from bayesproj.cli.printing import progress
+from bayesproj.cli.source import Written, refuse_options
+from bayesproj.model.fitted import FittedModel
+from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.statistics.rows import Rows
+from bayesproj.tables.applying import Application
+from bayesproj.tables.columns import Roles
+from bayesproj.tables.labelled import LabelledRows
+from bayesproj.tables.table import Dialect
+
+
+class TableSource:
+    """A `Source` of rows. Several tables are read one after another, as one."""
+
+    def __init__(self, inputs: Input, labelling: Labelling) -> None:
+        reading, roles = inputs.table, labelling.table
+        self.paths = inputs.paths
+        self.losses: tuple[Loss, ...] = ()
+        self._inputs, self._labelling = inputs, labelling
+        self._dialect = Dialect(
+            separator=reading.separator,
+            decimal=reading.decimal,
+            skip_rows=reading.skip_rows,
+            no_header=reading.no_header,
+            encoding=reading.encoding,
+            sheet=reading.sheet,
+        )
+        self._roles = Roles(
+            labelling.label, roles.group, roles.weight, reading.columns, reading.exclude
+        )
+
+    def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
+        with progress("Reading") as update:
+            return LabelledRows(self.paths, self._dialect, self._roles, model).dataset(seed, update)
+
+    def rows(self, model: FittedModel) -> Iterator[Rows]:
+        labelled = LabelledRows(self.paths, self._dialect, self._roles, model)
+        for note in labelled.notes:
+            warnings.warn(note, stacklevel=2)
+        with progress("Scoring") as update:
+            yield from labelled.batches(update)
+        self.losses = labelled.losses
+
+    def for_testing(self, paths: tuple[Path, ...]) -> "TableSource":
+        """Test tables need only the features, the label and any weight."""
+        for path in paths:
+            if any(path.samefile(training) for training in self.paths):
+                raise ValueError(f"--test: {path} is trained on, so it can't test the model.")
+        other = TableSource(replace(self._inputs, paths=paths), self._labelling)
+        other._roles = Roles(self._roles.label, weight=self._roles.weight)
+        return other
+
+    def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
+        refuse_options(given(extras.map), "scenes", self.paths[0])
+        job = Application(self.paths, self._dialect, self._roles, model)
+        with progress("Predicting") as update:
+            job.predict(output, update, extras.probabilities, extras.confidence)
+        counts = dict(zip(model.classes_.tolist(), job.class_rows.tolist(), strict=True))
+        return Written(job.count, "row", counts, job.gaps.losses, tuple(job.notes))
+
+    def write_axes(self, model: FittedModel, output: Path) -> Written:
+        job = Application(self.paths, self._dialect, self._roles, model)
+        with progress("Projecting") as update:
+            job.transform(output, update)
+        return Written(job.count, "row", {}, job.gaps.losses, tuple(job.notes))

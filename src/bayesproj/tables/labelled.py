@@ -1,0 +1,185 @@
+"""Tables as a stream of labelled rows, with a count of all that is left out."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Floats, Indices, Mask, take_rows
+from bayesproj.runtime.limits import check_class_count
+from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tables import columns
+from bayesproj.tables.classes import ClassMatcher, check_classes, read_categories
+from bayesproj.tables.columns import Choice, Roles
+from bayesproj.tables.gaps import Gaps
+from bayesproj.tables.numbers import NumberReader
+from bayesproj.tables.opening import open_tables
+from bayesproj.tables.pipeline import Progress, ahead
+from bayesproj.tables.survey import present
+from bayesproj.tables.table import Batch, Dialect, Table, blaming
+from bayesproj.tables.wording import listing, quote
+
+_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+class LabelledRows:
+    """One pass over the labelled rows of some tables, optionally matched to a model.
+
+    `losses` is complete once `batches` has run out.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], dialect: Dialect, roles: Roles, model: FittedModel | None
+    ) -> None:
+        expected = [name for name in (roles.label, roles.group, roles.weight) if name]
+        expected += columns.expected_names(model) if model else ()
+        self.tables, self.roles = open_tables(paths, dialect, expected), roles
+        first = self.tables[0]
+        if roles.label is None:
+            raise ValueError(f"name the column of classes with --label: {listing(first.names)}.")
+        if model is None:
+            choice = columns.choose_features(first, roles)
+            self.choices = [choice] + [
+                Choice(columns.match_by_name(table, choice.features, f"{first.path} has"))
+                for table in self.tables[1:]
+            ]
+            self.names: tuple[str, ...] | None = choice.features
+        else:
+            self.choices = [columns.match_features(table, roles, model) for table in self.tables]
+            self.names = model.narrowed().features.names
+        self._matcher = model and ClassMatcher(model.classes_)
+        self._gaps = Gaps()
+        self._unlabelled = 0
+        self._kept: Counter[Any] = Counter()
+        self._skipped: Counter[Any] = Counter()
+        self._groups: dict[Any, set[str]] = {}
+
+    @property
+    def losses(self) -> tuple[Loss, ...]:
+        unlabelled = (Loss(self._unlabelled, "row", "no label"),) if self._unlabelled else ()
+        return unlabelled + self._gaps.losses
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.choices[0].notes
+
+    def dataset(self, seed: int, progress: Progress) -> Dataset:
+        summary = Summary.of_batches(self.batches(progress), seed)
+        return Dataset(
+            summary,
+            wavelengths=(self.names and columns.wavelengths_of(self.names)) or None,
+            grouping=self.roles.group,
+            group_counts={label: len(groups) for label, groups in self._groups.items()},
+            losses=self.losses,
+            notes=self.notes,
+        )
+
+    def batches(self, progress: Progress) -> Iterator[Rows]:
+        for number, (table, choice) in enumerate(zip(self.tables, self.choices, strict=True)):
+            for rows, done in ahead(self._read(table, choice)):
+                yield rows
+                progress(number + done, len(self.tables))
+        if not self._kept:
+            causes = " and ".join(loss.cause for loss in self.losses) or "no cells"
+            raise ValueError(f"{self.tables[0].path} has no usable row: all have {causes}.")
+        if self._matcher is None:
+            check_classes(self._kept, self.roles.label or "")
+            for label in self._skipped.keys() - self._kept.keys():
+                raise ValueError(
+                    f"class {quote(label)} has no rows left: all {self._skipped[label]:,} have "
+                    f"{self._gaps.cause}. Fill them in, delete them, or --exclude the column."
+                )
+
+    def _read(self, table: Table, choice: Choice) -> Generator[tuple[Rows, float]]:
+        special, numbers = self.roles.special(table), NumberReader(table)
+        measured = [*choice.features, *([special["weight"]] if "weight" in special else [])]
+        wanted = list(dict.fromkeys([*measured, *special.values(), *choice.empty]))
+        rows = None
+        for batch in ahead(table.read(wanted)):
+            _check_still_empty(table, batch, choice.empty)
+            values = numbers.matrix(batch, measured)
+            if "weight" in special and (negative := np.flatnonzero(values[:, -1] < 0)).size:
+                raise ValueError(
+                    f"{table.path}, row {batch.numbers[negative[0]]}: the weight "
+                    f"{values[negative[0], -1]:g} is negative. Weights count rows, from 0 up."
+                )
+            with blaming(table.path):
+                part = self._rows(batch, values, measured, special)
+            if part is not None:
+                rows = part
+                yield rows, batch.done
+        if rows is not None:
+            self._check_not_totals(table, rows)
+
+    def _rows(
+        self, batch: Batch, values: Floats, measured: list[str], special: dict[str, str]
+    ) -> Rows | None:
+        labels, codes = read_categories(batch.cells[special["label"]])
+        check_class_count(len(labels) - 1)
+        if self._matcher:
+            labels = [None if cell is None else self._matcher.label(cell) for cell in labels]
+        labelled = _filled(labels)[codes]
+        self._unlabelled += len(batch) - int(labelled.sum())
+        kept = self._gaps.complete(values, measured, among=labelled)
+        groups = None
+        if "group" in special:
+            names, places = read_categories(batch.cells[special["group"]])
+            kept = self._gaps.require(_filled(names)[places], special["group"], among=kept)
+            groups = np.array(list(map(str, names)), object)[places[kept]]
+        self._skipped.update(_tally(labels, codes[labelled & ~kept]))
+        if not kept.all():
+            values, codes = take_rows(values, np.flatnonzero(kept)), codes[kept]
+        if not len(codes):
+            return None
+        counts = _tally(labels, codes)
+        self._kept.update(counts)
+        place = {label: at for at, label in enumerate(sorted(counts))}
+        codes = np.array([place.get(label, 0) for label in labels])[codes]
+        X, weights = (values[:, :-1], values[:, -1]) if "weight" in special else (values, None)
+        if groups is not None:
+            for label, at in place.items():
+                self._groups.setdefault(label, set()).update(groups[codes == at])
+        return Rows(X, np.array(list(place)), codes, weights, groups, self.names)
+
+    def _check_not_totals(self, table: Table, rows: Rows) -> None:
+        """A last row of sums would pass for a class of one row."""
+        label = rows.labels[rows.codes[-1]].item()
+        if self._kept[label] > 1 or len(rows) < 4:
+            return
+        sums = rows.X[:-1].sum(axis=0)
+        if str(label).casefold().rstrip(":") in _SUMMARY_WORDS or np.allclose(
+            rows.X[-1], sums, rtol=1e-3, atol=0
+        ):
+            raise ValueError(
+                f"{table.path}: the last row, labelled {quote(label)}, holds totals rather than a "
+                "sample. Delete it."
+            )
+
+
+def _filled(categories: list[Any]) -> Mask:
+    return np.array([category is not None for category in categories])
+
+
+def _tally(labels: list[Any], codes: Indices) -> Counter[Any]:
+    """Rows by label. Several spellings may have become the same label."""
+    counts: Counter[Any] = Counter()
+    for label, count in zip(labels, np.bincount(codes).tolist(), strict=False):
+        counts[label] += count
+    return +counts
+
+
+def _check_still_empty(table: Table, batch: Batch, names: Sequence[str]) -> None:
+    for name in names:
+        column = batch.cells[name]
+        if not pa.types.is_nested(column.type) and present(column.unique()):
+            raise ValueError(
+                f"{table.path}: column {quote(name)} is empty down to row "
+                f"{table.head.numbers[-1]:,} but not below. Leave it out with --exclude, or use "
+                "it, on the rows that have it, with --columns."
+            )

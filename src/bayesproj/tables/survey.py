@@ -1,0 +1,105 @@
+"""Which columns are measurements, judged from a table's first rows."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.tables.numbers import MISSING, NumberReader, is_numeric
+from bayesproj.tables.table import UNNAMED, Table, is_text
+from bayesproj.tables.wording import quote
+
+PREDICTED, CONFIDENCE, PROBABILITY = "predicted", "confidence", "probability_"
+#: Put before the name of a column that a new one would displace.
+PREVIOUS = "previous_"
+EMPTY = "empty"
+
+#: Meant as a number, though perhaps not readable as one. Such a column is never just left out.
+_NUMBER_LIKE = re.compile(
+    r"[-+−(<>]?[$€£]?\s*(\d{1,3}([.,'’\s]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+|inf)"
+    r"(e[-+]?\d+)?\s*[-)%€]?",
+    re.IGNORECASE,
+)
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(f|object|row|u)?id|id[\W_].*|__index_level_\d+__)|.*[a-z]I[Dd]"
+)
+_COUNTER_NAME = re.compile(r"index|idx|row|#|n[or]\.?|(.*[\W_])(no\.?|nr|number)", re.IGNORECASE)
+_SAMPLED_CELLS = 100_000
+_TIES_EXPECTED = 12  # in whole-number measurements; the chance of none is then e⁻¹²
+
+
+def non_features(table: Table, names: Sequence[str]) -> dict[str, str]:
+    """Those of these columns that are not measurements, each with the reason."""
+    earlier = earlier_results(table.names)
+    sample_size = min(500, max(16, _SAMPLED_CELLS // max(len(names), 1)))
+    reasons = {}
+    for name in names:
+        reason = _not_numbers(table.head.cells[name], sample_size)
+        if name in earlier:
+            reason = "an earlier prediction"
+        elif name.startswith(UNNAMED) and reason != EMPTY:
+            reason = "no name in the header"
+        if reason:
+            reasons[name] = reason
+    numeric = [name for name in names if name not in reasons]
+    values = NumberReader(table).matrix(table.head, numeric)
+    whole = ~(np.isfinite(values) & (values != np.floor(values))).any(axis=0)
+    for at in np.flatnonzero(whole):
+        if reason := _not_measured(numeric[at], values[:, at]):
+            reasons[numeric[at]] = reason
+    return {name: reasons[name] for name in names if name in reasons}
+
+
+def earlier_results(names: Sequence[str]) -> set[str]:
+    """The columns that `predict` has added to a table."""
+    if PREDICTED not in names:
+        return set()
+    added = re.compile(f"({PREVIOUS})*({PREDICTED}|{CONFIDENCE}|{PROBABILITY}.*)", re.DOTALL)
+    return set(filter(added.fullmatch, names))
+
+
+def present(cells: pa.Array | pa.ChunkedArray) -> list[str]:
+    """The cells that hold something, as text."""
+    texts = (str(cell).strip() for cell in cells.drop_null().to_pylist())
+    return [text for text in texts if text.lower() not in MISSING]
+
+
+def _not_numbers(column: pa.ChunkedArray, sample_size: int) -> str | None:
+    if column.null_count == len(column):
+        return EMPTY
+    if is_numeric(column.type):
+        return None if pc.any(pc.invert(column.is_null(nan_is_null=True))).as_py() else EMPTY
+    if not is_text(column.type):
+        return "dates or times" if pa.types.is_temporal(column.type) else "not numbers"
+    if len(column) > sample_size:
+        sample = present(column.take(np.linspace(0, len(column) - 1, sample_size, dtype=int)))
+        cells = sample if 2 * len(sample) > sample_size else present(column)
+    else:
+        cells = present(column)
+    words = [cell for cell in cells if not _NUMBER_LIKE.fullmatch(cell)]
+    if 2 * len(words) > len(cells):
+        return f"text such as {quote(words[0])}"
+    return None if cells else EMPTY
+
+
+def _not_measured(name: str, values: Floats) -> str | None:
+    """Why a column of whole numbers is no measurement. The order of the rows plays no part."""
+    if _ID_NAME.fullmatch(name):
+        return "an identifier, by its name"
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return None
+    low, high, count = values.min(), values.max(), len(values)
+    if low >= 19000101 and high <= 20991231:
+        months, days = values // 100 % 100, values % 100
+        if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
+            return "dates"
+    span = high - low + 1
+    counts_up = span == count and count >= (5 if low in (0, 1) else 10)
+    suspect = counts_up or count**2 > 2 * _TIES_EXPECTED * span or _COUNTER_NAME.fullmatch(name)
+    if suspect and span >= count and len(np.unique(values)) == count:
+        return "row numbers"
+    return None

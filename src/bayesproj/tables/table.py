@@ -1,0 +1,165 @@
+"""What the readers of all formats deliver: named columns, in batches, with no type guessed."""
+
+import unicodedata
+import zlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.limits import check_feature_count
+from bayesproj.tables.wording import not_found, quote
+
+BATCH_CELLS = 2**21
+#: How a column with an empty header is named; pandas writes the same into files.
+UNNAMED = "Unnamed: "
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user says about how a table is written. None leaves it to be found out."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    skip_rows: int | None = None
+    no_header: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows, each with its number as a spreadsheet shows it.
+
+    `done` is the share of the file read so far.
+    """
+
+    cells: pa.Table
+    numbers: Indices
+    done: float
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+class Table(ABC):
+    """One file's columns. Empty cells are null; text is as it was written."""
+
+    #: Between the cells of a text file; None in other formats.
+    separator: str | None = None
+    #: Whether the first row was taken for the header with nothing to confirm it.
+    header_assumed = False
+    #: How many wholly empty rows the last pass met above a row with cells.
+    empty_rows = 0
+
+    def __init__(self, path: Path, dialect: Dialect, header: Sequence[str]) -> None:
+        check_feature_count(len(header))
+        self.path, self.dialect = path, dialect
+        self.names = tuple(tidy(name) or f"{UNNAMED}{at}" for at, name in enumerate(header))
+        for name, count in Counter(self.names).most_common(1):
+            if count > 1:
+                raise ValueError(
+                    f"{path}: {count} columns are named {quote(name)}. Give each its own name or, "
+                    "if the first row is data, pass --no-header."
+                )
+
+    @abstractmethod
+    def read(self, columns: Sequence[str]) -> Generator[Batch]:
+        """Every row, with at least these columns. No batch is empty."""
+
+    @cached_property
+    def head(self) -> Batch:
+        """The first batch, from which the kinds of the columns are judged."""
+        with closing(self.read(self.names)) as batches:
+            for batch in batches:
+                return batch
+        raise ValueError(f"{self.path} has a header but no rows.")
+
+    def find(self, name: str) -> str | None:
+        """The column of this name or, failing that, the only one that differs just in case."""
+        found = self._spellings.get(fold(name), [])
+        if tidy(name) in found:
+            return tidy(name)
+        return found[0] if len(found) == 1 else None
+
+    def require(self, name: str, flag: str) -> str:
+        found = self.find(name)
+        if found is None:
+            raise ValueError(f"{flag}: in {self.path}, {not_found(name, self.names)}")
+        return found
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.names:
+            spellings.setdefault(fold(name), []).append(name)
+        return spellings
+
+    def without_empty_rows(self, batches: Iterable[Batch]) -> Generator[Batch]:
+        self.empty_rows = 0
+        seen, first = 0, None
+        for batch in batches:
+            empty = np.arange(len(batch))
+            for column in batch.cells.itercolumns():
+                if not len(empty):
+                    break
+                cells = column if len(empty) == len(batch) else column.take(empty)
+                empty = empty[is_blank(cells).to_numpy()]
+            if len(empty):
+                kept = np.delete(np.arange(len(batch)), empty)
+                batch = Batch(batch.cells.take(kept), batch.numbers[kept], batch.done)
+            if len(batch):
+                first = int(batch.numbers[0]) if first is None else first
+                seen += len(batch)
+                self.empty_rows = int(batch.numbers[-1]) - first + 1 - seen
+                yield batch
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not is_text(cells.type):
+        return cells.is_null()
+    return pc.or_(pc.utf8_is_space(cells), pc.equal(pc.binary_length(cells), 0)).fill_null(True)
+
+
+def tidy(text: str) -> str:
+    """Text without the padding around it, and with accents in one form."""
+    return unicodedata.normalize("NFC", text.replace("\0", "").strip())
+
+
+def fold(name: str) -> str:
+    """What the spellings of a name share. An apostrophe may have been put before a formula."""
+    return tidy(name).removeprefix("'").casefold()
+
+
+@contextmanager
+def blaming(path: Path, *others: type[Exception]) -> Iterator[None]:
+    """Name the file in whatever a library raises about its bytes."""
+    try:
+        yield
+    except (pa.ArrowException, OSError, EOFError, UnicodeError, zlib.error, *others) as error:
+        if isinstance(error, MemoryError) or getattr(error, "filename", None):
+            raise
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise wrong_encoding(path) from error
+        raise ValueError(
+            f"can't read {path}, which may be damaged or of another format: {str(error)[:200]}"
+        ) from error
+
+
+def wrong_encoding(path: Path) -> ValueError:
+    return ValueError(
+        f"{path} is not text in the expected encoding (UTF-8 unless given). Save it as UTF-8, or "
+        "name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    )
