@@ -1,0 +1,177 @@
+"""What to try when the figures of the verdict disagree."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.report.findings import Findings
+from bayesproj.report.verdict import beats, lda_size
+from bayesproj.runtime.wording import counted, percent
+from bayesproj.tuning.evaluation import Confusion
+
+_DISAGREEMENT = 1.25  # a ratio of errors, beyond what the interval allows
+_NEGLIGIBLE = 0.01
+_WIDE_INTERVAL = 0.12
+_ROWS_PER_FEATURE = 5  # fewer in a typical class, and axes can fit noise
+_MOST_NAMED = 4
+
+
+class Advice(NamedTuple):
+    """A finding, and what to do about it. `option` is one to try, as it is typed."""
+
+    finding: str
+    remedy: str
+    option: str = ""
+
+
+def advice(findings: Findings) -> list[Advice]:
+    """What to try, the gravest first."""
+    confusion = findings.confusion
+    if confusion is None:
+        remedy = "The model’s own estimate is optimistic. Label more before you rely on it."
+        return [Advice("Nothing could be held out.", remedy)]
+    checks = (_chance, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
+    return [found for check in checks for found in check(findings, confusion)]
+
+
+def _chance(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    if confusion.interval[0] > confusion.majority_accuracy or not confusion.error:
+        return
+    chance = 1 / np.isfinite(confusion.recall).sum()
+    if confusion.mean_class_accuracy > chance + (1 - chance) / 3:
+        yield Advice(
+            "Always naming the majority class would score about as well, or better.",
+            "With classes this unequal, accuracy says little: read each class’s recall below.",
+        )
+    else:
+        yield Advice(
+            "The model is not clearly better than always naming the majority class.",
+            f"These {findings.feature}s may say little about these labels. Check the labels, or "
+            f"add {findings.feature}s.",
+        )
+
+
+def _lda(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    if findings.lda is None or not beats(findings.lda, confusion):
+        return
+    model, theirs = findings.model, lda_size(findings)
+    if model.n_components_ < theirs:
+        yield Advice(
+            f"LDA wins with {counted(theirs, findings.dimension)} to this model’s "
+            f"{model.n_components_}.",
+            "Allow more, or let validation choose:",
+            "-k auto",
+        )
+    else:
+        yield Advice(
+            "LDA wins.",
+            "The classes may share one covariance, or be too small to show their own. "
+            "Make them share it:",
+            "--pooling 1e6",
+        )
+
+
+def _dimension(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    ours = [point for point in findings.curve if point.size == findings.model.n_components_]
+    if not ours:
+        return
+    best = min(findings.curve, key=lambda point: point.error)
+    margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)
+    if ours[0].error - best.error > max(margin, _NEGLIGIBLE):
+        yield Advice(
+            f"With {counted(best.size, findings.dimension)}, validation error falls from "
+            f"{percent(ours[0].error)} to {percent(best.error)}.",
+            f"Unless you need exactly {ours[0].size}, try",
+            f"-k {best.size}",
+        )
+
+
+def _own_estimate(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    model = findings.model
+    weights = np.where(np.isfinite(confusion.recall), findings.scored_priors, 0)
+    if not weights.any():
+        return
+    made, subject = confusion.error, "it made"
+    if findings.priors_differ:
+        made = 1 - float(np.average(np.nan_to_num(confusion.recall), weights=weights))
+        subject = "with classes weighted by its priors it made"
+    low, high = confusion.interval
+    finding = (
+        f"The model expects {percent(model.bayes_error_)} error, and {subject} {percent(made)}."
+    )
+    if model.bayes_error_ > _DISAGREEMENT * (made + confusion.accuracy - low) + _NEGLIGIBLE:
+        yield Advice(
+            finding,
+            "Its Gaussians are wider than most of each class, because of outliers or shrinkage. "
+            "Trust the measured figure.",
+        )
+    elif made - (high - confusion.accuracy) > _DISAGREEMENT * model.bayes_error_ + _NEGLIGIBLE:
+        yield Advice(finding, *_cause_of_optimism(findings))
+
+
+def _cause_of_optimism(findings: Findings) -> tuple[str, str]:
+    model, dataset = findings.model, findings.dataset
+    if not findings.trained:
+        earlier = model.held_out_error_
+        then = "" if earlier is None else f" In training it made {percent(earlier)}."
+        return (
+            f"Its classes are not quite Gaussian, or these {dataset.unit}s differ from those that "
+            f"it was trained on.{then}",
+            "",
+        )
+    if dataset.grouping:
+        return (
+            f"Each {dataset.grouping} differs from the others of its class, which the "
+            "model’s own estimate can’t see. More of them will help more than larger ones.",
+            "",
+        )
+    if np.median(dataset.summary.class_rows) < _ROWS_PER_FEATURE * model.n_features_in_:
+        return (
+            f"With so few {dataset.unit}s to a {findings.feature}, it partly fits noise. "
+            f"More {dataset.unit}s will help most.",
+            "",
+        )
+    if findings.selects or len(model.gaussians.means) > len(model.classes_):
+        return "The classes are probably not Gaussian, so trust the measured figure.", ""
+    return (
+        "The classes are probably not Gaussian. Give each several Gaussians:",
+        "--subclasses auto",
+    )
+
+
+def _weak_classes(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    recall, labels = confusion.recall, confusion.labels
+    weak = [at for at in np.argsort(recall) if recall[at] < 0.5]
+    if weak:
+        names = _listed([f"“{labels[at]}” ({recall[at]:.0%})" for at in weak])
+        finding = f"It finds less than half of {names}."
+        priors = findings.scored_priors[weak]
+        rare = (priors > 0) & (priors < 0.75 / len(findings.model.classes_))
+        if findings.trained and rare.mean() > 0.5:
+            remedy = "Small classes give way to large ones. If all matter equally, try"
+            yield Advice(finding, remedy, "--priors equal")
+        else:
+            yield Advice(
+                finding, f"The confusion matrix shows where those {findings.dataset.unit}s go."
+            )
+
+
+def _certainty(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+    low, high = confusion.interval
+    if high - low > _WIDE_INTERVAL:
+        dataset = findings.dataset
+        grouped = dataset.grouping and confusion.effective_rows < confusion.n_rows / 2
+        cause = (
+            f"The {dataset.unit}s of one {dataset.grouping} err together, so it takes more groups"
+            if grouped
+            else f"It takes more than {counted(confusion.n_rows, dataset.unit)}"
+        )
+        finding = f"The interval is {100 * (high - low):.0f} points wide."
+        yield Advice(finding, f"{cause} to narrow it.")
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], counted(len(names) - _MOST_NAMED + 1, "other class")]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

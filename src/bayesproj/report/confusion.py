@@ -1,0 +1,154 @@
+"""Who was taken for whom: the confusion matrix, and the pairs of classes that it mixes most."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from bayesproj.report.style import (
+    ACCENT,
+    CONTRAST,
+    INK,
+    LITERAL,
+    Display,
+    label_ticks,
+    model_of,
+    short,
+)
+from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.wording import percent
+from bayesproj.statistics.rows import Rows
+from bayesproj.tuning.evaluation import Confusion, confusion_of
+
+MOST_NAMED = 40
+MOST_PAIRS = 6
+_MOST_NUMBERED = 16
+
+
+class Pair(NamedTuple):
+    """Two classes, by their place in a confusion's labels; the first is mistaken more often."""
+
+    first: int
+    second: int
+    rate: float  # of the rows of both classes, the share given the other's label
+    forward: float  # of the first's rows, the share labelled as the second
+    backward: float
+    share: float  # of all mistakes
+
+
+def row_shares(confusion: Confusion) -> Floats:
+    """The confusion matrix with each true class summing to 1, or to 0 if it has no rows."""
+    totals = confusion.counts.sum(axis=1, keepdims=True)
+    return np.asarray(confusion.counts / np.where(totals > 0, totals, 1))
+
+
+def cell_texts(confusion: Confusion) -> list[list[str]]:
+    """Rows where the matrix holds plain counts, and otherwise percentages of the true class."""
+    if holds_counts(confusion):
+        return [[f"{count:,.0f}" if count else "" for count in row] for row in confusion.counts]
+    return [
+        ["" if not share else "<1" if share < 0.005 else f"{100 * share:.0f}" for share in row]
+        for row in row_shares(confusion)
+    ]
+
+
+def holds_counts(confusion: Confusion) -> bool:
+    """Whether each scored row counts once, with no weight and no scaling to the whole input."""
+    counts = confusion.counts
+    return bool(np.allclose(counts, counts.round()) and round(counts.sum()) == confusion.n_rows)
+
+
+def hardest_pairs(confusion: Confusion, most: int = MOST_PAIRS) -> list[Pair]:
+    """The pairs that are confused at all, by falling `rate`."""
+    counts, shares = confusion.counts, row_shares(confusion)
+    both, totals = counts + counts.T, counts.sum(axis=1)
+    firsts, seconds = np.nonzero(np.triu(both, 1))
+    mistakes = both[firsts, seconds]
+    rates = mistakes / (totals[firsts] + totals[seconds])
+    pairs = []
+    for at in np.argsort(-rates, kind="stable")[:most]:
+        i, j = int(firsts[at]), int(seconds[at])
+        i, j = (i, j) if shares[i, j] >= shares[j, i] else (j, i)
+        share = mistakes[at] / mistakes.sum()
+        pairs.append(Pair(i, j, *map(float, (rates[at], shares[i, j], shares[j, i], share))))
+    return pairs
+
+
+@dataclass(eq=False)
+class _ScoreDisplay(Display):
+    confusion: Confusion
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None
+    ) -> Self:
+        """Score the model on X and y, which should be rows that it was not fitted to."""
+        model = model_of(estimator)
+        rows = Rows.checked(model.matched(X), y, sample_weight)
+        return cls(confusion_of(model, [rows])).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        raise NotImplementedError
+
+
+class ConfusionDisplay(_ScoreDisplay):
+    """The confusion matrix: blue where right, orange where wrong, darker with the class's share.
+
+    Attributes
+    ----------
+    confusion : labels and counts, with `accuracy`, `interval`, `recall` and `precision`
+    """
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        ax = self._start(ax)
+        labels = self.confusion.labels.tolist()
+        ax.imshow(cell_colours(self.confusion), interpolation="nearest")
+        ax.spines[:].set_visible(True)
+        named = range(0, len(labels), -(-len(labels) // MOST_NAMED))
+        names = [labels[code] for code in named]
+        size: dict[str, Any] = {"size": "small" if len(names) <= _MOST_NUMBERED else "x-small"}
+        slanted = sum(len(short(name)) + 1 for name in names) > 60
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        label_ticks(ax.xaxis, named, names, **size, **slant)
+        label_ticks(ax.yaxis, named, names, **size)
+        ax.set(xlabel="Predicted class", ylabel="True class")
+        if len(labels) <= _MOST_NUMBERED:
+            for (row, column), text in np.ndenumerate(cell_texts(self.confusion)):
+                if text:
+                    ax.text(column, row, text, ha="center", va="center", color=INK, size="x-small")
+            if not holds_counts(self.confusion):
+                ax.set_xlabel("Predicted class (% of the true class)")
+        return self
+
+
+def cell_colours(confusion: Confusion) -> Floats:
+    """RGB for each cell, (m, m, 3), light enough for dark text. Small shares stay visible."""
+    full = np.where(np.eye(len(confusion.labels))[:, :, None], to_rgb(ACCENT), to_rgb(CONTRAST))
+    right = np.eye(len(confusion.labels), dtype=bool)
+    shares = row_shares(confusion)
+    strength = np.where(right, 0.5 * shares, 0.8 * np.sqrt(shares))
+    return np.asarray(1 - strength[:, :, None] * (1 - full))
+
+
+class PairsDisplay(_ScoreDisplay):
+    """The pairs of classes whose rows most often get each other's label.
+
+    Attributes
+    ----------
+    confusion : the labels and counts that the pairs come from
+    """
+
+    def plot(self, ax: Axes | None = None, *, max_pairs: int = MOST_PAIRS) -> Self:
+        ax = self._start(ax)
+        pairs, labels = hardest_pairs(self.confusion, max_pairs), self.confusion.labels
+        bars = ax.barh(range(len(pairs)), [pair.rate for pair in pairs], 0.6, color=CONTRAST)
+        ax.bar_label(bars, [percent(pair.rate) for pair in pairs], padding=3, **LITERAL)
+        names = [f"{short(labels[pair.first])}\n{short(labels[pair.second])}" for pair in pairs]
+        ax.set_yticks(range(len(pairs)), names, **LITERAL)
+        ax.set(xlabel="Rows of either class given the other's label", xticks=[], xmargin=0.15)
+        ax.set_ylim(max(len(pairs), 1) - 0.5, -0.5)
+        if not pairs:
+            ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
+        return self

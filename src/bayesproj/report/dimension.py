@@ -1,0 +1,93 @@
+"""Validation error against the number of axes or bands."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bayesproj.model.record import CurvePoint
+from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, model_of
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.fit import dimension_curve
+from bayesproj.tuning.settings import Settings
+
+_MOST_TICKS = 16
+
+
+@dataclass(eq=False)
+class DimensionDisplay(Display):
+    """Error by dimension, with one standard error either side. Build it with `from_estimator`.
+
+    Attributes
+    ----------
+    curve : the size, error and standard error of each dimension that was tried
+    chosen : the model's dimension
+    unit : what is counted, in the plural
+    """
+
+    curve: tuple[CurvePoint, ...]
+    chosen: int
+    unit: str = "axes"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot the curve from which the dimension was chosen.
+
+        A `BayesProjection` with a fixed `n_components` has none: give its training rows, and the
+        curve is validated on them, with the estimator's other settings.
+        """
+        model = model_of(estimator)
+        curve = model.record.error_by_dimension
+        refittable = estimator is not model and model.features.selected is None
+        if not curve and refittable and X is not None:
+            rows = Rows.checked(model.matched(X), y, sample_weight, groups)
+            settings = {field.name: getattr(estimator, field.name) for field in fields(Settings)}
+            curve = dimension_curve(Summary.of(rows), Settings(**settings))
+        if not curve:
+            raise ValueError(
+                'this model has no error by dimension. Fit it with n_components="auto", or pass '
+                "a BayesProjection with its training rows X and y."
+            )
+        unit = "axes" if model.features.selected is None else "features"
+        return cls(curve, model.n_components_, unit).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        ax = self._start(ax)
+        sizes, errors, spreads = np.array(
+            sorted((point.size, point.error, point.standard_error) for point in self.curve)
+        ).T
+        low, high = np.maximum(errors - spreads, 0), np.minimum(errors + spreads, 1)
+        ax.fill_between(sizes, low, high, color=ACCENT, alpha=0.15, linewidth=0)
+        ax.plot(sizes, errors, "o-", color=ACCENT, markersize=4, linewidth=1.7, clip_on=False)
+        ax.axvline(self.chosen, color=CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
+        leftward = self.chosen > (sizes[0] + sizes[-1]) / 2
+        ax.annotate(
+            f"this model: {self.chosen}",
+            (self.chosen, 1),
+            (-5 if leftward else 5, -2),
+            xycoords=ax.get_xaxis_transform(),
+            textcoords="offset points",
+            ha="right" if leftward else "left",
+            va="top",
+            color=CONTRAST,
+        )
+        ax.set(xlabel=f"Number of {self.unit}", ylabel="Validation error")
+        ax.set_ylim(0, 1.2 * high.max() or 0.05)
+        ax.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True, min_n_ticks=1))
+        ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.grid(axis="y", color=FAINT)
+        ax.set_axisbelow(True)
+        return self

@@ -1,0 +1,73 @@
+"""How features are named, and laid along an axis, in the plots."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bayesproj.model.record import Features
+from bayesproj.report.style import LITERAL, short
+from bayesproj.runtime.arrays import Floats
+
+_MOST_LISTED = 100
+_FEWEST_IN_A_LINE = 25
+_GAP = 4  # times the usual spacing: bands were left out there
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureScale:
+    """A name and a position for each feature.
+
+    Attributes
+    ----------
+    title : what the positions measure
+    measured : whether they are wavelengths or the like, rather than column numbers
+    """
+
+    names: tuple[str, ...]
+    positions: Floats
+    title: str = "Feature"
+    measured: bool = False
+
+    @classmethod
+    def of(cls, features: Features) -> Self:
+        numbers = np.arange(len(features.minimum), dtype=float)
+        if features.wavelengths is not None:
+            names = tuple(f"{wavelength:.5g} nm" for wavelength in features.wavelengths)
+            return cls(names, np.array(features.wavelengths), "Wavelength (nm)", measured=True)
+        if features.names is None:
+            return cls(tuple(f"x{number}" for number in range(len(numbers))), numbers)
+        try:
+            positions = np.array(features.names, dtype=float)
+        except ValueError:
+            return cls(features.names, numbers)
+        if not np.isfinite(positions).all():
+            return cls(features.names, numbers)
+        return cls(features.names, positions, "Column", measured=True)
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the features read better as a spectrum than as a list."""
+        return len(self.names) >= (_FEWEST_IN_A_LINE if self.measured else _MOST_LISTED + 1)
+
+    def line(self, values: Floats) -> tuple[Floats, Floats]:
+        """The points of a line through one value for each feature, broken at gaps in a spectrum."""
+        order = np.argsort(self.positions, kind="stable")
+        x, y = self.positions[order], values[order]
+        steps = np.diff(x)
+        usual = np.median(steps) if self.continuous else np.inf
+        gaps = np.flatnonzero(steps > _GAP * usual) + 1
+        return np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan)
+
+    def label(self, ax: Axes) -> None:
+        """Title and mark the horizontal axis."""
+        ax.set_xlabel(self.title)
+        ax.margins(x=0.01)
+        if not self.measured:
+            longest = max(len(short(name, 16)) for name in self.names)
+            last = len(self.names) - 1
+            locator = MaxNLocator(90 // (longest + 3), integer=True, steps=[1, 2, 5, 10])
+            marks = [int(mark) for mark in locator.tick_values(0, last) if 0 <= mark <= last]
+            ax.set_xticks(marks, [short(self.names[mark], 16) for mark in marks], **LITERAL)

@@ -1,0 +1,161 @@
+"""What the axes are made of: loadings by feature or wavelength, and a selection's bands."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from bayesproj.report.features import FeatureScale
+from bayesproj.report.style import (
+    ACCENT,
+    CONTRAST,
+    FAINT,
+    INK,
+    RULE,
+    Display,
+    label_ticks,
+    model_of,
+    short,
+)
+from bayesproj.report.tags import draw_tags
+from bayesproj.runtime.arrays import Floats, Labels, to_host
+from bayesproj.runtime.colours import class_colour
+from bayesproj.statistics.rows import Rows
+
+MOST_AXES = 6
+MOST_FEATURES = 20
+_BAR_SIDES = np.array([-0.32, -0.32, 0.32, 0.32])
+
+
+@dataclass(eq=False)
+class LoadingsDisplay(Display):
+    """How much each feature weighs in each axis. Build it with `from_estimator`.
+
+    Spectra and very wide tables are drawn as lines, and others as bars. Each axis has its own
+    scale, from minus to plus its largest loading.
+
+    Attributes
+    ----------
+    loadings : (k, n) `components_` times each feature's standard deviation, so free of units
+    scale : the features' names and positions
+    """
+
+    loadings: Floats
+    scale: FeatureScale
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        *,
+        max_axes: int = MOST_AXES,
+        max_features: int = MOST_FEATURES,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot the first `max_axes` axes; as bars, the `max_features` features that weigh most."""
+        model = model_of(estimator)
+        deviations = to_host(model.matched(X)).std(axis=0, dtype=np.float64)
+        display = cls(model.components_ * deviations, FeatureScale.of(model.features))
+        return display.plot(ax, max_axes=max_axes, max_features=max_features)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        max_axes: int = MOST_AXES,
+        max_features: int = MOST_FEATURES,
+    ) -> Self:
+        ax = self._start(ax)
+        loadings = self.loadings[:max_axes]
+        largest = abs(loadings).max(axis=1, keepdims=True)
+        lengths = 0.46 * loadings / np.where(largest > 0, largest, 1)
+        titles = [f"Axis {axis + 1}" for axis in range(len(lengths))]
+        ax.spines["left"].set_visible(False)
+        if self.scale.continuous:
+            self._draw_lines(ax, lengths)
+            label_ticks(ax.yaxis, [-axis for axis in range(len(titles))], titles)
+        else:
+            self._draw_bars(ax, lengths, max_features)
+            label_ticks(ax.xaxis, range(len(titles)), titles)
+        return self
+
+    def _draw_lines(self, ax: Axes, lengths: Floats) -> None:
+        for axis, values in enumerate(lengths):
+            x, y = self.scale.line(values)
+            ax.axhline(-axis, color=RULE, linewidth=0.6, zorder=0)
+            for part, colour in ((np.maximum(y, 0), ACCENT), (np.minimum(y, 0), CONTRAST)):
+                ax.fill_between(
+                    x, -axis, part - axis, color=colour, linewidth=0, rasterized=len(x) > 500
+                )
+        ax.set_ylim(0.5 - len(lengths), 0.5)
+        self.scale.label(ax)
+
+    def _draw_bars(self, ax: Axes, lengths: Floats, most: int) -> None:
+        listed = np.argsort(-np.linalg.norm(lengths, axis=0), kind="stable")[:most]
+        if len(listed) == lengths.shape[1]:
+            listed.sort()
+        axis, row = np.indices((len(lengths), len(listed))).reshape(2, -1)
+        values = lengths[:, listed].ravel()
+        ax.hlines(range(len(listed)), -0.5, len(lengths) - 0.5, FAINT, linewidth=0.6, zorder=0)
+        x, y = axis[:, None] + np.outer(values, [0, 1, 1, 0]), row[:, None] + _BAR_SIDES
+        bars = np.stack([x, y], axis=2)
+        colours = np.where(values > 0, ACCENT, CONTRAST).tolist()
+        ax.add_collection(PolyCollection(list(bars), facecolors=colours))
+        ax.vlines(range(len(lengths)), -0.5, len(listed) - 0.5, INK, linewidth=0.6)
+        ax.set(xlim=(-0.5, len(lengths) - 0.5), ylim=(len(listed) - 0.5, -0.5))
+        ax.spines["bottom"].set_visible(False)
+        ax.xaxis.tick_top()
+        label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
+
+
+@dataclass(eq=False)
+class SelectionDisplay(Display):
+    """Each class's mean over all features, with the selected ones marked.
+
+    Attributes
+    ----------
+    means : (m, n) in the features' own units for a spectrum, otherwise in standard deviations
+    labels : (m,) the classes
+    selected : the numbers of the marked features
+    scale : the features' names and positions
+    """
+
+    means: Floats
+    labels: Labels
+    selected: tuple[int, ...]
+    scale: FeatureScale
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
+        """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X."""
+        model = model_of(estimator)
+        if model.features.selected is None:
+            raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
+        rows = Rows.checked(to_host(model.matched(X)), y)
+        scale = FeatureScale.of(model.features)
+        means = np.array(
+            [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]
+        )
+        if not scale.measured:
+            deviations = rows.X.std(axis=0, dtype=float)
+            means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
+        return cls(means, rows.labels, model.features.selected, scale).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        ax = self._start(ax)
+        for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
+            ax.plot(*self.scale.line(mean), color=class_colour(code), lw=1.3, label=short(label))
+        places = self.scale.positions[list(self.selected)]
+        ax.vlines(places, 0, 1, INK, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
+        ax.set_ylabel("Class mean" if self.scale.measured else "Class mean (standard deviations)")
+        self.scale.label(ax)
+        ax.set_ylim(*(ax.get_ylim() + np.ptp(ax.get_ylim()) * np.array([0, 0.1])))
+        anchors = np.column_stack(
+            [places, np.full(len(places), np.dot(ax.get_ylim(), [0.03, 0.97]))]
+        )
+        names = [self.scale.names[at] for at in self.selected]
+        draw_tags(ax, anchors, names, [INK] * len(names), anchors[:0])
+        return self

@@ -1,0 +1,177 @@
+"""The classes on two of a model's axes with their decision regions, or on one as densities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.model.fitted import FittedModel
+from bayesproj.report.features import FeatureScale
+from bayesproj.report.regions import draw_densities, draw_ellipses, draw_regions
+from bayesproj.report.style import LITERAL, MUTED, Display, class_marker, model_of, short
+from bayesproj.report.tags import draw_tags
+from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
+from bayesproj.runtime.colours import class_colour
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
+
+MOST_POINTS = 3000
+MOST_TAGS = 30
+MOST_ELLIPSES = 12
+_STRANGER = -1  # as an index, the marker and colour that follow the classes' own
+
+
+@dataclass(eq=False)
+class ProjectionDisplay(Display):
+    """Classes on a model's axes. Build it with `from_estimator`.
+
+    With more axes than are shown, the regions are those that the model's Gaussians would draw on
+    the shown axes alone.
+
+    Attributes
+    ----------
+    gaussians : the classes on the one or two shown axes
+    labels : (m,) their names
+    points : (rows, axes) rows to draw; there may be none
+    codes : (rows,) each row's class as an index into `labels`, or -1 if it is none of them
+    axis_names : a title for each axis
+    """
+
+    gaussians: GaussianClasses
+    labels: Labels
+    points: Floats
+    codes: Indices
+    axis_names: tuple[str, ...]
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any = None,
+        y: Any = None,
+        *,
+        axes: Sequence[int] | None = None,
+        max_points: int = MOST_POINTS,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot a fitted estimator or a loaded model, with the rows X if they are given.
+
+        Rows take the colour of their label in y, or without y of their predicted one. `axes` has
+        the numbers, from 0, of one or two axes; the default is the first two. At most
+        `max_points` rows are drawn, small classes whole.
+        """
+        model = model_of(estimator)
+        shown = _checked_axes(axes, model.n_components_)
+        points: Floats = np.empty((0, len(shown)))
+        codes: Indices = np.empty(0, np.intp)
+        if X is not None:
+            rows = Rows.checked(model.transform(X), model.predict(X) if y is None else y)
+            points, codes = to_host(rows.X)[:, shown], _codes_in(model.classes_, rows)
+        names, scales, shifts = zip(*(_axis_frame(model, axis) for axis in shown), strict=True)
+        on_axes = model.gaussians.project(np.eye(model.n_components_)[shown] * np.c_[list(scales)])
+        gaussians = on_axes.with_moments(on_axes.means + shifts, on_axes.covariances)
+        display = cls(gaussians, model.classes_, points * scales + shifts, codes, names)
+        return display.plot(ax, max_points=max_points)
+
+    def plot(self, ax: Axes | None = None, *, max_points: int = MOST_POINTS) -> Self:
+        ax = self._start(ax)
+        low, high = self._limits()
+        ax.set_xlim(low[0], high[0])
+        ax.set_xlabel(self.axis_names[0], **LITERAL)
+        if self.gaussians.n_features == 1:
+            anchors, drawn = self._draw_line(ax)
+        else:
+            ax.set_ylim(low[1], high[1])
+            ax.set_ylabel(self.axis_names[1], **LITERAL)
+            draw_regions(ax, self.gaussians)
+            anchors, drawn = self._class_centres(), self._draw_points(ax, max_points)
+            if len(self.labels) <= MOST_ELLIPSES or not len(drawn):
+                drawn = np.concatenate([drawn, draw_ellipses(ax, self.gaussians)])
+        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        tagged = np.argsort(-self.gaussians.priors, kind="stable")[:MOST_TAGS]
+        colours = [class_colour(code) for code in tagged]
+        draw_tags(ax, anchors[tagged], self.labels[tagged].tolist(), colours, drawn)
+        return self
+
+    def _limits(self) -> tuple[Floats, Floats]:
+        """A frame around most of each class, so that a few wild rows don't shrink the rest."""
+        means = self.gaussians.means
+        reach = 2.8 * np.sqrt(self.gaussians.covariances.diagonal(axis1=1, axis2=2))
+        corners = [self._class_centres()] if len(self.points) else [means - reach, means + reach]
+        tail = 0.01 if len(self.labels) <= MOST_ELLIPSES else 0.08
+        for code in np.unique(self.codes):
+            own = self.points[self.codes == code]
+            corners.append(np.quantile(own, [tail, 1 - tail], axis=0, method="nearest"))
+        low, high = np.concatenate(corners).min(axis=0), np.concatenate(corners).max(axis=0)
+        margin = np.where(high > low, 0.1 * (high - low), reach.max(axis=0))
+        return low - margin, high + margin
+
+    def _draw_points(self, ax: Axes, most: int) -> Floats:
+        """Draw a sample of the rows, in random order so that no class buries another."""
+        if not len(self.codes) or most < 1:
+            return self.points[:0]
+        keys = random_keys(np.arange(len(self.codes)), 0)
+        quota = max(class_quota(np.bincount(self.codes + 1), most), 1)
+        drawn = lowest_keys(self.codes + 1, keys, quota)
+        drawn = drawn[np.argsort(random_keys(drawn, 1))]
+        codes = self.codes[drawn]
+        markers = np.array([*map(class_marker, range(len(self.labels))), "X"])
+        colours = to_rgba_array([*map(class_colour, range(len(self.labels))), MUTED], 0.75)
+        area = float(np.clip(9000 / len(drawn) ** 0.9, 8, 36))
+        for marker in np.unique(markers[codes]).tolist():
+            own = markers[codes] == marker
+            x, y = self.points[drawn[own]].T
+            size = area * (1.4 if marker in "^v" else 1)  # triangles look smaller than they are
+            ax.scatter(x, y, size, colours[codes[own]], marker=marker, lw=0, rasterized=area < 20)
+        return self.points[drawn]
+
+    def _draw_line(self, ax: Axes) -> tuple[Floats, Floats]:
+        """Draw densities over histograms. Returns each class's peak, and points on the curves."""
+        x, curves = draw_densities(ax, self.gaussians)
+        highest = curves.max()
+        edges = np.linspace(*ax.get_xlim(), int(np.clip(2.5 * len(self.codes) ** 0.5, 30, 70)))
+        for code in np.unique(self.codes[self.codes != _STRANGER]):
+            own = self.points[self.codes == code, 0]
+            heights = np.histogram(own, edges)[0] / len(own) / (edges[1] - edges[0])
+            heights *= self.gaussians.priors[code]
+            ax.stairs(heights, edges, fill=True, color=class_colour(code), alpha=0.35)
+            highest = max(highest, heights.max())
+        ax.set(ylim=(0, 1.15 * highest), yticklabels=[], ylabel="Prior × density")
+        ax.tick_params(axis="y", length=0)
+        peaks = np.column_stack([x[curves.argmax(axis=1)], curves.max(axis=1)])
+        under = np.linspace(0, 1, 30)[:, None] * curves.max(axis=0)
+        return peaks, np.column_stack([np.tile(x, len(under)), under.ravel()])
+
+    def _class_centres(self) -> Floats:
+        """The mean of each class's largest Gaussian."""
+        largest = np.empty(self.gaussians.n_classes, np.intp)
+        order = np.argsort(self.gaussians.shares)
+        largest[self.gaussians.owners[order]] = order
+        return self.gaussians.means[largest]
+
+
+def _checked_axes(axes: Sequence[int] | None, n_axes: int) -> list[int]:
+    shown = list(range(min(2, n_axes)) if axes is None else axes)
+    if not (1 <= len(set(shown)) == len(shown) <= 2 and set(shown) <= set(range(n_axes))):
+        raise ValueError(
+            f"axes must be one or two different numbers from 0 to {n_axes - 1}, not {axes!r}."
+        )
+    return shown
+
+
+def _codes_in(classes: Labels, rows: Rows) -> Indices:
+    number = {label: code for code, label in enumerate(classes.tolist())}
+    return np.array([number.get(label, _STRANGER) for label in rows.labels.tolist()])[rows.codes]
+
+
+def _axis_frame(model: FittedModel, axis: int) -> tuple[str, float, float]:
+    """An axis's title, scale and shift. One that is a single feature is shown in its units."""
+    (used,) = np.nonzero(model.components_[axis])
+    if len(used) != 1:
+        return f"Axis {axis + 1}", 1.0, 0.0
+    name = short(FeatureScale.of(model.features).names[used[0]], 40)
+    return name, 1 / model.components_[axis, used[0]], model.centre_[used[0]]
