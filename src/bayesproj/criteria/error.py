@@ -1,0 +1,209 @@
+"""The Bayes error of projected Gaussian classes: value, gradient, confusion matrix and bound."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
+from bayesproj.criteria.chain import Slopes, objective
+from bayesproj.criteria.coincidence import coinciding_classes
+from bayesproj.criteria.line import line_confusion, line_error
+from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
+from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.prepare import Projected, present_gaussians, project
+from bayesproj.criteria.sampling import MARGIN, Sampler
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.threads import single_threaded_blas
+
+#: Gradients and confusions have jumps in their integrands, and need more points than the value.
+_LEAST_POINTS = 2**17
+
+
+@dataclass(frozen=True)
+class BayesError:
+    """The probability that the best classifier is wrong.
+
+    Attributes
+    ----------
+    value : the error
+    standard_error : two of these cover the truth about 95% of the time; 0 if nothing was sampled
+    converged : whether the tolerance was met. If not, `standard_error` says what was reached.
+    n_points : how many points were drawn; 0 if the method is deterministic
+    """
+
+    value: float
+    standard_error: float = 0.0
+    converged: bool = True
+    n_points: int = 0
+
+    def __float__(self) -> float:
+        return self.value
+
+
+class CoincidingClassesError(ValueError):
+    """The error has a kink at this projection. `groups` holds the numbers of the classes."""
+
+    def __init__(self, groups: tuple[tuple[int, ...], ...]) -> None:
+        super().__init__(groups)
+        self.groups = groups
+
+    def __str__(self) -> str:
+        names = "; ".join(" and ".join(map(str, group)) for group in self.groups)
+        return (
+            f"the error has no gradient here: classes {names} coincide under this projection "
+            "(same prior, mean and covariance) and win somewhere. Make their priors slightly "
+            "unequal, or move the projection."
+        )
+
+
+def bayes_error(
+    classes: GaussianClasses,
+    projection: ArrayLike | None = None,
+    rtol: float = 1e-3,
+    *,
+    max_points: int | None = None,
+    random_state: int | np.random.Generator | None = 0,
+) -> BayesError:
+    """The least error of any classifier that sees only B x: 1 − ∫ max_i α_i p_i(y, B) dy.
+
+    It is exact on one axis, and good to about nine digits for two Gaussians on any number of axes.
+    Otherwise it is sampled. Relative accuracy holds however small the error is.
+
+    Parameters
+    ----------
+    classes : the model
+    projection : B, (k, n) of full rank; None for all the features
+    rtol : sampling stops when three standard errors are within `rtol` times the value
+    max_points : about the most points to draw; by default as many as take some seconds
+    random_state : seeds the points
+    """
+    _check_effort(rtol, max_points)
+    with single_threaded_blas():
+        return white_error(project(classes, projection).white, rtol, max_points, random_state)
+
+
+def white_error(
+    white: GaussianClasses,
+    rtol: float,
+    max_points: int | None = None,
+    random_state: int | np.random.Generator | None = 0,
+) -> BayesError:
+    """`bayes_error` of classes that are already projected, `present` and well scaled."""
+    if white.n_classes == 1:
+        return BayesError(0.0)
+    if white.n_features == 1:
+        return BayesError(line_error(white).value)
+    if len(white.means) == 2:
+        found = integrate(diagonalise(white, rival_pairs(white))[0])
+        value = min(float(np.exp(found.log_errors[0])), float(white.priors.min()))
+        return BayesError(value, converged=bool(found.relative_errors[0] <= rtol))
+    value, standard_error, n_points, _ = Sampler(white, np.random.default_rng(random_state)).error(
+        rtol, max_points
+    )
+    return BayesError(value, standard_error, MARGIN * standard_error <= rtol * value, n_points)
+
+
+def bayes_error_gradient(
+    classes: GaussianClasses,
+    projection: ArrayLike | None = None,
+    rtol: float = 1e-3,
+    *,
+    max_points: int | None = None,
+    random_state: int | np.random.Generator | None = 0,
+) -> Floats:
+    """The derivative of `bayes_error` in each entry of the projection, (k, n).
+
+    It is exact where the value is. Otherwise it is taken on as many points as the value needs for
+    `rtol`; at the default, it is good to a few percent away from an optimum.
+
+    Raises
+    ------
+    CoincidingClassesError
+        A ValueError, where classes that differ coincide under the projection and win somewhere.
+    """
+    _check_effort(rtol, max_points)
+    with single_threaded_blas():
+        problem = project(classes, projection)
+        white, axes = problem.white, problem.axes
+        if white.n_classes == 1 or len(axes) == classes.n_features:
+            return np.zeros(axes.shape)
+        _refuse_kinks(classes, problem)
+        if len(axes) == 1:
+            slopes = line_error(white)
+        elif len(white.means) == 2:
+            logs = log_pair_error_sum(rival_pairs(white))(white)
+            value = float(np.exp(logs.value))
+            slopes = Slopes(value, value * logs.means, value * logs.covariances)
+        else:
+            sampler = Sampler(white, np.random.default_rng(random_state))
+            _, _, n_points, proposal = sampler.error(rtol, max_points)
+            slopes = sampler.slopes(proposal, max(n_points, max_points or _LEAST_POINTS))
+        gradient = objective(problem.original, lambda _: slopes)(axes)[1]
+        # Mixing the axes changes nothing, so any slope in that direction is noise.
+        gradient -= (gradient @ axes.T) @ (axes @ problem.original.pooled_covariance)
+        return problem.mixing.T @ gradient
+
+
+def bayes_confusion(
+    classes: GaussianClasses,
+    projection: ArrayLike | None = None,
+    rtol: float = 1e-3,
+    *,
+    max_points: int | None = None,
+    random_state: int | np.random.Generator | None = 0,
+) -> Floats:
+    """The model's confusion matrix: the probability of class i being drawn and j decided, (m, m).
+
+    Rows sum to the priors, and what lies off the diagonal sums to the Bayes error. It is exact on
+    one axis; on more, it is taken on as many points as `bayes_error` needs for `rtol`.
+    """
+    _check_effort(rtol, max_points)
+    with single_threaded_blas():
+        white = project(classes, projection).white
+        if white.n_classes == 1:
+            return np.diag(classes.priors)
+        if white.n_features == 1:
+            found = line_confusion(white)
+        else:
+            sampler = Sampler(white, np.random.default_rng(random_state))
+            _, _, n_points, proposal = sampler.error(rtol, max_points)
+            found = sampler.mistakes(proposal, max(n_points, max_points or _LEAST_POINTS))
+            # Noise can make a class that never wins seem to lose more than its whole prior.
+            found *= (white.priors / np.maximum(found.sum(axis=1), white.priors))[:, None]
+            np.fill_diagonal(found, np.maximum(white.priors - found.sum(axis=1), 0))
+    confusion = np.zeros((classes.n_classes, classes.n_classes))
+    confusion[np.ix_(classes.priors > 0, classes.priors > 0)] = found
+    return confusion
+
+
+def bhattacharyya_bound(classes: GaussianClasses, projection: ArrayLike | None = None) -> float:
+    """Σ_{i<j} √(α_i α_j) exp(−distance_ij) over Gaussians of different classes, under B.
+
+    It is never below the Bayes error, and with many classes it can exceed 1.
+    """
+    with single_threaded_blas():
+        white = project(classes, projection).white
+        return float(np.exp(log_pair_bounds(white, rival_pairs(white))).sum())
+
+
+def _refuse_kinks(classes: GaussianClasses, problem: Projected) -> None:
+    """Classes that still coincide when B moves a little leave the error smooth."""
+    original, numbers = problem.original, np.unique(classes.owners[present_gaussians(classes)])
+    groups = coinciding_classes(problem.white)
+    if groups:
+        move = np.random.default_rng(0).normal(size=problem.axes.shape)
+        move /= np.sqrt(original.pooled_covariance.diagonal())
+        lasting = coinciding_classes(project(original, problem.axes + 1e-8 * move).white)
+        kinks = [tuple(numbers[list(group)].tolist()) for group in groups if group not in lasting]
+        if kinks:
+            raise CoincidingClassesError(tuple(kinks))
+
+
+def _check_effort(rtol: object, max_points: object) -> None:
+    if not (isinstance(rtol, Real) and 0 < float(rtol) < np.inf):
+        raise ValueError(f"rtol must be a positive number, such as 1e-3, but is {rtol!r}.")
+    if max_points is not None and not (isinstance(max_points, Integral) and int(max_points) >= 256):
+        raise ValueError(f"max_points must be None or an integer from 256 up, not {max_points!r}.")

@@ -1,0 +1,86 @@
+"""From what a user passes to the well-conditioned problem that the criteria work on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.whitening import whiten
+from bayesproj.runtime.arrays import Floats, Indices
+
+_RANK_TOLERANCE = 1e-12
+
+
+class Projected(NamedTuple):
+    """Classes under a projection B, in a basis `mixing @ B` where they are white."""
+
+    original: GaussianClasses  # those with a prior, centred
+    white: GaussianClasses
+    axes: Floats  # (k, n)
+    mixing: Floats  # (k, k)
+
+
+def present(classes: GaussianClasses) -> GaussianClasses:
+    """The classes with a positive prior, renumbered, with their Gaussians in order of class."""
+    if not isinstance(classes, GaussianClasses):
+        raise TypeError(
+            f"classes must be a GaussianClasses, not {type(classes).__name__}. "
+            "Build one with GaussianClasses(means, covariances, priors)."
+        )
+    kept = present_gaussians(classes)
+    if np.array_equal(kept, np.arange(len(classes.means))):
+        return classes
+    numbers, owners = np.unique(classes.owners[kept], return_inverse=True)
+    moments = classes.means[kept], classes.covariances[kept]
+    return GaussianClasses.unchecked(
+        *moments, classes.priors[numbers], owners, classes.shares[kept]
+    )
+
+
+def present_gaussians(classes: GaussianClasses) -> Indices:
+    """The original number of each Gaussian of `present(classes)`."""
+    order = np.argsort(classes.owners, kind="stable")
+    return order[classes.weights[order] > 0]
+
+
+def project(classes: GaussianClasses, projection: ArrayLike | None) -> Projected:
+    """Check a user's projection and apply it. None stands for all the features."""
+    classes = present(classes)
+    centred = classes.with_moments(classes.means - classes.centre, classes.covariances)
+    if projection is None:
+        white, whitener = whiten(centred)
+        return Projected(centred, white, whitener, whitener)
+    matrix = _checked(projection, classes.n_features)
+    # Orthonormal rows first, in units of each feature's spread: B Σ Bᵀ would square B's condition.
+    spreads = np.sqrt(classes.weights @ classes.covariances.diagonal(axis1=1, axis2=2))
+    scales = np.abs(matrix * spreads).max(axis=1, keepdims=True)
+    scales[scales == 0] = 1
+    basis, triangle = np.linalg.qr((matrix * spreads / scales).T)
+    singular = np.linalg.svd(triangle, compute_uv=False)
+    if (rank := int((singular > _RANK_TOLERANCE * singular[0]).sum())) < len(matrix):
+        raise ValueError(
+            f"the projection has {len(matrix)} rows but rank {rank}. "
+            "Leave out rows that are zero or are combinations of the others."
+        )
+    signs = np.sign(triangle.diagonal())  # fixed, so that the points move smoothly with B
+    rows = (basis * signs).T / spreads
+    white, whitener = whiten(centred.project(rows))
+    mixing = whitener @ np.linalg.inv(triangle.T * signs) / scales.T
+    return Projected(centred, white, whitener @ rows, mixing)
+
+
+def _checked(projection: ArrayLike, n_features: int) -> Floats:
+    matrix = np.asarray(projection)
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"the projection must hold real numbers, but has type {matrix.dtype}.")
+    shape, matrix = matrix.shape, np.atleast_2d(matrix).astype(np.float64)
+    if matrix.ndim != 2 or matrix.shape[1] != n_features or not 1 <= len(matrix) <= n_features:
+        hint = " Pass its transpose." if len(shape) == 2 and shape[0] == n_features else ""
+        raise ValueError(
+            f"the projection must have shape (k, {n_features}), one row for each axis with k from "
+            f"1 to {n_features}, but has shape {shape}.{hint}"
+        )
+    if not np.isfinite(matrix).all():
+        raise ValueError("the projection holds NaN or infinity.")
+    return matrix

@@ -1,0 +1,231 @@
+"""The Bayes error of many classes on several axes, by randomised quasi-Monte Carlo.
+
+Every Gaussian must have a positive weight, and the Gaussians must come in order of class.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.lattice import normal_points, random_shifts
+from bayesproj.criteria.proposals import BetweenPairs, Contest, InClasses, Proposal
+from bayesproj.criteria.score_slopes import ScoredPoints
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.scoring import Scorer
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.threads import slices, thread_map
+
+#: The tolerance is met when this many standard errors lie within it.
+MARGIN = 3.0
+_REPLICATES = 16
+#: Widens the standard error so that two of them cover as much as two true standard deviations.
+_STUDENT = 1.09
+_PILOT_POINTS = 2**12
+#: Points drawn in the classes can miss errors rarer than this, and then misjudge their accuracy.
+_RARE = 0.01
+#: Where errors are more common than this, points between pairs do no better.
+_COMMON = 0.15
+_WORK = 1e10  # in the units of `point_cost`: some seconds
+_BLOCK_VALUES = 2**18
+_LOG_FLOOR = -300.0  # densities are held above this, so that their products stay normal numbers
+
+
+class Estimate(NamedTuple):
+    """An estimate, and the design that gave it, on which other integrals can then be taken."""
+
+    value: float
+    standard_error: float
+    n_points: int
+    proposal: Proposal
+
+
+class _Block(NamedTuple):
+    """Cells, each one shifted lattice in one stratum for one replicate."""
+
+    strata: Indices
+    replicates: Indices
+    weights: Floats  # of each point in the cell
+    shifts: Floats
+    size: int
+    part: slice
+
+
+class _Draw(NamedTuple):
+    points: ScoredPoints
+    contest: Contest
+    weights: Floats  # the error is the mean over replicates of Σ weights × contest.lost
+
+
+def point_cost(classes: GaussianClasses) -> float:
+    """The work of drawing and scoring one point, very roughly in nanoseconds."""
+    n_gaussians, k = classes.means.shape
+    return 30 + k * (8 + k / 8) + n_gaussians * (5 + k**2 / 25)
+
+
+def contest(scores: Floats, classes: GaussianClasses) -> Contest:
+    """Who wins at each point, and by how much. `scores` (g, points) is changed in place."""
+    scores -= scores.max(axis=0)
+    losers = np.exp(np.maximum(scores, _LOG_FLOOR))
+    if len(scores) > classes.n_classes:
+        losers = np.add.reduceat(losers, np.searchsorted(classes.owners, range(classes.n_classes)))
+    winners, points = losers.argmax(axis=0), np.arange(scores.shape[1])
+    won = losers[winners, points]
+    losers[winners, points] = 0
+    return Contest(scores, losers, losers.sum(axis=0), won, winners)
+
+
+def gaussian_densities(
+    found: Contest, classes: GaussianClasses, winners_by: Floats | float = 0.0
+) -> Floats:
+    """Each Gaussian's density, times `winners_by` where its class wins; (g, points)."""
+    if len(classes.means) == classes.n_classes:
+        densities = found.losers.copy()
+        densities[found.winners, np.arange(len(found.won))] = found.won * winners_by
+        return densities
+    factors = np.where(classes.owners[:, None] == found.winners, winners_by, 1.0)
+    return np.asarray(np.exp(np.maximum(found.scores, _LOG_FLOOR)) * factors)
+
+
+class Sampler:
+    """Integrals over the region where each class loses. Each call uses fresh points."""
+
+    def __init__(self, projected: GaussianClasses, rng: np.random.Generator) -> None:
+        self._classes, self._scorer, self._rng = projected, Scorer(projected), rng
+
+    def error(self, rtol: float, max_points: int | None = None) -> Estimate:
+        """Add points until `MARGIN` standard errors are within `rtol`, or the points run out."""
+        most = max_points or max(int(_WORK / point_cost(self._classes)), _PILOT_POINTS)
+        n_points = min(_PILOT_POINTS, most)
+        proposal, values = self._pilot(n_points, rtol)
+        spent, trust = n_points, n_points**1.5
+        while (excess := _excess(values, rtol)) > 1 and spent + n_points <= most:
+            # Lattices gain a little faster than 1 / √n; in few dimensions much faster, so look
+            # again after a limited step.
+            growth = 2 ** int(np.clip(np.ceil(1.6 * np.log2(excess)), 1, 5))
+            n_points = min(n_points * growth, most - spent)
+            spent, trust = spent + n_points, trust + n_points**1.5
+            values += (self._values(proposal, n_points) - values) * n_points**1.5 / trust
+        return Estimate(float(values.mean()), _standard_error(values), spent, proposal)
+
+    def slopes(self, proposal: Proposal, n_points: int) -> Slopes:
+        """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
+
+        def of_block(_: _Block, draw: _Draw) -> Floats:
+            pulls = gaussian_densities(draw.contest, self._classes) * draw.weights
+            means, covariances = draw.points.by_moments(pulls)
+            return np.concatenate([[pulls.sum()], means.ravel(), covariances.ravel()])
+
+        sums = self._sum(of_block, proposal, n_points) / _REPLICATES
+        means, covariances = np.split(sums[1:], [self._classes.means.size])
+        return Slopes(
+            float(sums[0]),
+            means.reshape(self._classes.means.shape),
+            covariances.reshape(self._classes.covariances.shape),
+        )
+
+    def mistakes(self, proposal: Proposal, n_points: int) -> Floats:
+        """The probability that a point is of class i and is given to another class j, (m, m)."""
+        n_classes = self._classes.n_classes
+
+        def of_block(_: _Block, draw: _Draw) -> Floats:
+            cells = np.arange(n_classes)[:, None] * n_classes + draw.contest.winners
+            masses = draw.contest.losers * draw.weights
+            return np.bincount(cells.ravel(), masses.ravel(), n_classes**2).astype(np.float64)
+
+        return self._sum(of_block, proposal, n_points).reshape(n_classes, -1) / _REPLICATES
+
+    def _pilot(self, n_points: int, rtol: float) -> tuple[Proposal, Floats]:
+        """The proposal that does better on a few points, and its replicates' values."""
+        in_classes = InClasses(self._scorer)
+        values = self._values(in_classes, n_points)
+        trusted = values.mean() > _RARE
+        if values.mean() > _COMMON or (trusted and _excess(values, rtol) < 3):
+            return in_classes, values
+        between = BetweenPairs(self._scorer)
+        others = self._values(between, n_points)
+        return (
+            (in_classes, values) if trusted and values.std() < others.std() else (between, others)
+        )
+
+    def _values(self, proposal: Proposal, n_points: int) -> Floats:
+        def of_block(block: _Block, draw: _Draw) -> Floats:
+            cells = (draw.weights * draw.contest.lost).reshape(len(block.strata), -1).sum(axis=1)
+            return np.bincount(block.replicates, cells, _REPLICATES).astype(np.float64)
+
+        return self._sum(of_block, proposal, n_points)
+
+    def _sum(
+        self, function: Callable[[_Block, _Draw], Floats], proposal: Proposal, n_points: int
+    ) -> Floats:
+        blocks = list(self._blocks(proposal, n_points))
+
+        def of_lane(lane: list[_Block]) -> Floats:
+            return np.asarray(sum(function(block, self._draw(proposal, block)) for block in lane))
+
+        # The lanes do not depend on the number of cores, and so neither does the rounding.
+        n_lanes = min(8, 1 + n_points * self._scorer.width // (8 * _BLOCK_VALUES), len(blocks))
+        return np.asarray(sum(thread_map(of_lane, (blocks[i::n_lanes] for i in range(n_lanes)))))
+
+    def _blocks(self, proposal: Proposal, n_points: int) -> Iterator[_Block]:
+        """Points in proportion to mass. A stratum due less than one gets one by lot."""
+        log_masses, k = proposal.log_masses, self._classes.n_features
+        log_total = np.logaddexp.reduce(log_masses)
+        due = np.exp(log_masses - log_total) * max(n_points / _REPLICATES, 1)
+        sizes = 2 ** np.rint(np.log2(np.maximum(due, 1))).astype(np.intp)
+        sizes[due < 1] = 0
+        block_points = max(256, _BLOCK_VALUES // self._scorer.width)
+        for size in np.unique(sizes).tolist():
+            members = np.flatnonzero(sizes == size)
+            if size:
+                strata = np.repeat(members, _REPLICATES)
+                replicates = np.tile(np.arange(_REPLICATES), len(members))
+                weights = np.exp(log_masses[strata]) / size
+            else:
+                drawn, replicates = _by_lot(due[members], self._rng)
+                strata = members[drawn]
+                weights = np.exp(log_masses[strata] - np.log(due[strata]))
+            size = max(size, 1)
+            shifts = random_shifts(self._rng, len(strata), k)
+            for cells in slices(len(strata), max(1, min(block_points // size, 2**20 // k**2))):
+                for part in slices(size, block_points):
+                    yield _Block(
+                        strata[cells], replicates[cells], weights[cells], shifts[cells], size, part
+                    )
+
+    def _draw(self, proposal: Proposal, block: _Block) -> _Draw:
+        k = self._classes.n_features
+        means, factors = proposal.gaussians(block.strata)
+        normal = normal_points(block.size, block.shifts, k, block.part)
+        points = np.empty((k, len(means), normal.shape[2]))
+        np.add(factors @ normal, means[:, :, None], out=points.transpose(1, 0, 2))
+        scored = ScoredPoints(self._scorer, points.reshape(k, -1))
+        found = contest(scored.scores, self._classes)
+        ratios = proposal.density_ratios(np.repeat(block.strata, normal.shape[2]), found)
+        return _Draw(scored, found, ratios * np.repeat(block.weights, normal.shape[2]))
+
+
+def _by_lot(chances: Floats, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Systematic sampling for each replicate: which are drawn, in order, and for which replicate."""
+    edges = np.cumsum(chances)
+    marks = np.arange(np.ceil(edges[-1]))[:, None] + rng.random(_REPLICATES)
+    rows, replicates = np.nonzero(marks < edges[-1])
+    drawn = np.searchsorted(edges, marks[rows, replicates], side="right")
+    order = np.argsort(drawn, kind="stable")
+    return drawn[order], replicates[order]
+
+
+def _standard_error(values: Floats) -> float:
+    largest = values.max()
+    if not largest:
+        return 0.0
+    # Scaled, because the squares of very rare errors would underflow.
+    scatter = max((values / largest).std(ddof=1) / np.sqrt(_REPLICATES), 1e-14)
+    return float(_STUDENT * scatter * largest)
+
+
+def _excess(values: Floats, rtol: float) -> float:
+    """How many times too large the standard error is."""
+    mean = float(values.mean())
+    return MARGIN * (_standard_error(values) / mean) / rtol if mean else 0.0

@@ -1,0 +1,97 @@
+"""Noh, Hamm and Lee's first-order corrections to Fukunaga's and Fisher's axes for two Gaussians.
+
+Everything here is on the pair's own axes, where Σ₁ = I + E and Σ₂ = I − E with E diagonal, so
+Fukunaga's eigenvectors are the unit vectors and Fisher's axis is the gap Δ itself.
+"""
+
+import numpy as np
+
+from bayesproj.criteria.pair_frames import PairFrames
+from bayesproj.runtime.arrays import Floats, Mask
+
+_REPEATED = 1e-10  # eigenvalues of E that differ by less count as equal
+
+
+def distance(frame: PairFrames, axes: Floats) -> float:
+    """The Bhattacharyya distance on the span of the axes (k, n)."""
+    basis = np.linalg.qr(axes.T)[0].T
+    logs = [np.linalg.slogdet((basis * part) @ basis.T)[1] for part in frame[:2]]
+    return float(((basis @ frame.gaps[0]) ** 2).sum() / 8 - sum(logs) / 4)
+
+
+def best_of(frame: PairFrames, candidates: list[Floats]) -> Floats:
+    """The axes with the largest distance; of equals, the first."""
+    return max(candidates, key=lambda axes: distance(frame, axes))
+
+
+def eigenvector_axes(frame: PairFrames, k: int) -> Floats:
+    """The k eigenvectors with the largest distance. With equal means these are Fukunaga's axes."""
+    distances = frame.gaps[0] ** 2 / 8 - np.log(frame.first[0] * frame.second[0]) / 4
+    return np.eye(len(distances))[np.argsort(-distances, kind="stable")[:k]]
+
+
+def around_fukunaga(frame: PairFrames, k: int) -> Floats:
+    """k axes, one at a time: the better extreme eigenvector of those left, corrected among them."""
+    excess, gaps = frame.first[0], np.abs(frame.gaps[0])
+    left, axes = np.ones(len(gaps), bool), np.empty((0, len(gaps)))
+    for _ in range(k):
+        options = []
+        for extreme in excess[left][[-1, 0]]:
+            tied = np.flatnonzero(left & (np.abs(excess - extreme) <= _REPEATED))
+            index = tied[gaps[tied].argmax()]
+            options.append((index, np.vstack([axes, corrected_eigenvector(frame, index, left)])))
+        index, axes = max(options, key=lambda option: distance(frame, option[1]))
+        left[index] = False
+    return best_of(frame, [axes, eigenvector_axes(frame, k)])
+
+
+def corrected_eigenvector(frame: PairFrames, index: int, among: Mask) -> Floats:
+    """Equation 3, with the right factor, for an eigenvector that is extreme `among` the others:
+
+        w = φ_n + (4 λ_n / (λ_n − 1)) Σ_k φ_k (φ_kᵀ S_B φ_n) / (λ_n − λ_k + shift).
+
+    `shift` is the eigenvalue's own first-order move. It changes w only at the order of the error,
+    and gives the limits of degenerate perturbation theory when λ_k → λ_n and when λ_n → 1.
+    """
+    lengths = np.sqrt(frame.second[0])  # the paper has φᵀ Σ₂ φ = 1
+    ratios, gaps = frame.first[0] / frame.second[0], frame.gaps[0] / lengths
+    ratio, gap = ratios[index], gaps[index]
+    divisors = np.abs((ratio - 1) * (ratio - ratios)) + ratio * gap**2
+    axis = np.divide(
+        ratio * gap * gaps, divisors, out=np.zeros(len(gaps)), where=among & (divisors > 0)
+    )
+    axis[index] = 1
+    return np.asarray(axis / lengths / np.linalg.norm(axis / lengths))
+
+
+def around_fisher(frame: PairFrames, k: int) -> Floats:
+    """Fisher's axis, corrected; then Fukunaga's expansion in what is left. With no gap, only that."""
+    size = float(np.linalg.norm(frame.gaps[0]))
+    if size < 1e-100:
+        return around_fukunaga(frame, k)
+    fisher = frame.gaps / size
+    first = best_of(frame, [corrected_fisher_axis(frame)[None], fisher])
+    if k == 1:
+        return first
+    rest, basis = deflated(frame, first)
+    others = around_fukunaga(rest, k - 1) @ basis
+    return np.vstack([first, others])
+
+
+def corrected_fisher_axis(frame: PairFrames) -> Floats:
+    """w = w₀ + 4e (E − e I) w₀ / (‖Δ‖² (1 − e²)), with w₀ = Δ / ‖Δ‖ and e = w₀ᵀ E w₀."""
+    size = np.linalg.norm(frame.gaps[0])
+    fisher, excess = frame.gaps[0] / size, (frame.first[0] - frame.second[0]) / 2
+    along = fisher**2 @ excess
+    variances = (fisher**2 @ frame.first[0]) * (fisher**2 @ frame.second[0])
+    axis = size**2 * variances * fisher + 4 * along * (excess - along) * fisher
+    axis /= np.abs(axis).max()
+    return np.asarray(axis / np.linalg.norm(axis))
+
+
+def deflated(frame: PairFrames, axes: Floats) -> tuple[PairFrames, Floats]:
+    """The pair in the complement of the axes, and the new frame's axes in the old coordinates."""
+    complement = np.linalg.qr(axes.T, mode="complete")[0].T[len(axes) :]
+    basis = np.linalg.eigh((complement * frame.first) @ complement.T)[1].T @ complement
+    first, second = frame.first @ basis.T**2, frame.second @ basis.T**2
+    return PairFrames(first, second, frame.gaps @ basis.T, frame.log_weights), basis
