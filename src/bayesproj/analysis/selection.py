@@ -45,28 +45,28 @@ def select(
     summary: Summary,
     settings: SelectionSettings,
     splits: list[Split] | None = None,
-    explain: bool = True,
+    final: bool = True,
 ) -> Selection:
     """Search by forward steps and swaps, and fit the classifier on the columns found.
 
-    Without `explain`, what the model does not need is left out: the `choices` and, for a given
-    size, the held-out errors.
+    Unless `final`, the rows are a training fold and only the model matters. There are then no
+    `choices`, no warnings and, for a given size, no held-out errors.
     """
-    sizes = settings.sizes(summary)
+    sizes = settings.sizes(summary, strict=final)
     splits = make_splits(summary) if splits is None else splits
     with single_threaded_blas():
         curve = Curve()
-        if explain or settings.size == "auto":
+        if final or settings.size == "auto":
             curve = selection_curve(summary, splits, settings, sizes)
         size = settings.size
         if size == "auto":
             size = curve.best_size() or min(max(len(summary.labels) - 1, sizes[0]), sizes[-1])
         fit = SubsetFit(summary, splits, settings, size)
         subset = fit.polish(size)
-        roles = zip(subset, fit.roles(subset), strict=True) if explain else ()
+        roles = zip(subset, fit.roles(subset), strict=True) if final else ()
         choices = [Choice(column, *role) for column, role in roles]
         model = _model(fit, subset, curve)
-    if explain:
+    if final:
         for label in summary.labels[(summary.class_rows == 1) & (summary.counts < 2)]:
             warnings.warn(
                 f"class {show(label)} has one row, so it borrows the pooled covariance.",

@@ -14,8 +14,7 @@ from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.evaluation import standard_error
-from bayesproj.tuning.splits import Split
+from bayesproj.tuning.splits import Split, standard_error
 
 #: Without groups, splits stop once so many rows are held out: to report, and to choose a size.
 _ROWS_TO_REPORT, _ROWS_TO_CHOOSE = 1_000, 3_000

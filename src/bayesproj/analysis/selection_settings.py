@@ -26,12 +26,15 @@ class SelectionSettings:
     priors: Any = None
 
     def __post_init__(self) -> None:
-        check_number("n_features_to_select", self.size, Integral, 1)
+        check_number("the number of features to select", self.size, Integral, 1)
         if self.objective not in _OBJECTIVES:
             raise ValueError(f"objective must be one of {_OBJECTIVES}, not {self.objective!r}.")
 
-    def sizes(self, summary: Summary) -> range:
-        """The sizes that a search passes through. Refuses options that the data can't meet."""
+    def sizes(self, summary: Summary, strict: bool = True) -> range:
+        """The sizes that a search passes through. Refuses options that the data can't meet.
+
+        A training fold is not held `strict`ly to that: a feature may vary only outside it.
+        """
         if (summary.counts > 0).sum() < 2:
             raise ValueError("the labels hold 1 class; at least 2 are needed.")
         if both := set(self.include) & set(self.exclude):
@@ -43,7 +46,7 @@ class SelectionSettings:
         usable[list(self.include)], usable[list(self.exclude)] = True, False
         n_usable, n_required = int(usable.sum()), len(self.include)
         most = min(n_usable, n_required + MOST_AUTOMATIC) if self.size == "auto" else self.size
-        if not 0 < most <= n_usable:
+        if most < 1 or (strict and most > n_usable):
             raise ValueError(
                 f"can't select {max(most, 1)} of n_features={summary.n_features}: "
                 f"{n_usable} are neither constant nor ruled out."

@@ -10,12 +10,15 @@ from bayesproj.cli import printing
 from bayesproj.cli.apply import predict, transform
 from bayesproj.cli.evaluate import evaluate
 from bayesproj.cli.fit import fit
+from bayesproj.cli.inspect import inspect
+from bayesproj.cli.select import select
+from bayesproj.cli.separability import separability
 
 FAILED, INTERRUPTED = 1, 130
 
 
 @click.group(
-    commands=[fit, predict, transform, evaluate],
+    commands=[fit, predict, transform, evaluate, inspect, separability, select],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="bayesproj", prog_name="bayesproj")

@@ -1,0 +1,131 @@
+"""`bayesproj select`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from bayesproj.cli.declare import command, option
+from bayesproj.cli.options import Input, Labelling, Training, auto_or
+from bayesproj.cli.printing import percent, say, table
+from bayesproj.cli.source import open_source
+from bayesproj.cli.training import finish, read_training, train
+
+if TYPE_CHECKING:
+    from bayesproj.analysis.selection import Selection
+    from bayesproj.model.fitted import FittedModel
+    from bayesproj.runtime.arrays import Floats
+    from bayesproj.statistics.dataset import Dataset
+    from bayesproj.statistics.summary import Summary
+
+
+@dataclass(frozen=True)
+class Selecting:
+    """Model"""
+
+    size: int | Literal["auto"] = option(
+        "-k", "--count", default="auto", help="How many features or bands.", **auto_or(int)
+    )
+    objective: str = option(
+        "--objective",
+        default="error",
+        type=click.Choice(["error", "worst-pair"]),
+        help="Lower the overall error, or that of the two classes that are hardest to tell apart.",
+    )
+    required: tuple[str, ...] = option(
+        "--require",
+        multiple=True,
+        metavar="LIST",
+        help="Must be chosen: names, patterns (B8*), ranges (b1:b9) or wavelengths (660-670nm).",
+    )
+    forbidden: tuple[str, ...] = option(
+        "--forbid", multiple=True, metavar="LIST", help="Must not be chosen."
+    )
+
+
+@command
+def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: Training) -> None:
+    """Find the best few of the original features or bands.
+
+    The scores come from rows that took no part in the choice. The saved model predicts and
+    evaluates like any other, and reads only the chosen features.
+
+    \b
+    Examples:
+      bayesproj select samples.csv --label class -k 5 -o model.json
+      bayesproj select cube.hdr --training polygons.shp --label class --forbid 1340-1460nm
+    """
+    from bayesproj.analysis import selection
+    from bayesproj.analysis.selection_settings import SelectionSettings
+    from bayesproj.cli.select_features import feature_numbers
+
+    worst_pair = selecting.objective == "worst-pair"
+    settings = SelectionSettings(selecting.size, "worst_pair" if worst_pair else "error")
+    source = open_source(inputs, labelling)
+    dataset = read_training(source, training)
+    settings = replace(
+        settings,
+        include=feature_numbers(dataset, selecting.required, "--require"),
+        exclude=feature_numbers(dataset, selecting.forbidden, "--forbid"),
+    )
+    settings.sizes(dataset.summary)
+    found: list[Selection] = []
+
+    def fit(summary: Summary, priors: Floats) -> FittedModel:
+        whole = summary is dataset.summary
+        found[:] = [selection.select(summary, replace(settings, priors=priors), final=whole)]
+        return found[0].model
+
+    outcome = train(source, training, fit, dataset)
+    finish(
+        outcome,
+        training,
+        lambda: _print_selection(found[0], dataset, worst_pair),
+        {"objective": selecting.objective, **_as_record(found[0], dataset)},
+    )
+
+
+def _print_selection(found: Selection, dataset: Dataset, worst_pair: bool) -> None:
+    from bayesproj.cli.select_features import feature_title
+
+    noun = "band" if dataset.unit == "pixel" else "feature"
+    table(
+        (f"chosen {noun}", "worth", "near-equivalents"),
+        [
+            (
+                feature_title(dataset, choice.column),
+                f"{choice.worth:.3f}",
+                ", ".join(feature_title(dataset, other) for other in choice.equivalents) or "-",
+            )
+            for choice in found.choices
+        ],
+        "<><",
+    )
+    say(f"Worth is how much the smoothed error rises without the {noun}.")
+    if curve := found.model.record.error_by_dimension:
+        say()
+        table(
+            (f"{noun}s", "worst pair's error" if worst_pair else "error", "standard error"),
+            [(point.size, percent(point.error), percent(point.standard_error)) for point in curve],
+            ">",
+        )
+        say("These are held-out errors of adding one at a time, before any swaps.")
+
+
+def _as_record(found: Selection, dataset: Dataset) -> dict[str, Any]:
+    from bayesproj.cli.select_features import feature_names, feature_record
+
+    names = feature_names(dataset)
+    return {
+        "selected": [names[column] for column in found.model.features.selected or ()],
+        "choices": [
+            {
+                **feature_record(dataset, choice.column),
+                "worth": choice.worth,
+                "equivalents": [feature_record(dataset, other) for other in choice.equivalents],
+            }
+            for choice in found.choices
+        ],
+    }
