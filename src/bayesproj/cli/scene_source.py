@@ -12,10 +12,9 @@ from bayesproj.cli.options import Extras, Input, Labelling
 from bayesproj.cli.printing import progress
 from bayesproj.cli.source import Written
 from bayesproj.model.fitted import FittedModel
-from bayesproj.scenes.labels import typed_like
+from bayesproj.scenes.labels import Retyped
 from bayesproj.scenes.matching import matched
 from bayesproj.statistics.dataset import Dataset, Loss
-from bayesproj.statistics.labels import encode
 from bayesproj.statistics.rows import Rows
 
 
@@ -38,16 +37,14 @@ class SceneSource:
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         pixels = self._pixels if model is None else self._for(model)
         with progress("Reading") as update:
-            dataset = pixels.dataset(seed, update, every_class=model is None)
-        return dataset if model is None else dataset
+            return pixels.dataset(seed, update, every_class=model is None)
 
     def rows(self, model: FittedModel) -> Iterator[Rows]:
         pixels = self._for(model)
         census = pixels.census()
         with progress("Scoring") as update:
             for rows in pixels.batches(census, update):
-                labels, order = encode(typed_like(rows.labels, model.classes_))
-                yield Rows(rows.X, labels, order[rows.codes], names=model.narrowed().features.names)
+                yield replace(rows, groups=None)
         self.losses = census.losses
 
     def for_testing(self, paths: tuple[Path, ...]) -> Self:
@@ -112,7 +109,10 @@ class SceneSource:
         )
 
     def _for(self, model: FittedModel) -> scenes.TrainingPixels:
-        return replace(self._pixels, scene=matched(model, self._scene, self._check_units)[1])
+        _, scene = matched(model, self._scene, self._check_units)
+        return replace(
+            self._pixels, scene=scene, labels=Retyped(self._pixels.labels, model.classes_)
+        )
 
 
 def _setting(given: float | str | None, default: str) -> Any:

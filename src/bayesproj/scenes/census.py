@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Indices, Labels, Mask
 from bayesproj.scenes.groups import Patches, spatial_blocks
-from bayesproj.scenes.labels import Labelled, LabelSource
+from bayesproj.scenes.labels import NONE, Labelled, LabelSource
 from bayesproj.scenes.scene import Scene
 from bayesproj.statistics.dataset import Loss
 from bayesproj.statistics.labels import show
@@ -69,7 +69,7 @@ class Census:
         losses = list(self._source.losses)
         if self._source.has_polygons:
             for label, count in self._source.in_scene.items():
-                claimed = len(np.unique(np.concatenate(self._claimed.get(label) or [[]])))
+                claimed = len(np.unique(np.concatenate(self._claimed.get(label) or [NONE])))
                 losses.append(Loss(count - claimed, "polygon", "no pixel centre of its own", label))
         losses.append(Loss(self.contested, "pixel", "claimed by more than one class"))
         losses.append(Loss(self.trained_on, "pixel", "among the training pixels too"))

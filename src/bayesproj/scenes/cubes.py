@@ -77,6 +77,7 @@ def _load_matlab(path: str, variable: str | None, dimensions: int) -> Any:
     from scipy.io import loadmat, whosmat
     from scipy.io.matlab import MatReadError
 
+    file: Any
     with Path(path).open("rb") as file:
         try:
             images = {

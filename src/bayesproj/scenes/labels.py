@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Indices, Labels
 from bayesproj.statistics.dataset import Loss
-from bayesproj.statistics.labels import show
+from bayesproj.statistics.labels import encode, show
 
-NONE = np.empty(0, np.intp)
+NONE: Indices = np.empty(0, np.intp)
 
 
 class Labelled(NamedTuple):
@@ -51,19 +51,33 @@ class LabelSource(Protocol):
     def stripe(self, rows: slice) -> Labelled: ...
 
 
-def typed_like(labels: Labels, classes: Labels) -> Labels:
-    """Labels as a model has them, where one has the text "7" and the other the number 7."""
-    if isinstance(labels[0], str) == isinstance(classes[0], str):
-        return labels
-    if isinstance(classes[0], str):
-        if any(map(_is_number, classes)):
-            return np.array([str(label) for label in labels.tolist()], object)
-    elif all(map(_is_number, labels)):
-        return labels.astype(np.int64)
-    raise ValueError(
-        f"the labels include {show(labels[0])}, but the model's classes are such as "
-        f"{show(classes[0])}. Give labels of the same kind, or another field with --label."
-    )
+class Retyped:
+    """Labels as a model has them, where one side has the text "7" and the other the number 7."""
+
+    def __init__(self, source: LabelSource, classes: Labels) -> None:
+        self._source, self._classes = source, classes
+        self.path, self.files, self.has_polygons = source.path, source.files, source.has_polygons
+        self.losses, self.notes = source.losses, source.notes
+        self.in_scene = {self._typed(label): count for label, count in source.in_scene.items()}
+
+    def stripe(self, rows: slice) -> Labelled:
+        stripe = self._source.stripe(rows)
+        if not stripe.positions.size:
+            return stripe
+        labels, order = encode(np.array([self._typed(label) for label in stripe.labels.tolist()]))
+        return stripe._replace(labels=labels, codes=order[stripe.codes])
+
+    def _typed(self, label: object) -> object:
+        if isinstance(label, str) == isinstance(self._classes[0], str):
+            return label
+        if isinstance(label, str) and _is_number(label):
+            return int(label)
+        if not isinstance(label, str) and any(map(_is_number, self._classes)):
+            return str(label)
+        raise ValueError(
+            f"{self.path} has labels such as {show(label)}, but the model's classes are such as "
+            f"{show(self._classes[0])}. Give labels of that kind, or another field with --label."
+        )
 
 
 def whole_numbers(labels: Labels) -> Labels:

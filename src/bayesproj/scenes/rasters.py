@@ -54,7 +54,9 @@ class RasterFile:
     def read(self, handle: Any, indices: Sequence[int], window: Window) -> NDArray[Any]:
         """Bands of one type, as (rows, columns, bands) over memory that is band after band."""
         with self.reading():
-            planes = handle.read([index + 1 for index in indices], window=window.ranges)
+            planes: NDArray[Any] = handle.read(
+                [index + 1 for index in indices], window=window.ranges
+            )
         return np.moveaxis(planes, 0, 2)
 
     def hidden(self, handle: Any, window: Window) -> Mask | None:

@@ -1,0 +1,271 @@
+"""Maps, in memory and as files."""
+
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rasterio.control import GroundControlPoint
+from rasterio.enums import ColorInterp
+from rasterio.env import get_gdal_config
+from scene_support import CRS, QUICK, TRANSFORM, landscape, model, read, write_raster
+from scipy import stats
+from threadpoolctl import threadpool_limits
+
+from bayesproj import scenes
+from bayesproj.runtime.colours import class_rgb
+from bayesproj.scenes import reader, windows
+
+CUBE, TRUTH = landscape()
+NOISE = 400  # enough for the classes to overlap
+NOISY = landscape(300, 530, noise=NOISE, seed=1)[0]
+
+
+def labelled(*classes):
+    return replace(model(), classes_=np.array(classes))
+
+
+def row_by_row(method, cube):
+    return method(cube.reshape(-1, cube.shape[2])).reshape(*cube.shape[:2], -1).squeeze()
+
+
+def test_the_map_is_a_tiled_compressed_geotiff_on_the_scenes_grid(tmp_path):
+    scene, path = write_raster(tmp_path / "a.tif", CUBE), tmp_path / "map.tif"
+    counts = scenes.write_map(labelled("<b>&", "forêt", "water"), scene, path)
+    assert counts.classes == dict(zip(counts.ids, np.bincount(TRUTH.ravel())[1:], strict=True))
+    assert counts.ids == {"<b>&": 1, "forêt": 2, "water": 3}
+    with rasterio.open(path) as written:
+        assert np.array_equal(written.read(1), TRUTH)
+        assert (written.crs, written.transform, written.nodata) == (CRS, TRANSFORM, 0)
+        assert (written.block_shapes, written.compression.name) == ([(256, 256)], "deflate")
+        assert written.colorinterp == (ColorInterp.palette,)
+        assert [written.colormap(1)[at + 1][:3] for at in range(3)] == [*map(class_rgb, range(3))]
+        assert written.tags(1)["CLASS_2"] == "forêt"
+    assert categories_seen_by_gdal(path) == [None, "<b>&", "forêt", "water"]
+
+
+def categories_seen_by_gdal(path):
+    return [item.text for item in as_gdal_sees(path).iter("Category")]
+
+
+def as_gdal_sees(path):
+    """rasterio has no call for names, but GDAL copies what it has read into a VRT."""
+    rasterio.shutil.copy(path, path.with_suffix(".vrt"), driver="VRT")
+    return ElementTree.parse(path.with_suffix(".vrt"))
+
+
+@pytest.mark.parametrize(
+    ("classes", "ids", "dtype", "nodata"),
+    [
+        ((0, 43, 65), None, "uint8", 255),
+        ((0, 43, 40_000), None, "uint16", 65_535),
+        ((0, 254, 255), None, "uint8", 253),
+        ((-5, 1, 2), None, "int16", 0),
+        ((0, 1, 70_000), None, "int32", 2**31 - 1),
+        ((1, 2, 10**12), None, "int64", 0),
+        ((1.0, 5.0, 9.0), (1, 5, 9), "uint8", 0),
+        (("10", "20", "5"), (10, 20, 5), "uint8", 0),
+        (("007", "7", "8"), (1, 2, 3), "uint8", 0),
+    ],
+)
+def test_class_ids_are_kept_in_a_type_that_fits(tmp_path, classes, ids, dtype, nodata):
+    cube = CUBE.astype(float)
+    cube[0, 0, 0] = np.nan
+    scenes.write_map(labelled(*classes), write_raster(tmp_path / "a.tif", cube), tmp_path / "m.tif")
+    (values,), profile = read(tmp_path / "m.tif")
+    expected = np.array(ids or classes)[TRUTH - 1]
+    expected[0, 0] = nodata
+    assert (profile["dtype"], profile["nodata"]) == (dtype, nodata)
+    assert np.array_equal(values, expected)
+    if dtype.startswith("uint"):
+        assert categories_seen_by_gdal(tmp_path / "m.tif")[(ids or classes)[2]] == str(classes[2])
+    else:
+        rows = as_gdal_sees(tmp_path / "m.tif").iter("Row")
+        assert [row[1].text for row in rows] == list(map(str, classes))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "declared"),
+    [
+        ("uint16", 0, 0),
+        ("uint16", 2000, 2000),
+        ("int16", -9999, -9999),
+        ("float32", np.nan, None),
+        ("float32", -np.inf, np.nan),
+        ("float32", -3.4e38, -3.4e38),
+    ],
+)
+def test_nodata_in_any_band_is_nodata_in_the_map(tmp_path, dtype, value, declared):
+    cube = CUBE.astype(dtype)
+    cube[cube == value] += 1
+    cube[3, :7, 4] = cube[40:, 50, 0] = value
+    missing = np.zeros(TRUTH.shape, bool)
+    missing[3, :7] = missing[40:, 50] = True
+    scene = write_raster(tmp_path / "a.tif", cube, nodata=declared)
+    assert scenes.write_map(model(), scene, tmp_path / "m.tif").nodata == 15
+    assert np.array_equal(read(tmp_path / "m.tif")[0][0], np.where(missing, 0, TRUTH))
+    assert np.array_equal(np.isnan(scenes.transform(model(), scene)).all(axis=2), missing)
+
+
+def test_nodata_can_be_overridden(tmp_path):
+    false, true = CUBE[0, 0, 0], CUBE[5, 5, 1]
+    path = write_raster(tmp_path / "a.tif", CUBE, nodata=false)
+    for nodata, value in (("declared", false), (true, true), (None, -1), (-7.5, -1)):
+        labels = scenes.predict(model(), scenes.open_scene(path, nodata=nodata))
+        assert np.array_equal(labels.mask, (value == CUBE.astype(int)).any(axis=2))
+
+
+def test_masks_hide_pixels(tmp_path):
+    hidden = TRUTH == 2
+    masked = np.ma.MaskedArray(np.asfortranarray(CUBE), np.zeros(CUBE.shape, bool))
+    masked[hidden, 3] = np.ma.masked
+    for scene in (masked, write_raster(tmp_path / "a.tif", CUBE, mask=~hidden)):
+        assert np.array_equal(scenes.predict(model(), scene).filled(2), TRUTH)
+        assert np.array_equal(scenes.predict(model(), scene).mask, hidden)
+
+
+def test_a_scene_of_nothing_but_nodata_gives_an_empty_map(tmp_path):
+    counts = scenes.write_map(model(), np.full((9, 9, 5), np.nan), tmp_path / "m.tif")
+    assert (counts.nodata, sum(counts.classes.values())) == (81, 0)
+
+
+def test_confidence_probabilities_and_axes_are_the_models_own(tmp_path):
+    cube, fitted = NOISY[:60, :300], model(NOISE)
+    extras = {name: tmp_path / f"{name}.tif" for name in ("confidence", "probabilities")}
+    scenes.write_map(fitted, cube, tmp_path / "m.tif", **extras)
+    scenes.write_axes(fitted, cube, tmp_path / "axes.tif")
+    probabilities = np.moveaxis(row_by_row(fitted.predict_proba, cube), 2, 0)
+    assert np.array_equal(read(tmp_path / "m.tif")[0][0], row_by_row(fitted.predict, cube))
+    assert np.allclose(read(extras["probabilities"])[0], probabilities, atol=1e-6)
+    assert np.allclose(read(extras["confidence"])[0], probabilities.max(axis=0))
+    axes = np.moveaxis(read(tmp_path / "axes.tif")[0], 0, 2)
+    assert np.allclose(axes, row_by_row(fitted.transform, cube), atol=1e-5)
+
+
+def test_four_axes_are_four_named_bands_and_none_is_alpha(tmp_path):
+    fitted = scenes.fit(CUBE, TRUTH, **QUICK | {"n_components": 4})
+    scenes.write_axes(fitted, write_raster(tmp_path / "a.tif", CUBE), tmp_path / "axes.tif")
+    with rasterio.open(tmp_path / "axes.tif") as written:
+        assert written.descriptions == ("axis1", "axis2", "axis3", "axis4")
+        assert ColorInterp.alpha not in written.colorinterp
+
+
+def test_rejection_follows_the_chi_square_distribution(tmp_path):
+    cube, truth = landscape(240, 240, seed=2)
+    fitted = scenes.fit(cube, truth, **QUICK)
+    points, gaussians = row_by_row(fitted.transform, cube), fitted.gaussians
+    distances = [
+        np.einsum("...i,ij,...j", points - mean, np.linalg.inv(covariance), points - mean)
+        for mean, covariance in zip(gaussians.means, gaussians.covariances, strict=True)
+    ]
+    far = np.min(distances, axis=0) > stats.chi2.ppf(0.95, 2)
+    counts = scenes.write_map(fitted, cube, tmp_path / "m.tif", reject=0.05)
+    assert np.array_equal(read(tmp_path / "m.tif")[0][0], np.where(far, 255, truth))
+    assert np.array_equal(scenes.predict(fitted, cube, reject=0.05).mask, far)
+    assert (counts.rejected, counts.rejected_id, counts.nodata) == (far.sum(), 255, 0)
+    assert far.mean() == pytest.approx(0.05, abs=0.005)
+    with pytest.raises(ValueError, match=r"0\.01 keeps those within its 99%"):
+        scenes.predict(fitted, cube, reject=0.99)
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """One scene with gaps in four layouts, and its map worked out in one piece."""
+    folder, cube = tmp_path_factory.mktemp("layouts"), NOISY.copy()
+    cube[::7, ::5, 2] = cube[:40, :300] = 0
+    tiles = {"tiled": True, "blockxsize": 48, "blockysize": 32, "compress": "deflate"}
+    sources = [cube, np.asfortranarray(cube), write_raster(folder / "strips.tif", cube)]
+    sources.append(write_raster(folder / "tiles.tif", cube, **tiles))
+    expected = np.where(cube.all(axis=2), row_by_row(model(NOISE).predict, cube), 0)
+    return folder, [scenes.open_scene(source, nodata=0) for source in sources], expected
+
+
+@settings(max_examples=12)
+@given(layout=st.integers(0, 3), piece=st.integers(30_000, 2_000_000), threads=st.integers(1, 4))
+def test_the_map_depends_on_neither_windows_nor_threads(stored, layout, piece, threads):
+    folder, sources, expected = stored
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(threads):
+        for module in (reader, windows):
+            patch.setattr(module, "PIECE_BYTES", piece)
+        scenes.write_map(model(NOISE), sources[layout], folder / "m.tif")
+        look = scenes.quick_look(model(NOISE), sources[layout], size=80)
+    assert np.array_equal(read(folder / "m.tif")[0][0], expected)
+    assert np.array_equal(look.codes + 1, expected[::7, ::7])
+    assert look.picture.shape == (43, 76, 3)
+
+
+@pytest.fixture
+def old_map(tmp_path):
+    """A finished map, and a check that its folder is as it was."""
+    scenes.write_map(model(), CUBE, tmp_path / "m.tif")
+    (tmp_path / "m.tif.ovr").write_text("overviews")
+
+    def contents():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    before = contents()
+    return tmp_path / "m.tif", lambda: contents() == before
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_leaves_the_old_map_and_nothing_else(old_map, threads):
+    path, untouched = old_map
+    cache = get_gdal_config("GDAL_CACHEMAX")
+
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with threadpool_limits(threads), pytest.raises(KeyboardInterrupt):
+        scenes.write_map(model(), NOISY, path, confidence=path.with_stem("c"), progress=interrupt)
+    assert untouched()
+    assert get_gdal_config("GDAL_CACHEMAX") == cache
+
+
+@pytest.mark.parametrize("write", [scenes.write_map, scenes.write_axes])
+def test_a_full_disk_leaves_the_old_map_and_nothing_else(old_map, tmp_path_factory, capsys, write):
+    resource = pytest.importorskip("resource")
+    path, untouched = old_map
+    write(model(NOISE), NOISY, whole := tmp_path_factory.mktemp("whole") / "m.tif")
+    size, limits = whole.stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (0, 100, size // 3, size - 2000, size - 1):
+        with pytest.raises(OSError, match=r"m\.tif|too large"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            try:
+                write(model(NOISE), NOISY, path)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert untouched()
+
+
+def test_a_new_map_takes_away_the_old_ones_overviews(old_map):
+    path, _ = old_map
+    scenes.write_map(model(), CUBE[:20], path)
+    assert sorted(file.name for file in path.parent.iterdir()) == ["m.tif", "m.tif.aux.xml"]
+    scenes.write_axes(model(), CUBE, path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_outputs_that_would_do_harm_are_refused(tmp_path):
+    scene = write_raster(tmp_path / "a.tif", CUBE)
+    for path, extras, complaint in (
+        (scene, {}, "also an input"),
+        (tmp_path / "m.tif", {"confidence": scene}, "also an input"),
+        (tmp_path / "m.tif", {"confidence": tmp_path / "m.tif"}, "their own file"),
+        (tmp_path / "m.csv", {}, r"must end in \.tif"),
+    ):
+        with pytest.raises(ValueError, match=complaint):
+            scenes.write_map(model(), scene, path, **extras)
+    assert list(tmp_path.iterdir()) == [scene]
+
+
+def test_control_points_pass_to_the_map(tmp_path):
+    points = [GroundControlPoint(r, c, 4e5 + c, 58e5 - r) for r, c in ((0, 0), (0, 9), (9, 0))]
+    scene = write_raster(tmp_path / "a.tif", CUBE, transform=None, gcps=points)
+    scenes.write_map(model(), scene, tmp_path / "m.tif")
+    with rasterio.open(tmp_path / "m.tif") as written:
+        assert [point.x for point in written.gcps[0]] == [point.x for point in points]
+        assert written.gcps[1] == CRS

@@ -1,0 +1,106 @@
+"""A model applied to another scene than its own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scene_support import QUICK, landscape, model, write_bands, write_envi, write_raster
+
+from bayesproj import BayesProjection, BayesSelector, scenes
+
+CUBE, TRUTH = landscape()
+COLOURS = ("blue", "green", "red", "nir", "swir")
+WAVELENGTHS = (450.0, 550.0, 650.0, 850.0, 1600.0)
+SHUFFLED = [3, 0, 4, 2, 1]
+
+
+def known_by(**features):
+    return replace(model(), features=replace(model().features, **features))
+
+
+def with_wavelengths(path, cube, wavelengths):
+    listed = ", ".join(map(str, wavelengths))
+    return write_envi(path, cube, f"wavelength units = Nanometers\nwavelength = {{{listed}}}\n")
+
+
+def maps_right(fitted, scene):
+    return np.array_equal(scenes.predict(fitted, scene), TRUTH)
+
+
+def test_bands_are_matched_by_name_among_others(tmp_path):
+    cube, names = np.dstack([CUBE[:, :, SHUFFLED], TRUTH]), [COLOURS[at] for at in SHUFFLED]
+    path = write_raster(tmp_path / "a.tif", cube, names=[*map(str.upper, names), "qa"])
+    assert maps_right(known_by(names=COLOURS), path)
+
+
+def test_files_of_another_date_are_matched_by_what_their_names_hold(tmp_path):
+    paths = write_bands(tmp_path, CUBE[:, :, SHUFFLED], "2021_B{}_10m.tif", [4, 1, 5, 3, 2])
+    paths += write_bands(tmp_path, CUBE[:, :, :1], "2021_B{}_20m.tif", [11])
+    assert maps_right(known_by(names=("B1", "B2", "B3", "B4", "B5")), paths)
+
+
+def test_bands_are_matched_by_wavelength(tmp_path):
+    fitted = scenes.fit(with_wavelengths(tmp_path / "a.bsq", CUBE, WAVELENGTHS), TRUTH, **QUICK)
+    assert fitted.features.wavelengths == WAVELENGTHS
+    nearly = [WAVELENGTHS[at] + 1.5 for at in SHUFFLED] + [2200]
+    cube = np.dstack([CUBE[:, :, SHUFFLED], TRUTH])
+    assert maps_right(fitted, with_wavelengths(tmp_path / "b.bsq", cube, nearly))
+    assert maps_right(fitted, CUBE)
+    other = with_wavelengths(tmp_path / "c.bsq", CUBE, (450, 550, 650, 850, 2200))
+    with pytest.raises(ValueError, match="lacks 1600 nm"):
+        scenes.predict(fitted, other)
+
+
+def test_bands_are_matched_by_count_where_one_side_has_no_names(tmp_path):
+    assert maps_right(known_by(names=COLOURS), CUBE)
+    assert maps_right(model(), write_bands(tmp_path, CUBE))
+    for cube in (CUBE[:, :, :4], np.dstack([CUBE, TRUTH])):
+        with pytest.raises(ValueError, match=f"trained on 5 bands, but .* has {cube.shape[2]}"):
+            scenes.predict(model(), cube)
+
+
+def test_other_names_are_refused_until_the_user_lists_the_bands(tmp_path):
+    paths = write_bands(tmp_path, CUBE)
+    with pytest.raises(ValueError, match=r"lacks blue.*--bands"):
+        scenes.predict(known_by(names=COLOURS), paths)
+    assert maps_right(known_by(names=COLOURS), scenes.open_scene(paths, bands="1-5"))
+
+
+def test_a_model_of_some_numbered_bands_finds_them_in_a_like_stack():
+    fitted = scenes.fit(scenes.open_scene(CUBE, bands="2,4,5"), TRUTH, **QUICK)
+    assert maps_right(fitted, CUBE)
+    assert maps_right(fitted, CUBE[:, :, [1, 3, 4]])
+    with pytest.raises(ValueError, match="trained on 3 bands"):
+        scenes.predict(fitted, np.dstack([CUBE, TRUTH]))
+
+
+@pytest.mark.parametrize("factor", [1e-4, 1e-2, 1e2, 1e4])
+def test_another_unit_is_refused(factor):
+    with pytest.raises(ValueError, match=r"another unit.*band 1 runs from"):
+        scenes.predict(model(), CUBE * factor)
+    assert scenes.predict(model(), CUBE * factor, check_units=False).shape == TRUTH.shape
+
+
+def test_a_dark_scene_or_a_blank_middle_is_not_another_unit():
+    assert not scenes.predict(model(), CUBE // 4).mask.any()
+    cube = landscape(200, 200)[0]
+    cube[60:140, 60:140] = 1
+    assert not scenes.predict(model(), cube).mask.any()
+
+
+def test_estimators_map_scenes_once_fitted():
+    X, y, groups = scenes.training_pixels(CUBE, TRUTH).arrays()
+    assert maps_right(BayesProjection(2, refinement=0).fit(X, y, groups=groups), CUBE)
+    with pytest.raises(ValueError, match="call fit first"):
+        scenes.predict(BayesProjection(), CUBE)
+
+
+def test_a_selection_reads_only_its_own_bands(tmp_path):
+    selector = BayesSelector(2).fit(CUBE.reshape(-1, 5), TRUTH.ravel())
+    expected = selector.model_.predict(CUBE.reshape(-1, 5)).reshape(TRUTH.shape)
+    paths = np.array(write_bands(tmp_path, CUBE))
+    scene = scenes.open_scene(list(paths))
+    for path in paths[~selector.get_support()]:
+        path.unlink()
+    assert np.array_equal(scenes.predict(selector, scene), expected)
+    assert np.array_equal(scenes.predict(selector, list(paths[selector.get_support()])), expected)

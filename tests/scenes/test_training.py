@@ -1,0 +1,329 @@
+"""From polygons, points and label rasters to rows."""
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio import warp
+from scene_support import (
+    CRS,
+    NAMES,
+    QUICK,
+    box,
+    counts,
+    landscape,
+    losses,
+    plot_shapes,
+    plots,
+    write_bands,
+    write_raster,
+    write_shapes,
+)
+from scipy import ndimage
+
+from bayesproj import scenes
+from bayesproj.scenes import training
+from bayesproj.scenes.reader import Reader
+from bayesproj.tuning.splits import make_splits
+
+CUBE, TRUTH = landscape()
+PLOTS = plots(TRUTH)
+SHAPES, LABELS = plot_shapes(TRUTH)
+COUNTS = {name: int((at + 1 == PLOTS).sum()) for at, name in enumerate(NAMES)}
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return write_raster(tmp_path / "scene.tif", CUBE)
+
+
+@pytest.fixture
+def labelled(tmp_path, scene):
+    def place(shapes, labels, crs=CRS, **options):
+        path = write_shapes(tmp_path / "labels.gpkg", shapes, labels, crs)
+        return scenes.training_pixels(scene, path, "class", **options)
+
+    return place
+
+
+def same_partition(first, second):
+    pairs = set(zip(first.tolist(), second.tolist(), strict=True))
+    return len(pairs) == len(set(first.tolist())) == len(set(second.tolist()))
+
+
+@pytest.mark.parametrize("suffix", [".shp", ".gpkg", ".geojson", ".fgb"])
+def test_polygons_give_their_pixels_groups_and_equal_priors(tmp_path, scene, suffix):
+    path = write_shapes(tmp_path / f"plots{suffix}", SHAPES, LABELS)
+    pixels = scenes.training_pixels(scene, path, "class")
+    X, y, groups = pixels.arrays()
+    assert np.array_equal(X, CUBE[PLOTS > 0])
+    assert y.tolist() == [NAMES[value - 1] for value in PLOTS[PLOTS > 0]]
+    assert same_partition(groups, ndimage.label(PLOTS)[0][PLOTS > 0])
+    dataset = pixels.dataset()
+    assert dataset.group_counts == {name: LABELS.count(name) for name in NAMES}
+    assert (dataset.grouping, dataset.equal_priors, dataset.losses) == ("polygon", True, ())
+
+
+def test_default_priors_are_equal_for_polygons_alone(labelled, scene):
+    assert np.allclose(scenes.fit(labelled(SHAPES, LABELS), **QUICK).priors_, 1 / 3)
+    shares = np.array(list(COUNTS.values())) / sum(COUNTS.values())
+    assert np.allclose(scenes.fit(scene, PLOTS, **QUICK).priors_, shares)
+
+
+@pytest.mark.parametrize("stripe_pixels", [120, 2**21])
+@pytest.mark.parametrize("turn", [0, 25])
+def test_a_pixel_trains_when_its_centre_is_inside(tmp_path, monkeypatch, stripe_pixels, turn):
+    monkeypatch.setattr(training, "_STRIPE_PIXELS", stripe_pixels)
+    cos, sin = 30 * np.cos(np.radians(turn)), 30 * np.sin(np.radians(turn))
+    transform = rasterio.Affine(cos, sin, 4e5, sin, -cos, 58e5)
+    rows, columns = np.indices(TRUTH.shape) + 0.5
+    x, y = 4e5 + cos * columns + sin * rows, 58e5 + sin * columns - cos * rows
+    centre = shapely.Point(x[20, 50] + 1, y[20, 50] + 2)
+    ring = centre.buffer(500).difference(centre.buffer(200))
+    path = write_shapes(tmp_path / "ring.gpkg", [ring], ["a"])
+    scene = write_raster(tmp_path / "turned.tif", CUBE, transform=transform)
+    X, _, _ = scenes.training_pixels(scene, path, "class").arrays()
+    assert np.array_equal(X, CUBE[shapely.contains_xy(ring, x, y)])
+
+
+def test_all_touched_takes_the_edge_too(labelled):
+    shapes = [box(2.7, 2.7, 3.6, 3.6), box(20, 20, 2, 2).buffer(-1)]
+    assert counts(labelled(shapes, ["a", "b"]).dataset()) == {"a": 9, "b": 4}
+    assert counts(labelled(shapes, ["a", "b"], all_touched=True).dataset()) == {"a": 25, "b": 4}
+
+
+def test_polygons_in_another_crs_are_reprojected(labelled):
+    moved = shapely.transform(SHAPES, lambda xy: np.transpose(warp.transform(CRS, 4326, *xy.T)))
+    beyond_the_projection = shapely.box(104, -1, 106, 1)
+    dataset = labelled([*moved, beyond_the_projection], [*LABELS, "crop"], "EPSG:4326").dataset()
+    assert counts(dataset) == COUNTS
+    assert losses(dataset) == {(1, "polygon", "outside the scene", "crop")}
+
+
+@pytest.mark.parametrize("crs", ["EPSG:32634", "EPSG:4326"])
+def test_without_overlap_both_extents_are_shown(labelled, crs):
+    extents = f"x 400060 to 401740.*{crs}.*x 400000 to 401800, y 5798560 to 5800000.*32633"
+    with pytest.raises(ValueError, match=extents):
+        labelled(SHAPES, LABELS, crs)
+
+
+@pytest.mark.parametrize("suffix", [".shp", ".gpkg"])
+@pytest.mark.parametrize("scene_crs", [None, CRS])
+def test_without_a_crs_the_coordinates_are_taken_as_one_system(tmp_path, suffix, scene_crs):
+    scene = write_raster(tmp_path / "a.tif", CUBE, crs=scene_crs)
+    path = write_shapes(tmp_path / f"a{suffix}", SHAPES, LABELS, crs=None)
+    dataset = scenes.training_pixels(scene, path, "class").dataset()
+    assert counts(dataset) == COUNTS
+    assert bool(dataset.notes) == bool(scene_crs)
+
+
+@pytest.mark.parametrize("down", [1, -1])
+def test_polygons_on_an_image_without_coordinates_count_in_pixels(tmp_path, down):
+    shapes, _ = plot_shapes(TRUTH, rasterio.Affine(1, 0, 0, 0, down, 0))
+    path = write_shapes(tmp_path / "a.shp", shapes, LABELS, crs=None)
+    assert np.array_equal(scenes.training_pixels(CUBE, path, "class").arrays()[0], CUBE[PLOTS > 0])
+
+
+def test_one_multipolygon_for_each_class_is_split_into_its_polygons(labelled):
+    merged = [shapely.MultiPolygon(list(np.array(SHAPES)[np.array(LABELS) == n])) for n in NAMES]
+    dataset = labelled(merged, NAMES).dataset()
+    assert counts(dataset) == COUNTS
+    assert dataset.group_counts == {name: LABELS.count(name) for name in NAMES}
+
+
+def test_bad_shapes_are_repaired_or_counted(labelled):
+    x, y, east, north = box(0, 0, 10, 20).bounds
+    bow_tie = shapely.Polygon([(x, y), (east, north), (east, y), (x, north)])
+    shapes = {
+        "bow tie": (bow_tie, "a"),
+        "overlapped": (box(20, 0, 4, 4), "a"),
+        "overlapping": (box(22, 2, 4, 4), "b"),
+        "overlapping its own class": (box(24, 4, 4, 4), "b"),
+        "sliver": (box(30, 0, 0.2, 9), "b"),
+        "elsewhere": (box(-50, 0, 4, 4), "c"),
+        "unnamed": (box(40, 0, 4, 4), None),
+        "shapeless": (None, "a"),
+    }
+    dataset = labelled(*zip(*shapes.values(), strict=True)).dataset()
+    assert counts(dataset) == {"a": 100 + 12, "b": 12 + 12}
+    assert losses(dataset) == {
+        (4, "pixel", "claimed by more than one class", None),
+        (1, "polygon", "no pixel centre of its own", "b"),
+        (1, "polygon", "outside the scene", "c"),
+        (1, "shape", "no value in the field 'class'", None),
+        (1, "shape", "no geometry", None),
+    }
+    assert dataset.notes[0] == "1 invalid polygon was repaired."
+    assert "outside the scene: class 'c'" in dataset.notes[1]
+
+
+def test_a_class_drawn_too_small_stops_the_run(labelled):
+    with pytest.raises(ValueError, match=r"class 'road' has no pixels.*--all-touched"):
+        labelled([*SHAPES, box(0, 0, 0.3, 30)], [*LABELS, "road"]).dataset()
+
+
+def test_points_take_the_pixel_that_they_lie_in(labelled):
+    places = [(0, 0, 7), (5, 9, 7), (5, 9, 7), (5, 10, 7), (9, 9, 7), (9, 9, 0), (47, 59, 0)]
+    places += [(48, 3, 0), (3, -1, 0), (30, 30, 0)]
+    points = [box(row, column, 1, 1).centroid for row, column, _ in places]
+    pixels = labelled(points, [label for *_, label in places])
+    X, y, groups = pixels.arrays()
+    assert np.array_equal(X, CUBE[[0, 5, 5, 30, 47], [0, 9, 10, 30, 59]])
+    assert (y.tolist(), groups.tolist()) == ([7, 7, 7, 0, 0], [0, 1, 1, 2, 3])
+    dataset = pixels.dataset()
+    assert not dataset.equal_priors
+    assert losses(dataset) == {
+        (2, "point", "outside the scene", 0),
+        (1, "point", "in the same pixel as another", 7),
+        (1, "point", "in a pixel that another class claims too", 0),
+        (1, "point", "in a pixel that another class claims too", 7),
+    }
+
+
+def test_a_misspelt_or_missing_field_lists_the_fields(tmp_path, scene):
+    path = write_shapes(tmp_path / "a.shp", SHAPES, LABELS)
+    for field in ("clas", None):
+        with pytest.raises(ValueError, match=r"a\.shp .* Its fields: n, class\."):
+            scenes.training_pixels(scene, path, field)
+
+
+def test_several_layers_with_the_field_ask_for_one(tmp_path, scene):
+    path = write_shapes(tmp_path / "a.gpkg", SHAPES, LABELS, layer="train")
+    write_shapes(path, SHAPES[:2], LABELS[:2], layer="roads", field="kind")
+    assert counts(scenes.training_pixels(scene, path, "class").dataset()) == COUNTS
+    write_shapes(path, SHAPES[:2], LABELS[:2], layer="test")
+    with pytest.raises(ValueError, match=r"train, test\. Name one with --layer"):
+        scenes.training_pixels(scene, path, "class")
+    assert len(scenes.training_pixels(scene, path, "class", layer="test").arrays()[1]) == 128
+
+
+@pytest.mark.parametrize("name", ["a.shp", "a.dbf", "a.shx", "a.gpkg", "a.geojson", "a.fgb"])
+def test_truncated_polygons_are_named(tmp_path, scene, name):
+    broken = tmp_path / name
+    path = broken.with_suffix(".shp") if name in ("a.dbf", "a.shx") else broken
+    write_shapes(path, SHAPES, LABELS)
+    broken.write_bytes(broken.read_bytes()[: broken.stat().st_size * 3 // 4])
+    with pytest.raises(OSError, match=path.name):
+        scenes.training_pixels(scene, path, "class")
+
+
+@pytest.mark.parametrize(
+    ("declared", "unlabelled", "classes"),
+    [
+        (None, "auto", [43, 65, 40_000]),
+        (65, "auto", [0, 43, 40_000]),
+        (None, 43, [0, 65, 40_000]),
+        (0, None, [0, 43, 65, 40_000]),
+    ],
+)
+def test_which_value_of_a_label_raster_is_no_class(tmp_path, scene, declared, unlabelled, classes):
+    ids = np.array([0, 43, 65, 40_000], np.uint16)[PLOTS]
+    path = write_raster(tmp_path / "ids.tif", ids, nodata=declared)
+    dataset = scenes.training_pixels(scene, path, unlabelled=unlabelled).dataset()
+    assert counts(dataset) == {value: (ids == value).sum() for value in classes}
+    assert (dataset.grouping, dataset.equal_priors) == ("patch", False)
+
+
+def test_floating_point_labels_are_whole_numbers_or_refused():
+    _, y, _ = scenes.training_pixels(CUBE, np.where(PLOTS, PLOTS, np.nan)).arrays()
+    assert y.dtype.kind == "i"
+    assert np.array_equal(y, PLOTS[PLOTS > 0])
+    with pytest.raises(ValueError, match="continuous"):
+        scenes.training_pixels(CUBE, PLOTS / 7).dataset()
+
+
+@pytest.mark.parametrize("nodata", [None, 9])
+def test_a_label_raster_on_another_grid_is_read_at_pixel_centres(tmp_path, scene, nodata):
+    finer = np.kron(np.where(PLOTS, PLOTS, nodata or 0)[12:, 24:], np.ones((3, 3), np.uint8))
+    transform = rasterio.Affine(10, 0, 400_720, 0, -10, 5_799_640)
+    path = write_raster(tmp_path / "fine.tif", finer, transform=transform, nodata=nodata)
+    X, _, _ = scenes.training_pixels(scene, path).arrays()
+    assert np.array_equal(X, CUBE[12:, 24:][PLOTS[12:, 24:] > 0])
+
+
+def test_labels_that_do_not_fit_are_refused(tmp_path, scene):
+    with pytest.raises(ValueError, match="60 × 48 pixels, and the scene 48 × 60"):
+        scenes.training_pixels(scene, PLOTS.T)
+    with pytest.raises(ValueError, match="has 5 bands, but a label raster has one"):
+        scenes.training_pixels(CUBE, scene)
+    with pytest.raises(ValueError, match="labels no pixel"):
+        scenes.training_pixels(scene, 0 * PLOTS).dataset()
+    with pytest.raises(ValueError, match=r"nothing in .*far\.tif overlaps"):
+        scenes.training_pixels(scene, write_raster(tmp_path / "far.tif", PLOTS, crs="EPSG:32634"))
+    truth = write_raster(tmp_path / "truth.tif", PLOTS)
+    with pytest.raises(ValueError, match="both the labels and a band"):
+        scenes.training_pixels([scene, truth], truth)
+
+
+@given(seed=st.integers(0, 999), rows=st.sampled_from([1, 2, 4, 32]), blank=st.floats(0, 0.6))
+def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
+    rng = np.random.default_rng(seed)
+    labels = np.where(rng.random((19, 11)) < blank, 0, rng.integers(1, 4, (19, 11)))
+    patches = sum(
+        1000 * v * (labels == v) + ndimage.label(labels == v, np.ones((3, 3)))[0] for v in (1, 2, 3)
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(training, "_STRIPE_PIXELS", 11 * rows)
+        _, _, groups = scenes.training_pixels(CUBE[:19, :11], labels).arrays()
+    assert same_partition(groups, patches[labels > 0])
+
+
+def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
+    cube, truth = landscape(160, 160, 3)
+    whole = scenes.training_pixels(cube, truth).dataset(seed=3).summary
+    monkeypatch.setattr(training, "_STRIPE_PIXELS", 160 * 8)
+    striped = scenes.training_pixels(cube, truth).dataset(seed=3).summary
+    assert len(whole.sample) < truth.size
+    assert np.array_equal(whole.sample.X, striped.sample.X)
+    assert np.array_equal(whole.sample.groups, striped.sample.groups)
+    assert np.allclose(whole.statistics.scatters, striped.statistics.scatters)
+
+
+def test_a_single_patch_is_held_out_in_blocks_and_says_so():
+    labels = np.where(PLOTS == 3, 0, PLOTS)
+    labels[:2, 5:55] = 3
+    labels[2] = 0
+    pixels = scenes.training_pixels(CUBE, labels)
+    _, y, groups = pixels.arrays()
+    assert same_partition(groups[y == 3], np.tile(np.arange(50) // 10, 2))
+    dataset = pixels.dataset()
+    assert dataset.group_counts[3] == 1
+    assert "spatial blocks of it stand in for class 3" in dataset.notes[0]
+    for train, test in make_splits(dataset.summary):
+        assert not set(groups[train]) & set(groups[test])
+        assert 3 in y[test]
+
+
+def test_missing_pixels_are_counted_by_class_and_band(tmp_path):
+    cube = CUBE.astype(np.float32)
+    cube[2, 2:5, 1], cube[2, 14:16, 3] = -9999, np.nan
+    dataset = scenes.training_pixels(write_bands(tmp_path, cube, nodata=-9999), PLOTS).dataset()
+    assert losses(dataset) == {
+        (3, "pixel", "nodata in band B2", 1),
+        (2, "pixel", "nodata in band B4", 3),
+    }
+    assert sum(counts(dataset).values()) == (PLOTS > 0).sum() - 5
+
+
+def test_a_band_that_masks_a_whole_class_stops_the_run(tmp_path):
+    cube = CUBE.copy()
+    cube[TRUTH == 2, 3] = 0
+    scene = write_raster(tmp_path / "a.tif", cube, nodata=0)
+    path = write_shapes(tmp_path / "a.shp", SHAPES, LABELS)
+    complaint = f"class 'forest' has no pixels left: band 4 is nodata in all {COUNTS['forest']}"
+    with pytest.raises(ValueError, match=complaint):
+        scenes.fit(scene, path, "class")
+    for remedy in ({"bands": "1-3,5"}, {"nodata": None}):
+        pixels = scenes.training_pixels(scenes.open_scene(scene, **remedy), path, "class")
+        assert counts(pixels.dataset()) == COUNTS
+
+
+def test_only_windows_with_labels_are_read(tmp_path, monkeypatch):
+    scene = write_raster(tmp_path / "a.tif", np.ones((1024, 1024), np.uint8), tiled=True)
+    path = write_shapes(tmp_path / "a.shp", [box(5, 5, 4, 4), box(900, 990, 6, 6)], ["a", "b"])
+    seen, read = [], Reader.read
+    monkeypatch.setattr(Reader, "read", lambda self, at: seen.append(at.shape) or read(self, at))
+    scenes.training_pixels(scene, path, "class").dataset()
+    assert seen == [(4, 4), (6, 6)]
