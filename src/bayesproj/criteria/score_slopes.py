@@ -21,21 +21,11 @@ class ScoredPoints:
 
     def by_moments(self, pulls: Floats) -> tuple[Floats, Floats]:
         """In the means (g, k) and covariances (g, k, k), with the points held still."""
-        scorer, k = self._scorer, len(self._points)
-        whiteners, centres = scorer.whiteners, scorer.white_means[:, :, None]
-        if scorer.expands:
-            sums = pulls @ self._terms.T
-            totals = sums[:, 0, None, None]
-            raw = whiteners @ sums[:, 1 : k + 1, None]
-            first = raw - totals * centres
-            second = whiteners @ sums[:, _square_terms(k)] @ whiteners.mT
-            second -= raw * centres.mT + centres * first.mT
-        else:
-            totals = pulls.sum(axis=1)[:, None, None]
-            first = self._terms @ pulls[:, :, None]
-            second = (self._terms * pulls[:, None, :]) @ self._terms.mT
-        second -= totals * np.eye(k)
-        return (whiteners.mT @ first)[:, :, 0], whiteners.mT @ second @ whiteners / 2
+        if self._scorer.expands:
+            return moment_slopes(self._scorer, pulls @ self._terms.T)
+        first = self._terms @ pulls[:, :, None]
+        second = (self._terms * pulls[:, None, :]) @ self._terms.mT
+        return _from_white_sums(self._scorer, pulls.sum(axis=1)[:, None, None], first, second)
 
     def by_points(self, pulls: Floats) -> Floats:
         """In the points, (k, rows)."""
@@ -53,7 +43,22 @@ class ScoredPoints:
         return np.asarray(slopes)
 
 
-def _square_terms(k: int) -> np.ndarray:
-    """Which of the `monomials` is z_i z_j, (k, k)."""
-    low, high = np.minimum.outer(range(k), range(k)), np.maximum.outer(range(k), range(k))
-    return np.asarray(k + 1 + low * k - low * (low + 1) // 2 + high)
+def moment_slopes(scorer: Scorer, sums: Floats) -> tuple[Floats, Floats]:
+    """The slopes in the means and covariances, from `pulls @ monomials(points).T`, (g, terms)."""
+    whiteners, centres = scorer.whiteners, scorer.white_means[:, :, None]
+    k = centres.shape[1]
+    upper, squares = ~np.tri(k, k, -1, dtype=bool), np.empty_like(whiteners)
+    squares[:, upper] = squares.mT[:, upper] = sums[:, k + 1 :]
+    totals, raw = sums[:, 0, None, None], whiteners @ sums[:, 1 : k + 1, None]
+    first = raw - totals * centres
+    second = whiteners @ squares @ whiteners.mT - raw * centres.mT - centres * first.mT
+    return _from_white_sums(scorer, totals, first, second)
+
+
+def _from_white_sums(
+    scorer: Scorer, totals: Floats, first: Floats, second: Floats
+) -> tuple[Floats, Floats]:
+    """From the pulled sums of 1, u and u uᵀ, where u is a point in a Gaussian's white frame."""
+    whiteners = scorer.whiteners
+    excess = second - totals * np.eye(second.shape[1])
+    return (whiteners.mT @ first)[:, :, 0], whiteners.mT @ excess @ whiteners / 2

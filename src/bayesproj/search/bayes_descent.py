@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesproj.criteria.bhattacharyya import closest_pairs, log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Criterion, Slopes, objective
+from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.error import white_error
 from bayesproj.criteria.line import line_error
 from bayesproj.criteria.pair_error import log_pair_error_sum
@@ -20,7 +21,7 @@ from bayesproj.search.descent import Descent, descend, steps
 #: With fewer errors than this among the points, a descent on them would follow single points.
 _LEAST_ERRORS = 40
 _PATIENCE = 3
-_SCREENED_PAIRS = 20_000
+_NUDGE, _JOG = 1e-6, 0.02
 _NEGLIGIBLE_PAIRS = 1e-4  # their share of the bound
 
 
@@ -52,26 +53,57 @@ def descend_error(
     if white.n_classes == 1 or len(start) == white.n_features:
         return Descent(start, np.nan, 0, "converged")
     with single_threaded_blas():
-        if (exact := exact_criterion(white, len(start))) is not None:
-            return descend(objective(white, exact), start, effort.tolerance, effort.max_steps)
-        projected = white.project(start)
-        n_points = int(min(effort.n_points, max(effort.work / point_cost(projected), 1024)))
-        judge = PosteriorError(len(white.means), len(start), n_points, rng)
-        before = judge.value(projected)
-        if np.exp(before) * n_points < _LEAST_ERRORS:
-            return descend_pair_errors(white, start, effort, rng)
-        sampled = PosteriorError(len(white.means), len(start), n_points, rng)
-        best, idle = Descent(start, before, 0, "converged"), 0
-        for count, step in enumerate(steps(objective(white, sampled), start, first_move=0.05)):
-            value = judge.value(white.project(step.point)) if count else before
-            idle = 0 if value < best.value - effort.tolerance or not count else idle + 1
-            if value < best.value:
-                best = Descent(step.point, value, count, "converged")
-            if idle == _PATIENCE:
-                break
-            if count == effort.max_steps:
-                return best._replace(stop="step limit")
-        return best
+        found = _descend(white, start, effort, rng)
+        if groups := coinciding_classes(white.project(found.point)):
+            escaped = _descend(
+                white, _past_kink(white, found.point, groups, effort, rng), effort, rng
+            )
+            return min(found, escaped, key=lambda descent: descent.value)
+        return found
+
+
+def _past_kink(
+    white: GaussianClasses,
+    axes: Floats,
+    groups: list[tuple[int, ...]],
+    effort: Effort,
+    rng: np.random.Generator,
+) -> Floats:
+    """Peters' remedy where classes coincide: descend under slightly unequal priors.
+
+    The nudge alone turns the kink into a small plateau, so the axes are jogged off that too.
+    """
+    priors = white.priors.copy()
+    for group in groups:
+        priors[list(group)] *= 1 + _NUDGE * np.linspace(-1, 1, len(group))
+    jog = rng.normal(size=axes.shape)
+    jog *= _JOG * np.linalg.norm(axes) / np.linalg.norm(jog)
+    return _descend(white.with_priors(priors), axes + jog, effort, rng).point
+
+
+def _descend(
+    white: GaussianClasses, start: Floats, effort: Effort, rng: np.random.Generator
+) -> Descent:
+    if (exact := exact_criterion(white, len(start))) is not None:
+        return descend(objective(white, exact), start, effort.tolerance, effort.max_steps)
+    projected = white.project(start)
+    n_points = int(min(effort.n_points, max(effort.work / point_cost(projected), 1024)))
+    judge = PosteriorError(len(white.means), len(start), n_points, rng)
+    before = judge.value(projected)
+    if np.exp(before) * n_points < _LEAST_ERRORS:
+        return _on_pair_errors(white, start, effort, rng)
+    sampled = PosteriorError(len(white.means), len(start), n_points, rng)
+    best, idle = Descent(start, before, 0, "converged"), 0
+    for count, step in enumerate(steps(objective(white, sampled), start, first_move=0.05)):
+        value = judge.value(white.project(step.point)) if count else before
+        idle = 0 if value < best.value - effort.tolerance or not count else idle + 1
+        if value < best.value:
+            best = Descent(step.point, value, count, "converged")
+        if idle == _PATIENCE:
+            break
+        if count == effort.max_steps:
+            return best._replace(stop="step limit")
+    return best
 
 
 def exact_criterion(classes: GaussianClasses, k: int) -> Criterion | None:
@@ -81,12 +113,12 @@ def exact_criterion(classes: GaussianClasses, k: int) -> Criterion | None:
     return log_pair_error_sum(rival_pairs(classes)) if len(classes.means) == 2 else None
 
 
-def descend_pair_errors(
+def _on_pair_errors(
     white: GaussianClasses, start: Floats, effort: Effort, rng: np.random.Generator
 ) -> Descent:
     """Descend the sum of the closest pairs' errors, and keep the result if the true error fell."""
     projected = white.project(start)
-    first, second = closest_pairs(projected, min(_SCREENED_PAIRS, 16 * effort.n_pairs))
+    first, second = closest_pairs(projected, 16 * effort.n_pairs)
     bounds = log_pair_bounds(projected, (first, second))
     order = np.argsort(-bounds, kind="stable")[: effort.n_pairs]
     # Few pairs cost nothing, and one that is negligible now may not stay so.

@@ -65,17 +65,12 @@ def corrected_eigenvector(frame: PairFrames, index: int, among: Mask) -> Floats:
 
 
 def around_fisher(frame: PairFrames, k: int) -> Floats:
-    """Fisher's axis, corrected; then Fukunaga's expansion in what is left. With no gap, only that."""
+    """Fisher's axis, corrected, then deflation. Equal means leave only Fukunaga's expansion."""
     size = float(np.linalg.norm(frame.gaps[0]))
     if size < 1e-100:
         return around_fukunaga(frame, k)
     fisher = frame.gaps / size
-    first = best_of(frame, [corrected_fisher_axis(frame)[None], fisher])
-    if k == 1:
-        return first
-    rest, basis = deflated(frame, first)
-    others = around_fukunaga(rest, k - 1) @ basis
-    return np.vstack([first, others])
+    return completed(frame, best_of(frame, [corrected_fisher_axis(frame)[None], fisher]), k)
 
 
 def corrected_fisher_axis(frame: PairFrames) -> Floats:
@@ -89,9 +84,12 @@ def corrected_fisher_axis(frame: PairFrames) -> Floats:
     return np.asarray(axis / np.linalg.norm(axis))
 
 
-def deflated(frame: PairFrames, axes: Floats) -> tuple[PairFrames, Floats]:
-    """The pair in the complement of the axes, and the new frame's axes in the old coordinates."""
+def completed(frame: PairFrames, axes: Floats, k: int) -> Floats:
+    """The axes, made up to k by deflation: Fukunaga's expansion in their complement."""
+    if len(axes) == k:
+        return axes
     complement = np.linalg.qr(axes.T, mode="complete")[0].T[len(axes) :]
     basis = np.linalg.eigh((complement * frame.first) @ complement.T)[1].T @ complement
     first, second = frame.first @ basis.T**2, frame.second @ basis.T**2
-    return PairFrames(first, second, frame.gaps @ basis.T, frame.log_weights), basis
+    rest = PairFrames(first, second, frame.gaps @ basis.T, frame.log_weights)
+    return np.vstack([axes, around_fukunaga(rest, k - len(axes)) @ basis])

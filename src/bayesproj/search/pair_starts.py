@@ -10,7 +10,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.search.curve import CriterionName, best_axis
-from bayesproj.search.expansions import around_fisher, around_fukunaga, distance
+from bayesproj.search.expansions import around_fisher, around_fukunaga, completed, distance
 
 _SCREENED_PAIRS = 2_000
 
@@ -58,12 +58,14 @@ def _two_class(frame: PairFrames, k: int, criterion: CriterionName) -> list[Floa
         start = np.vstack([np.delete(np.eye(n), middle, axis=0), np.zeros(n)])
         start[-1, middle] = best_axis(rest, criterion)
         starts.append(start)
-    starts += [around_fukunaga(frame, k), around_fisher(frame, k)]
+    # With the best single axis among them, k axes never do worse than one.
+    single = best_axis(frame, criterion)[None]
+    starts += [completed(frame, single, k), around_fukunaga(frame, k), around_fisher(frame, k)]
     return sorted(starts, key=lambda start: -distance(frame, start))
 
 
 def _exchanges(axes: Floats, new: Floats) -> Iterator[Floats]:
-    """Orthonormal bases with `new` in place of its nearest direction, or of one of the last axes."""
+    """Orthonormal bases with `new` in place of its nearest direction, or of a late axis."""
     k = len(axes)
     basis = np.linalg.qr(axes.T)[0].T
     kept = [np.linalg.qr((basis @ new)[:, None], mode="complete")[0].T[1:] @ basis]

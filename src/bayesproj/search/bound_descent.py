@@ -1,0 +1,79 @@
+"""The axes with the least Bhattacharyya bound, from as many starts as the problem's size allows."""
+
+import numpy as np
+
+from bayesproj.criteria.bhattacharyya import log_bound, log_pair_bounds, rival_pairs
+from bayesproj.criteria.chain import Criterion, objective
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.runtime.arrays import Floats
+from bayesproj.search.basins import best_basins, distinct, orthonormal, random_starts
+from bayesproj.search.descent import Descent, descend
+from bayesproj.search.pair_starts import pair_starts
+
+_PAIR_VALUES = 2**21  # held for the pairs of one descent
+_MOST_STARTS = 24
+_START_WORK = 1e7  # for one evaluation from every extra start, very roughly in nanoseconds
+_SAMPLED_ROUNDS, _SAMPLED_STEPS = 3, 15
+
+
+def least_bounds(
+    white: GaussianClasses, starts: list[Floats], rng: np.random.Generator
+) -> list[Descent]:
+    """Local optima of the log of the bound, best first. The best is no worse than any start."""
+    k, n_pairs = len(starts[0]), len(rival_pairs(white)[0])
+    most = max(_PAIR_VALUES // (len(white.means) + k**2), 2 * len(white.means))
+    if n_pairs > most:
+        return [_on_sampled_pairs(white, starts, most, rng)]
+    function = objective(white, log_bound(white))
+    count = affordable_starts(white, k, n_pairs * (300 + 30 * k**2))
+    found = best_basins(function, starts, 1 + min(count, 2))
+    if not count and n_pairs > 1:
+        return found
+    extra = pair_starts(white, found[0].point, count // 2 if n_pairs > 1 else 8)
+    extra += random_starts(white, k, count // 2, rng)
+    return distinct(found + best_basins(function, extra, 1 + count // 6))
+
+
+def affordable_starts(white: GaussianClasses, k: int, criterion_cost: float) -> int:
+    """How many starts to add to the spectral ones. It depends on sizes alone, never on a clock."""
+    cost = criterion_cost + white.covariances.size * (0.3 + k / 10)
+    return int(min(_MOST_STARTS, _START_WORK // cost))
+
+
+def _on_sampled_pairs(
+    white: GaussianClasses, starts: list[Floats], most: int, rng: np.random.Generator
+) -> Descent:
+    """Too many pairs to descend on: use a weighted sample, drawn again as the axes move."""
+    pairs = rival_pairs(white)
+
+    def terms(axes: Floats) -> Floats:
+        return log_pair_bounds(white.project(axes), pairs)
+
+    logs, axes = min(((terms(start), start) for start in starts), key=lambda t: _total(t[0]))
+    best = Descent(axes, _total(logs), 0, "step limit")
+    for _ in range(_SAMPLED_ROUNDS):
+        function = objective(white, _sampled_bound(white, logs, most, rng))
+        found = descend(function, orthonormal(best.point), 1e-4, _SAMPLED_STEPS)
+        logs = terms(found.point)
+        gain = best.value - _total(logs)
+        if gain > 0:
+            best = found._replace(value=_total(logs), n_steps=best.n_steps + found.n_steps)
+        if abs(gain) < 1e-3:
+            return best._replace(stop="converged")
+    return best
+
+
+def _sampled_bound(
+    white: GaussianClasses, logs: Floats, most: int, rng: np.random.Generator
+) -> Criterion:
+    """Priority sampling: the closest pairs for certain, and others by lot with more weight."""
+    # By the root of its share, since a pair that matters little now may matter after a step.
+    priorities = logs / 2 - np.log(1 - rng.random(len(logs)))
+    order = np.argpartition(-priorities, most)
+    kept, (first, second) = order[:most], rival_pairs(white)
+    log_factors = np.maximum(priorities[order[most]] - logs[kept] / 2, 0)
+    return log_bound(white, (first[kept], second[kept]), log_factors)
+
+
+def _total(logs: Floats) -> float:
+    return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
