@@ -128,6 +128,12 @@ def test_masks_hide_pixels(tmp_path):
         assert np.array_equal(scenes.predict(model(), scene).mask, hidden)
 
 
+@pytest.mark.parametrize(("classes", "blank"), [((1, 2, 3), 0), ((0, 1, 2), 255), ("abc", "")])
+def test_no_class_lies_under_the_mask(classes, blank):
+    labels = scenes.predict(labelled(*classes), np.where(TRUTH[:, :, None] == 1, np.nan, CUBE))
+    assert np.array_equal(labels.data, np.array([blank, *classes[1:]])[TRUTH - 1])
+
+
 def test_a_scene_of_nothing_but_nodata_gives_an_empty_map(tmp_path):
     counts = scenes.write_map(model(), np.full((9, 9, 5), np.nan), tmp_path / "m.tif")
     assert (counts.nodata, sum(counts.classes.values())) == (81, 0)

@@ -51,6 +51,22 @@ def test_bands_are_matched_by_wavelength(tmp_path):
         scenes.predict(fitted, other)
 
 
+def test_a_selection_tells_apart_bands_of_one_wavelength(tmp_path):
+    cube = np.dstack([CUBE[::-1, ::-1, :2] % 7, CUBE[:, :, :2]])
+    path = with_wavelengths(tmp_path / "dates.bsq", cube, (650, 850, 650, 850))
+    fitted = BayesSelector(2).fit(cube.reshape(-1, 4), TRUTH.ravel()).model_
+    assert fitted.features.selected == (2, 3)
+    features = replace(fitted.features, wavelengths=(650, 850, 650, 850))
+    assert maps_right(replace(fitted, features=features), path)
+
+
+def test_other_bad_bands_are_refused_though_as_many(tmp_path):
+    fitted = scenes.fit(write_envi(tmp_path / "a.bsq", CUBE, "bbl = {0,1,1,1,1}\n"), TRUTH, **QUICK)
+    assert maps_right(fitted, CUBE)
+    with pytest.raises(ValueError, match="lacks band 5 of 5"):
+        scenes.predict(fitted, write_envi(tmp_path / "b.bsq", CUBE, "bbl = {1,1,1,1,0}\n"))
+
+
 def test_bands_are_matched_by_count_where_one_side_has_no_names(tmp_path):
     assert maps_right(known_by(names=COLOURS), CUBE)
     assert maps_right(model(), write_bands(tmp_path, CUBE))

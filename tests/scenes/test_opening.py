@@ -99,6 +99,15 @@ def test_scales_and_offsets_are_applied_in_training_and_in_mapping(tmp_path):
     assert np.allclose(scenes.transform(fitted, path), expected, atol=1e-4)
 
 
+def test_envi_declares_scales_and_nodata_in_its_own_words(tmp_path):
+    path = write_envi(tmp_path / "a.bsq", CUBE, "Reflectance Scale Factor = 10000.0\n")
+    assert np.allclose(pixels(path), CUBE / 1e4)
+    write_envi(path, CUBE, "data gain values = {2,2,2,2,2}\ndata offset values = {1,1,1,1,1}\n")
+    assert np.allclose(pixels(path), 2.0 * CUBE + 1)
+    write_envi(path, CUBE, f"DATA IGNORE VALUE = {CUBE[0, 0, 0]}\n")
+    assert np.array_equal(scenes.predict(model(), path).mask, (CUBE[0, 0, 0] == CUBE).any(axis=2))
+
+
 def test_envi_with_gzip_capitals_bad_bands_and_wavelengths(tmp_path):
     header = (
         "FILE COMPRESSION = 1\nWAVELENGTH UNITS = Micrometers\nBBL = {1, 0, 1.0,\n 1, 0}\n"

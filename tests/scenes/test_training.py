@@ -24,7 +24,7 @@ from scene_support import (
 from scipy import ndimage
 
 from bayesproj import scenes
-from bayesproj.scenes import training
+from bayesproj.scenes import stripes
 from bayesproj.scenes.reader import Reader
 from bayesproj.tuning.splits import make_splits
 
@@ -75,7 +75,7 @@ def test_default_priors_are_equal_for_polygons_alone(labelled, scene):
 @pytest.mark.parametrize("stripe_pixels", [120, 2**21])
 @pytest.mark.parametrize("turn", [0, 25])
 def test_a_pixel_trains_when_its_centre_is_inside(tmp_path, monkeypatch, stripe_pixels, turn):
-    monkeypatch.setattr(training, "_STRIPE_PIXELS", stripe_pixels)
+    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", stripe_pixels)
     cos, sin = 30 * np.cos(np.radians(turn)), 30 * np.sin(np.radians(turn))
     transform = rasterio.Affine(cos, sin, 4e5, sin, -cos, 58e5)
     rows, columns = np.indices(TRUTH.shape) + 0.5
@@ -265,7 +265,7 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
         1000 * v * (labels == v) + ndimage.label(labels == v, np.ones((3, 3)))[0] for v in (1, 2, 3)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_STRIPE_PIXELS", 11 * rows)
+        patch.setattr(stripes, "_STRIPE_PIXELS", 11 * rows)
         _, _, groups = scenes.training_pixels(CUBE[:19, :11], labels).arrays()
     assert same_partition(groups, patches[labels > 0])
 
@@ -273,12 +273,22 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
 def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
     cube, truth = landscape(160, 160, 3)
     whole = scenes.training_pixels(cube, truth).dataset(seed=3).summary
-    monkeypatch.setattr(training, "_STRIPE_PIXELS", 160 * 8)
+    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", 160 * 8)
     striped = scenes.training_pixels(cube, truth).dataset(seed=3).summary
     assert len(whole.sample) < truth.size
     assert np.array_equal(whole.sample.X, striped.sample.X)
     assert np.array_equal(whole.sample.groups, striped.sample.groups)
     assert np.allclose(whole.statistics.scatters, striped.statistics.scatters)
+
+
+def test_sparse_stripes_that_are_joined_give_the_same_pixels(tmp_path, monkeypatch):
+    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", 60 * 8)
+    scene = write_raster(tmp_path / "a.tif", CUBE, tiled=True, blockxsize=32, blockysize=32)
+    labels = np.where(np.arange(60) < 6, PLOTS, 0)
+    X, y, groups = scenes.training_pixels(scene, labels).arrays()
+    assert np.array_equal(X, CUBE[labels > 0])
+    assert np.array_equal(y, labels[labels > 0])
+    assert same_partition(groups[y == 1], ndimage.label(labels)[0][labels == 1])
 
 
 def test_a_single_patch_is_held_out_in_blocks_and_says_so():

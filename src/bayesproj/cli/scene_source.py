@@ -1,9 +1,11 @@
 """The commands' view of a scene."""
 
+import sys
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from bayesproj.cli.source import Written
 from bayesproj.model.fitted import FittedModel
 from bayesproj.scenes.labels import Retyped
 from bayesproj.scenes.matching import matched
+from bayesproj.scenes.training import is_vector_file
 from bayesproj.statistics.dataset import Dataset, Loss
 from bayesproj.statistics.rows import Rows
 
@@ -99,6 +102,8 @@ class SceneSource:
 
     def _labelled_by(self, path: Path) -> scenes.TrainingPixels:
         options = self._labelling.scene
+        if is_vector_file(path):
+            _import_pyogrio_alone()
         return scenes.training_pixels(
             self._scene,
             path,
@@ -113,6 +118,18 @@ class SceneSource:
         return replace(
             self._pixels, scene=scene, labels=Retyped(self._pixels.labels, model.classes_)
         )
+
+
+def _import_pyogrio_alone() -> None:
+    """pyogrio loads every data frame library that it finds, which would double a fit's time."""
+    unused = [name for name in ("geopandas", "pandas", "pyarrow") if name not in sys.modules]
+    barred: dict[str, Any] = dict.fromkeys(unused)  # None makes an import fail at once
+    sys.modules.update(barred)
+    try:
+        import_module("pyogrio")
+    finally:
+        for name in unused:
+            del sys.modules[name]
 
 
 def _setting(given: float | str | None, default: str) -> Any:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bayesproj.scenes import products
 from bayesproj.scenes.grid import Window
+from bayesproj.scenes.legend import Legend
 from bayesproj.scenes.matching import matched
 from bayesproj.scenes.reader import Pixels, reading
 from bayesproj.scenes.scene import Scene, SceneLike
@@ -29,8 +30,18 @@ def predict(
     """
     model, scene = matched(model, scene, check_units)
     ((codes,),) = _gather(scene, products.classes(model, scene, reject))
-    labels = model.classes_.take(codes, mode="clip")
-    return np.ma.MaskedArray(labels, codes >= len(model.classes_))
+    labels = model.classes_
+    blank: Any
+    # What lies under the mask is no class either, for those who drop the mask.
+    if labels.dtype.kind in "iu":
+        legend = Legend.of(labels)
+        values, blank = legend.values, legend.nodata
+    else:
+        blank = {"f": np.nan, "b": False}.get(labels.dtype.kind, "")
+        values = np.append(labels, np.array([blank], labels.dtype))
+    return np.ma.MaskedArray(
+        values.take(codes, mode="clip"), codes >= len(labels), fill_value=blank
+    )
 
 
 def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> NDArray[np.float32]:

@@ -144,7 +144,9 @@ def _in_range(bands: Sequence[Band], text: str) -> list[Band]:
 
 def list_bands(bands: Sequence[Band]) -> str:
     """Such as "3 bands (red, green, blue)"."""
-    return list_names([band.name for band in bands])
+    return list_names(
+        [f"{b.wavelength:g} nm" if b.wavelength and is_numbered(b.name) else b.name for b in bands]
+    )
 
 
 def list_names(names: Sequence[str]) -> str:

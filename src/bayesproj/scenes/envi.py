@@ -1,4 +1,4 @@
-"""What GDAL leaves undone for ENVI files: finding the data, its length, and the bad-band list."""
+"""What GDAL leaves undone for ENVI files: the data file, its length, bad bands and reflectance."""
 
 import gzip
 import io
@@ -65,3 +65,11 @@ def check_length(dataset: Any, header: dict[str, str]) -> None:
             f"{path} is truncated: it holds {length:,} bytes, and its header describes "
             f"{needed:,}. Copy it again."
         )
+
+
+def reflectance_scale(header: dict[str, str]) -> float:
+    """What turns stored values into reflectance; 1 if the header doesn't say."""
+    try:
+        return 1 / float(header.get("reflectance_scale_factor", 1))
+    except (ValueError, ZeroDivisionError):
+        return 1.0

@@ -48,7 +48,8 @@ def _connected(positions: Indices, labels: Labels, width: int) -> Indices:
     below = np.repeat(np.arange(len(starts)), touched)
     above = np.arange(len(below)) + np.repeat(low - touched.cumsum() + touched, touched)
     alike = labels[firsts[below]] == labels[firsts[above]]
-    return _components(len(starts), below[alike], above[alike]).take(begins.cumsum() - 1)
+    patches = _components(len(starts), below[alike], above[alike])
+    return np.repeat(patches, np.diff(firsts, append=len(keys)))
 
 
 def _components(count: int, first: Indices, second: Indices) -> Indices:

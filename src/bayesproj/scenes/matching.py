@@ -42,57 +42,64 @@ def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[Fi
 
 
 def _match(model: FittedModel, scene: Scene) -> Sequence[Band]:
-    needed = model.narrowed().features
-    names, n_needed = needed.names or (), len(needed.minimum)
-    comparable = False
-    found: list[Band | None] = []
-    if needed.wavelengths and scene.wavelengths:
-        comparable, found = True, _by_wavelength(needed.wavelengths, scene)
-    if names and not _complete(found):
-        named = [_by_name(name, scene) for name in names]
-        numbered = all(map(is_numbered, names)) or all(is_numbered(b.name) for b in scene.bands)
-        # Equal names do not make up for other wavelengths, but they tell equal ones apart.
-        if not comparable or None not in found:
-            found = named
-        comparable = comparable or not (numbered or _only_wavelengths(names, scene))
-    if _complete(found):
+    features, n_trained = model.features, model.n_features_in_
+    needed = features.selected or range(n_trained)
+    names = features.names or [f"band {at + 1}" for at in range(n_trained)]
+    if features.wavelengths and scene.wavelengths:
+        wavelengths, comparable = features.wavelengths, True
+        found = _by_wavelength(wavelengths, names, needed, scene)
+        names = [f"{wavelength:g} nm" for wavelength in wavelengths]
+    else:
+        found, comparable = (
+            [_by_name(names[at], scene) for at in needed],
+            _alike(names, scene.names),
+        )
+    if None not in found and len(set(found)) == len(found):
         return [band for band in found if band]
     if scene.chosen or not comparable:
-        if len(scene.bands) == model.n_features_in_:
-            return [scene.bands[at] for at in model.features.selected or range(n_needed)]
-        if len(scene.bands) == n_needed:
+        if len(scene.bands) == n_trained:
+            return [scene.bands[at] for at in needed]
+        if len(scene.bands) == len(needed):
             return scene.bands
-    trained = list_names(model.features.names or ["band 1"] * model.n_features_in_)
-    absent = [name for name, band in zip(names, found, strict=False) if band is None]
+    absent = [names[at] for at, band in zip(needed, found, strict=True) if band is None]
     lacking = f", and lacks {absent[0]}" if comparable and absent else ""
     raise ValueError(
-        f"the model was trained on {trained}, but the scene has {list_bands(scene.bands)}"
-        f"{lacking}. Give the missing files or, if the bands are there under other names, "
-        "list them in the model's order with --bands."
+        f"the model was trained on {list_names(names)}, but the scene has "
+        f"{list_bands(scene.bands)}{lacking}. Give the missing files or, if the bands are there "
+        "under other names, list them in the model's order with --bands."
     )
 
 
-def _complete(found: Sequence[Band | None]) -> bool:
-    return bool(found) and None not in found and len(set(found)) == len(found)
+def _alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Whether two sets of names are of a kind, so that a difference in them means other bands."""
+
+    def kind(names: Sequence[str]) -> str | None:
+        if all(map(is_numbered, names)):
+            return "some of a stack" if " of " in names[0] else None
+        return "wavelengths" if all(name.endswith(" nm") for name in names) else "names"
+
+    return kind(ours) is not None and kind(ours) == kind(theirs)
 
 
-def _only_wavelengths(names: Sequence[str], scene: Scene) -> bool:
-    """Whether either side's names merely repeat wavelengths, which the other side lacks."""
-    return any(all(name.endswith(" nm") for name in side) for side in (names, scene.names))
-
-
-def _by_wavelength(wanted: Sequence[float], scene: Scene) -> list[Band | None]:
+def _by_wavelength(
+    wanted: Sequence[float], names: Sequence[str], needed: Sequence[int], scene: Scene
+) -> list[Band | None]:
+    """The nearest bands. Of several, as in a stack of dates, the one of that name or that turn."""
     present = np.array(scene.wavelengths)
-    if np.array_equal(wanted, present):
-        return list(scene.bands)
     steps = np.diff(np.unique([band.wavelength for band in scene.stack if band.wavelength]))
     half_step = np.median(steps) / 2 if steps.size else np.inf
-    found: list[Band | None] = []
-    for wavelength in wanted:
-        gaps = np.abs(present - wavelength)
-        near = gaps.min() <= min(_WAVELENGTH_TOLERANCE * wavelength, half_step)
-        found.append(scene.bands[gaps.argmin()] if near else None)
-    return found
+
+    def find(at: int) -> Band | None:
+        gaps = np.abs(present - wanted[at])
+        if gaps.min() > min(_WAVELENGTH_TOLERANCE * wanted[at], half_step):
+            return None
+        nearest = [scene.bands[index] for index in np.flatnonzero(gaps == gaps.min())]
+        if named := [band for band in nearest if names[at] in (band.name, scene.full_name(band))]:
+            return named[0]
+        turn = wanted[:at].count(wanted[at])
+        return nearest[turn] if len(nearest) == wanted.count(wanted[at]) else None
+
+    return [find(at) for at in needed]
 
 
 def _by_name(name: str, scene: Scene) -> Band | None:

@@ -24,7 +24,7 @@ _ALPHA_ROWS = 5
 
 
 class RasterFile:
-    """The description of a file. It holds no handle: each thread `open`s its own.
+    """The description of a file. It holds no handle: each reader `open`s its own.
 
     Attributes
     ----------
@@ -44,7 +44,7 @@ class RasterFile:
             self.files = tuple(map(Path, dataset.files))
             self._alpha = self._find_alpha(dataset)
             self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-            bands = _bands_of(dataset, number, envi.bad_bands(dataset, header))
+            bands = _bands_of(dataset, number, header)
             self.bands = [band for band in bands if band.index != self._alpha]
 
     def open(self) -> Any:
@@ -127,7 +127,8 @@ def _block_of(dataset: Any) -> tuple[int, int]:
     return height, width
 
 
-def _bands_of(dataset: Any, source: int, bad: list[bool]) -> Iterator[Band]:
+def _bands_of(dataset: Any, source: int, header: dict[str, str]) -> Iterator[Band]:
+    bad, reflectance = envi.bad_bands(dataset, header), envi.reflectance_scale(header)
     described = zip(
         dataset.dtypes,
         dataset.descriptions,
@@ -141,8 +142,9 @@ def _bands_of(dataset: Any, source: int, bad: list[bool]) -> Iterator[Band]:
         if found := _DESCRIBED.fullmatch(name):
             name = found[1] or ""
             wavelength = wavelength or _in_nanometres(found[2], found[3])
+        scale = reflectance if scale in (0, 1) else scale
         yield Band(
-            source, index, np.dtype(dtype), name, wavelength, scale or 1, offset, nodata, bad[index]
+            source, index, np.dtype(dtype), name, wavelength, scale, offset, nodata, bad[index]
         )
 
 

@@ -1,6 +1,5 @@
 """Reading a scene's windows from any thread, and telling which pixels are missing."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -28,11 +27,11 @@ class Pixels(NamedTuple):
 
 
 class Reader:
-    """Gives each thread its own handles: a shared one silently returns wrong tiles."""
+    """Lends each read its own handles: one that threads share silently returns wrong tiles."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._handles: dict[tuple[int, int], Any] = {}
+        self._idle: list[dict[int, Any]] = []
         self._runs = [
             (source, [band.index for band in run])
             for (source, _), run in groupby(scene.bands, lambda band: (band.source, band.dtype))
@@ -56,16 +55,16 @@ class Reader:
 
     def read(self, window: Window) -> Pixels:
         sources = self.scene.sources
-        parts = [sources[at].read(self._handle(at), run, window) for at, run in self._runs]
+        with self._borrowed() as handles:
+            parts = [sources[at].read(handles[at], run, window) for at, run in self._runs]
+            masked = self.sources if self.scene.masked else ()
+            masks = [sources[at].hidden(handles[at], window) for at in masked]
         values = parts[0]
         if len(parts) > 1:
             planes = np.concatenate([np.moveaxis(part, 2, 0) for part in parts], dtype=self.dtype)
             values = np.moveaxis(planes, 0, 2)
-        hidden = None
-        for at in self.sources if self.scene.masked else ():
-            if (mask := sources[at].hidden(self._handle(at), window)) is not None:
-                hidden = mask if hidden is None else hidden | mask
-        return Pixels(values, hidden)
+        hidden = [mask for mask in masks if mask is not None]
+        return Pixels(values, np.logical_or.reduce(hidden) if hidden else None)
 
     def gaps(self, X: NDArray[Any]) -> Mask:
         """Which of the values X (pixels, bands) are nodata, NaN or infinite."""
@@ -80,7 +79,7 @@ class Reader:
         return hidden if hidden is not None and hidden.any() else None
 
     def close(self) -> None:
-        for handle in self._handles.values():
+        for handle in (handle for handles in self._idle for handle in handles.values()):
             if handle is not None:
                 handle.close()
 
@@ -93,11 +92,19 @@ class Reader:
         finite = np.isfinite(low) and np.isfinite(high)
         return not finite or bool(((low <= markers) & (markers <= high)).any())
 
-    def _handle(self, source: int) -> Any:
-        key = threading.get_ident(), source
-        if key not in self._handles:
-            self._handles[key] = self.scene.sources[source].open()
-        return self._handles[key]
+    @contextmanager
+    def _borrowed(self) -> Iterator[dict[int, Any]]:
+        try:
+            handles = self._idle.pop()
+        except IndexError:
+            handles = {}
+        try:
+            for at in self.sources:
+                if at not in handles:
+                    handles[at] = self.scene.sources[at].open()
+            yield handles
+        finally:
+            self._idle.append(handles)
 
 
 @contextmanager

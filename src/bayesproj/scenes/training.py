@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Indices, Labels, Mask
-from bayesproj.runtime.threads import slices
 from bayesproj.scenes.census import Census
-from bayesproj.scenes.grid import Window
 from bayesproj.scenes.label_raster import LabelRaster
-from bayesproj.scenes.labels import LabelSource
+from bayesproj.scenes.labels import Labelled, LabelSource
 from bayesproj.scenes.reader import Reader, reading
 from bayesproj.scenes.scene import Scene, SceneLike, open_scene
+from bayesproj.scenes.stripes import pixels_at, stripes
 from bayesproj.scenes.windows import Progress
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
@@ -25,7 +24,6 @@ from bayesproj.statistics.summary import Summary
 
 _VECTOR_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".geojsonl", ".fgb", ".gml", ".kml"}
 _VECTOR_SUFFIXES |= {".kmz", ".gdb", ".sqlite", ".tab", ".mif", ".zip", ".csv"}
-_STRIPE_PIXELS, _STRIPE_BYTES = 2**21, 64 * 2**20
 _PLACE = np.dtype([("area", np.intp), ("position", np.intp)])
 
 
@@ -81,16 +79,14 @@ class TrainingPixels:
 
     def batches(self, census: Census, progress: Progress | None = None) -> Iterator[Rows]:
         """The usable pixels, a stripe at a time. `census` turns their `groups` into final ones."""
-        (height, width, _), names, found = self.scene.shape, self.scene.names, False
+        (height, width, _), found = self.scene.shape, False
         with reading(self.scene) as reader:
-            most = min(_STRIPE_PIXELS, _STRIPE_BYTES // reader.pixel_bytes) // width
-            # Blocks are a power of two high, so stripes that are too cut as few as they can.
-            for rows in slices(height, 2 ** max(most.bit_length() - 1, 0)):
-                if batch := self._batch(reader, census, rows, names):
+            for rows, stripe, excluded in stripes(reader, self.labels, self.excluded):
+                if batch := self._batch(reader, census, stripe, excluded):
                     found = True
                     yield batch
                 if progress is not None:
-                    progress(rows.stop * width, height * width)
+                    progress(rows * width, height * width)
         if not found:
             if census.trained_on:
                 raise ValueError(
@@ -104,23 +100,20 @@ class TrainingPixels:
             )
 
     def _batch(
-        self, reader: Reader, census: Census, rows: slice, names: tuple[str, ...]
+        self, reader: Reader, census: Census, stripe: Labelled, excluded: Mask
     ) -> Rows | None:
-        stripe = self.labels.stripe(rows)
         census.contested += stripe.contested
         if not stripe.positions.size:
             return None
         places = np.empty(len(stripe.positions), _PLACE)
         places["area"], places["position"] = census.claim(stripe), stripe.positions
-        X, hidden = _pixels_at(reader, stripe.positions, rows)
+        X, hidden = pixels_at(reader, stripe.positions)
         kept = np.ones(len(X), bool)
         if (missing := reader.missing(X, hidden)) is not None:
             census.miss(stripe.labels, stripe.codes[missing], reader.gaps(X[missing]))
             kept = ~missing
-        if self.excluded is not None:
-            shared = kept & np.isin(stripe.positions, self.excluded.stripe(rows).positions)
-            census.trained_on += int(shared.sum())
-            kept &= ~shared
+        census.trained_on += int(np.count_nonzero(kept & excluded))
+        kept &= ~excluded
         if not kept.any():
             return None
         codes = stripe.codes
@@ -129,7 +122,9 @@ class TrainingPixels:
         census.keep(stripe.labels, codes, places["area"])
         present = np.bincount(codes, minlength=len(stripe.labels)) > 0
         codes = (present.cumsum() - 1)[codes]
-        return Rows(self.scene.calibrated(X), stripe.labels[present], codes, None, places, names)
+        return Rows(
+            self.scene.calibrated(X), stripe.labels[present], codes, None, places, self.scene.names
+        )
 
 
 def training_pixels(
@@ -153,7 +148,7 @@ def training_pixels(
     """
     scene = open_scene(scene)
     source: LabelSource
-    if isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in _VECTOR_SUFFIXES:
+    if is_vector_file(labels):
         from bayesproj.scenes.shapes import Shapes
         from bayesproj.scenes.vectors import read_vectors
 
@@ -198,25 +193,10 @@ def fit(
     )
 
 
+def is_vector_file(labels: Any) -> bool:
+    return isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in _VECTOR_SUFFIXES
+
+
 def _is_matlab(path: str) -> bool:
     """Such a file may well hold the scene and its labels, as two variables."""
     return path.lower().endswith(".mat")
-
-
-def _pixels_at(reader: Reader, positions: Indices, rows: slice) -> tuple[NDArray[Any], Mask]:
-    """The stored values at some pixels of a stripe, and which of them a mask hides."""
-    down, across = np.divmod(positions, reader.scene.grid.width)
-    X = np.empty((len(positions), len(reader.scene.bands)), reader.dtype)
-    hidden = np.zeros(len(positions), bool)
-    block_height, block_width = reader.scene.block
-    height, width = max(block_height, 16), max(block_width, 256)
-    cells = (down // height - rows.start // height) * (across.max() // width + 1) + across // width
-    order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
-        ys, xs = down[own], across[own]
-        top, left = int(ys[0]), int(xs.min())
-        pixels = reader.read(Window(slice(top, int(ys[-1]) + 1), slice(left, int(xs.max()) + 1)))
-        X[own] = pixels.values[ys - top, xs - left]
-        if pixels.hidden is not None:
-            hidden[own] = pixels.hidden[ys - top, xs - left]
-    return X, hidden

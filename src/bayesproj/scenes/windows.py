@@ -1,7 +1,7 @@
 """Running a function over every pixel of a scene: in windows, on every core, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -13,11 +13,13 @@ from bayesproj.runtime.threads import mark_worker, single_threaded_blas
 from bayesproj.scenes.grid import Window
 from bayesproj.scenes.reader import PIECE_BYTES, Pixels, Reader
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 #: Called with the pixels done and the pixels in all.
 Progress: TypeAlias = Callable[[int, int], None]
 
 _WINDOW_OUTPUT_BYTES = 32 * 2**20
+_MOST_WORKERS = 12  # each holds a window, and one thread writes for them all
 _MOST_HANDLES = 200  # macOS lets a process open 256 files
 
 
@@ -86,15 +88,17 @@ def fill(reader: Reader, product: Product, pixels: Pixels, outputs: list[NDArray
 
 @contextmanager
 def in_order(
-    reader: Reader, function: Callable[[Window], Result], windows: Iterable[Window]
+    reader: Reader, function: Callable[[Task], Result], windows: Sequence[Task]
 ) -> Iterator[Iterator[Result]]:
     """The function's result for each window, worked out only a little ahead of its use.
 
     Leaving the block, for whatever reason, drops the windows not begun and waits for the rest.
     """
     with single_threaded_blas() as cores:
-        workers = min(cores, max(_MOST_HANDLES // len(reader.sources), 1))
-        if workers == 1:
+        workers = min(
+            cores, len(windows), _MOST_WORKERS, max(_MOST_HANDLES // len(reader.sources), 1)
+        )
+        if workers <= 1:
             yield map(function, windows)
             return
         pool = ThreadPoolExecutor(workers, initializer=mark_worker)
