@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesproj.criteria.lattice import normal_points
-from bayesproj.criteria.line import partition
+from bayesproj.criteria.partition import partition
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Mask

@@ -12,6 +12,7 @@ from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.line import line_confusion, line_error
 from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
 from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import Projected, present_gaussians, project
 from bayesproj.criteria.sampling import MARGIN, Sampler
 from bayesproj.gaussians.classes import GaussianClasses
@@ -29,7 +30,7 @@ class BayesError:
     Attributes
     ----------
     value : the error
-    standard_error : two of these cover the truth about 95% of the time; 0 if nothing was sampled
+    standard_error : two of these cover the truth about 95% of the time; 0 if the value is exact
     converged : whether the tolerance was met. If not, `standard_error` says what was reached.
     n_points : how many points were drawn; 0 if the method is deterministic
     """
@@ -70,6 +71,7 @@ def bayes_error(
     """The least error of any classifier that sees only B x: 1 − ∫ max_i α_i p_i(y, B) dy.
 
     It is exact on one axis, and good to about nine digits for two Gaussians on any number of axes.
+    On two axes it is integrated to a thousandth of `rtol`, where that is quicker than sampling.
     Otherwise it is sampled. Relative accuracy holds however small the error is.
 
     Parameters
@@ -100,9 +102,12 @@ def white_error(
         found = integrate(diagonalise(white, rival_pairs(white))[0])
         value = min(float(np.exp(found.log_errors[0])), float(white.priors.min()))
         return BayesError(value, converged=bool(found.relative_errors[0] <= rtol))
-    value, standard_error, n_points, _ = Sampler(white, np.random.default_rng(random_state)).error(
-        rtol, max_points
-    )
+    if suits_plane(white, rtol):
+        (value, _, _), standard_error = plane_error(white, rtol)
+        n_points = 0
+    else:
+        sampler = Sampler(white, np.random.default_rng(random_state))
+        value, standard_error, n_points, _ = sampler.error(rtol, max_points)
     return BayesError(value, standard_error, MARGIN * standard_error <= rtol * value, n_points)
 
 
@@ -137,6 +142,8 @@ def bayes_error_gradient(
             logs = log_pair_error_sum(rival_pairs(white))(white)
             value = float(np.exp(logs.value))
             slopes = Slopes(value, value * logs.means, value * logs.covariances)
+        elif suits_plane(white, rtol):
+            slopes = plane_error(white, rtol)[0]
         else:
             sampler = Sampler(white, np.random.default_rng(random_state))
             _, _, n_points, proposal = sampler.error(rtol, max_points)

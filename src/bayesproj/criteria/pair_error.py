@@ -63,7 +63,7 @@ def pair_errors(classes: GaussianClasses, pairs: Pairs, weights: Floats | None =
 
     with single_threaded_blas():
         thread_map(fill, pair_blocks(len(live), classes.n_features))
-    return np.minimum(errors, chosen.min(axis=1))
+    return np.asarray(np.minimum(errors, chosen.min(axis=1)))
 
 
 def log_pair_error_sum(pairs: Pairs) -> Criterion:

@@ -7,8 +7,8 @@ Each Gaussian carries its points along, y = m + L z, and the error is the weight
 import numpy as np
 
 from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.contest import contest, gaussian_densities
 from bayesproj.criteria.lattice import normal_points, random_shifts
-from bayesproj.criteria.sampling import contest, gaussian_densities
 from bayesproj.criteria.score_slopes import ScoredPoints
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer

@@ -4,11 +4,12 @@ The integrand is e(y), the summed density of the classes that lose at y. A propo
 strata, each drawn from one Gaussian, so that `Σ mass × mean(density_ratio × e)` is the error.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
+from bayesproj.criteria.contest import Contest
 from bayesproj.criteria.pair_error import pair_blocks
 from bayesproj.criteria.pair_frames import diagonalise, saddles
 from bayesproj.gaussians.scoring import Scorer
@@ -16,16 +17,6 @@ from bayesproj.runtime.arrays import Floats, Indices
 
 #: Pairs whose bound is this far below the total keep the midpoint s = ½.
 _MINOR_SHARE = 1e-3
-
-
-class Contest(NamedTuple):
-    """The classes at some points, on a scale where the likeliest Gaussian at each has density 1."""
-
-    scores: Floats  # (g, points) log densities
-    losers: Floats  # (m, points) densities of the classes, with 0 for the winner
-    lost: Floats  # (points,) their sum
-    won: Floats  # (points,) the winner's density
-    winners: Indices  # (points,)
 
 
 class Proposal(Protocol):

@@ -3,25 +3,27 @@
 Every Gaussian must have a positive weight, and the Gaussians must come in order of class.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from bayesproj.criteria.cells import REPLICATES, Cells, allot
 from bayesproj.criteria.chain import Slopes
-from bayesproj.criteria.lattice import normal_points, random_shifts
-from bayesproj.criteria.proposals import BetweenPairs, Contest, InClasses, Proposal
+from bayesproj.criteria.contest import Contest, contest, gaussian_densities
+from bayesproj.criteria.lattice import normal_points
+from bayesproj.criteria.proposals import BetweenPairs, InClasses, Proposal
 from bayesproj.criteria.score_slopes import ScoredPoints
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.threads import thread_map
 
 #: The tolerance is met when this many standard errors lie within it.
 MARGIN = 3.0
-_REPLICATES = 16
-#: Widens the standard error so that two of them cover as much as two true standard deviations.
-_STUDENT = 1.09
+#: The scatter of few replicates understates the error: by Student's t, 9% at two standard errors,
+#: and by a little more because sampling stops when the scatter looks small.
+_WIDENING = 1.15
 _PILOT_POINTS = 2**12
 #: Points drawn in the classes can miss errors rarer than this, and then misjudge their accuracy.
 _RARE = 0.01
@@ -29,7 +31,6 @@ _RARE = 0.01
 _COMMON = 0.15
 _WORK = 1e10  # in the units of `point_cost`: some seconds
 _BLOCK_VALUES = 2**18
-_LOG_FLOOR = -300.0  # densities are held above this, so that their products stay normal numbers
 
 
 class Estimate(NamedTuple):
@@ -41,17 +42,6 @@ class Estimate(NamedTuple):
     proposal: Proposal
 
 
-class _Block(NamedTuple):
-    """Cells, each one shifted lattice in one stratum for one replicate."""
-
-    strata: Indices
-    replicates: Indices
-    weights: Floats  # of each point in the cell
-    shifts: Floats
-    size: int
-    part: slice
-
-
 class _Draw(NamedTuple):
     points: ScoredPoints
     contest: Contest
@@ -61,31 +51,7 @@ class _Draw(NamedTuple):
 def point_cost(classes: GaussianClasses) -> float:
     """The work of drawing and scoring one point, very roughly in nanoseconds."""
     n_gaussians, k = classes.means.shape
-    return 30 + k * (8 + k / 8) + n_gaussians * (5 + k**2 / 25)
-
-
-def contest(scores: Floats, classes: GaussianClasses) -> Contest:
-    """Who wins at each point, and by how much. `scores` (g, points) is changed in place."""
-    scores -= scores.max(axis=0)
-    losers = np.exp(np.maximum(scores, _LOG_FLOOR))
-    if len(scores) > classes.n_classes:
-        losers = np.add.reduceat(losers, np.searchsorted(classes.owners, range(classes.n_classes)))
-    winners, points = losers.argmax(axis=0), np.arange(scores.shape[1])
-    won = losers[winners, points]
-    losers[winners, points] = 0
-    return Contest(scores, losers, losers.sum(axis=0), won, winners)
-
-
-def gaussian_densities(
-    found: Contest, classes: GaussianClasses, winners_by: Floats | float = 0.0
-) -> Floats:
-    """Each Gaussian's density, times `winners_by` where its class wins; (g, points)."""
-    if len(classes.means) == classes.n_classes:
-        densities = found.losers.copy()
-        densities[found.winners, np.arange(len(found.won))] = found.won * winners_by
-        return densities
-    factors = np.where(classes.owners[:, None] == found.winners, winners_by, 1.0)
-    return np.asarray(np.exp(np.maximum(found.scores, _LOG_FLOOR)) * factors)
+    return float(30 + k * (8 + k / 8) + n_gaussians * (5 + k**2 / 25))
 
 
 class Sampler:
@@ -112,12 +78,12 @@ class Sampler:
     def slopes(self, proposal: Proposal, n_points: int) -> Slopes:
         """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
 
-        def of_block(_: _Block, draw: _Draw) -> Floats:
+        def of_block(_: Cells, draw: _Draw) -> Floats:
             pulls = gaussian_densities(draw.contest, self._classes) * draw.weights
             means, covariances = draw.points.by_moments(pulls)
             return np.concatenate([[pulls.sum()], means.ravel(), covariances.ravel()])
 
-        sums = self._sum(of_block, proposal, n_points) / _REPLICATES
+        sums = self._sum(of_block, proposal, n_points) / REPLICATES
         means, covariances = np.split(sums[1:], [self._classes.means.size])
         return Slopes(
             float(sums[0]),
@@ -129,12 +95,12 @@ class Sampler:
         """The probability that a point is of class i and is given to another class j, (m, m)."""
         n_classes = self._classes.n_classes
 
-        def of_block(_: _Block, draw: _Draw) -> Floats:
+        def of_block(_: Cells, draw: _Draw) -> Floats:
             cells = np.arange(n_classes)[:, None] * n_classes + draw.contest.winners
             masses = draw.contest.losers * draw.weights
             return np.bincount(cells.ravel(), masses.ravel(), n_classes**2).astype(np.float64)
 
-        return self._sum(of_block, proposal, n_points).reshape(n_classes, -1) / _REPLICATES
+        return self._sum(of_block, proposal, n_points).reshape(n_classes, -1) / REPLICATES
 
     def _pilot(self, n_points: int, rtol: float) -> tuple[Proposal, Floats]:
         """The proposal that does better on a few points, and its replicates' values."""
@@ -150,51 +116,26 @@ class Sampler:
         )
 
     def _values(self, proposal: Proposal, n_points: int) -> Floats:
-        def of_block(block: _Block, draw: _Draw) -> Floats:
+        def of_block(block: Cells, draw: _Draw) -> Floats:
             cells = (draw.weights * draw.contest.lost).reshape(len(block.strata), -1).sum(axis=1)
-            return np.bincount(block.replicates, cells, _REPLICATES).astype(np.float64)
+            return np.bincount(block.replicates, cells, REPLICATES).astype(np.float64)
 
         return self._sum(of_block, proposal, n_points)
 
     def _sum(
-        self, function: Callable[[_Block, _Draw], Floats], proposal: Proposal, n_points: int
+        self, function: Callable[[Cells, _Draw], Floats], proposal: Proposal, n_points: int
     ) -> Floats:
-        blocks = list(self._blocks(proposal, n_points))
+        k, size = self._classes.n_features, max(256, _BLOCK_VALUES // self._scorer.width)
+        blocks = list(allot(proposal.log_masses, n_points, k, size, self._rng))
 
-        def of_lane(lane: list[_Block]) -> Floats:
+        def of_lane(lane: list[Cells]) -> Floats:
             return np.asarray(sum(function(block, self._draw(proposal, block)) for block in lane))
 
         # The lanes do not depend on the number of cores, and so neither does the rounding.
         n_lanes = min(8, 1 + n_points * self._scorer.width // (8 * _BLOCK_VALUES), len(blocks))
         return np.asarray(sum(thread_map(of_lane, (blocks[i::n_lanes] for i in range(n_lanes)))))
 
-    def _blocks(self, proposal: Proposal, n_points: int) -> Iterator[_Block]:
-        """Points in proportion to mass. A stratum due less than one gets one by lot."""
-        log_masses, k = proposal.log_masses, self._classes.n_features
-        log_total = np.logaddexp.reduce(log_masses)
-        due = np.exp(log_masses - log_total) * max(n_points / _REPLICATES, 1)
-        sizes = 2 ** np.rint(np.log2(np.maximum(due, 1))).astype(np.intp)
-        sizes[due < 1] = 0
-        block_points = max(256, _BLOCK_VALUES // self._scorer.width)
-        for size in np.unique(sizes).tolist():
-            members = np.flatnonzero(sizes == size)
-            if size:
-                strata = np.repeat(members, _REPLICATES)
-                replicates = np.tile(np.arange(_REPLICATES), len(members))
-                weights = np.exp(log_masses[strata]) / size
-            else:
-                drawn, replicates = _by_lot(due[members], self._rng)
-                strata = members[drawn]
-                weights = np.exp(log_masses[strata] - np.log(due[strata]))
-            size = max(size, 1)
-            shifts = random_shifts(self._rng, len(strata), k)
-            for cells in slices(len(strata), max(1, min(block_points // size, 2**20 // k**2))):
-                for part in slices(size, block_points):
-                    yield _Block(
-                        strata[cells], replicates[cells], weights[cells], shifts[cells], size, part
-                    )
-
-    def _draw(self, proposal: Proposal, block: _Block) -> _Draw:
+    def _draw(self, proposal: Proposal, block: Cells) -> _Draw:
         k = self._classes.n_features
         means, factors = proposal.gaussians(block.strata)
         normal = normal_points(block.size, block.shifts, k, block.part)
@@ -206,23 +147,13 @@ class Sampler:
         return _Draw(scored, found, ratios * np.repeat(block.weights, normal.shape[2]))
 
 
-def _by_lot(chances: Floats, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """Systematic sampling for each replicate: which are drawn, in order, and for which replicate."""
-    edges = np.cumsum(chances)
-    marks = np.arange(np.ceil(edges[-1]))[:, None] + rng.random(_REPLICATES)
-    rows, replicates = np.nonzero(marks < edges[-1])
-    drawn = np.searchsorted(edges, marks[rows, replicates], side="right")
-    order = np.argsort(drawn, kind="stable")
-    return drawn[order], replicates[order]
-
-
 def _standard_error(values: Floats) -> float:
     largest = values.max()
     if not largest:
         return 0.0
     # Scaled, because the squares of very rare errors would underflow.
-    scatter = max((values / largest).std(ddof=1) / np.sqrt(_REPLICATES), 1e-14)
-    return float(_STUDENT * scatter * largest)
+    scatter = max((values / largest).std(ddof=1) / np.sqrt(REPLICATES), 1e-14)
+    return float(_WIDENING * scatter * largest)
 
 
 def _excess(values: Floats, rtol: float) -> float:

@@ -32,7 +32,7 @@ class ScoredPoints:
         scorer, (k, n_rows) = self._scorer, self._points.shape
         if not scorer.expands:
             weighted = (self._terms * pulls[:, None, :]).reshape(-1, n_rows)
-            return -scorer.whiteners.reshape(-1, k).T @ weighted
+            return np.asarray(-scorer.whiteners.reshape(-1, k).T @ weighted)
         mixed = scorer.coefficients.T @ pulls
         slopes, start = mixed[1 : k + 1], k + 1
         for i in range(k):

@@ -109,7 +109,7 @@ def _descend(
 def exact_criterion(classes: GaussianClasses, k: int) -> Criterion | None:
     """The log of the error of `present` classes on k axes, where it needs no sampling."""
     if k == 1:
-        return _log_line_error
+        return lambda projected: in_logs(line_error(projected))
     return log_pair_error_sum(rival_pairs(classes)) if len(classes.means) == 2 else None
 
 
@@ -135,7 +135,7 @@ def _on_pair_errors(
     return found._replace(value=float(np.log(max(after.value, 1e-300))))
 
 
-def _log_line_error(projected: GaussianClasses) -> Slopes:
-    value, means, covariances = line_error(projected)
-    value = max(value, 1e-300)
-    return Slopes(float(np.log(value)), means / value, covariances / value)
+def in_logs(slopes: Slopes) -> Slopes:
+    """The log of a criterion, on which a descent's tolerance is relative."""
+    value = max(slopes.value, 1e-300)
+    return Slopes(float(np.log(value)), slopes.means / value, slopes.covariances / value)

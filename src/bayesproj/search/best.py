@@ -6,28 +6,26 @@ from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.chain import objective
 from bayesproj.criteria.error import BayesError, bhattacharyya_bound, white_error
 from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import project
 from bayesproj.criteria.sampling import MARGIN, point_cost
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.search.baselines import FISHER_WEIGHT
 from bayesproj.search.basins import best_basins, orthonormal, random_starts
-from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion
+from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion, in_logs
 from bayesproj.search.bound_descent import affordable_starts, least_bounds
 from bayesproj.search.curve import CriterionName, best_axis
-from bayesproj.search.descent import Descent
+from bayesproj.search.descent import Descent, descend
 from bayesproj.search.pair_starts import pair_starts
 from bayesproj.search.result import Projection, Reason, canonical, check_criterion, checked_problem
 from bayesproj.search.starts import SPREAD_WEIGHTS, spectral_starts
 
-#: Fisher's axes, with covariances only to choose those that the means leave undetermined.
-_FISHER_WEIGHT = 1e-10
 _EXACT = Effort(n_points=0, work=0, n_pairs=1, max_steps=500, tolerance=1e-11)
-_THOROUGH = (
-    Effort(n_points=2**14, work=4e7, n_pairs=512, max_steps=40, tolerance=1e-4),
-    Effort(n_points=2**17, work=1e8, n_pairs=512, max_steps=25, tolerance=1e-4),
-)
+_THOROUGH = Effort(n_points=2**14, work=4e7, n_pairs=512, max_steps=40, tolerance=1e-4)
+_FINAL = _THOROUGH._replace(n_points=2**17, work=1e8, max_steps=25)
 _RTOL = 2e-3
 _ESTIMATE_WORK = 1e9  # for one estimate of the error, in the units of `point_cost`
 _PLATEAU = 1e-9
@@ -77,7 +75,7 @@ def _search(
     white, whitener = whiten(classes)
     if k == classes.n_features:
         return whitener, 0, "global optimum"
-    starts = spectral_starts(white, k, (_FISHER_WEIGHT, *SPREAD_WEIGHTS[1:]))
+    starts = spectral_starts(white, k, (FISHER_WEIGHT, *SPREAD_WEIGHTS[1:]))
     optima = least_bounds(white, starts, rng)
     if criterion == "bhattacharyya":
         found = optima[0]
@@ -113,8 +111,12 @@ def _least_sampled_error(
     starts = [*optima[: 1 + count // 2], fisher, *pair_starts(white, optima[0], 1 + count, "bayes")]
     heats = [descend_error(white, orthonormal(start), QUICK, rng) for start in starts]
     found = _lowest(white, heats, 5 * _RTOL, rng)
-    for effort in _THOROUGH:
-        found = descend_error(white, orthonormal(found.point), effort, rng)
+    found = descend_error(white, orthonormal(found.point), _THOROUGH, rng)
+    if suits_plane(projected, _RTOL / 2):
+        function = objective(white, lambda plane: in_logs(plane_error(plane, 5 * _RTOL)[0]))
+        found = descend(function, orthonormal(found.point), 1e-5, _FINAL.max_steps)
+    else:
+        found = descend_error(white, orthonormal(found.point), _FINAL, rng)
     rivals = [Descent(axes, np.nan, 0, "converged") for axes in (optima[0], fisher)]
     return _lowest(white, [found, *rivals], _RTOL, rng)
 

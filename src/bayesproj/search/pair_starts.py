@@ -51,10 +51,11 @@ def _two_class(frame: PairFrames, k: int, criterion: CriterionName) -> list[Floa
     n = frame.gaps.shape[1]
     # Only the splits near that of the best eigenvectors can win.
     usual = int((frame.first[0, np.argsort(frame.first[0] * frame.second[0])[: k - 1]] < 1).sum())
-    starts = []
+    starts: list[Floats] = []
     for low in range(max(usual - 2, 0), min(usual + 3, k)):
         middle = np.arange(low, n - (k - 1 - low))
-        rest = PairFrames(*(part[:, middle] for part in frame[:3]), frame.log_weights)
+        first, second, gaps = (part[:, middle] for part in frame[:3])
+        rest = PairFrames(first, second, gaps, frame.log_weights)
         start = np.vstack([np.delete(np.eye(n), middle, axis=0), np.zeros(n)])
         start[-1, middle] = best_axis(rest, criterion)
         starts.append(start)
