@@ -77,7 +77,7 @@ def _red_green_blue(scene: Scene) -> list[int]:
         nearest = np.abs(np.subtract.outer([640, 550, 470], scene.wavelengths)).argmin(axis=1)
         if len(set(nearest)) == 3:
             return list(nearest)
-    return [0, 1, 2] if n_bands == 3 else [n_bands * sixths // 6 for sixths in (5, 3, 1)]
+    return [0, 1, 2] if n_bands == 3 else [5 * n_bands // 6, (n_bands - 1) // 2, n_bands // 6]
 
 
 def _gather(scene: Scene, product: Product, step: int = 1) -> list[NDArray[Any]]:
