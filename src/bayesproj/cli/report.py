@@ -1,13 +1,17 @@
 """`--report`: what a command found, as an HTML page."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from bayesproj.cli.outcome import Outcome
 from bayesproj.cli.printing import progress
+from bayesproj.model.record import CurvePoint
 from bayesproj.report.findings import Findings
 from bayesproj.report.page import render
 from bayesproj.runtime.files import atomic_output
 from bayesproj.tuning.fit import dimension_curve
+from bayesproj.tuning.splits import make_splits
 
 
 def write_report(path: Path, outcome: Outcome) -> None:
@@ -18,9 +22,6 @@ def write_report(path: Path, outcome: Outcome) -> None:
 
 
 def _findings(outcome: Outcome) -> Findings:
-    curve = outcome.model.record.error_by_dimension
-    if not curve and outcome.settings is not None:
-        curve = dimension_curve(outcome.dataset.summary, outcome.settings)
     quick_look = getattr(outcome.source, "quick_look", None)
     class_map, picture = quick_look(outcome.model) if quick_look else (None, None)
     return Findings(
@@ -30,13 +31,24 @@ def _findings(outcome: Outcome) -> Findings:
         outcome.confusion,
         outcome.lda,
         outcome.scored_on,
-        curve,
+        _curve(outcome),
         outcome.losses,
         outcome.notes,
         outcome.trained,
         class_map,
         picture,
     )
+
+
+def _curve(outcome: Outcome) -> tuple[CurvePoint, ...]:
+    """The model's own error by dimension or, where its dimension was fixed, a fresh one."""
+    curve, summary = outcome.model.record.error_by_dimension, outcome.dataset.summary
+    if curve or outcome.settings is None or not make_splits(summary):
+        return curve
+    # What a fold warns of or refuses is about that fold, and no reason to lose the report.
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        curve = dimension_curve(summary, outcome.settings)
+    return curve
 
 
 def _title(outcome: Outcome) -> str:

@@ -2,8 +2,9 @@
 
 from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay
 from bayesproj.report.dimension import DimensionDisplay
-from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
+from bayesproj.report.loadings import LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay
+from bayesproj.report.selection import SelectionDisplay
 
 __all__ = [
     "ConfusionDisplay",

@@ -15,6 +15,7 @@ _NEGLIGIBLE = 0.01
 _WIDE_INTERVAL = 0.12
 _ROWS_PER_FEATURE = 5  # fewer in a typical class, and axes can fit noise
 _MOST_NAMED = 4
+_MOST_UNSCORED = 0.1  # of the priors
 
 
 class Advice(NamedTuple):
@@ -32,7 +33,9 @@ def advice(findings: Findings) -> list[Advice]:
         remedy = "The model’s own estimate is optimistic. Label more before you rely on it."
         return [Advice("Nothing could be held out.", remedy)]
     checks = (_chance, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
-    return [found for check in checks for found in check(findings, confusion)]
+    found = [item for check in checks for item in check(findings, confusion)]
+    # One advice for each option: the later, which rests on validation.
+    return list({item.option.partition(" ")[0] or item: item for item in found}.values())
 
 
 def _chance(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
@@ -57,12 +60,16 @@ def _lda(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
         return
     model, theirs = findings.model, lda_size(findings)
     if model.n_components_ < theirs:
-        yield Advice(
-            f"LDA wins with {counted(theirs, findings.dimension)} to this model’s "
-            f"{model.n_components_}.",
-            "Allow more, or let validation choose:",
-            "-k auto",
-        )
+        size = counted(theirs, findings.dimension)
+        finding = f"LDA wins with {size} to this model’s {model.n_components_}."
+        if findings.selects:
+            yield Advice(
+                finding,
+                "That is the cost of so few. Select more, or combine all with",
+                "bayesproj fit",
+            )
+        else:
+            yield Advice(finding, "For a like-for-like comparison, try", f"-k {theirs}")
     else:
         yield Advice(
             "LDA wins.",
@@ -90,7 +97,12 @@ def _dimension(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
 def _own_estimate(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
     model = findings.model
     weights = np.where(np.isfinite(confusion.recall), findings.scored_priors, 0)
-    if not weights.any():
+    if weights.sum() < 1 - _MOST_UNSCORED:
+        missed = confusion.labels[(weights == 0) & (findings.scored_priors > 0)]
+        yield Advice(
+            f"The score leaves out {_listed([f'“{label}”' for label in missed])}.",
+            "Until every class is tested, it can’t be compared with the model’s own estimate.",
+        )
         return
     made, subject = confusion.error, "it made"
     if findings.priors_differ:

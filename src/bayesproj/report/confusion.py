@@ -12,6 +12,7 @@ from bayesproj.report.style import (
     CONTRAST,
     INK,
     LITERAL,
+    SLANTED,
     Display,
     label_ticks,
     model_of,
@@ -33,8 +34,6 @@ class Pair(NamedTuple):
     first: int
     second: int
     rate: float  # of the rows of both classes, the share given the other's label
-    forward: float  # of the first's rows, the share labelled as the second
-    backward: float
     share: float  # of all mistakes
 
 
@@ -71,8 +70,7 @@ def hardest_pairs(confusion: Confusion, most: int = MOST_PAIRS) -> list[Pair]:
     for at in np.argsort(-rates, kind="stable")[:most]:
         i, j = int(firsts[at]), int(seconds[at])
         i, j = (i, j) if shares[i, j] >= shares[j, i] else (j, i)
-        share = mistakes[at] / mistakes.sum()
-        pairs.append(Pair(i, j, *map(float, (rates[at], shares[i, j], shares[j, i], share))))
+        pairs.append(Pair(i, j, float(rates[at]), float(mistakes[at] / mistakes.sum())))
     return pairs
 
 
@@ -110,7 +108,7 @@ class ConfusionDisplay(_ScoreDisplay):
         names = [labels[code] for code in named]
         size: dict[str, Any] = {"size": "small" if len(names) <= _MOST_NUMBERED else "x-small"}
         slanted = sum(len(short(name)) + 1 for name in names) > 60
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        slant = SLANTED if slanted else {}
         label_ticks(ax.xaxis, named, names, **size, **slant)
         label_ticks(ax.yaxis, named, names, **size)
         ax.set(xlabel="Predicted class", ylabel="True class")
@@ -125,8 +123,8 @@ class ConfusionDisplay(_ScoreDisplay):
 
 def cell_colours(confusion: Confusion) -> Floats:
     """RGB for each cell, (m, m, 3), light enough for dark text. Small shares stay visible."""
-    full = np.where(np.eye(len(confusion.labels))[:, :, None], to_rgb(ACCENT), to_rgb(CONTRAST))
     right = np.eye(len(confusion.labels), dtype=bool)
+    full = np.where(right[:, :, None], to_rgb(ACCENT), to_rgb(CONTRAST))
     shares = row_shares(confusion)
     strength = np.where(right, 0.5 * shares, 0.8 * np.sqrt(shares))
     return np.asarray(1 - strength[:, :, None] * (1 - full))

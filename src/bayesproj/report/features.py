@@ -36,7 +36,9 @@ class FeatureScale:
         numbers = np.arange(len(features.minimum), dtype=float)
         if features.wavelengths is not None:
             names = tuple(f"{wavelength:.5g} nm" for wavelength in features.wavelengths)
-            return cls(names, np.array(features.wavelengths), "Wavelength (nm)", measured=True)
+            return cls(
+                names, np.array(features.wavelengths, float), "Wavelength (nm)", measured=True
+            )
         if features.names is None:
             return cls(tuple(f"x{number}" for number in range(len(numbers))), numbers)
         try:

@@ -1,4 +1,4 @@
-"""What the axes are made of: loadings by feature or wavelength, and a selection's bands."""
+"""What the axes are made of: loadings by feature or by wavelength."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,12 +17,8 @@ from bayesproj.report.style import (
     Display,
     label_ticks,
     model_of,
-    short,
 )
-from bayesproj.report.tags import draw_tags
-from bayesproj.runtime.arrays import Floats, Labels, to_host
-from bayesproj.runtime.colours import class_colour
-from bayesproj.statistics.rows import Rows
+from bayesproj.runtime.arrays import Floats, to_host
 
 MOST_AXES = 6
 MOST_FEATURES = 20
@@ -109,53 +105,3 @@ class LoadingsDisplay(Display):
         ax.spines["bottom"].set_visible(False)
         ax.xaxis.tick_top()
         label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
-
-
-@dataclass(eq=False)
-class SelectionDisplay(Display):
-    """Each class's mean over all features, with the selected ones marked.
-
-    Attributes
-    ----------
-    means : (m, n) in the features' own units for a spectrum, otherwise in standard deviations
-    labels : (m,) the classes
-    selected : the numbers of the marked features
-    scale : the features' names and positions
-    """
-
-    means: Floats
-    labels: Labels
-    selected: tuple[int, ...]
-    scale: FeatureScale
-
-    @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
-        """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X."""
-        model = model_of(estimator)
-        if model.features.selected is None:
-            raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
-        rows = Rows.checked(to_host(model.matched(X)), y)
-        scale = FeatureScale.of(model.features)
-        means = np.array(
-            [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]
-        )
-        if not scale.measured:
-            deviations = rows.X.std(axis=0, dtype=float)
-            means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
-        return cls(means, rows.labels, model.features.selected, scale).plot(ax)
-
-    def plot(self, ax: Axes | None = None) -> Self:
-        ax = self._start(ax)
-        for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
-            ax.plot(*self.scale.line(mean), color=class_colour(code), lw=1.3, label=short(label))
-        places = self.scale.positions[list(self.selected)]
-        ax.vlines(places, 0, 1, INK, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
-        ax.set_ylabel("Class mean" if self.scale.measured else "Class mean (standard deviations)")
-        self.scale.label(ax)
-        ax.set_ylim(*(ax.get_ylim() + np.ptp(ax.get_ylim()) * np.array([0, 0.1])))
-        anchors = np.column_stack(
-            [places, np.full(len(places), np.dot(ax.get_ylim(), [0.03, 0.97]))]
-        )
-        names = [self.scale.names[at] for at in self.selected]
-        draw_tags(ax, anchors, names, [INK] * len(names), anchors[:0])
-        return self

@@ -1,6 +1,6 @@
 """The report as one HTML page that needs no other file, no network and no script."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
 from bayesproj.report.style import MUTED, class_marker, short
 from bayesproj.runtime.colours import class_colour
 from bayesproj.runtime.wording import counted, describe_loss, percent, plain
+from bayesproj.statistics.dataset import Loss
 from bayesproj.tuning.evaluation import Confusion
 
 _MOST = {
@@ -60,9 +61,7 @@ def render(findings: Findings) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
-    environment.filters.update(
-        percent=percent, counted=counted, short=short, describe_loss=describe_loss
-    )
+    environment.filters.update(percent=percent, counted=counted, short=short)
     model, confusion = findings.model, findings.confusion
     keys = {
         label: Key(str(label), class_colour(code), class_marker(code))
@@ -78,6 +77,7 @@ def render(findings: Findings) -> str:
         advice=advice(findings),
         beside_lda=verdict.beside_lda,
         pictures=draw_all(findings),
+        skipped=list(_skipped(findings.losses)),
         most=_MOST,
         version=version("bayesproj"),
         **(_mistakes(findings, confusion, keys) if confusion else {}),
@@ -86,8 +86,10 @@ def render(findings: Findings) -> str:
 
 
 def _mistakes(findings: Findings, confusion: Confusion, keys: dict[Any, Key]) -> dict[str, Any]:
+    rows = list(_class_rows(findings, confusion, keys))
     return {
-        "class_rows": list(_class_rows(findings, confusion, keys)),
+        "class_rows": rows,
+        "weakest_first": [rows[at] for at in np.argsort(confusion.recall, kind="stable")],
         "holds_counts": mistakes.holds_counts(confusion),
         "upright": _needs_upright_headings([short(label, 22) for label in confusion.labels]),
         "pairs": mistakes.hardest_pairs(confusion),
@@ -97,7 +99,7 @@ def _mistakes(findings: Findings, confusion: Confusion, keys: dict[Any, Key]) ->
 def _needs_upright_headings(names: list[str]) -> bool:
     """Whether the confusion table would outgrow the page, even with its headings wrapped."""
     longest_word = max(len(word) for name in names for word in name.split() or [""])
-    return len(names) * longest_word > 66
+    return len(names) * longest_word > 80
 
 
 def _class_rows(
@@ -117,6 +119,16 @@ def _class_rows(
         key = keys.get(label, Key(str(label), MUTED, "X"))
         size, groups = sizes.get(label, 0), dataset.group_counts.get(label)
         yield ClassRow(key, cells[at], recall[at], precision[at], size, groups)
+
+
+def _skipped(losses: Iterable[Loss]) -> Iterator[tuple[str, list[Loss]]]:
+    """A sentence for each cause, with the losses of single classes that it adds up."""
+    by_cause: dict[tuple[str, str], list[Loss]] = {}
+    for loss in losses:
+        by_cause.setdefault((loss.unit, loss.cause), []).append(loss)
+    for (unit, cause), parts in by_cause.items():
+        total = Loss(sum(part.count for part in parts), unit, cause)
+        yield describe_loss(total), [part for part in parts if part.label is not None]
 
 
 def _map(findings: Findings) -> dict[str, Any]:

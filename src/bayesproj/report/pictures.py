@@ -15,16 +15,18 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
+from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
+from bayesproj.report.baseline import lda_beside
 from bayesproj.report.confusion import MOST_NAMED, ConfusionDisplay
 from bayesproj.report.dimension import DimensionDisplay
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.findings import Findings
-from bayesproj.report.loadings import MOST_AXES, MOST_FEATURES, LoadingsDisplay, SelectionDisplay
-from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, ProjectionDisplay
+from bayesproj.report.loadings import MOST_AXES, MOST_FEATURES, LoadingsDisplay
+from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, ProjectionDisplay, telling_axes
+from bayesproj.report.selection import SelectionDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.colours import class_rgb
-from bayesproj.tuning.baseline import fit_lda
 
 _HALF, _ALONE, _FULL = 5.1, 7.2, 10.4  # inches, where the page is `_FULL` wide
 _STYLE: dict[Any, Any] = {
@@ -46,17 +48,19 @@ def draw_all(findings: Findings) -> dict[str, Markup]:
     X, y = summary.sample.X, summary.sample.y
     scale = FeatureScale.of(model.features)
 
-    def view(of: Any) -> Markup:
+    def view(of: FittedModel, axes: list[int] | None = None) -> Markup:
         most = MOST_POINTS // (1 if len(model.classes_) <= MOST_ELLIPSES else 2)
         return svg(
-            lambda ax: ProjectionDisplay.from_estimator(of, X, y, max_points=most, ax=ax),
+            lambda ax: ProjectionDisplay.from_estimator(
+                of, X, y, axes=axes, max_points=most, ax=ax
+            ),
             _HALF if findings.trained else _ALONE,
             (4.6 if findings.trained else 5.4) if model.n_components_ > 1 else 3.4,
         )
 
-    pictures = {"ours": view(model)}
+    pictures = {"ours": view(model, telling_axes(findings.model))}
     if findings.trained:
-        pictures["lda"] = view(fit_lda(summary, model.priors_, min(model.n_components_, 2)))
+        pictures["lda"] = view(lda_beside(model, summary))
     if len(findings.curve) > 1:
         unit = f"{findings.feature}s" if findings.selects else "axes"
         curve = DimensionDisplay(findings.curve, model.n_components_, unit)
@@ -73,7 +77,7 @@ def draw_all(findings: Findings) -> dict[str, Markup]:
         )
     elif findings.trained:
         pictures["selection"] = svg(
-            lambda ax: SelectionDisplay.from_estimator(model, X, y, ax=ax), _FULL, 3.8
+            lambda ax: SelectionDisplay.from_estimator(model, X, y, ax=ax), _FULL, 4.2
         )
     return pictures
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
+from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report.features import FeatureScale
@@ -22,6 +23,7 @@ from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 MOST_POINTS = 3000
 MOST_TAGS = 30
 MOST_ELLIPSES = 12
+_TAGS_AMONG_MANY = 8
 _STRANGER = -1  # as an index, the marker and colour that follow the classes' own
 
 
@@ -61,11 +63,11 @@ class ProjectionDisplay(Display):
         """Plot a fitted estimator or a loaded model, with the rows X if they are given.
 
         Rows take the colour of their label in y, or without y of their predicted one. `axes` has
-        the numbers, from 0, of one or two axes; the default is the first two. At most
-        `max_points` rows are drawn, small classes whole.
+        the numbers, from 0, of one or two axes; the default is the first two, or the two of a
+        selection that separate best. At most `max_points` rows are drawn, small classes whole.
         """
         model = model_of(estimator)
-        shown = _checked_axes(axes, model.n_components_)
+        shown = telling_axes(model) if axes is None else _checked_axes(axes, model.n_components_)
         points: Floats = np.empty((0, len(shown)))
         codes: Indices = np.empty(0, np.intp)
         if X is not None:
@@ -92,7 +94,8 @@ class ProjectionDisplay(Display):
             if len(self.labels) <= MOST_ELLIPSES or not len(drawn):
                 drawn = np.concatenate([drawn, draw_ellipses(ax, self.gaussians)])
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        tagged = np.argsort(-self.gaussians.priors, kind="stable")[:MOST_TAGS]
+        tagged = np.argsort(-self.gaussians.priors, kind="stable")
+        tagged = tagged if len(tagged) <= MOST_TAGS else tagged[:_TAGS_AMONG_MANY]
         colours = [class_colour(code) for code in tagged]
         draw_tags(ax, anchors[tagged], self.labels[tagged].tolist(), colours, drawn)
         return self
@@ -100,8 +103,9 @@ class ProjectionDisplay(Display):
     def _limits(self) -> tuple[Floats, Floats]:
         """A frame around most of each class, so that a few wild rows don't shrink the rest."""
         means = self.gaussians.means
-        reach = 2.8 * np.sqrt(self.gaussians.covariances.diagonal(axis1=1, axis2=2))
-        corners = [self._class_centres()] if len(self.points) else [means - reach, means + reach]
+        reach = 2.5 * np.sqrt(self.gaussians.covariances.diagonal(axis1=1, axis2=2))
+        unseen = ~np.isin(self.gaussians.owners, self.codes)
+        corners = [self._class_centres(), (means - reach)[unseen], (means + reach)[unseen]]
         tail = 0.01 if len(self.labels) <= MOST_ELLIPSES else 0.08
         for code in np.unique(self.codes):
             own = self.points[self.codes == code]
@@ -133,9 +137,13 @@ class ProjectionDisplay(Display):
         """Draw densities over histograms. Returns each class's peak, and points on the curves."""
         x, curves = draw_densities(ax, self.gaussians)
         highest = curves.max()
-        edges = np.linspace(*ax.get_xlim(), int(np.clip(2.5 * len(self.codes) ** 0.5, 30, 70)))
+        low, high = ax.get_xlim()
         for code in np.unique(self.codes[self.codes != _STRANGER]):
             own = self.points[self.codes == code, 0]
+            # Bins widen for a small class, whose bars would otherwise be tall and meaningless.
+            spread = max(own.std(), np.sqrt(self.gaussians.covariances.min()))
+            width = np.clip(2 * spread / len(own) ** (1 / 3), (high - low) / 90, (high - low) / 8)
+            edges = np.arange(low, high + width, width)
             heights = np.histogram(own, edges)[0] / len(own) / (edges[1] - edges[0])
             heights *= self.gaussians.priors[code]
             ax.stairs(heights, edges, fill=True, color=class_colour(code), alpha=0.35)
@@ -154,8 +162,24 @@ class ProjectionDisplay(Display):
         return self.gaussians.means[largest]
 
 
-def _checked_axes(axes: Sequence[int] | None, n_axes: int) -> list[int]:
-    shown = list(range(min(2, n_axes)) if axes is None else axes)
+def telling_axes(model: FittedModel) -> list[int]:
+    """The first two axes. A selection's have no order, so the best one and its best partner."""
+    k, shown = model.n_components_, list[int]()
+    if k <= 2 or model.features.selected is None:
+        return list(range(min(k, 2)))
+    pairs = rival_pairs(model.gaussians)
+
+    def overlap(axis: int) -> float:
+        projected = model.gaussians.project(np.eye(k)[[*shown, axis]])
+        return float(np.logaddexp.reduce(log_pair_bounds(projected, pairs)))
+
+    for _ in range(2):
+        shown.append(min((axis for axis in range(k) if axis not in shown), key=overlap))
+    return shown
+
+
+def _checked_axes(axes: Sequence[int], n_axes: int) -> list[int]:
+    shown = list(axes)
     if not (1 <= len(set(shown)) == len(shown) <= 2 and set(shown) <= set(range(n_axes))):
         raise ValueError(
             f"axes must be one or two different numbers from 0 to {n_axes - 1}, not {axes!r}."

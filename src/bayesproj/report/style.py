@@ -17,6 +17,7 @@ CONTRAST = "#d55e00"
 
 #: Keyword arguments that stop Matplotlib from reading `$` or `_` in a user's text as TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 _MARKERS = "os^Dv"
 _CLASSES_PER_MARKER = 6

@@ -3,13 +3,15 @@
 import operator
 from collections.abc import Callable
 from functools import reduce
-from itertools import accumulate
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
-from dask.base import compute
-from dask.delayed import delayed
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
 
 from bayesproj.runtime.arrays import is_dask, to_host
 from bayesproj.runtime.threads import as_worker, slices
@@ -18,7 +20,6 @@ from bayesproj.statistics.rows import Rows
 Part = TypeVar("Part")
 
 _FAN_IN = 4
-_NAMES = ("y", "sample_weight", "groups")
 
 
 def whole_rows(X: Any) -> Any:
@@ -39,32 +40,60 @@ def reduce_rows(
 
     The other arguments may be Dask collections too, or lie in memory.
     """
-    X, columns = whole_rows(X), (y, sample_weight, groups)
-    blocks, lengths = _partitions(X), _known_lengths(X)
+    X, columns = whole_rows(X), {"y": y, "sample_weight": sample_weight, "groups": groups}
+    graph, lengths = _Graph(), _known_lengths(X)
+    blocks = graph.partitions(X)
     # A data frame's partitions have no known length. Counting them inside the same graph numbers
     # the rows without a second pass.
-    counts = lengths or [_task(len, block) for block in blocks]
-    bounds = list(accumulate(counts, operator.add, initial=0))
-    aligned = [
-        _align(values, name, bounds, lengths) for values, name in zip(columns, _NAMES, strict=True)
-    ]
+    bounds: list[Any] = [0]
+    for at, block in enumerate(blocks):
+        bounds.append(bounds[-1] + lengths[at] if lengths else graph.add(_end, bounds[-1], block))
+    aligned = [_align(graph, values, name, bounds, lengths) for name, values in columns.items()]
     parts = [
-        _task(_reduce_partition, function, first_row, *partition)
+        graph.add(_reduce_partition, function, first_row, *partition)
         for first_row, *partition in zip(bounds[:-1], blocks, *aligned, strict=True)
     ]
     while len(parts) > 1:
-        parts = [_task(_merge, *parts[group]) for group in slices(len(parts), _FAN_IN)]
-    total: Part | None
-    total, n_rows = compute(parts[0], bounds[-1])  # type: ignore[no-untyped-call]
+        parts = [graph.add(_merge, *parts[group]) for group in slices(len(parts), _FAN_IN)]
+    total, n_rows = graph.compute(parts[0], bounds[-1])
     if total is None:
         raise ValueError("X has 0 rows; it needs some.")
-    for values, name in zip(columns, _NAMES, strict=True):
+    for name, values in columns.items():
         if values is not None and not is_dask(values):
             _check_length(name, len(values), n_rows)
-    return total
+    return cast(Part, total)
 
 
-def _align(values: Any, name: str, bounds: list[Any], lengths: tuple[int, ...] | None) -> list[Any]:
+class _Graph:
+    """Tasks in one layer. `dask.delayed` makes a layer of each, in time that grows as a square."""
+
+    def __init__(self) -> None:
+        self.name = f"bayesproj-{uuid4().hex}"
+        self.tasks: dict[Any, Any] = {}
+        self.inputs: list[Any] = []
+
+    def partitions(self, collection: Any) -> list[TaskRef]:
+        # Optimised apart, the columns of one data frame would each read its files again, and
+        # might no longer be partitioned alike.
+        parts = collection.to_delayed(optimize_graph=False)
+        parts = list(parts.flat) if isinstance(collection, da.Array) else parts
+        self.inputs.append(parts[0])
+        return [TaskRef(part.key) for part in parts]
+
+    def add(self, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        key = (f"{function.__name__.strip('_')}-{self.name}", len(self.tasks))
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def compute(self, *results: Any) -> Any:
+        key = self.add(_gather, *results).key
+        layers = HighLevelGraph.from_collections(self.name, self.tasks, self.inputs)
+        return Delayed(key, layers, layer=self.name).compute()  # type: ignore[no-untyped-call]
+
+
+def _align(
+    graph: _Graph, values: Any, name: str, bounds: list[Any], lengths: tuple[int, ...] | None
+) -> list[Any]:
     """One value for each row of X, as a piece for each of X's partitions."""
     n_partitions = len(bounds) - 1
     if values is None:
@@ -76,8 +105,8 @@ def _align(values: Any, name: str, bounds: list[Any], lengths: tuple[int, ...] |
         if lengths:  # each worker is then sent only its own pieces
             _check_length(name, len(values), sum(lengths))
             return np.split(values, bounds[1:-1])
-        whole = delayed(values, traverse=False)
-        return [_task(_cut, whole, name, *bounds[at : at + 2]) for at in range(n_partitions)]
+        whole = graph.add(np.asarray, values)
+        return [graph.add(_cut, whole, name, *ends) for ends in pairwise(bounds)]
     if lengths and (own := _known_lengths(values)):
         _check_length(name, sum(own), sum(lengths))
         values = values.rechunk((lengths,))
@@ -86,14 +115,7 @@ def _align(values: Any, name: str, bounds: list[Any], lengths: tuple[int, ...] |
             f"{name} has {values.npartitions} partitions and X has {n_partitions}, so their rows "
             "can't be matched. Take both from one data frame, or give arrays with known chunks."
         )
-    return _partitions(values)
-
-
-def _partitions(collection: Any) -> list[Any]:
-    # Optimised apart, the columns of one data frame would each read its files again, and might
-    # no longer be partitioned alike.
-    tasks = collection.to_delayed(optimize_graph=False)
-    return list(tasks.flat if isinstance(collection, da.Array) else tasks)
+    return graph.partitions(values)
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:
@@ -107,8 +129,12 @@ def _check_length(name: str, length: int, n_rows: int) -> None:
         raise ValueError(f"{name} has {length:,} rows, but X has {n_rows:,}.")
 
 
-def _task(function: Callable[..., Any], *arguments: Any) -> Any:
-    return delayed(function)(*arguments)
+def _end(start: int, block: Any) -> int:
+    return start + len(block)
+
+
+def _gather(*results: Any) -> tuple[Any, ...]:
+    return results
 
 
 def _cut(values: Any, name: str, start: int, stop: int) -> Any:

@@ -1,0 +1,82 @@
+"""A selection's features or bands, marked on the classes' means."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesproj.report.features import FeatureScale
+from bayesproj.report.style import (
+    INK,
+    SLANTED,
+    Display,
+    class_marker,
+    label_ticks,
+    model_of,
+    short,
+)
+from bayesproj.report.tags import draw_tags
+from bayesproj.runtime.arrays import Floats, Labels, to_host
+from bayesproj.runtime.colours import class_colour
+from bayesproj.statistics.rows import Rows
+
+_MOST_LISTED = 40
+
+
+@dataclass(eq=False)
+class SelectionDisplay(Display):
+    """Each class's mean over all features, with the selected ones marked.
+
+    Attributes
+    ----------
+    means : (m, n) in the features' own units for a spectrum, otherwise in standard deviations
+    labels : (m,) the classes
+    selected : the numbers of the marked features
+    scale : the features' names and positions
+    """
+
+    means: Floats
+    labels: Labels
+    selected: tuple[int, ...]
+    scale: FeatureScale
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
+        """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X."""
+        model = model_of(estimator)
+        if model.features.selected is None:
+            raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
+        rows = Rows.checked(to_host(model.matched(X)), y)
+        scale = FeatureScale.of(model.features)
+        means = np.array(
+            [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]
+        )
+        if not scale.measured:
+            deviations = rows.X.std(axis=0, dtype=float)
+            means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
+        return cls(means, rows.labels, model.features.selected, scale).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        ax = self._start(ax)
+        scale = self.scale
+        listed = not scale.measured and len(scale.names) <= _MOST_LISTED
+        for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
+            look: dict[str, Any] = {"marker": class_marker(code), "ms": 5} if listed else {}
+            colour, width = class_colour(code), 0.5 if listed else 1.3
+            ax.plot(*scale.line(mean), color=colour, lw=width, label=short(label), **look)
+        places = scale.positions[list(self.selected)]
+        ax.vlines(places, 0, 1, INK, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
+        ax.set_ylabel("Class mean" if scale.measured else "Standardised class mean")
+        if listed:
+            label_ticks(ax.xaxis, scale.positions.tolist(), scale.names, size="small", **SLANTED)
+            for column in self.selected:
+                ax.get_xticklabels()[column].set_fontweight("bold")
+            return self
+        scale.label(ax)
+        low, high = ax.get_ylim()
+        ax.set_ylim(low, high + 0.12 * (high - low))
+        anchors = np.column_stack([places, np.full(len(places), high + 0.06 * (high - low))])
+        names = [scale.names[column] for column in self.selected]
+        draw_tags(ax, anchors, names, [INK] * len(names), anchors[:0])
+        return self

@@ -1,0 +1,261 @@
+"""The plots show what the model and the rows hold, on the axis that they are given."""
+
+import io
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgb
+from matplotlib.contour import ContourSet
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import confusion_matrix
+from support import draw, random_classes
+
+from bayesproj import BayesProjection, BayesSelector, load
+from bayesproj.model.record import Features
+from bayesproj.report import (
+    ConfusionDisplay,
+    DimensionDisplay,
+    LoadingsDisplay,
+    PairsDisplay,
+    ProjectionDisplay,
+    SelectionDisplay,
+)
+from bayesproj.report.baseline import lda_beside
+from bayesproj.report.confusion import cell_texts, hardest_pairs
+from bayesproj.report.features import FeatureScale
+from bayesproj.report.regions import tint
+from bayesproj.report.tags import place
+from bayesproj.runtime.colours import class_colour
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.evaluation import Confusion
+
+LABELS = np.array(["$\\nonsense{$", "<b>&", "_hidden"])
+COLUMNS = ["$a^{$", "b", "c", "d", "e"]
+PLAIN = {"pooling": 0, "ridge": 0, "refinement": 0}
+
+
+def axis():
+    return Figure().add_subplot()
+
+
+@pytest.fixture(scope="module")
+def rows():
+    X, y = draw(random_classes(4, gap=0.7), 400)
+    return pd.DataFrame(X + 50, columns=COLUMNS), LABELS[y]
+
+
+@pytest.fixture(scope="module")
+def plane(rows):
+    return BayesProjection(2, **PLAIN).fit(*rows)
+
+
+@pytest.fixture(scope="module")
+def selector(rows):
+    return BayesSelector(n_features_to_select=3).fit(*rows)
+
+
+def dots(ax):
+    found = [item for item in ax.collections if isinstance(item, PathCollection)]
+    return (
+        np.concatenate([item.get_offsets() for item in found]),
+        np.concatenate([item.get_facecolors()[:, :3] for item in found]),
+    )
+
+
+def test_every_display_follows_the_convention_and_keeps_text_as_text(rows, plane, selector):
+    X, y = rows
+    for kind, arguments in [
+        (ProjectionDisplay, (plane, X, y)),
+        (ProjectionDisplay, (selector, X, y)),
+        (LoadingsDisplay, (plane, X)),
+        (SelectionDisplay, (selector, X, y)),
+        (ConfusionDisplay, (plane, X, y)),
+        (PairsDisplay, (plane, X, y)),
+        (DimensionDisplay, (selector,)),
+    ]:
+        first, second = axis(), axis()
+        display = kind.from_estimator(*arguments, ax=first)
+        assert display.ax_ is first
+        assert display.plot(second) is display
+        assert (display.ax_, display.figure_) == (second, second.figure)
+        second.figure.savefig(io.BytesIO(), format="raw", dpi=30)  # TeX would fail to parse
+
+
+def test_dots_are_the_transformed_rows_in_their_classes_colours(rows, plane):
+    X, y = rows
+    display = ProjectionDisplay.from_estimator(plane, X, y, ax=axis())
+    points, colours = dots(display.ax_)
+    expected = plane.transform(X)
+    ours, theirs = np.argsort(points[:, 0]), np.argsort(expected[:, 0])
+    assert_allclose(points[ours], expected[theirs])
+    codes = np.searchsorted(plane.classes_, y[theirs])
+    assert_allclose(colours[ours], [to_rgb(class_colour(code)) for code in codes])
+    assert set(LABELS) <= {text.get_text() for text in display.ax_.texts}
+
+
+@pytest.mark.parametrize("n_subclasses", [1, 2])
+def test_regions_are_where_the_model_predicts_each_class(rows, n_subclasses):
+    X, y = rows
+    model = BayesProjection(2, n_subclasses=n_subclasses, **PLAIN).fit(X, y)
+    ax = ProjectionDisplay.from_estimator(model, ax=axis()).ax_
+    ax.figure.subplots_adjust(0, 0, 1, 1)
+    for artist in [*ax.texts, *ax.collections]:
+        artist.set_visible(isinstance(artist, ContourSet))
+    file = io.BytesIO()
+    ax.figure.savefig(file, format="raw", dpi=100)
+    image = np.frombuffer(file.getvalue(), np.uint8).reshape(480, 640, 4)[::-1, :, :3] / 255
+    clear = model.predict_proba(X).max(axis=1) > 0.7
+    places = ax.transLimits.transform(model.transform(X))
+    clear &= ((places > 0.01) & (places < 0.99)).all(axis=1)
+    columns, lines = (places[clear] * (640, 480)).astype(int).T
+    expected = [tint(class_colour(code)) for code in model.model_.predict_codes(X)[clear]]
+    assert clear.sum() > 200
+    assert_allclose(image[lines, columns], expected, atol=0.01)
+
+
+def test_one_axis_shows_weighted_normal_densities(rows, plane):
+    ax = ProjectionDisplay.from_estimator(plane, *rows, axes=[1], ax=axis()).ax_
+    gaussians = plane.model_.gaussians
+    for code, line in zip(range(3), ax.lines, strict=True):
+        x, density = line.get_data()
+        mean, deviation = gaussians.means[code, 1], gaussians.covariances[code, 1, 1] ** 0.5
+        expected = plane.priors_[code] * norm.pdf(x, mean, deviation)
+        assert_allclose(density[np.isfinite(density)], expected[np.isfinite(density)], rtol=1e-9)
+
+
+def test_a_sample_keeps_small_classes_and_strangers_whole(rows, plane):
+    X, y = rows
+    y = np.where(np.arange(len(y)) < 7, "new", y)
+    points, colours = dots(
+        ProjectionDisplay.from_estimator(plane, X, y, max_points=100, ax=axis()).ax_
+    )
+    assert len(points) == 100
+    assert sorted(np.unique(colours, axis=0, return_counts=True)[1]) == [7, 31, 31, 31]
+
+
+def test_a_wild_row_does_not_shrink_the_plot(rows, plane):
+    X = rows[0].copy()
+    X.iloc[0] = 1e6
+    assert (
+        np.ptp(ProjectionDisplay.from_estimator(plane, X, rows[1], ax=axis()).ax_.get_xlim()) < 30
+    )
+
+
+def test_a_selection_is_drawn_in_its_features_own_units():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 2
+    X = pd.DataFrame(1000 + rng.normal(size=(300, 3)) + np.outer(y, [0, 1.5, 3]), columns=[*"abc"])
+    model = BayesSelector(n_features_to_select=3).fit(X, y)
+    display = ProjectionDisplay.from_estimator(model, X, y, ax=axis())
+    assert display.axis_names == ("c", "b")
+    assert_allclose(display.points, X[["c", "b"]])
+
+
+def test_a_loaded_model_draws_as_its_estimator_does(rows, plane, tmp_path):
+    plane.save(tmp_path / "model.json")
+    display = ProjectionDisplay.from_estimator(load(tmp_path / "model.json"), rows[0], ax=axis())
+    assert_allclose(display.points, plane.transform(rows[0]))
+    assert_array_equal(display.labels[display.codes], plane.predict(rows[0]))
+
+
+def test_ldas_view_faces_the_models_and_still_predicts_as_lda(rows, plane):
+    X, y = rows
+    summary = Summary.of(Rows.checked(X, y))
+    for signs in ([[1], [-1]], [[-1], [1]]):
+        model = replace(plane.model_, components_=plane.components_ * signs)
+        lda = lda_beside(model, summary)
+        assert (np.corrcoef(model.transform(X).T, lda.transform(X).T).diagonal(2) > 0).all()
+        assert np.mean(lda.predict(X) == LinearDiscriminantAnalysis().fit(X, y).predict(X)) > 0.99
+
+
+def test_loadings_do_not_depend_on_units(rows, plane):
+    X = rows[0] * [1e-4, 1, 1e5, 3, 7]
+    rescaled = BayesProjection(2, **PLAIN).fit(X, rows[1])
+    ours = LoadingsDisplay.from_estimator(rescaled, X, max_features=2, ax=axis())
+    expected = plane.components_ * rows[0].std(ddof=0).to_numpy()
+    assert_allclose(ours.loadings, expected, atol=1e-3)
+    assert len(ours.ax_.get_yticklabels()) == 2
+
+
+def test_a_spectrum_is_ordered_by_wavelength_and_broken_at_its_gaps():
+    wavelengths = (*range(1500, 1700, 10), *range(400, 600, 10))
+    features = Features((0,) * 40, (1,) * 40, wavelengths=wavelengths)
+    named = replace(features, wavelengths=None, names=tuple(map(str, wavelengths)))
+    for scale in map(FeatureScale.of, (features, named)):
+        x, y = scale.line(2.0 * np.array(wavelengths))
+        assert_array_equal(x, [*range(400, 600, 10), np.nan, *range(1500, 1700, 10)])
+        assert_array_equal(y, 2 * x)
+
+
+def test_the_matrix_is_scikit_learns(rows, plane):
+    X, y = rows
+    display = ConfusionDisplay.from_estimator(plane, X[COLUMNS[::-1]], y, ax=axis())
+    expected = confusion_matrix(y, plane.predict(X))
+    shown = np.zeros_like(expected)
+    for text in display.ax_.texts:
+        shown[text.get_position()[::-1]] = int(text.get_text())
+    assert_array_equal(shown, expected)
+
+
+def test_pairs_rank_by_rate_and_weighted_cells_are_percentages():
+    counts = np.array([[990.0, 9, 1], [11, 989, 0], [0, 6, 4]])
+    first, second, third = hardest_pairs(Confusion(np.arange(3), counts, 2010, 2010))
+    assert first == pytest.approx((1, 0, 20 / 2000, 20 / 27))
+    assert second == pytest.approx((2, 1, 6 / 1010, 6 / 27))
+    assert third[:2] == (0, 2)
+    texts = cell_texts(Confusion(np.arange(3), counts, 500, 500))
+    assert texts == [["99", "1", "<1"], ["1", "99", ""], ["", "60", "40"]]
+
+
+def test_a_fixed_dimension_gets_its_curve_from_rows(rows, plane):
+    with pytest.raises(ValueError, match="no error by dimension"):
+        DimensionDisplay.from_estimator(plane, ax=axis())
+    display = DimensionDisplay.from_estimator(plane, *rows, ax=axis())
+    errors = {point.size: point.error for point in display.curve}
+    assert errors[1] > errors[3]
+    assert dict(display.ax_.lines[0].get_xydata()) == errors
+
+
+def test_misuse_is_explained(rows, plane):
+    for call, message in [
+        (lambda: ProjectionDisplay.from_estimator(BayesProjection()), "no fitted model"),
+        (lambda: ProjectionDisplay.from_estimator(plane, axes=(0, 2)), "from 0 to 1"),
+        (lambda: ProjectionDisplay.from_estimator(plane, axes=(1, 1)), "different"),
+        (lambda: SelectionDisplay.from_estimator(plane, *rows), "not a selection"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+@given(st.lists(st.tuples(st.floats(0, 300), st.floats(0, 300)), min_size=2, max_size=12))
+def test_tags_stay_in_the_frame_and_apart(spots):
+    spots, box = np.array(spots), np.array([50.0, 14])
+    centres = place(spots, np.tile(box, (len(spots), 1)), np.array([300.0, 300]), spots)
+    assert ((centres >= box / 2) & (centres <= 300 - box / 2)).all()
+    assert all((abs(a - b) > box - 1).any() for a, b in combinations(centres, 2))
+
+
+def test_pyplot_is_imported_only_without_an_axis_and_scikit_learn_never(plane, tmp_path):
+    plane.save(tmp_path / "model.json")
+    code = """
+import sys, bayesproj.report.page
+from matplotlib.figure import Figure
+from bayesproj.report import ProjectionDisplay
+display = ProjectionDisplay.from_estimator(bayesproj.load("model.json"), ax=Figure().add_subplot())
+assert not {"matplotlib.pyplot", "sklearn", "pandas"} & set(sys.modules)
+import matplotlib; matplotlib.use("agg")
+assert display.plot().figure_ is sys.modules["matplotlib.pyplot"].gcf()
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
