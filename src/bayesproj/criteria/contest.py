@@ -23,7 +23,8 @@ class Contest(NamedTuple):
 def contest(scores: Floats, classes: GaussianClasses) -> Contest:
     """From scores (g, points), which it changes, of Gaussians that come in order of class."""
     scores -= scores.max(axis=0)
-    losers = np.exp(np.maximum(scores, _LOG_FLOOR))
+    losers = np.maximum(scores, _LOG_FLOOR)
+    np.exp(losers, out=losers)
     if len(scores) > classes.n_classes:
         losers = np.add.reduceat(losers, np.searchsorted(classes.owners, range(classes.n_classes)))
     winners, points = losers.argmax(axis=0), np.arange(scores.shape[1])

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import Pairs
+from bayesproj.criteria.inverses import invert_triangular
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 
 _SMALLEST_VARIANCE = 1e-16  # of the two that sum to 2: below this, only rounding is left
-_SMALL_MATRIX = 32
 
 
 class PairFrames(NamedTuple):
@@ -39,7 +39,7 @@ def diagonalise(classes: GaussianClasses, pairs: Pairs) -> tuple[PairFrames, Flo
     # Whitening by the average, not by one of the two, keeps a very narrow class accurate.
     factors = np.linalg.cholesky((first + second) / 2)
     units = factors.diagonal(axis1=1, axis2=2)
-    whiteners = _inverse_triangular(factors / units[:, :, None]) / units[:, None, :]
+    whiteners = invert_triangular(factors / units[:, :, None]) / units[:, None, :]
     excess, rotations = np.linalg.eigh(whiteners @ ((first - second) / 2) @ whiteners.mT)
     axes = rotations.mT @ whiteners
     gaps = axes @ (classes.means[pairs[0]] - classes.means[pairs[1]])[:, :, None]
@@ -83,15 +83,3 @@ def saddles(frames: PairFrames) -> Saddles:
         logit = np.where(moving, np.where(inside, newton, (low + high) / 2), logit)
     spent = np.log(blend).sum(axis=1) + s * (1 - s) * (gaps**2 / blend).sum(axis=1)
     return Saddles(s, at_zero + s * rise - spent / 2, slope, width)
-
-
-def _inverse_triangular(lower: Floats) -> Floats:
-    """By halves, in matrix products: `inv` would spend several times as long on an LU."""
-    if lower.shape[-1] <= _SMALL_MATRIX:
-        return np.linalg.inv(lower)
-    half = lower.shape[-1] // 2
-    inverse = np.zeros_like(lower)
-    inverse[:, :half, :half] = top = _inverse_triangular(lower[:, :half, :half])
-    inverse[:, half:, half:] = bottom = _inverse_triangular(lower[:, half:, half:])
-    inverse[:, half:, :half] = -bottom @ lower[:, half:, :half] @ top
-    return inverse

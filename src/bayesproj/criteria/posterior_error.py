@@ -15,7 +15,7 @@ from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import slices, thread_map
 
-_BLOCK_VALUES = 2**18
+_BLOCK_VALUES = 2**17
 _LEAST_EACH = 4
 
 

@@ -30,7 +30,7 @@ _RARE = 0.01
 #: Where errors are more common than this, points between pairs do no better.
 _COMMON = 0.15
 _WORK = 1e10  # in the units of `point_cost`: some seconds
-_BLOCK_VALUES = 2**18
+_BLOCK_VALUES = 2**17
 
 
 class Estimate(NamedTuple):

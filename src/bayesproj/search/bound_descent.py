@@ -10,7 +10,7 @@ from bayesproj.search.basins import best_basins, distinct, orthonormal, random_s
 from bayesproj.search.descent import Descent, descend
 from bayesproj.search.pair_starts import pair_starts
 
-_PAIR_VALUES = 2**21  # held for the pairs of one descent
+_PAIR_VALUES = 2**20  # held for the pairs of one descent
 _MOST_STARTS = 24
 _START_WORK = 1e7  # for one evaluation from every extra start, very roughly in nanoseconds
 _SAMPLED_ROUNDS, _SAMPLED_STEPS = 3, 15
@@ -21,7 +21,7 @@ def least_bounds(
 ) -> list[Descent]:
     """Local optima of the log of the bound, best first. The best is no worse than any start."""
     k, n_pairs = len(starts[0]), len(rival_pairs(white)[0])
-    most = max(_PAIR_VALUES // (len(white.means) + k**2), 2 * len(white.means))
+    most = max(_PAIR_VALUES // (32 + k**2), 4 * len(white.means))
     if n_pairs > most:
         return [_on_sampled_pairs(white, starts, most, rng)]
     function = objective(white, log_bound(white))
