@@ -111,6 +111,14 @@ def test_nodata_in_any_band_is_nodata_in_the_map(tmp_path, dtype, value, declare
     assert np.array_equal(np.isnan(scenes.transform(model(), scene)).all(axis=2), missing)
 
 
+def test_many_classes_are_written_and_counted(tmp_path):
+    truth = np.arange(40 * 30).reshape(40, 30) // 30 * 7 + 1
+    cube = truth[:, :, None] + np.random.default_rng(0).normal(0, 0.1, (40, 30, 3))
+    counts = scenes.write_map(scenes.fit(cube, truth, **QUICK), cube, tmp_path / "m.tif")
+    assert np.array_equal(read(tmp_path / "m.tif")[0][0], truth)
+    assert counts.classes == dict.fromkeys(range(1, 280, 7), 30)
+
+
 def test_nodata_can_be_overridden(tmp_path):
     false, true = CUBE[0, 0, 0], CUBE[5, 5, 1]
     path = write_raster(tmp_path / "a.tif", CUBE, nodata=false)

@@ -30,13 +30,17 @@ WRITERS = {
     "tiles.tif": lambda path: write_raster(
         path, CUBE, tiled=True, blockxsize=16, blockysize=16, compress="lzw", interleave="band"
     ),
+    "raw_tiles.tif": lambda path: write_raster(
+        path, CUBE, tiled=True, blockxsize=32, blockysize=16, endianness="big"
+    ),
+    "raw_bands.tif": lambda path: write_raster(path, CUBE, interleave="band"),
     "lossless.jp2": lambda path: write_raster(path, CUBE, quality=100, reversible=True),
     "lines.bil": lambda path: write_raster(path, CUBE, driver="ENVI", interleave="bil"),
     "virtual.vrt": as_vrt,
     "rows.npy": lambda path: np.save(path, CUBE),
     "columns.npy": lambda path: np.save(path, np.asfortranarray(CUBE)),
     "big_endian.npy": lambda path: np.save(path, CUBE.astype(">i2")),
-    "cube.mat": lambda path: scipy.io.savemat(path, {"cube": CUBE, "gt": TRUTH, "note": "text"}),
+    "cube.mat": lambda path: scipy.io.savemat(path, {"note": "text", "gt": TRUTH, "cube": CUBE}),
 }
 
 
@@ -140,7 +144,7 @@ def test_a_choice_that_matches_nothing_is_refused(choice):
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "virtual.vrt"])
-@pytest.mark.parametrize("share", [0, 0.7])
+@pytest.mark.parametrize("share", [0, 0.7, 0.98])
 def test_a_truncated_file_is_named(tmp_path, name, share):
     WRITERS[name](path := tmp_path / name)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])

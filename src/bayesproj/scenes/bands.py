@@ -9,6 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from bayesproj.runtime.wording import counted
+
 #: Band numbers from 1 and names, or text such as "1-5,7,B8A,400-900nm".
 BandChoice: TypeAlias = str | Sequence[int | str]
 
@@ -151,5 +153,5 @@ def list_bands(bands: Sequence[Band]) -> str:
 
 def list_names(names: Sequence[str]) -> str:
     shown = names if len(names) <= _MOST_LISTED else [*names[:3], "...", names[-1]]
-    count = f"{len(names)} band{'s' * (len(names) != 1)}"
+    count = counted(len(names), "band")
     return count if all(map(is_numbered, names)) else f"{count} ({', '.join(shown)})"

@@ -13,6 +13,12 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 #: Windows follow the files' blocks, so little is read twice. GDAL's default is 5% of memory.
 CACHE_BYTES = 32 * 2**20
 
+_SETTINGS = {
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a JPEG that ends early is padded with grey
+    "CPL_VSIL_GZIP_WRITE_PROPERTIES": False,  # or reading a gzipped file leaves a sidecar
+    "GTIFF_DIRECT_IO": False,  # it reads past the end of a truncated file without complaint
+}
+
 _opening = threading.Lock()
 
 
@@ -44,8 +50,7 @@ def bounded_cache() -> Iterator[None]:
 def failures(complaint: str, remedy: str) -> Iterator[None]:
     """Raise GDAL's failures as one OSError that gives their first cause."""
     try:
-        # By default a JPEG that ends early is padded with grey, and a gzipped file gains a sidecar.
-        with rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True, CPL_VSIL_GZIP_WRITE_PROPERTIES=False):
+        with rasterio.Env(**_SETTINGS):
             yield
     except RasterioError as error:
         cause: BaseException = error

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.threads import slices
 from bayesproj.scenes import geotiff, products
 from bayesproj.scenes.grid import Window
 from bayesproj.scenes.legend import Legend
@@ -19,6 +18,8 @@ from bayesproj.scenes.reader import reading
 from bayesproj.scenes.scene import Scene, SceneLike
 from bayesproj.scenes.windows import Layer, Product, Progress, in_order, plan, render
 
+#: Up to here, a pass over bytes for each class beats indexing, which widens them eightfold.
+_FEW_CLASSES = 32
 _NAMES = ".aux.xml"
 #: GIS programs keep statistics, overviews and masks beside a file, and would show the old ones.
 _COMPANIONS = (_NAMES, ".ovr", ".msk")
@@ -119,13 +120,15 @@ def write_axes(
 
 
 def _look_up(codes: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`values[codes]` and how often each code occurs. Both widen their input, so go in parts."""
-    ids, tally = np.empty(codes.shape, values.dtype), np.zeros(len(values), np.int64)
-    for part in slices(codes.size, 2**16):
-        wide = codes.reshape(-1)[part].astype(np.intp)
-        values.take(wide, out=ids.reshape(-1)[part], mode="clip")
-        tally += np.bincount(wide, minlength=len(values))
-    return ids, tally
+    """`values[codes]`, and how often each code occurs."""
+    if len(values) > _FEW_CLASSES:
+        return values.take(codes), np.bincount(codes.ravel(), minlength=len(values))
+    ids, tally = np.zeros(codes.shape, values.dtype), []
+    for code, value in enumerate(values):
+        found = codes == code
+        tally.append(np.count_nonzero(found))
+        ids += found.view(np.uint8) * value
+    return ids, np.array(tally)
 
 
 def _write(

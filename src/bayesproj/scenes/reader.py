@@ -88,7 +88,10 @@ class Reader:
         markers = self._markers[self._marked]
         if not X.size or not (markers.size or X.dtype.kind == "f"):
             return False
-        low, high = X.min(), X.max()
+        low = X.min()
+        if X.dtype.kind != "f" and low > markers.max():
+            return False
+        high = X.max()
         finite = np.isfinite(low) and np.isfinite(high)
         return not finite or bool(((low <= markers) & (markers <= high)).any())
 
