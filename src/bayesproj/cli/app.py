@@ -1,5 +1,9 @@
 """The list of commands, and the one place where failures become a line and an exit code."""
 
+import io
+import os
+import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -15,6 +19,11 @@ from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
 
 FAILED, INTERRUPTED = 1, 130
+#: The library's messages begin with its own names for these options.
+_FLAGS = {"n_components": "-k", "n_subclasses": "--subclasses"} | {
+    name: f"--{name}" for name in ("pooling", "ridge", "refinement", "priors")
+}
+_SETTING = re.compile(rf"^({'|'.join(_FLAGS)})\b(=)?")
 
 
 @click.group(
@@ -35,12 +44,20 @@ def app() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit code."""
+    """Run a command and return its exit code. With no arguments given, it owns the process."""
     if arguments is not None:
         return _run(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the console lacks
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
         return _run(None)
+    except Exception as error:
+        if os.environ.get("BAYESPROJ_DEBUG"):
+            raise
+        printing.fail(f"unexpected {type(error).__name__}: {error} (BAYESPROJ_DEBUG=1 shows where)")
+        return FAILED
     finally:
         sys.meta_path.remove(finder)
 
@@ -77,4 +94,4 @@ def _explain(error: Exception) -> str:
         return f"out of memory. {error}"
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
-    return str(error)
+    return _SETTING.sub(lambda match: _FLAGS[match[1]] + (" " if match[2] else ""), str(error))

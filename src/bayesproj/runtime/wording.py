@@ -13,9 +13,13 @@ def plain(value: object) -> str:
 
 
 def percent(share: float | None) -> str:
-    """A share with a decimal place, or more where that would show a small one as zero."""
+    """A share with a decimal place, never rounded to none or to all."""
     if share is None or math.isnan(share):
         return "-"
+    if 0 < share < 1e-5:
+        return "<0.001%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
 
 

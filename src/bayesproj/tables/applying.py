@@ -15,7 +15,14 @@ from bayesproj.tables.gaps import Gaps
 from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.survey import CONFIDENCE, PREDICTED, PREVIOUS, PROBABILITY, earlier_results
+from bayesproj.tables.survey import (
+    CONFIDENCE,
+    PREDICTED,
+    PREVIOUS,
+    PROBABILITY,
+    check_not_totals,
+    earlier_results,
+)
 from bayesproj.tables.table import Dialect, is_text
 from bayesproj.tables.wording import listing
 from bayesproj.tables.writing import check_format, write_table
@@ -103,8 +110,9 @@ class Application:
             own = match_by_name(table, kept, f"{first.path} has")
             numbers, before = NumberReader(table), self.count
             place = {name: at for at, name in enumerate(choice.features)}
-            for batch in ahead(table.read(list(dict.fromkeys([*own, *place])))):
+            for batch in ahead(table.read(list(dict.fromkeys([*own, *place])), place)):
                 X = numbers.matrix(batch, choice.features)
+                check_not_totals(table, batch, X)
                 columns = [batch.cells[name] for name in own]
                 if typed or numbers.decimal == "," or table.dialect.decimal:
                     columns = [

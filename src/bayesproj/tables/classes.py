@@ -14,6 +14,7 @@ from bayesproj.tables.table import is_text, tidy
 from bayesproj.tables.wording import listing, quote
 
 _TRUTHS = {"true": 1, "false": 0}
+_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MANY_CLASSES = 20
 _ROWS_OF_A_SLIP = 2
 
@@ -89,6 +90,9 @@ def check_classes(counts: Mapping[Any, int], column: str) -> None:
                 f"rows, so it is {'a continuous target' if measured else 'an ID column'} rather "
                 "than classes. Name the column of classes, or bin this one."
             )
+    for label, count in counts.items():
+        if count == 1 and str(label).casefold().rstrip(":") in _SUMMARY_WORDS:
+            raise ValueError(f"the one row labelled {quote(label)} sums up others. Delete it.")
     commonest: dict[str, Any] = {}
     for label in sorted(counts, key=lambda label: -counts[label]):
         spelling = unicodedata.normalize("NFKC", str(label)).casefold()

@@ -104,7 +104,8 @@ def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[
         if column is None or (column != name and column in exact)
     ]
     if missing:
-        others = [name for name in table.names if name not in set(found)] or list(table.names)
+        used = set(found)
+        others = [name for name in table.names if name not in used] or list(table.names)
         more = f" Also missing: {listing(missing[1:])}." if missing[1:] else ""
         raise ValueError(
             f"{who_needs} a column that {table.path} lacks: {not_found(missing[0], others)}{more}"
@@ -139,6 +140,8 @@ def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
         )
     if selected and len(features) == n_features:
         features = [features[at] for at in selected]
+    elif selected:  # its own columns alone, still in the order of the training table
+        features = [features[rank] for rank in np.argsort(np.argsort(selected))]
     if table.header_assumed and not table.dialect.no_header:
         _check_header(table, features, model.narrowed())
     note = f"The model has no feature names, so it took these in order: {listing(features)}."

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from bayesproj.tables.cells import text_bytes
 from bayesproj.tables.formats import is_gzipped
-from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header
+from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
 from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming, wrong_encoding
 from bayesproj.tables.wording import quote
 
@@ -59,10 +59,10 @@ class Delimited(Table):
         self._block_bytes += sum(len(line.encode()) for line in lines[: layout.lines_above])
         super().__init__(path, dialect, _fitted_names(layout))
 
-    def read(self, columns: Sequence[str]) -> Generator[Batch]:
-        return self.without_empty_rows(self._parse())
+    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
+        return self.without_empty_rows(self._parse(set(numeric)))
 
-    def _parse(self) -> Iterator[Batch]:
+    def _parse(self, numeric: set[str]) -> Iterator[Batch]:
         if not any(self._layout.rows):
             return
         odd = _OddRows(self._layout)
@@ -71,7 +71,9 @@ class Delimited(Table):
             try:
                 for cells in _gathered(self._reader(file, odd)):
                     batch = Batch(cells, odd.numbers(count, len(cells)), file.tell() / size)
-                    self._check_quotes(batch)
+                    for name in self.names:
+                        if name not in numeric:
+                            self._check_text(batch, name)
                     count += len(cells)
                     yield batch
             except pa.ArrowInvalid as error:
@@ -102,25 +104,29 @@ class Delimited(Table):
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self.names, pa.string()),
+                check_utf8=False,  # a third of the time, and needless for numbers
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         )
 
-    def _check_quotes(self, batch: Batch) -> None:
-        """Refuse a cell that holds whole rows, as a quote that is left open makes one."""
-        for name, column in zip(self.names, batch.cells.itercolumns(), strict=True):
-            if any(b"\n" in text or b"\r" in text for text in map(text_bytes, column.chunks)):
-                separators = pc.count_substring(column, self.separator)
-                swollen = pc.and_(
-                    pc.greater_equal(separators, max(len(self.names) - 1, 2)),
-                    pc.match_substring_regex(column, rf"[\r\n].*\d *\{self.separator} *-?\d"),
+    def _check_text(self, batch: Batch, name: str) -> None:
+        """Refuse another encoding, and a cell that holds whole rows because a quote is open."""
+        column = batch.cells[name]
+        text = b"".join(map(text_bytes, column.chunks))
+        if not text.isascii():
+            column.validate(full=True)
+        if b"\n" not in text and b"\r" not in text:
+            return
+        enough = pc.greater_equal(pc.count_substring(column, self.separator), len(self.names) - 1)
+        for at in pc.indices_nonzero(enough).to_pylist():
+            lines = column[at].as_py().splitlines()
+            pieces = [piece for line in lines for piece in line.split(self.separator)]
+            if len(lines) > 1 and 3 * sum(map(is_number, pieces)) >= len(pieces):
+                raise ValueError(
+                    f'{self.path}, row {batch.numbers[at]}: a quote (") in column {quote(name)} '
+                    "is left open and takes in the rows below. Close or remove it."
                 )
-                if (at := pc.index(swollen, True).as_py()) >= 0:
-                    raise ValueError(
-                        f'{self.path}, row {batch.numbers[at]}: a quote (") in column '
-                        f"{quote(name)} is left open and takes in the rows below. Close it."
-                    )
 
 
 class _OddRows:

@@ -9,7 +9,7 @@ from bayesproj.tables.table import Dialect, fold
 
 #: How many rows, beyond --skip-rows, are searched.
 SEARCHED_ROWS = 200
-_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
 class Header(NamedTuple):
@@ -52,12 +52,16 @@ def find_header(
     return Header(list(rows[best]), best + 1, most)
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
 def _count_names(rows: Sequence[Sequence[str]], at: int, wanted: set[str]) -> int:
-    """How many wanted names a row holds. A word that recurs below it is a value, not a name."""
+    """How many wanted names a row holds. A word that recurs in its column is a value, not a name."""
     row = rows[at]
     found = [(column, cell) for column, cell in enumerate(row) if fold(cell) in wanted]
-    if len(found) == 1 and not _NUMBER.fullmatch(found[0][1]):
+    if len(found) == 1 and not is_number(found[0][1]):
         column, cell = found[0]
-        if any(other != row and other[column : column + 1] == [cell] for other in rows[at + 1 :]):
+        if any(other != row and other[column : column + 1] == [cell] for other in rows):
             return 0
     return len({fold(cell) for _, cell in found})

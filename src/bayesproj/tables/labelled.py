@@ -21,11 +21,9 @@ from bayesproj.tables.gaps import Gaps
 from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.survey import present
+from bayesproj.tables.survey import check_not_totals, present
 from bayesproj.tables.table import Batch, Dialect, Table, blaming
 from bayesproj.tables.wording import listing, quote
-
-_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 class LabelledRows:
@@ -100,8 +98,7 @@ class LabelledRows:
         special, numbers = self.roles.special(table), NumberReader(table)
         measured = [*choice.features, *([special["weight"]] if "weight" in special else [])]
         wanted = list(dict.fromkeys([*measured, *special.values(), *choice.empty]))
-        rows = None
-        for batch in ahead(table.read(wanted)):
+        for batch in ahead(table.read(wanted, measured)):
             _check_still_empty(table, batch, choice.empty)
             values = numbers.matrix(batch, measured)
             if "weight" in special and (negative := np.flatnonzero(values[:, -1] < 0)).size:
@@ -109,13 +106,11 @@ class LabelledRows:
                     f"{table.path}, row {batch.numbers[negative[0]]}: the weight "
                     f"{values[negative[0], -1]:g} is negative. Weights count rows, from 0 up."
                 )
+            check_not_totals(table, batch, values[:, : len(choice.features)])
             with blaming(table.path):
-                part = self._rows(batch, values, measured, special)
-            if part is not None:
-                rows = part
+                rows = self._rows(batch, values, measured, special)
+            if rows is not None:
                 yield rows, batch.done
-        if rows is not None:
-            self._check_not_totals(table, rows)
 
     def _rows(
         self, batch: Batch, values: Floats, measured: list[str], special: dict[str, str]
@@ -146,20 +141,6 @@ class LabelledRows:
             for label, at in place.items():
                 self._groups.setdefault(label, set()).update(groups[codes == at])
         return Rows(X, np.array(list(place)), codes, weights, groups, self.names)
-
-    def _check_not_totals(self, table: Table, rows: Rows) -> None:
-        """A last row of sums would pass for a class of one row."""
-        label = rows.labels[rows.codes[-1]].item()
-        if self._kept[label] > 1 or len(rows) < 4:
-            return
-        sums = rows.X[:-1].sum(axis=0)
-        if str(label).casefold().rstrip(":") in _SUMMARY_WORDS or np.allclose(
-            rows.X[-1], sums, rtol=1e-3, atol=0
-        ):
-            raise ValueError(
-                f"{table.path}: the last row, labelled {quote(label)}, holds totals rather than a "
-                "sample. Delete it."
-            )
 
 
 def _filled(categories: list[Any]) -> Mask:

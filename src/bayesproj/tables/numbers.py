@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import slices
 from bayesproj.tables.cells import as_floats, end_to_end, text_bytes
-from bayesproj.tables.table import Batch, Table, is_text
+from bayesproj.tables.table import Batch, Table, blaming, is_text
 from bayesproj.tables.wording import quote
 
 #: In lower case. Among labels these are text like any other.
@@ -89,14 +89,17 @@ class NumberReader:
             with suppress(pa.ArrowInvalid):
                 return as_floats(texts)
             self._untidy = True
+        with blaming(self.table.path):
+            written.validate(full=True)
         texts = pc.utf8_trim_whitespace(texts)
         texts = _without_missing(texts, "," if self.decimal == "," else ".")
         with suppress(pa.ArrowInvalid):
             return as_floats(texts)
         texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
-        if self.table.dialect.decimal:  # a guessed mark is too little to multiply by 1,000 on
-            bare = pc.replace_substring_regex(texts, _GROUP_MARKS, "")
-            texts = pc.if_else(pc.match_substring_regex(texts, _GROUPED), bare, texts)
+        grouped = pc.match_substring_regex(texts, _GROUPED)
+        if not self.table.dialect.decimal:  # a guessed mark is too little to multiply by 1,000 on
+            grouped = pc.and_not(grouped, pc.match_substring_regex(texts, _EITHER_WAY))
+        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, _GROUP_MARKS, ""), texts)
         at = pc.index(pc.match_substring_regex(texts, _PLAIN), False).as_py()
         if at >= 0:
             cell = written[at].as_py()
@@ -113,8 +116,8 @@ class NumberReader:
     def _remedy(self, cell: str, row: int) -> str:
         if _MARKED_TWICE.fullmatch(cell.strip()) and not self.table.dialect.decimal:
             return (
-                "If it has thousands marks, give the decimal mark: --decimal . or --decimal , "
-                "Otherwise correct it."
+                "Correct it or, if it has a thousands mark, give the decimal mark: "
+                "--decimal . or --decimal ,"
             )
         if row == self.table.head.numbers[0]:
             return "Correct it or, if the row holds units or a second header, delete the row."

@@ -1,6 +1,6 @@
 """Parquet. Its columns have types, and keep them."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ class Parquet(Table):
         super().__init__(path, dialect, stored)
         self._stored = dict(zip(self.names, stored, strict=True))
 
-    def read(self, columns: Sequence[str]) -> Generator[Batch]:
+    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
         stored, count = [self._stored[name] for name in columns], 0
         buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:

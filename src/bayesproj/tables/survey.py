@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.tables.numbers import MISSING, NumberReader, is_numeric
-from bayesproj.tables.table import UNNAMED, Table, is_text
+from bayesproj.tables.table import UNNAMED, Batch, Table, is_text
 from bayesproj.tables.wording import quote
 
 PREDICTED, CONFIDENCE, PROBABILITY = "predicted", "confidence", "probability_"
@@ -27,6 +27,9 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(f|object|row|u)?id|id[\W_].*|__index_level_\d+__)|.*[a-z]I[Dd]"
 )
 _COUNTER_NAME = re.compile(r"index|idx|row|#|n[or]\.?|(.*[\W_])(no\.?|nr|number)", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(.*[\W_])?(date|datetime|timestamp)|date[\W_].*", re.IGNORECASE)
+_FRACTION = re.compile(r"[.,]0*[1-9]")
+_SPREADSHEET_DAYS = (40_179, 49_310)  # 2010 to 2035
 _SAMPLED_CELLS = 100_000
 _TIES_EXPECTED = 12  # in whole-number measurements; the chance of none is then e⁻¹²
 
@@ -35,9 +38,11 @@ def non_features(table: Table, names: Sequence[str]) -> dict[str, str]:
     """Those of these columns that are not measurements, each with the reason."""
     earlier = earlier_results(table.names)
     sample_size = min(500, max(16, _SAMPLED_CELLS // max(len(names), 1)))
+    spread = pa.array(np.unique(np.linspace(0, len(table.head) - 1, sample_size, dtype=int)))
     reasons = {}
     for name in names:
-        reason = _not_numbers(table.head.cells[name], sample_size)
+        column = table.head.cells[name]
+        reason = _not_numbers(column, spread) or _by_name(name, column)
         if name in earlier:
             reason = "an earlier prediction"
         elif name.startswith(UNNAMED) and reason != EMPTY:
@@ -50,6 +55,11 @@ def non_features(table: Table, names: Sequence[str]) -> dict[str, str]:
     for at in np.flatnonzero(whole):
         if reason := _not_measured(numeric[at], values[:, at]):
             reasons[numeric[at]] = reason
+    low, high = _SPREADSHEET_DAYS
+    near = ~((values < low / 2) | (values > 2 * high)).any(axis=0)
+    if near.sum() <= 2:  # more, and that is just the size of the measurements
+        for at in np.flatnonzero(whole & ~((values < low) | (values > high)).any(axis=0)):
+            reasons.setdefault(numeric[at], "dates, as a spreadsheet counts days")
     return {name: reasons[name] for name in names if name in reasons}
 
 
@@ -61,23 +71,33 @@ def earlier_results(names: Sequence[str]) -> set[str]:
     return set(filter(added.fullmatch, names))
 
 
+def check_not_totals(table: Table, batch: Batch, X: Floats) -> None:
+    """Refuse a table whose last row sums the others. Such tables are small: one batch."""
+    if min(X.shape) < 2 or len(X) < 5 or batch.done < 1:
+        return
+    sums = np.where(np.isfinite(X[:-1]), X[:-1], 0).sum(axis=0)
+    if np.count_nonzero(sums) > 1 and np.allclose(X[-1], sums, rtol=1e-3, atol=0):
+        raise ValueError(
+            f"{table.path}, row {batch.numbers[-1]}: it holds the totals of the rows above. "
+            "Delete it."
+        )
+
+
 def present(cells: pa.Array | pa.ChunkedArray) -> list[str]:
     """The cells that hold something, as text."""
     texts = (str(cell).strip() for cell in cells.drop_null().to_pylist())
     return [text for text in texts if text.lower() not in MISSING]
 
 
-def _not_numbers(column: pa.ChunkedArray, sample_size: int) -> str | None:
+def _not_numbers(column: pa.ChunkedArray, spread: pa.Array) -> str | None:
     if column.null_count == len(column):
         return EMPTY
     if is_numeric(column.type):
         return None if pc.any(pc.invert(column.is_null(nan_is_null=True))).as_py() else EMPTY
     if not is_text(column.type):
         return "dates or times" if pa.types.is_temporal(column.type) else "not numbers"
-    if len(column) > sample_size:
-        sample = present(column.take(np.linspace(0, len(column) - 1, sample_size, dtype=int)))
-        cells = sample if 2 * len(sample) > sample_size else present(column)
-    else:
+    cells = present(column.take(spread))
+    if 2 * len(cells) <= len(spread):
         cells = present(column)
     words = [cell for cell in cells if not _NUMBER_LIKE.fullmatch(cell)]
     if 2 * len(words) > len(cells):
@@ -85,10 +105,16 @@ def _not_numbers(column: pa.ChunkedArray, sample_size: int) -> str | None:
     return None if cells else EMPTY
 
 
+def _by_name(name: str, column: pa.ChunkedArray) -> str | None:
+    if _DATE_NAME.fullmatch(name):
+        return "dates, by its name"
+    if _ID_NAME.fullmatch(name) and not any(map(_FRACTION.search, present(column[:100]))):
+        return "an identifier, by its name"
+    return None
+
+
 def _not_measured(name: str, values: Floats) -> str | None:
     """Why a column of whole numbers is no measurement. The order of the rows plays no part."""
-    if _ID_NAME.fullmatch(name):
-        return "an identifier, by its name"
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return None

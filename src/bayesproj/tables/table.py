@@ -4,10 +4,10 @@ import unicodedata
 import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -72,8 +72,11 @@ class Table(ABC):
                 )
 
     @abstractmethod
-    def read(self, columns: Sequence[str]) -> Generator[Batch]:
-        """Every row, with at least these columns. No batch is empty."""
+    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
+        """Every row, with at least these columns. No batch is empty.
+
+        The caller will cast the `numeric` columns strictly, which spares them the checks on text.
+        """
 
     @cached_property
     def head(self) -> Batch:
@@ -135,9 +138,13 @@ def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def tidy(text: str) -> str:
     """Text without the padding around it, and with accents in one form."""
-    return unicodedata.normalize("NFC", text.replace("\0", "").strip())
+    bare = text.replace("\0", "").strip()
+    if text.startswith(" ") and len(bare) > 1 and bare[0] == bare[-1] == '"':
+        bare = bare[1:-1].strip()  # to a parser, a space after the separator makes quotes text
+    return unicodedata.normalize("NFC", bare)
 
 
+@lru_cache(maxsize=2**16)
 def fold(name: str) -> str:
     """What the spellings of a name share. An apostrophe may have been put before a formula."""
     return tidy(name).removeprefix("'").casefold()
@@ -151,7 +158,7 @@ def blaming(path: Path, *others: type[Exception]) -> Iterator[None]:
     except (pa.ArrowException, OSError, EOFError, UnicodeError, zlib.error, *others) as error:
         if isinstance(error, MemoryError) or getattr(error, "filename", None):
             raise
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+        if isinstance(error, UnicodeError) or "invalid utf8" in str(error).lower():
             raise wrong_encoding(path) from error
         raise ValueError(
             f"can't read {path}, which may be damaged or of another format: {str(error)[:200]}"

@@ -25,7 +25,10 @@ class Workbook(Table):
         with blaming(path, CalamineError, zipfile.BadZipFile):
             _check_size(path)
             with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-                sheets = {name: book.get_sheet_by_name(name) for name in _sheets(book, dialect)}
+                sheets = {
+                    name: book.get_sheet_by_name(name, load_merged_cells=False)
+                    for name in _sheets(book, dialect)
+                }
         headers = {}
         for name, sheet in sheets.items():
             rows = sheet.to_python(False, (dialect.skip_rows or 0) + SEARCHED_ROWS)
@@ -44,7 +47,7 @@ class Workbook(Table):
         self.header_assumed = not most and dialect.skip_rows is None
         super().__init__(path, dialect, headers[name].names[(self._sheet.start or (0, 0))[1] :])
 
-    def read(self, columns: Sequence[str]) -> Generator[Batch]:
+    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
         return self.without_empty_rows(self._convert())
 
     def _convert(self) -> Iterator[Batch]:

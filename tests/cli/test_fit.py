@@ -1,0 +1,169 @@
+"""`fit`, and what all commands share: errors, help, printing and start-up."""
+
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from table_support import NAMES, QUICK, grid, save, trees
+
+from bayesproj import BayesProjection, load
+from bayesproj.cli import printing, table_source
+from bayesproj.cli.app import app
+
+X, Y = trees()
+TABLE = Path("a.csv")
+FIT = ("fit", TABLE, "--label", "class", *QUICK)
+
+
+@pytest.fixture(autouse=True)
+def table(shell):
+    save(TABLE, grid(X, Y))
+
+
+def test_the_saved_model_is_the_estimators_on_all_rows(shell):
+    result = shell.json(*FIT, "-o", "m.json")
+    model = load("m.json")
+    expected = BayesProjection(2, pooling=0, ridge=0.001, refinement=0).fit(X, Y)
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-4)
+    assert model.features.names == NAMES
+    assert result["class_counts"] == {"ash": 20, "elm": 20, "oak": 20}
+    assert result["held_out_error"] == model.held_out_error_
+    assert result["bayes_error"] == pytest.approx(model.bayes_error_)
+
+
+def test_the_text_sets_the_three_errors_apart(shell):
+    result, text = shell.json(*FIT), shell(*FIT)
+    lines = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
+    assert lines["model"][0] == f"{result['held_out_error']:.1%}"
+    assert lines["LDA"][0] == f"{result['lda_held_out_error']:.1%}"
+    assert lines["oak"][:2] == ["20", "33.3%"]
+    assert "The model's own Bayes error" in text and "not saved" in text
+    assert shell.errors == "" and list(Path().iterdir()) == [TABLE]
+
+
+def test_independent_labels_score_both_models(shell):
+    X_test, y_test = trees(300, seed=1)
+    save(Path("t.csv"), [row[::-1] for row in grid(X_test, y_test)])
+    result = shell.json(*FIT, "--test", "t.csv", "-o", "m.json")
+    lda = LinearDiscriminantAnalysis().fit(X, Y)
+    assert result["held_out_error"] == pytest.approx(
+        np.mean(load("m.json").predict(X_test) != y_test)
+    )
+    assert result["lda_held_out_error"] == pytest.approx(1 - lda.score(X_test, y_test))
+    assert "can't test" in shell.refusal(*FIT, "--test", TABLE)
+
+
+def test_groups_are_held_out_whole(shell):
+    rng = np.random.default_rng(0)
+    plots = np.arange(240) // 10
+    spectra = rng.normal(size=(24, 20))[plots] + 0.05 * rng.normal(size=(240, 20))
+    names = ["plot", *(f"b{n}" for n in range(20))]
+    save(TABLE, grid(np.c_[plots, spectra], plots % 2, names))
+    assert shell.json(*FIT, "--exclude", "plot")["held_out_error"] < 0.1
+    result = shell.json(*FIT, "--group", "plot")
+    assert result["held_out_error"] > 0.25 and result["held_out"]["on"].endswith("by plot")
+
+
+def test_weights_set_the_priors(shell):
+    save(TABLE, grid(np.c_[X, np.where(Y == "oak", 2, 1)], Y, (*NAMES, "w")))
+    assert shell.json(*FIT, "--weight", "w")["priors"] == {"ash": 0.25, "elm": 0.25, "oak": 0.5}
+
+
+def test_priors_may_name_labels_with_commas(shell):
+    save(TABLE, grid(*trees(labels=("a,b", "c=d"))))
+    assert shell.json(*FIT, "--priors", "c=d=0.25, a,b=0.75")["priors"] == {
+        "a,b": 0.75,
+        "c=d": 0.25,
+    }
+
+
+def test_nothing_to_hold_out_still_gives_a_model(shell):
+    save(TABLE, grid(np.c_[X, np.arange(60) % 3], Y, (*NAMES, "plot")))
+    result = shell.json(*FIT, "--group", "plot")
+    assert result["held_out_error"] is None
+    assert any("each class lies in a single plot" in note for note in result["notes"])
+    assert "no held-out score" in shell(*FIT, "--group", "plot")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("fit", "absent.csv", "--label", "class"), "absent.csv: No such file"),
+        (("fit", TABLE), "--label: 'length', 'mass', 'tilt', 'class'"),
+        (("fit",), "Missing argument"),
+        (("fitt",), "No such command"),
+        ((*FIT, "-k", "two"), "'two' is neither a whole number nor auto"),
+        ((*FIT, "-k", "0"), "-k must be"),
+        ((*FIT, "-k", "9"), "3"),
+        ((*FIT, "--ridge", "nan"), "--ridge must be"),
+        ((*FIT, "--priors", "oak=1"), "differs at 'ash'"),
+        ((*FIT, "--priors", "1,1,1"), "sum to 1"),
+        ((*FIT, "--priors", "flat"), "equal, proportional"),
+        ((*FIT, "--training", "p.shp"), "--training is for scenes"),
+        ((*FIT, "--group", "class"), "different columns"),
+        ((*FIT, "--encoding", "latin-99"), "'latin-99' is unknown"),
+        ((*FIT, "--separator", "ab"), "--separator must be"),
+        ((*FIT, "-o", TABLE), "also an input"),
+        ((*FIT, "-o", "nowhere/m.json"), "does not exist"),
+        ((*FIT, "-o", "same", "--report", "same"), "Give two names"),
+        (("predict", TABLE, TABLE, "-o", "o.csv"), "a.csv"),
+    ],
+)
+def test_bad_input_gets_one_line(shell, arguments, message):
+    assert message in shell.refusal(*arguments)
+
+
+def test_the_model_never_replaces_a_table(shell):
+    Path("b.csv").write_text("kept")
+    assert "would replace a table" in shell.refusal(*FIT, "-o", "b.csv")
+
+
+def test_a_warning_is_one_line_on_stderr(shell, monkeypatch):
+    original = table_source.TableSource.dataset
+
+    def dataset(*arguments):
+        warnings.warn("mind\nthis", stacklevel=1)
+        return original(*arguments)
+
+    monkeypatch.setattr(table_source.TableSource, "dataset", dataset)
+    shell.json(*FIT)
+    assert shell.errors == "warning: mind this\n"
+
+
+def test_labels_are_printed_as_text(shell):
+    labels = ("[red]a[/b]", "\x1b[2Jb", ":smile:")
+    save(TABLE, grid(*trees(labels=labels)))
+    text = shell(*FIT)
+    assert "[red]a[/b]" in text and ":smile:" in text and "\\x1b[2Jb" in text and "\x1b" not in text
+    assert set(shell.json(*FIT)["class_counts"]) == set(labels)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with printing.progress("[/b] Reading") as update:
+        update(1, 2)
+    output, errors = capsys.readouterr()
+    assert output == "" and ("[/b] Reading" in errors) == terminal
+
+
+@pytest.mark.parametrize("name", app.commands)
+def test_every_help_has_an_example(shell, name):
+    assert f"  bayesproj {name} " in shell(name, "--help")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needless"),
+    [(("--help",), {"numpy", "pyarrow", "rich"}), (FIT, {"sklearn", "pandas", "matplotlib"})],
+)
+def test_start_up_imports_nothing_needless(arguments, needless):
+    code = (
+        "import sys, bayesproj.cli as c; assert not c.main(); print(*sys.modules, file=sys.stderr)"
+    )
+    run = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    assert run.returncode == 0 and not needless & set(run.stderr.split())

@@ -1,0 +1,214 @@
+"""A table as people save it gives the clean table, or a message that names the cause."""
+
+import csv
+import gzip
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from table_support import NAMES, as_text, grid, read, save, trees
+
+from bayesproj.tables import delimited, workbook
+
+X, Y = trees()
+ROWS = grid(X, Y)
+CLEAN = as_text(ROWS)
+EUROPEAN = as_text(ROWS, delimiter=";").replace(".", ",")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+def assert_clean(dataset):
+    sample = dataset.summary.sample
+    assert sample.names == NAMES
+    np.testing.assert_array_equal(sample.X, X)
+    np.testing.assert_array_equal(sample.y, Y)
+    assert dataset.losses == ()
+
+
+def with_cell(row, column, cell):
+    """The table with one cell changed; `row` counts from the header, which is 1."""
+    rows = [list(cells) for cells in ROWS]
+    rows[row - 1][column] = cell
+    return rows
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": as_text(ROWS, delimiter="\t"),
+    "bars": as_text(ROWS, delimiter="|"),
+    "spaces": as_text(ROWS, delimiter=" "),
+    "semicolons": as_text(ROWS, delimiter=";"),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": as_text([[str(c).replace(".", ",") for c in row] for row in ROWS]),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "all quoted": as_text(ROWS, quoting=csv.QUOTE_ALL),
+    "padded cells": CLEAN.replace(",", " , "),
+    "space, then quotes": as_text(ROWS, quoting=csv.QUOTE_NONNUMERIC).replace(",", ", "),
+    "title": "My survey\n\n" + CLEAN,
+    "padded title": "My survey,,,\n,,,\n" + CLEAN,
+    "title over two lines": '"My\nsurvey",,,\n' + CLEAN,
+    "title that names the label": "class,of 2024\n" + CLEAN,
+    "title over decimal commas": "Trees, measured;;;\r\n" + EUROPEAN,
+    "separator hint": "sep=;\n" + EUROPEAN,
+    "empty rows": f"{HEADER}\n\n,,,\n   \n{BODY},,\n\n",
+    "separator ends each line": CLEAN.replace("\n", ",\n"),
+    "separator ends the header": f"{HEADER},\n{BODY}",
+    "separator ends the data": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "thousands": as_text([ROWS[0], *([a, f"{b:,.2f}", c, y] for a, b, c, y in ROWS[1:])]),
+    "label in capitals": CLEAN.replace("class", "Class"),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_text_files(tmp_path, text):
+    assert_clean(read(save(tmp_path / "a.csv", text)))
+
+
+def test_gzip(tmp_path):
+    path = tmp_path / "a.TSV.gz"
+    path.write_bytes(gzip.compress(SAME["tabs"].encode()))
+    assert_clean(read(path))
+
+
+def test_parquet(tmp_path):
+    labels = pa.array(Y).dictionary_encode()
+    table = pa.table([*X.T, labels], names=ROWS[0])
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=7)
+    assert_clean(read(tmp_path / "a.parquet"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        [["My survey"], [], *ROWS[:9], [], *ROWS[9:]],
+        [[], [], *([None, None, *row] for row in ROWS)],
+        [list(map(str, row)) for row in ROWS],
+    ],
+    ids=["clean", "title and gaps", "offset", "numbers as text"],
+)
+def test_workbooks(tmp_path, rows):
+    assert_clean(read(save(tmp_path / "a.xlsx", rows)))
+
+
+def test_the_sheet_is_the_one_with_the_label_or_else_is_asked_for(tmp_path):
+    path, book = tmp_path / "a.xlsx", openpyxl.Workbook()
+    book.active.append(["Read me"])
+    for name, rows in (("Data", ROWS), ("Old", ROWS[:20])):
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        book.save(path)
+        if name == "Data":
+            assert_clean(read(path))
+    with pytest.raises(ValueError, match=r"'Data', 'Old'.*--sheet"):
+        read(path)
+    assert_clean(read(path, sheet="Data"))
+
+
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD9000"] = "class", "oops"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match=f"{workbook.MAX_CELLS:,} cells"):
+        read(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_other_encodings_are_asked_for_and_then_read(tmp_path, encoding):
+    path = tmp_path / "a.csv"
+    path.write_bytes(CLEAN.replace("oak", "chêne").encode(encoding))
+    with pytest.raises(ValueError, match="--encoding"):
+        read(path)
+    assert read(path, encoding=encoding).summary.labels.tolist() == ["ash", "chêne", "elm"]
+
+
+@pytest.mark.parametrize("last", [b"1,2,3,ch\xeane\n", b"1,2\xb0,3,oak\n"])
+def test_a_foreign_byte_far_down_is_noticed(tmp_path, last):
+    path = tmp_path / "a.csv"
+    path.write_bytes((CLEAN + BODY * 30).encode() + last)
+    with pytest.raises(ValueError, match="--encoding"):
+        read(path)
+
+
+def test_a_mark_that_may_mean_thousands_is_asked_about(tmp_path):
+    path = save(tmp_path / "a.csv", "a;b;class\n1,234;7;x\n2,500;9;y\n980;4;x\n")
+    with pytest.raises(ValueError, match=r"row 2, column 'a'.*'1,234'.*--decimal"):
+        read(path)
+    assert read(path, decimal=",").summary.sample.X[:, 0].tolist() == [1.234, 2.5, 980]
+    assert read(path, decimal=".").summary.sample.X[:, 0].tolist() == [1234, 2500, 980]
+
+
+def test_skip_rows_and_no_header(tmp_path):
+    assert_clean(read(save(tmp_path / "a.csv", "x,y,z,class\n" + CLEAN), skip_rows=1))
+    bare = read(save(tmp_path / "b.csv", BODY), no_header=True, roles={"label": "column4"})
+    np.testing.assert_array_equal(bare.summary.sample.X, X)
+
+
+REFUSED = {
+    "typo": (with_cell(40, 1, "2O14"), "row 40, column 'mass': '2O14' is not a number"),
+    "one decimal comma": (with_cell(9, 0, "5,125"), "row 9, column 'length'.*--decimal"),
+    "units": ([ROWS[0], ["m", "kg", "deg", ""], *ROWS[1:]], "row 2.*units"),
+    "short row": ([*ROWS[:30], [1, 2], *ROWS[30:]], "row 31: '1,2' has 2 of the header's 4"),
+    "long row": ([*ROWS, [1, 2, 3, 4, "oak"]], "row 62.*has 5"),
+    "row after blanks": ("T\n\n" + CLEAN + " \n\n1,x,3,oak\n", "row 66, column 'mass'"),
+    "totals": ([*ROWS, [*X.sum(axis=0), "All"]], "row 62.*totals"),
+    "means": ([*ROWS, [*X.mean(axis=0), "Average"]], "'Average' sums up"),
+    "open quote": (CLEAN.replace(",elm", ',"elm', 1), "row 4: a quote"),
+    "two stray quotes": (CLEAN.replace(",elm", ',"elm', 2), "row 4: a quote"),
+    "repeated name": (with_cell(1, 1, "length"), "2 columns are named 'length'"),
+    "header alone": (HEADER, "no rows"),
+    "empty": ("", "is empty"),
+    "misspelt label": (with_cell(1, 3, "clas"), "Did you mean 'clas'"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
+def test_refusals_name_their_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(save(tmp_path / "a.csv", content))
+
+
+def test_a_value_given_as_the_label_does_not_make_its_row_the_header(tmp_path):
+    with pytest.raises(ValueError, match="no column is named 'oak'"):
+        read(save(tmp_path / "a.csv", CLEAN), roles={"label": "oak"})
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.xls"])
+def test_damaged_files_are_named(tmp_path, name):
+    (tmp_path / name).write_bytes(gzip.compress(CLEAN.encode())[:-30])
+    with pytest.raises(ValueError, match=f"can't read .*{name}"):
+        read(tmp_path / name)
+
+
+def test_small_batches_change_nothing(tmp_path, monkeypatch):
+    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
+        monkeypatch.setattr(delimited, constant, 8)
+    assert_clean(read(save(tmp_path / "a.csv", SAME["empty rows"])))
+    late = as_text([["a", "class"], *([n % 7, "xy"[n % 2]] for n in range(200)), [0.4, "x"]])
+    assert read(save(tmp_path / "b.csv", late)).summary.sample.X[-1, 0] == 0.4
+    with pytest.raises(ValueError, match="row 55, column 'tilt'"):
+        read(save(tmp_path / "c.csv", with_cell(55, 2, "1..2")))
+
+
+@given(
+    st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=8),
+    st.sampled_from(",;\t"),
+    st.sampled_from(".,"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_every_digit_survives(tmp_path_factory, values, separator, mark, end):
+    cells = [repr(value).replace(".", mark) for value in [0.25, *values]]
+    rows = [["a", "class"], *([cell, "x"] for cell in cells)]
+    path = save(
+        tmp_path_factory.mktemp("t") / "a.csv", rows, delimiter=separator, lineterminator=end
+    )
+    assert read(path).summary.sample.X[1:, 0].tolist() == values
