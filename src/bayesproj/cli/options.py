@@ -161,11 +161,14 @@ class Shrinking:
     pooling: float | Literal["auto"] = option(
         "--pooling",
         default="auto",
-        help="Shrinkage of each class toward the pooled covariance.",
+        help="Rows' worth of the pooled covariance that each class borrows.",
         **auto_or(float),
     )
     ridge: float | Literal["auto"] = option(
-        "--ridge", default="auto", help="Shrinkage toward a diagonal.", **auto_or(float)
+        "--ridge",
+        default="auto",
+        help="Added to each variance, relative to their mean.",
+        **auto_or(float),
     )
 
 
