@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ class Cube:
                 f"holds {values.dtype} in the shape {values.shape}."
             )
         self._values = np.atleast_3d(values)
+        self._offset = array.offset if path and isinstance(array, np.memmap) else None
         self._mask = np.atleast_3d(array.mask) if np.ma.is_masked(array) else None
         height, width, count = self._values.shape
         self.grid = Grid(height, width)
@@ -41,9 +42,14 @@ class Cube:
 
     def read(self, handle: None, indices: Sequence[int], window: Window) -> NDArray[Any]:
         """A view where the bands are consecutive, and otherwise a copy."""
+        values = self._values
+        if self._offset is not None:  # a fresh mapping, so that pages once read are let go
+            order: Literal["C", "F"] = "C" if values.flags.c_contiguous else "F"
+            mapping = np.memmap(self.path, values.dtype, "r", self._offset, values.shape, order)
+            values = np.asarray(mapping)
         if list(indices) == list(range(indices[0], indices[-1] + 1)):
-            return self._values[*window, indices[0] : indices[-1] + 1]
-        return self._values[*window, indices]
+            return values[*window, indices[0] : indices[-1] + 1]
+        return values[*window, indices]
 
     def hidden(self, handle: None, window: Window) -> Any:
         return None if self._mask is None else self._mask[window].any(axis=2)

@@ -1,6 +1,7 @@
 """Finding a model's bands in a scene, and refusing a scene that is plainly something else."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -51,7 +52,7 @@ def _match(model: FittedModel, scene: Scene) -> Sequence[Band]:
         names = [f"{wavelength:g} nm" for wavelength in wavelengths]
     else:
         found, comparable = (
-            [_by_name(names[at], scene) for at in needed],
+            _by_name([names[at] for at in needed], scene),
             _alike(names, scene.names),
         )
     if None not in found and len(set(found)) == len(found):
@@ -102,15 +103,25 @@ def _by_wavelength(
     return [find(at) for at in needed]
 
 
-def _by_name(name: str, scene: Scene) -> Band | None:
-    """The band of this name or, as names depend on what was stacked, the file that has it."""
-    same = [band for band in scene.bands if scene.full_name(band) == name]
-    if not same and not is_numbered(name):
+def _by_name(names: Sequence[str], scene: Scene) -> list[Band | None]:
+    """The bands of these names or, as names depend on what was stacked, the files so named."""
+    exact = {scene.full_name(band): band for band in scene.bands}
+    folded = {name.lower(): band for name, band in exact.items()}
+    sizes = Counter(band.source for band in scene.stack)
+    files = {
+        band: Path(scene.sources[band.source].path).stem
+        for band in scene.bands
+        if sizes[band.source] == 1
+    }
+
+    def in_a_file_name(name: str) -> Band | None:
+        if not files or is_numbered(name):
+            return None
         word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
-        same = [band for band in scene.bands if band.name.lower() == name.lower()] or [
-            band for band in scene.bands if word.search(Path(scene.sources[band.source].path).stem)
-        ]
-    return same[0] if len(same) == 1 else None
+        found = [band for band, stem in files.items() if word.search(stem)]
+        return found[0] if len(found) == 1 else None
+
+    return [exact.get(name) or folded.get(name.lower()) or in_a_file_name(name) for name in names]
 
 
 def _check_units(model: FittedModel, scene: Scene) -> None:

@@ -88,6 +88,9 @@ class Reader:
         markers = self._markers[self._marked]
         if not X.size or not (markers.size or X.dtype.kind == "f"):
             return False
+        if not markers.size:  # one pass, which any NaN or infinity spoils
+            with np.errstate(over="ignore", invalid="ignore"):
+                return not np.isfinite((values := X.ravel("K")) @ values)
         low = X.min()
         if X.dtype.kind != "f" and low > markers.max():
             return False
