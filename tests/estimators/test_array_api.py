@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, ClassStatistics
+from bayesproj import BayesProjection, BayesSelector, ClassStatistics
 from bayesproj.runtime import arrays
 from bayesproj.statistics import accumulate
 
@@ -74,6 +74,13 @@ def test_only_a_bounded_sample_leaves_the_device(monkeypatch):
     fetches.clear()
     model.predict(on_device)
     assert not fetches
+
+
+def test_a_selector_picks_columns_on_the_device(rows):
+    on_device = xp.asarray(rows[0], device=DEVICES[1])
+    picked = BayesSelector(2).fit(on_device, rows[1]).transform(on_device)
+    assert picked.device == DEVICES[1]
+    assert_array_equal(fetched(picked), BayesSelector(2).fit_transform(*rows))
 
 
 def test_text_labels_come_back_in_numpy(rows):

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, ClassStatistics
+from bayesproj import BayesProjection, BayesSelector, ClassStatistics
 from bayesproj.statistics.distributed import reduce_rows
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -134,6 +134,17 @@ def test_predictions_join_their_frame(small, fitted):
     joined = frame.assign(guess=fitted.predict(frame)).compute()
     assert joined["guess"].tolist() == fitted.predict(joined[NAMES]).tolist()
     assert fitted.predict_proba(frame).columns.tolist() == ["ash", "elm", "oak"]
+
+
+def test_a_selector_fits_and_picks_columns_lazily(small):
+    frame = dd.from_pandas(small, 4)
+    selector = BayesSelector(2).fit(frame[NAMES], frame["label"])
+    in_memory = BayesSelector(2).fit(small[NAMES], small["label"])
+    with dask.config.set(scheduler=never):
+        inputs = frame, da.from_array(small[NAMES].to_numpy(), 100)
+        results = [selector.transform(X) for X in inputs]
+    for result in results:
+        assert_array_equal(result.compute(), in_memory.transform(small[NAMES]))
 
 
 def test_wrong_columns_are_refused_before_computing(small, fitted):

@@ -25,14 +25,14 @@ def map_rows(method: Method, X: Any, columns: Sequence[Any] | None = None) -> An
         task = partial(_on_frame, method, columns)
         return X.map_partitions(task, meta=task(X._meta), enforce_metadata=False)
     empty = method(np.empty_like(X._meta, shape=(0, X.shape[1])))
-    task = partial(_on_array, method)
-    if columns is None:
-        return X.map_blocks(task, drop_axis=1, meta=empty)
-    chunks = (X.chunks[0], (len(columns),))
-    return X.map_blocks(task, chunks=chunks, meta=empty)
+    # `map_blocks` with a dropped axis would copy each block, to join it with no other.
+    axes, new = ("i", {}) if columns is None else ("ik", {"k": len(columns)})
+    task = partial(_on_blocks, method)
+    return da.blockwise(task, axes, X, "ij", new_axes=new, meta=empty)  # type: ignore[no-untyped-call]
 
 
-def _on_array(method: Method, X: Any) -> Array:
+def _on_blocks(method: Method, blocks: list[Any]) -> Array:
+    (X,) = blocks
     with as_worker():
         return method(X)
 
@@ -40,7 +40,7 @@ def _on_array(method: Method, X: Any) -> Array:
 def _on_frame(method: Method, columns: Sequence[Any] | None, frame: Any) -> Any:
     import pandas as pd
 
-    values = _on_array(method, frame)
+    values = _on_blocks(method, [frame])
     if columns is None:
         return pd.Series(values, frame.index, name="predicted")
     return pd.DataFrame(values, frame.index, columns, copy=False)

@@ -77,7 +77,7 @@ def place(spots: Floats, boxes: Floats, frame: Floats, dots: Floats) -> Floats:
         along = spot + np.linspace(0, 1, 12)[:, None, None] * (tries - spot)
         cells = np.clip(along // _STEP, 0, np.subtract(inked.shape, 1)).astype(int)
         crossed = inked[cells[..., 0], cells[..., 1]].mean(axis=0) * distances
-        costs = 100 * overlaps.sum(axis=1) + 2 * hidden + crossed / 2 + gaps * (1 + gaps / 50)
+        costs = 100 * overlaps.sum(axis=1) + 3 * hidden + crossed / 2 + gaps * (1 + gaps / 50)
         costs += distances / 5
         taken, sizes = np.vstack([taken, tries[costs.argmin()]]), np.vstack([sizes, box])
     return taken[len(taken) - len(spots) :]

@@ -19,7 +19,7 @@ from bayesproj.statistics.rows import Rows
 
 Part = TypeVar("Part")
 
-_FAN_IN = 4
+_FAN_IN = 2  # then one finished part waits at each level of the tree
 
 
 def whole_rows(X: Any) -> Any:
