@@ -260,8 +260,9 @@ def test_labels_that_do_not_fit_are_refused(tmp_path, scene):
     with pytest.raises(ValueError, match=r"nothing in .*far\.tif overlaps"):
         scenes.training_pixels(scene, write_raster(tmp_path / "far.tif", PLOTS, crs="EPSG:32634"))
     truth = write_raster(tmp_path / "truth.tif", PLOTS)
-    with pytest.raises(ValueError, match="both the labels and a band"):
-        scenes.training_pixels([scene, truth], truth)
+    for labels in (truth, PLOTS):
+        with pytest.raises(ValueError, match=r"truth\.tif .* holds the labels themselves"):
+            scenes.fit([scene, truth], labels)
 
 
 @given(seed=st.integers(0, 999), rows=st.sampled_from([1, 2, 4, 32]), blank=st.floats(0, 0.6))

@@ -90,7 +90,7 @@ class RasterFile:
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
-        with failures(f"can't read {path}", "Is it a whole, undamaged raster?"):
+        with failures(f"can't read {path}", "Is it a raster file, and undamaged?"):
             yield
     except OSError as error:
         if "No such file" in str(error) and not Path(path).exists():

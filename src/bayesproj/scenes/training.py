@@ -48,6 +48,7 @@ class TrainingPixels:
             np.concatenate([getattr(rows, name) for rows in batches])
             for name in ("X", "y", "groups")
         )
+        _refuse_labels_as_a_band(self.scene, X, y)
         return X, y, census.groups(y, places["area"], places["position"])
 
     def dataset(
@@ -62,6 +63,7 @@ class TrainingPixels:
         if every_class:
             census.check_classes()
         sample, places = summary.sample, np.asarray(summary.sample.groups)
+        _refuse_labels_as_a_band(self.scene, sample.X, sample.y)
         sample = replace(sample, groups=census.groups(sample.y, places["area"], places["position"]))
         return Dataset(
             replace(summary, sample=sample),
@@ -155,12 +157,6 @@ def training_pixels(
         source = Shapes(read_vectors(labels, label, layer), scene.grid, all_touched)
     else:
         source = LabelRaster(labels, scene.grid, unlabelled)
-        in_use = {Path(scene.sources[band.source].path).resolve() for band in scene.bands}
-        if source.files and Path(source.path).resolve() in in_use and not _is_matlab(source.path):
-            raise ValueError(
-                f"{source.path} is both the labels and a band of the scene, which would give the "
-                "answers away. Leave it out of the scene's files."
-            )
     return TrainingPixels(scene, source)
 
 
@@ -197,6 +193,14 @@ def is_vector_file(labels: Any) -> bool:
     return isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in _VECTOR_SUFFIXES
 
 
-def _is_matlab(path: str) -> bool:
-    """Such a file may well hold the scene and its labels, as two variables."""
-    return path.lower().endswith(".mat")
+def _refuse_labels_as_a_band(scene: Scene, X: NDArray[Any], y: Labels) -> None:
+    """A pattern such as *.tif easily takes in the label raster, or a copy of it."""
+    if y.dtype.kind not in "iu" or y.min() == y.max():
+        return
+    for band, values in zip(scene.bands, X.T, strict=True):
+        source = scene.sources[band.source]
+        if len(source.bands) == 1 and np.array_equal(values, y):
+            raise ValueError(
+                f"{source.path} is among the scene's bands, but holds the labels themselves, "
+                "which would give the answers away. Leave it out of the scene's files."
+            )
