@@ -13,15 +13,22 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, Indices
 
 
+class Factors(NamedTuple):
+    """A class scores `peak − ‖whitener @ (chosen, 1)‖² / 2` on k chosen columns."""
+
+    whiteners: Floats  # (f, m, k, k + 1)
+    peaks: Floats  # (f, m, 1)
+
+
 class Extension(NamedTuple):
-    """Each candidate column given the chosen ones: a regression within each of m classes.
+    """Each candidate column given the chosen ones: a regression within each fold and class.
 
     Adding the column x adds `levels − (x + slopes · (chosen, 1))² × rates` to a class's score.
     """
 
-    slopes: Floats  # (candidates, m, chosen + 1)
-    rates: Floats  # (candidates, m, 1)
-    levels: Floats  # (candidates, m, 1)
+    slopes: Floats  # (candidates, f, m, k + 1)
+    rates: Floats  # (candidates, f, m, 1)
+    levels: Floats  # (candidates, f, m, 1)
 
 
 class FoldClasses:
@@ -78,42 +85,41 @@ class FoldClasses:
         self._cached: dict[int, Floats] = {}
         self._n_cached = n_cached
 
-    def scorers(self, chosen: Indices, shrinkage: Shrinkage) -> list[Scorer]:
-        """Each fold's classifier on the chosen columns."""
+    def factors(self, chosen: Indices, shrinkage: Shrinkage) -> Factors:
+        """Every fold's classifier on the chosen columns."""
         covariances = self._shrunk(self._covariances(chosen, chosen), shrinkage)
         covariances += np.diag(shrinkage.safe_ridge * self._ridge_shape[chosen])
-        m = len(self._spans)
-        owners, shares = np.arange(m), np.ones(m)
-        return [
-            Scorer(GaussianClasses.unchecked(means, spreads, priors, owners, shares))
-            for means, spreads, priors in zip(
-                self._means[:, :, chosen], covariances, self._priors, strict=True
+        g, k = self.sizes.size, len(chosen)
+        means, covariances = self._means[:, :, chosen].reshape(g, k), covariances.reshape(g, k, k)
+        scorer = Scorer(
+            GaussianClasses.unchecked(
+                means, covariances, self._priors.ravel(), np.arange(g), np.ones(g)
             )
-        ]
+        )
+        affine = np.concatenate([scorer.whiteners, -scorer.white_means[:, :, None]], axis=2)
+        shape = self.sizes.shape
+        return Factors(affine.reshape(*shape, k, k + 1), scorer.peaks.reshape(*shape, 1))
 
-    def extensions(
-        self, chosen: Indices, scorers: list[Scorer], candidates: Indices, shrinkage: Shrinkage
-    ) -> list[Extension]:
-        """For each fold, the row that each candidate would add to each Cholesky factor."""
+    def extension(
+        self, chosen: Indices, factors: Factors, candidates: Indices, shrinkage: Shrinkage
+    ) -> Extension:
+        """The row that each candidate would add to each Cholesky factor: a rank-one update."""
         crosses = self._shrunk(self._covariances(chosen, candidates), shrinkage)
-        whiteners = np.stack([scorer.whiteners for scorer in scorers])
-        rows = whiteners @ crosses
+        rows = factors.whiteners[..., :-1] @ crosses
         ridge = shrinkage.safe_ridge * self._ridge_shape[candidates]
         unexplained = self._shrunk(self._variances[:, :, candidates], shrinkage)
-        unexplained -= np.einsum("fmsc,fmsc->fmc", rows, rows)
-        unexplained = (np.maximum(unexplained, 0) + ridge).mT[..., None]
-        slopes = whiteners.mT @ rows
-        intercepts = self._means[:, :, None, chosen] @ slopes - self._means[:, :, None, candidates]
-        slopes = np.concatenate([-slopes, intercepts], axis=2).transpose(0, 3, 1, 2)
+        unexplained -= np.einsum("fmkc,fmkc->fmc", rows, rows)
+        unexplained = (np.maximum(unexplained, 0) + ridge)[:, :, None]
+        slopes = -factors.whiteners.mT @ rows
+        slopes[:, :, -1] -= self._means[:, :, candidates]
         parts = slopes, 0.5 / unexplained, -0.5 * np.log(unexplained)
-        singles = (np.ascontiguousarray(part, np.float32) for part in parts)
-        return list(map(Extension, *singles))
+        return Extension(*(part.transpose(3, 0, 1, 2).astype(np.float32, "C") for part in parts))
 
     def _shrunk(self, entries: Floats, shrinkage: Shrinkage) -> Floats:
         """`Shrinkage.apply` without the ridge, on any entries (f, m, ...) of the covariances."""
         flat = entries.reshape(*self.sizes.shape, -1)
         borrowed = shrinkage.borrowed(self.sizes)[:, :, None]
-        return ((1 - borrowed) * flat + borrowed * (self._pool @ flat)).reshape(entries.shape)
+        return np.reshape((1 - borrowed) * flat + borrowed * (self._pool @ flat), entries.shape)
 
     def _covariances(self, chosen: Indices, others: Indices) -> Floats:
         """(f, m, chosen, others)"""

@@ -4,34 +4,21 @@ Several classifiers, linear and quadratic, are fitted in each fold. For each pai
 by those that did best in the other folds, so that the choice does not flatter the result.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.frame import Frame
-from bayesproj.gaussians.scoring import Scorer
-from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.analysis.pair_classifiers import panel_scores
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import encode
-from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split, make_splits
 
-_LINEAR_RIDGES = (1e-2, 1e-8, 1e-4, 0.3, 10.0)
-#: Pooling is in rows for each dimension.
-_QUADRATIC = (Shrinkage(2.0, 1e-4), Shrinkage(0.05, 1e-8), Shrinkage(0.3, 0.1))
 #: Classifiers within so many standard errors of the best share a pair; picking one adds noise.
 _AS_GOOD = 1.5
-_FRAME_WIDTH = 256
-#: Quadratic classifiers get as many dimensions as this many multiplications for a fold allow.
-_QUADRATIC_WORK, _LEAST_QUADRATIC_WIDTH = 3e8, 24
-_BLOCK_VALUES = 2**19
 #: Few rows are split in several ways, since the luck of one split would show.
 _ROWS_WORTH_REPEATING, _MOST_REPEATS = 1_000, 3
 
@@ -82,63 +69,17 @@ def _mistakes(summary: Summary, split: Split) -> NDArray[np.uint8]:
     """(classifiers, m, test rows): 2 where a class beats the row's own, and 1 where it ties."""
     training, test = summary.sample.take(split.train), summary.sample.take(split.test)
     low, high = summary.feature_range
-    frame = Frame.of_rows(training, high - low, _FRAME_WIDTH)
     marks = []
-    for scores in _scores(frame.place(training), frame.variances, frame.place(test).X):
+    for scores in panel_scores(training, high - low, test):
         own = scores[test.codes, np.arange(len(test))]
         margin = 1e-9 * (1 + np.abs(own))
         marks.append((scores > own + margin).astype(np.uint8) + (scores >= own - margin))
     return np.array(marks)
 
 
-def _scores(training: Rows, variances: Floats, X: Floats) -> Iterator[Floats]:
-    """Each classifier's (m, rows) log densities, for rows in a frame with these variances."""
-    counts = training.class_counts()
-    shares = training.frequencies / counts[training.codes]
-    means = _by_class(training.X.T, training.codes, shares, len(counts)).T
-    for ridge in _LINEAR_RIDGES:
-        slopes = means / (variances + ridge)
-        yield slopes @ X.T - (slopes * means).sum(axis=1)[:, None] / 2
-    if not len(variances):
-        return
-
-    m, width = means.shape
-    affordable = int(np.sqrt(_QUADRATIC_WORK / (m * (len(X) + 2 * width))))
-    axes = np.eye(width)
-    if width > (affordable := max(affordable, _LEAST_QUADRATIC_WIDTH)):
-        squares = (training.X - means[training.codes]).T ** 2
-        spreads = _by_class(squares, training.codes, shares, m).T
-        axes = _telling_axes(means, spreads, variances, counts, affordable)
-        training, X = replace(training, X=training.X @ axes.T), X @ axes.T
-    statistics = ClassStatistics.from_rows(training)
-    covariances, sizes = statistics.covariances, statistics.sizes
-    for pooling, ridge in _QUADRATIC:
-        shrunk = Shrinkage(pooling * len(axes), ridge).apply(covariances, sizes, np.ones(len(axes)))
-        scorer = Scorer(
-            GaussianClasses.unchecked(
-                statistics.means, shrunk, np.full(m, 1 / m), np.arange(m), np.ones(m)
-            )
-        )
-        blocks = slices(len(X), max(64, _BLOCK_VALUES // scorer.width))
-        yield np.hstack([scorer.scores(X[block].T) for block in blocks])
-
-
-def _telling_axes(
-    means: Floats, spreads: Floats, variances: Floats, counts: Floats, k: int
-) -> Floats:
-    """k orthonormal axes: Fisher's, then the coordinates in which classes' variances differ most."""
-    scales = (variances + _LINEAR_RIDGES[0]) ** -0.5
-    fisher = np.linalg.svd(means[counts > 0] * scales, full_matrices=False)[2]
-    fisher = fisher[: min(np.count_nonzero(counts) - 1, 2 * k // 3)] * scales
-    unlike = counts @ np.log(0.1 + spreads * scales**2) / counts.sum()
-    unlike -= np.log(0.1 + variances * scales**2)
-    coordinates = np.eye(len(scales))[np.argsort(unlike)[: k - len(fisher)]]
-    return np.asarray(np.linalg.qr(np.concatenate([fisher, coordinates]).T)[0].T)
-
-
-def _by_class(values: NDArray[np.generic], codes: Indices, weights: Floats, m: int = 0) -> Floats:
-    """Weighted sums along the last axis, one for each class; by default, as many as rivals."""
-    sums = np.zeros((*values.shape[:-1], m or values.shape[-2]))
+def _by_class(values: NDArray[np.uint8], codes: Indices, weights: Floats) -> Floats:
+    """From (classifiers, m, rows) to (classifiers, m, m), by summing each class's rows."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-2]))
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
         sums[..., code] = values[..., members] @ weights[members]

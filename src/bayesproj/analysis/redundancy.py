@@ -107,7 +107,7 @@ def _copies(units: Floats) -> list[tuple[int, Indices]]:
     marks = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
     order = np.argsort(marks)
     breaks = np.flatnonzero(np.diff(marks[order]) > 5 * UNEXPLAINED**0.5) + 1
-    found = []
+    found: list[tuple[int, Indices]] = []
     for run in np.split(order, breaks):
         run = np.sort(run)
         while len(run) > 1:

@@ -60,7 +60,7 @@ def select(
             curve = selection_curve(summary, splits, settings, sizes)
         size = settings.size
         if size == "auto":
-            size = curve.best_size() or min(max(len(summary.labels) - 1, sizes[0]), sizes[-1])
+            size = curve.best_size or min(max(len(summary.labels) - 1, sizes[0]), sizes[-1])
         fit = SubsetFit(summary, splits, settings, size)
         subset = fit.polish(size)
         roles = zip(subset, fit.roles(subset), strict=True) if final else ()

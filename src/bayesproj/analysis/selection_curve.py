@@ -23,19 +23,13 @@ _MOST_SPLITS = 30
 _PATIENCE = 6
 
 
-@dataclass(frozen=True)
+@dataclass
 class Curve:
     """`points` follow the objective, which may be the worst pair's error; `errors` are overall."""
 
     points: list[CurvePoint] = field(default_factory=list)
     errors: dict[int, float] = field(default_factory=dict)
-
-    def best_size(self) -> int | None:
-        """The fewest columns within a standard error of the least error."""
-        if not self.points:
-            return None
-        best = min(self.points, key=lambda point: point.error)
-        return next(p.size for p in self.points if p.error <= best.error + best.standard_error)
+    best_size: int | None = None
 
 
 def selection_curve(
@@ -57,6 +51,7 @@ def selection_curve(
     weights = balanced * priors[rows.codes]
     if not weights.any():
         return curve
+    influences = []
     for size in sizes:
         scores = np.hstack([_scores(fit, size, X) for fit, X in zip(fits, parts, strict=True)])
         wrong = scores.argmax(axis=0) != rows.codes
@@ -68,9 +63,25 @@ def selection_curve(
         error = float(np.average(wrong, weights=counted))
         spread = standard_error(wrong.astype(np.float64), counted, rows.groups)
         curve.points.append(CurvePoint(size, error, spread))
-        if automatic and (error == 0 or size >= (curve.best_size() or 0) + _PATIENCE):
+        influences.append((wrong - error) * counted / counted.mean())
+        curve.best_size = _fewest_as_good(curve.points, influences, rows)
+        if automatic and (error == 0 or size >= curve.best_size + _PATIENCE):
             break
     return curve
+
+
+def _fewest_as_good(points: list[CurvePoint], influences: list[Floats], rows: Rows) -> int:
+    """The smallest size whose error is within a standard error of the least.
+
+    That is the standard error of the difference: all sizes are scored on the same rows, so most
+    of the uncertainty of each is shared.
+    """
+    best = min(range(len(points)), key=lambda place: points[place].error)
+    for point, influence in zip(points[:best], influences, strict=False):
+        spread = standard_error(influence - influences[best], np.ones(len(rows)), rows.groups)
+        if point.error <= points[best].error + spread:
+            return point.size
+    return points[best].size
 
 
 def _scores(fit: SubsetFit, size: int, X: Floats) -> Floats:

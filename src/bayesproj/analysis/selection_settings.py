@@ -35,6 +35,8 @@ class SelectionSettings:
 
         A training fold is not held `strict`ly to that: a feature may vary only outside it.
         """
+        if not summary.counts.any():
+            raise ValueError("every row has a weight of zero, so there is nothing to fit.")
         if (summary.counts > 0).sum() < 2:
             raise ValueError("the labels hold 1 class; at least 2 are needed.")
         if both := set(self.include) & set(self.exclude):
@@ -66,9 +68,10 @@ def column_numbers(given: Any, summary: Summary, option: str) -> Subset:
     number_of = {name: number for number, name in enumerate(names)}
     numbers = set()
     for item in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        is_number = not isinstance(item, bool) and isinstance(item, Integral)
         if isinstance(item, str) and item in number_of:
             numbers.add(number_of[item])
-        elif isinstance(item, Integral) and type(item) is not bool and 0 <= int(item) < n_features:
+        elif is_number and 0 <= int(item) < n_features:
             numbers.add(int(item))
         else:
             raise ValueError(

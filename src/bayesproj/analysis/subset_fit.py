@@ -6,12 +6,11 @@ import numpy as np
 
 from bayesproj.analysis.selection_settings import SelectionSettings
 from bayesproj.analysis.subset_loss import SubsetLoss
+from bayesproj.analysis.subset_scope import one_at_a_time, scored_splits, shortlist
 from bayesproj.analysis.subset_search import Subset, SubsetSearch
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage, ridge_variances
-from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split
 from bayesproj.tuning.workspace import resolve_priors
@@ -19,12 +18,11 @@ from bayesproj.tuning.workspace import resolve_priors
 _FIRST_SHRINKAGE = Shrinkage(pooling=4.0, ridge=1e-4)
 #: For each shrinkage: its least and greatest value, and the factor between neighbours.
 _LADDERS = {"pooling": (1 / 16, 4.0**8, 4.0), "ridge": (1e-8, 10.0, 10.0)}
-#: Covariances that a search may hold: folds × classes × candidates × size.
-_HELD_VALUES = 2**23
-_FEWEST_CANDIDATES = 256
-#: Swaps may cost this many times the forward steps, and in any case so much work.
-_SWAP_EFFORT, _LEAST_SWAP_WORK = 2.0, 4e7
-_PATIENCE = 3
+#: Swaps may cost this many times the forward steps.
+_SWAP_EFFORT = 2.0
+#: Work that nobody will notice, a few hundredths of a second. Small problems search more widely.
+_SPARE_WORK = 2e7
+_BEAM_WIDTH, _PATIENCE = 12, 2
 
 
 class SubsetFit:
@@ -41,21 +39,19 @@ class SubsetFit:
         X = np.subtract(sample.X, low, dtype=np.float64)
         X /= spans
         X -= X.mean(axis=0)
-        within, merit = _one_at_a_time(replace(sample, X=X), self.priors)
-        ridge = ridge_variances(within, (high > low).astype(np.float64))
+        within, merit = one_at_a_time(replace(sample, X=X), self.priors)
+        ridge = ridge_variances(within, 1.0 * ((high > low) | (high == low).all()))
         ridge[ridge == 0] = ridge.max()
         self._ridge_shape = ridge * spans**2
 
-        splits = _testing_every_class(splits, sample.codes)
-        room = max(
-            _HELD_VALUES // (len(splits) * len(self.priors) * most), _FEWEST_CANDIDATES, most
-        )
-        merit[high == low] = -1  # a constant column may have to serve, in a fold that is short
+        splits = scored_splits(splits, summary)
+        merit[high == low] = -1
         merit[list(settings.exclude)], merit[list(settings.include)] = -np.inf, np.inf
-        room = min(room, max(np.count_nonzero(merit >= 0), most))
-        self._columns = np.sort(np.argsort(-merit, kind="stable")[:room])
+        self._columns = shortlist(merit, most, len(splits) * len(self.priors))
         self.loss = SubsetLoss(
-            replace(sample, X=X if room == len(merit) else X.take(self._columns, axis=1)),
+            replace(
+                sample, X=X if len(self._columns) == len(merit) else X.take(self._columns, axis=1)
+            ),
             splits,
             self.priors,
             ridge[self._columns],
@@ -76,12 +72,14 @@ class SubsetFit:
         return self._outer(self._search.best(size))
 
     def polish(self, size: int) -> Subset:
-        """The forward choice of this size, improved by swaps."""
+        """The forward choice, improved by a wider search where that is cheap, and by swaps."""
         self.forward(size)
-        budget = max(_SWAP_EFFORT * self.loss.work, _LEAST_SWAP_WORK)
+        forward_work = self.loss.work
         self._retune(self._search.best(size))
-        best = self._search.swap(size, _PATIENCE, budget)
-        return self._outer(best)
+        if 2 * forward_work < _SPARE_WORK:
+            self._search.widen(size, _BEAM_WIDTH, _SPARE_WORK)
+        budget = max(_SWAP_EFFORT * forward_work, _SPARE_WORK)
+        return self._outer(self._search.swap(size, _PATIENCE, budget))
 
     def roles(self, subset: Subset) -> list[tuple[float, Subset]]:
         """For each column, how much the loss rises without it, and its near-equivalents."""
@@ -129,34 +127,3 @@ class SubsetFit:
 
     def _outer(self, subset: Subset) -> Subset:
         return tuple(self._columns[list(subset)].tolist())
-
-
-def _one_at_a_time(rows: Rows, priors: Floats) -> tuple[Floats, Floats]:
-    """Each column's pooled variance, and how well it separates alone.
-
-    The second is log(total variance) − mean log(class variance), which bounds twice the
-    information that the column has about the class, in its means and its variances alike.
-    """
-    counts, frequencies = rows.class_counts(), rows.frequencies
-    means, variances = np.zeros((2, len(counts), rows.X.shape[1]))
-    for code in np.flatnonzero(counts):
-        members = np.flatnonzero(rows.codes == code)
-        own, shares = rows.X[members], frequencies[members] / counts[code]
-        means[code] = shares @ own
-        own -= means[code]
-        variances[code] = shares @ np.square(own, out=own)
-    within = counts @ variances / counts.sum()
-    borrowed = _FIRST_SHRINKAGE.borrowed(rows.class_sizes())[:, None]
-    variances += borrowed * (within - variances) + 1e-12
-    total = priors @ (variances + (means - priors @ means) ** 2)
-    return within, np.maximum(np.log(total) - priors @ np.log(variances), 0)
-
-
-def _testing_every_class(splits: list[Split], codes: Indices) -> list[Split]:
-    """A class that can't be held out still has to be recognised: score it on its training rows."""
-    if not splits:
-        return [Split(np.arange(len(codes)), np.arange(len(codes)))]
-    tested = np.zeros(codes.max() + 1, bool)
-    for train, test in splits:
-        tested[np.intersect1d(codes[train], codes[test])] = True
-    return [Split(train, np.append(test, train[~tested[codes[train]]])) for train, test in splits]

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.analysis.fold_classes import Extension, FoldClasses
+from bayesproj.analysis.fold_classes import Extension, Factors, FoldClasses
 from bayesproj.analysis.subset_search import Subset
-from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.rows import Rows
 from bayesproj.tuning.splits import Split
@@ -19,7 +18,7 @@ from bayesproj.tuning.splits import Split
 #: Candidates are screened on so many rows, and the best quarter go on to four times as many.
 _SCREENING_ROWS = 256
 _CUT = 4
-_FINALISTS = 8
+_FINALISTS, _MOST_RETURNED = 8, 16
 #: A scan of fewer values than this is not worth screening for.
 _SMALL_SCAN = 2**19
 _BLOCK_VALUES = 2**17
@@ -27,16 +26,16 @@ _BLOCK_VALUES = 2**17
 _REACH = 60.0
 #: Under the worst-pair objective, the weight of the mean pair, which settles near-ties.
 _TIE_BREAK = 0.02
-#: What the calls for one fold cost, in values of a scan.
-_OVERHEAD = 40_000
+#: What the calls of one evaluation cost, in values of a scan.
+_OVERHEAD = 100_000
 
 
 class _Tested(NamedTuple):
-    """Held-out rows of one fold, sorted by class, and the classifier's view of them so far."""
+    """The held-out rows of all f folds. Shorter folds are padded with rows of no weight."""
 
-    rows: Indices
-    weights: Floats
-    scores: Floats  # (m, rows)
+    rows: Indices  # (f, r)
+    weights: Floats  # (f, r); for the worst pair (f, r, m), zero but in the row's class
+    own: Indices  # (f × r,) where each row's own class lies in an (f, m, r) array
 
 
 class SubsetLoss:
@@ -58,131 +57,131 @@ class SubsetLoss:
     ) -> None:
         order = np.argsort(rows.codes, kind="stable")
         places = np.argsort(order)
-        X, self._codes, frequencies = rows.X[order], rows.codes[order], rows.frequencies[order]
+        X, self._codes = rows.X[order], rows.codes[order]
         self._columns = np.ones((X.shape[1] + 1, len(X)), np.float32)  # the last stays 1
         self._columns[:-1] = X.T
-        training = np.zeros((len(splits), len(X)))
-        for weights, split in zip(training, splits, strict=True):
-            weights[places[split.train]] = frequencies[places[split.train]]
+        training, testing = np.zeros((2, len(splits), len(X)))
+        for fold, (train, test) in enumerate(splits):
+            training[fold, places[train]] = rows.frequencies[train]
+            testing[fold, places[test]] = rows.frequencies[test]
         priors = (priors > 0) / np.count_nonzero(priors) if worst_pair else priors
         self._classes = FoldClasses(X, self._codes, training, priors, ridge_shape, n_cached)
 
-        tests = [np.sort(places[split.test]) for split in splits]
-        learnt = (self._classes.sizes > 0) & (priors > 0)
-        tests = [test[known[self._codes[test]]] for test, known in zip(tests, learnt, strict=True)]
-        tested = np.concatenate(tests)
-        totals = np.bincount(self._codes[tested], frequencies[tested], len(priors))
-        shares = (1 if worst_pair else priors) / np.where(totals > 0, totals, np.inf)
-        self._tests = [(test, frequencies[test] * shares[self._codes[test]]) for test in tests]
-        self._n_tested = len(tested)
+        testing *= ((self._classes.sizes > 0) & (priors > 0))[:, self._codes]
+        totals = np.bincount(self._codes, testing.sum(axis=0), len(priors))
+        testing *= ((1 if worst_pair else priors) / np.where(totals > 0, totals, np.inf))[
+            self._codes
+        ]
         self._pairs = np.triu(np.outer(totals > 0, totals > 0), 1) if worst_pair else None
         self._n_classes = len(priors)
+        tested = _gathered(testing > 0)
+        self._weights = np.take_along_axis(testing, tested, axis=1)
+        self._all = self._tested(tested, self._weights)
         self.shrinkage = shrinkage
         self.work = 0.0
 
     def value(self, subset: Subset) -> float:
         chosen = np.array(subset, np.intp)
-        folds = self._tested(chosen, self._classes.scorers(chosen, self.shrinkage))
-        sums = sum(self._sums(fold.scores[None], fold.rows, fold.weights) for fold in folds)
-        return self._finish(sums)[0]
+        scores = self._scores(chosen, self._classes.factors(chosen, self.shrinkage))
+        return float(self._losses(scores[None], self._all)[0])
 
     def additions(self, subset: Subset) -> dict[int, float]:
-        """The loss after adding each column that survives the screening."""
+        """The loss after adding each of the columns that come best through the screening."""
         chosen = np.array(subset, np.intp)
-        scorers = self._classes.scorers(chosen, self.shrinkage)
-        folds = self._tested(chosen, scorers)
-        candidates = np.delete(np.arange(len(self._columns) - 1), chosen)
-        extensions = self._classes.extensions(chosen, scorers, candidates, self.shrinkage)
-        self.work += extensions[0].slopes.size * len(folds) * 4
-        alive, n_rows, doubt = np.arange(len(candidates)), _SCREENING_ROWS, None
+        factors = self._classes.factors(chosen, self.shrinkage)
+        scores = self._scores(chosen, factors)
+        alive = np.delete(np.arange(len(self._columns) - 1), chosen)
+        extension = self._classes.extension(chosen, factors, alive, self.shrinkage)
+        self.work += _OVERHEAD + 4 * extension.slopes.size
+        n_rows, doubt = _SCREENING_ROWS, None
         while (
             len(alive) > _FINALISTS
-            and 2 * n_rows < self._n_tested
-            and len(alive) * self._n_classes * self._n_tested > _SMALL_SCAN
+            and 2 * n_rows < self._weights.size
+            and len(alive) * scores.size > _SMALL_SCAN
         ):
-            doubt = doubt or [self._doubt(fold) for fold in folds]
-            few = _importance_sample(folds, doubt, n_rows)
-            losses = self._scan(chosen, candidates, alive, extensions, few)
-            kept = max(_FINALISTS, len(alive) // _CUT)
-            alive, n_rows = alive[np.argsort(losses, kind="stable")[:kept]], n_rows * _CUT
-        losses = self._scan(chosen, candidates, alive, extensions, folds)
-        return dict(zip(candidates[alive].tolist(), losses, strict=True))
+            doubt = self._doubt(scores) if doubt is None else doubt
+            places, weights = _importance_sample(self._weights, doubt, n_rows)
+            few = self._tested(np.take_along_axis(self._all.rows, places, axis=1), weights)
+            their_scores = np.take_along_axis(scores, places[:, None], axis=2)
+            losses = self._scan(chosen, alive, extension, few, their_scores)
+            kept = np.argsort(losses, kind="stable")[: max(_FINALISTS, len(alive) // _CUT)]
+            alive, extension = alive[kept], Extension(*(part[kept] for part in extension))
+            n_rows *= _CUT
+        losses = self._scan(chosen, alive, extension, self._all, scores)
+        best = np.argsort(losses, kind="stable")[:_MOST_RETURNED]
+        return dict(zip(alive[best].tolist(), losses[best].tolist(), strict=True))
 
-    def _tested(self, chosen: Indices, scorers: list[Scorer]) -> list[_Tested]:
-        points = self._columns[chosen].astype(np.float64)
-        folds = []
-        for (rows, weights), scorer in zip(self._tests, scorers, strict=True):
-            scores = scorer.scores(points[:, rows])
-            scores -= scores.max(axis=0)
-            folds.append(_Tested(rows, weights, scores.astype(np.float32)))
-            self.work += _OVERHEAD + scores.size * (2 + len(chosen) ** 2 / 100)
-        return folds
+    def _tested(self, rows: Indices, weights: Floats) -> _Tested:
+        (f, r), m, codes = rows.shape, self._n_classes, self._codes[rows]
+        if self._pairs is not None:
+            weights = weights[:, :, None] * (codes[:, :, None] == np.arange(m))
+        own = (np.arange(f)[:, None] * m + codes) * r + np.arange(r)
+        return _Tested(rows, weights.astype(np.float32), own.ravel())
 
-    def _scan(
-        self,
-        chosen: Indices,
-        candidates: Indices,
-        alive: Indices,
-        extensions: list[Extension],
-        folds: list[_Tested],
-    ) -> list[float]:
-        """The loss with each living candidate added, by a rank-one update of every score."""
-        m = self._n_classes
-        given = self._columns[np.append(chosen, -1)]
-        points = [given[:, fold.rows] for fold in folds]
-        widest = max(m, *(len(fold.rows) for fold in folds))
-        losses = []
-        for block in slices(len(alive), max(1, _BLOCK_VALUES // (m * widest))):
-            which = alive[block]
-            columns = self._columns[candidates[which]]
-            sums: Floats | int = 0
-            for fold, extension, known in zip(folds, extensions, points, strict=True):
-                scores = extension.slopes[which].reshape(-1, len(known)) @ known
-                scores = scores.reshape(len(which), m, len(fold.rows))
-                scores += columns.take(fold.rows, axis=1)[:, None]
-                scores *= scores
-                scores *= extension.rates[which]
-                np.subtract(extension.levels[which], scores, out=scores)
-                scores += fold.scores
-                sums = sums + self._sums(scores, fold.rows, fold.weights)
-                self.work += scores.size + _OVERHEAD / 4
-            losses += self._finish(sums)
-        return losses
+    def _points(self, chosen: Indices, rows: Indices) -> Floats:
+        """The chosen columns and a 1, (f, k + 1, r)."""
+        return np.swapaxes(self._columns[np.append(chosen, -1)].take(rows, axis=1), 0, 1)
 
-    def _odds(self, scores: Floats, rows: Indices) -> Floats:
-        """Scores (candidates, m, rows) become the odds of each rival against the row's class."""
-        own = np.s_[:, self._codes[rows], np.arange(len(rows))]
-        scores -= np.ascontiguousarray(scores[own])[:, None]
-        np.exp(scores.clip(-_REACH, _REACH, out=scores), out=scores)
-        scores[own] = 0
+    def _scores(self, chosen: Indices, factors: Factors) -> Floats:
+        """(f, m, r) for all held-out rows, the best of each being 0."""
+        f, m, k, _ = factors.whiteners.shape
+        whiteners = factors.whiteners.reshape(f, m * k, k + 1).astype(np.float32)
+        points = self._points(chosen, self._all.rows)
+        scores = np.empty((f, m, points.shape[2]), np.float32)
+        for block in slices(scores.shape[2], max(64, _BLOCK_VALUES // (f * m * (k + 1)))):
+            white = (whiteners @ points[:, :, block]).reshape(f, m, k, block.stop - block.start)
+            np.einsum("fmkr,fmkr->fmr", white, white, out=scores[:, :, block])
+        scores *= -0.5
+        scores += factors.peaks.astype(np.float32)
+        scores -= scores.max(axis=1, keepdims=True)
+        self.work += _OVERHEAD + scores.size * (1 + k / 4 + k**2 / 100)
         return scores
 
-    def _sums(self, scores: Floats, rows: Indices, weights: Floats) -> Floats:
-        """Weighted losses: in all, (candidates,), or by rival and class, (candidates, m, m)."""
-        odds = self._odds(scores, rows)
-        if self._pairs is None:
-            return _loss(odds.sum(axis=1)) @ weights
-        sums = np.zeros((len(odds), *self._pairs.shape))
-        if len(rows):
-            present, starts = np.unique(self._codes[rows], return_index=True)
-            sums[:, :, present] = np.add.reduceat(_loss(odds) * weights, starts, axis=2)
-        return sums
+    def _scan(
+        self, chosen: Indices, alive: Indices, extension: Extension, tested: _Tested, base: Floats
+    ) -> Floats:
+        """The loss with each living candidate added, by one more term in each score of `base`."""
+        points = self._points(chosen, tested.rows)
+        held = base.size if self._pairs is None else base.size + len(base) * self._pairs.size
+        losses = []
+        for block in slices(len(alive), max(1, _BLOCK_VALUES // held)):
+            scores = extension.slopes[block] @ points
+            scores += self._columns[alive[block]].take(tested.rows, axis=1)[:, :, None]
+            scores *= scores
+            scores *= extension.rates[block]
+            np.subtract(extension.levels[block], scores, out=scores)
+            scores += base
+            losses.append(self._losses(scores, tested))
+        self.work += len(alive) * base.size
+        return np.concatenate(losses)
 
-    def _finish(self, sums: Floats | int) -> list[float]:
-        losses = np.asarray(sums)
-        if self._pairs is not None:
-            pairs = (losses + losses.mT)[:, self._pairs] / 2
-            losses = pairs.max(axis=1, initial=0) + _TIE_BREAK * pairs.sum(axis=1) / max(
-                pairs.shape[1], 1
-            )
+    def _losses(self, scores: Floats, tested: _Tested) -> Floats:
+        """One loss for each candidate's (f, m, r) scores, which are overwritten."""
+        odds = _odds(scores, tested.own)
+        if self._pairs is None:
+            losses = np.vecdot(_loss(odds.sum(axis=2)), tested.weights).sum(axis=1)
+        else:
+            rates = (_loss(odds) @ tested.weights).sum(axis=1)
+            pairs = (rates + rates.mT)[:, self._pairs] / 2
+            mean = pairs.sum(axis=1) / max(pairs.shape[1], 1)
+            losses = pairs.max(axis=1, initial=0) + _TIE_BREAK * mean
         # Rounding lets copies of a column tie, whatever their units; the first then wins.
         fractions, exponents = np.frexp(losses)
-        return list(np.ldexp(np.round(fractions * 2**16), exponents - 16).tolist())
+        return np.asarray(np.ldexp(np.round(fractions * 2**15), exponents - 15))
 
-    def _doubt(self, fold: _Tested) -> Floats:
-        """How much each row's loss is likely to vary between candidates."""
-        losses = _loss(self._odds(fold.scores[None].copy(), fold.rows)[0].sum(axis=0))
-        return np.asarray(np.sqrt(losses * np.maximum(1.1 - losses, 0)) + 0.03)
+    def _doubt(self, scores: Floats) -> Floats:
+        """How much each row's loss is likely to vary between candidates, (f, r)."""
+        losses = _loss(_odds(scores[None].copy(), self._all.own)[0].sum(axis=1))
+        return np.asarray(np.sqrt(losses * (1.1 - losses)) + 0.03)
+
+
+def _odds(scores: Floats, own: Indices) -> Floats:
+    """Scores (candidates, f, m, r) become the odds of each rival against the row's own class."""
+    flat = scores.reshape(len(scores), -1)
+    scores -= flat.take(own, axis=1).reshape(*scores.shape[:2], 1, -1)
+    np.exp(scores.clip(-_REACH, _REACH, out=scores), out=scores)
+    flat[:, own] = 0
+    return scores
 
 
 def _loss(odds: Floats) -> Floats:
@@ -191,15 +190,15 @@ def _loss(odds: Floats) -> Floats:
     return np.asarray(odds / (root * (root + 1)))
 
 
-def _importance_sample(folds: list[_Tested], doubt: list[Floats], n_rows: int) -> list[_Tested]:
+def _importance_sample(weights: Floats, doubt: Floats, n_rows: int) -> tuple[Indices, Floats]:
     """A systematic sample of about `n_rows`, mostly rows in doubt, weighted to stand for all."""
-    masses = [fold.weights * doubts for fold, doubts in zip(folds, doubt, strict=True)]
-    step = sum(mass.sum() for mass in masses) / n_rows
-    sample, passed = [], 0.5
-    for fold, mass in zip(folds, masses, strict=True):
-        chances = np.minimum(mass / step, 1)
-        marks = passed + np.concatenate([[0], chances.cumsum()])
-        taken, passed = np.flatnonzero(np.diff(np.floor(marks))), marks[-1]
-        weights = fold.weights[taken] / chances[taken]
-        sample.append(_Tested(fold.rows[taken], weights, fold.scores.take(taken, axis=1)))
-    return sample
+    masses = weights * doubt
+    chances = np.clip(masses * (n_rows / masses.sum()), 1e-30, 1)
+    taken = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0).reshape(chances.shape) > 0
+    places = _gathered(taken)
+    return places, np.take_along_axis(taken * weights / chances, places, axis=1)
+
+
+def _gathered(marked: Mask) -> Indices:
+    """The places of each row's marks, padded to one length with places that have none."""
+    return np.argsort(~marked, axis=1, kind="stable")[:, : max(marked.sum(axis=1).max(), 1)]

@@ -42,6 +42,19 @@ class SubsetSearch:
                 self._grow(self._leaders(smaller)[0])
         return self._leaders(size)[0]
 
+    def widen(self, size: int, width: int, budget: float) -> None:
+        """Step forward again from the `width` best subsets of each size, as far as `budget` allows.
+
+        That finds columns which are of use only together, and which no single swap brings in.
+        """
+        self._value(self.required)
+        smaller_sizes = range(len(self.required), size)
+        for smaller in smaller_sizes:
+            limit = self.loss.work + budget / len(smaller_sizes)
+            for subset in self._leaders(smaller)[:width]:
+                if self.loss.work < limit:
+                    self._grow(subset)
+
     def swap(self, size: int, patience: int, budget: float) -> Subset:
         """Exchange one column at a time, and return the best subset of this size.
 

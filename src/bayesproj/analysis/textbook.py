@@ -30,7 +30,8 @@ class Textbook(NamedTuple):
 
 
 def textbook_measures(source: Summary | ClassStatistics | GaussianClasses) -> Textbook:
-    """Columns that are redundant in all rows are left out first: they'd make every class singular."""
+    """Redundant columns are left out first, since they would make every class singular."""
+    regular: Indices
     if isinstance(source, GaussianClasses):
         m = source.n_classes
         order = np.argsort(source.owners)

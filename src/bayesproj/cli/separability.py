@@ -121,7 +121,7 @@ def _notes(pairs: list[ClassPair], dataset: Dataset) -> list[str]:
     if untested := sum(math.isnan(pair.held_out_error) for pair in pairs):
         notes.append(
             f"Nothing could be held out for {counted(untested, 'pair')}, listed last, where a "
-            f"class has a single {dataset.grouping or unit}. `bayesproj inspect` names such classes."
+            f"class has a single {dataset.grouping or unit}. `bayesproj inspect` names them."
         )
     return notes
 

@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from bayesproj.analysis.selection import Choice, select
 from bayesproj.analysis.selection_settings import SelectionSettings, column_numbers
 from bayesproj.estimators.base import ModelClassifier
-from bayesproj.runtime.arrays import Mask
+from bayesproj.runtime.arrays import Array, Mask, beside, is_dask, is_foreign, namespace
 from bayesproj.tuning.settings import Auto
 
 
@@ -40,7 +40,8 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     n_features_to_select_ : how many
     choices_ : each one's `column`, `worth` and near-`equivalents`, the most valuable first
     error_by_dimension_ : size, error and standard error at each size; for "worst_pair", that
-        pair's error. Forward selection is repeated inside each split, so the choice can't flatter it.
+        pair's error. Forward selection is repeated inside each split, so the choice can't
+        flatter it.
     held_out_error_ : the overall error at the chosen size, found in the same way; None if nothing
         could be held out
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians; optimistic
@@ -93,6 +94,20 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         selection = select(summary, settings, splits)
         self._model, self.choices_ = selection.model, selection.choices
         return self
+
+    def transform(self, X: Any) -> Array:
+        """The chosen columns, in order. Dask stays lazy, and arrays stay on their device."""
+        columns = self.get_support(indices=True)
+        if is_dask(X):
+            self.predict(X)  # computes nothing, and refuses columns that don't fit
+            if not hasattr(X, "columns"):
+                return X[:, columns]
+            names = self.model_.narrowed().features.names
+            return X.iloc[:, columns] if names is None else X[list(names)]
+        if is_foreign(X):
+            X = self.model_.matched(X)
+            return namespace(X).take(X, beside(columns, X), axis=1)
+        return super().transform(X)
 
     @property
     def support_(self) -> Mask:

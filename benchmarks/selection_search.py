@@ -1,0 +1,50 @@
+"""How often the search for bands finds the best subset."""
+
+from itertools import combinations
+
+import numpy as np
+from harness import Figure
+
+from bayesproj.analysis.selection_settings import SelectionSettings
+from bayesproj.analysis.subset_fit import SubsetFit
+from bayesproj.analysis.subset_search import SubsetSearch
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.splits import make_splits
+
+TITLE = "Band selection against exhaustive search"
+METHOD = (
+    "200 random problems of 2 to 4 classes, 100 rows each, with correlated features and unequal "
+    "covariances. All 495 ways to choose 4 of 12 features are scored by the search's own "
+    "objective, at the shrinkage that it chose."
+)
+N_PROBLEMS, N_FEATURES, SIZE = 200, 12, 4
+
+
+def problem(seed):
+    rng = np.random.default_rng(seed)
+    n_classes = 2 + seed % 3
+    shared = rng.normal(size=(N_FEATURES, N_FEATURES))
+    parts = [
+        rng.normal(size=(100, N_FEATURES)) @ (shared + 0.5 * rng.normal(size=shared.shape))
+        + rng.normal(size=N_FEATURES)
+        for _ in range(n_classes)
+    ]
+    return Summary.of(Rows.checked(np.vstack(parts), np.repeat(np.arange(n_classes), 100)))
+
+
+def run():
+    found = forward = 0
+    for seed in range(N_PROBLEMS):
+        summary = problem(seed)
+        fit = SubsetFit(summary, make_splits(summary), SelectionSettings(SIZE), SIZE)
+        chosen = fit.polish(SIZE)
+        best = min(combinations(range(N_FEATURES), SIZE), key=fit.loss.value)
+        found += chosen == best
+        forward += SubsetSearch(fit.loss).best(SIZE) == best
+    yield Figure(
+        "Problems on which the best subset is found",
+        f"{found / N_PROBLEMS:.1%}",
+        f"{forward / N_PROBLEMS:.1%} (plain forward selection)",
+        target="at least 95%",
+    )

@@ -1,0 +1,217 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import draw, random_classes, shared_table
+
+from bayesproj import BayesSelector, load
+
+IRIS = load_iris(return_X_y=True)
+
+
+def planted(n_rows=600, n_features=12, seed=0):
+    """Column 2 differs in mean, 5 in variance, and 7 and 9 only in how they correlate."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(n_rows, n_features)), np.arange(n_rows) % 2
+    X[:, 2] += 1.5 * y
+    X[:, 5] *= 1 + 1.5 * y
+    X[:, 9] = 0.6 * X[:, 9] + 0.8 * X[:, 7] * (2 * y - 1)
+    return X, y
+
+
+def chosen(selector):
+    return selector.get_support(indices=True).tolist()
+
+
+@parametrize_with_checks([BayesSelector()])
+def test_common_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_finds_features_that_matter_only_together():
+    assert chosen(BayesSelector(4).fit(*planted())) == [2, 5, 7, 9]
+
+
+def test_auto_stops_at_the_features_that_matter():
+    X, y = planted(2000, 30)
+    X[:, 7] += y
+    selector = BayesSelector().fit(X, y)
+    assert chosen(selector) == [2, 5, 7, 9]
+    curve = selector.error_by_dimension_
+    assert [point.size for point in curve] == list(range(1, 11))
+    assert selector.held_out_error_ == curve[3].error
+
+
+def test_the_held_out_error_is_not_flattered_by_wide_noise():
+    X, y = np.random.default_rng(0).normal(size=(60, 1841)), np.arange(60) % 2
+    selector = BayesSelector(3).fit(X, y)
+    assert selector.score(X, y) > 0.8 and selector.held_out_error_ > 0.35
+
+
+def test_a_few_of_twenty_thousand_features():
+    X, y = planted(200, 20_000)
+    assert {2, 5} <= set(chosen(BayesSelector(3, cv=2).fit(X, y)))
+
+
+def test_two_hundred_classes():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 200
+    X = rng.normal(size=(3000, 8))
+    X[:, [1, 6]] += 20 * rng.normal(size=(200, 2))[y]
+    assert chosen(BayesSelector(2).fit(X, y)) == [1, 6]
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10**6))
+def test_units_and_offsets_change_nothing(seed):
+    X, y = draw(random_classes(seed, 3, 6), 150, seed)
+    other = (X + 1e4) * 10.0 ** np.random.default_rng(seed).uniform(-8, 8, 6)
+    plain, scaled = BayesSelector(3).fit(X, y), BayesSelector(3).fit(other, y)
+    assert chosen(plain) == chosen(scaled)
+    np.testing.assert_allclose(plain.predict_proba(X), scaled.predict_proba(other), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [lambda X: X + 1e9, lambda X: X.astype(np.uint8), lambda X: (X + 9900).astype(np.float32)],
+)
+def test_offsets_and_narrow_types(convert):
+    X, y = (IRIS[0] * 10).round(), IRIS[1]
+    expected = BayesSelector(2).fit(X, y).predict(X)
+    assert (BayesSelector(2).fit(convert(X), y).predict(convert(X)) == expected).all()
+
+
+def test_copies_are_near_equivalents_and_constants_are_passed_over():
+    X, y = planted()
+    X = np.column_stack([X, 1e6 * X[:, 2] + 3, np.ones(len(X))])
+    selector = BayesSelector(4).fit(X, y)
+    assert {choice.column: choice.equivalents for choice in selector.choices_} == {
+        2: (12,),
+        5: (),
+        7: (),
+        9: (),
+    }
+    worth = [choice.worth for choice in selector.choices_]
+    assert worth == sorted(worth, reverse=True) and worth[-1] > 0
+
+
+def test_a_feature_constant_within_each_class_is_chosen():
+    X, y = planted(100)
+    X[:, 4] = y
+    selector = BayesSelector().fit(X, y)
+    assert chosen(selector) == [4] and selector.score(X, y) == 1
+
+
+def test_required_and_ruled_out_features_by_name_or_number():
+    X, y = planted()
+    frame = pd.DataFrame(X, columns=list("abcdefghijkl"))
+    assert chosen(BayesSelector(4, include="a", exclude=[2]).fit(frame, y)) == [0, 5, 7, 9]
+    assert chosen(BayesSelector(2, include=np.array([3, 1])).fit(X, y)) == [1, 3]
+
+
+def test_the_worst_pair_objective_serves_two_rare_classes():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [900, 50, 50])
+    X = rng.normal(size=(1000, 2)) + np.array([[0, 0], [8, 2], [8, -2]])[y]
+    X[:, 0] += 0.5 * (y == 2)
+    assert chosen(BayesSelector(1).fit(X, y)) == [0]
+    selector = BayesSelector(1, objective="worst_pair").fit(X, y)
+    assert chosen(selector) == [1]
+    assert selector.error_by_dimension_[0].error == pytest.approx(0.16, abs=0.07)
+
+
+def test_priors_decide_which_classes_matter():
+    y = np.arange(600) % 3
+    X = np.random.default_rng(0).normal(size=(600, 2)) + np.array([[0, 0], [4, 0], [0, 4]])[y]
+    assert chosen(BayesSelector(1, priors={0: 0.5, 1: 0.45, 2: 0.05}).fit(X, y)) == [0]
+    selector = BayesSelector(1, priors=[0.5, 0, 0.5]).fit(X, y)
+    assert chosen(selector) == [1] and 1 not in selector.predict(X)
+
+
+@pytest.mark.parametrize("cv", [None, GroupKFold(4)])
+def test_groups_keep_out_features_that_only_identify_a_field(cv):
+    rng = np.random.default_rng(1)
+    fields = np.arange(800) // 100
+    y = fields % 2
+    marks = np.array([0, 0.3, 0.2, 2, 0.1, -2, -0.1, 3])[fields] + 0.01 * rng.normal(size=800)
+    X = np.column_stack([marks, rng.normal(size=800) + 2.4 * y])
+    assert chosen(BayesSelector(1).fit(X, y)) == [0]
+    assert chosen(BayesSelector(1, cv=cv).fit(X, y, groups=fields)) == [1]
+
+
+def test_classes_that_cannot_be_held_out_are_still_served():
+    X, y = planted(200)
+    selector = BayesSelector(4).fit(X, y, groups=y)
+    assert selector.held_out_error_ is None and selector.score(X, y) > 0.85
+    assert BayesSelector().fit(X, y, groups=y).score(X, y) > 0.7
+    with pytest.warns(UserWarning, match="class 7 has one row"):
+        selector = BayesSelector(2).fit(np.vstack([X, np.full(12, 30)]), np.append(y, 7))
+    assert selector.predict(np.full((1, 12), 30)) == [7]
+
+
+def test_leave_one_out():
+    X, y = IRIS[0][::4], IRIS[1][::4]
+    assert BayesSelector(1, cv=LeaveOneOut()).fit(X, y).held_out_error_ < 0.15
+
+
+def test_the_classifier_comes_from_all_rows_of_a_large_input():
+    X, y = draw(random_classes(0, 2, 5), 60_000)
+    selector = BayesSelector(2).fit(X, y)
+    kept = selector.transform(X)
+    np.testing.assert_allclose(selector.model_.gaussians.means[1], kept[y == 1].mean(axis=0))
+    peer = QuadraticDiscriminantAnalysis().fit(kept, y)
+    assert selector.score(X, y) == pytest.approx(peer.score(kept, y), abs=0.002)
+    assert selector.held_out_error_ == pytest.approx(1 - peer.score(kept, y), abs=0.02)
+
+
+def test_a_saved_selection_is_an_ordinary_model(tmp_path):
+    X, y = planted()
+    selector = BayesSelector(3).fit(X, y)
+    selector.save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    assert list(model.features.selected) == chosen(selector)
+    assert (model.transform(X) == selector.transform(X)).all()
+    assert (model.predict_proba(X) == selector.predict_proba(X)).all()
+    assert (model.narrowed().predict(selector.transform(X)) == selector.predict(X)).all()
+
+
+def test_data_frames_pipelines_and_grid_search():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    selector = BayesSelector(2).set_output(transform="pandas").fit(X, y)
+    pd.testing.assert_frame_equal(selector.transform(X), X[selector.get_feature_names_out()])
+    with pytest.raises(ValueError, match="feature names"):
+        selector.predict(X.rename(columns=str.upper))
+    pipeline = make_pipeline(BayesSelector(), QuadraticDiscriminantAnalysis())
+    search = GridSearchCV(pipeline, {"bayesselector__n_features_to_select": [1, 2]}, cv=2)
+    assert search.fit(X, y).best_score_ > 0.9
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_features_to_select": 0}, "from 1 up"),
+        ({"n_features_to_select": 0.5}, "whole number"),
+        ({"n_features_to_select": 4, "exclude": 0}, "3 are neither constant nor ruled out"),
+        ({"exclude": range(4)}, "0 are neither"),
+        ({"n_features_to_select": 1, "include": [0, 1]}, "2 features are required"),
+        ({"include": [1], "exclude": [1]}, "both required and ruled out"),
+        ({"include": ["petal"]}, "'petal', which is not a feature"),
+        ({"exclude": [4]}, "from 0 to 3"),
+        ({"include": [True, False]}, "not a feature"),
+        ({"objective": "best"}, "worst_pair"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        BayesSelector(**options).fit(*IRIS)
+
+
+def test_five_bands_of_indian_pines():
+    X, y, X_test, y_test = shared_table("indian_pines")
+    assert 1 - BayesSelector(5).fit(X, y).score(X_test, y_test) < 0.288
