@@ -81,11 +81,13 @@ class ProjectionDisplay(Display):
 
     def plot(self, ax: Axes | None = None, *, max_points: int = MOST_POINTS) -> Self:
         ax = self._start(ax)
+        tagged = np.argsort(-self.gaussians.priors, kind="stable")
+        tagged = tagged if len(tagged) <= MOST_TAGS else tagged[:_TAGS_AMONG_MANY]
         low, high = self._limits()
         ax.set_xlim(low[0], high[0])
         ax.set_xlabel(self.axis_names[0], **LITERAL)
         if self.gaussians.n_features == 1:
-            anchors, drawn = self._draw_line(ax)
+            anchors, drawn = self._draw_line(ax, np.sort(tagged))
         else:
             ax.set_ylim(low[1], high[1])
             ax.set_ylabel(self.axis_names[1], **LITERAL)
@@ -94,8 +96,6 @@ class ProjectionDisplay(Display):
             if len(self.labels) <= MOST_ELLIPSES or not len(drawn):
                 drawn = np.concatenate([drawn, draw_ellipses(ax, self.gaussians)])
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        tagged = np.argsort(-self.gaussians.priors, kind="stable")
-        tagged = tagged if len(tagged) <= MOST_TAGS else tagged[:_TAGS_AMONG_MANY]
         colours = [class_colour(code) for code in tagged]
         draw_tags(ax, anchors[tagged], self.labels[tagged].tolist(), colours, drawn)
         return self
@@ -133,12 +133,12 @@ class ProjectionDisplay(Display):
             ax.scatter(x, y, size, colours[codes[own]], marker=marker, lw=0, rasterized=area < 20)
         return self.points[drawn]
 
-    def _draw_line(self, ax: Axes) -> tuple[Floats, Floats]:
-        """Draw densities over histograms. Returns each class's peak, and points on the curves."""
-        x, curves = draw_densities(ax, self.gaussians)
+    def _draw_line(self, ax: Axes, shown: Indices) -> tuple[Floats, Floats]:
+        """Draw the `shown` classes over histograms. Returns all peaks, and the area covered."""
+        x, curves = draw_densities(ax, self.gaussians, shown)
         highest = curves.max()
         low, high = ax.get_xlim()
-        for code in np.unique(self.codes[self.codes != _STRANGER]):
+        for code in np.intersect1d(self.codes, shown):
             own = self.points[self.codes == code, 0]
             # Bins widen for a small class, whose bars would otherwise be tall and meaningless.
             spread = max(own.std(), np.sqrt(self.gaussians.covariances.min()))

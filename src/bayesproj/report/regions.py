@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgb
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.colours import class_colour
 
 _GRID_VALUES = 2**22
@@ -49,8 +49,8 @@ def draw_ellipses(ax: Axes, gaussians: GaussianClasses) -> Floats:
     return np.asarray(outlines.reshape(-1, 2))
 
 
-def draw_densities(ax: Axes, gaussians: GaussianClasses) -> tuple[Floats, Floats]:
-    """Draw prior × density on one axis, over the stretch that each class wins.
+def draw_densities(ax: Axes, gaussians: GaussianClasses, shown: Indices) -> tuple[Floats, Floats]:
+    """Draw prior × density of the `shown` classes, over the stretch that each class wins.
 
     Set the horizontal limits first. Returns the positions, and each class's curve over them.
     """
@@ -64,7 +64,7 @@ def draw_densities(ax: Axes, gaussians: GaussianClasses) -> tuple[Floats, Floats
     starts = np.flatnonzero(np.diff(winners, prepend=-1))
     for code, left, right in zip(winners[starts], x[starts], [*x[starts[1:]], high], strict=True):
         ax.axvspan(left, right, fc=tint(class_colour(code), 0.1), ec="white", lw=1.1, zorder=0)
-    for code, curve in enumerate(curves):
+    for code, curve in zip(shown, curves[shown], strict=True):
         seen = np.where(curve > 1e-3 * curve.max(), curve, np.nan)
         ax.plot(x, seen, color=class_colour(code), linewidth=1.7, zorder=3)
     return x, curves
