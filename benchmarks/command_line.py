@@ -14,9 +14,10 @@ from harness import ROOT, Figure, gaussian_rows, show
 
 TITLE = "The command line on tables"
 METHOD = (
-    "Every job is a new process, start-up included, and the fastest of a few runs counts. The "
+    "Every job is a new process, start-up included, and small ones are the best of a few. The "
     "large CSV has 50 features and 8 classes and lies in the page cache. PyArrow reads it whole on "
-    "all cores or as a stream, whichever is faster. Memory is the process's peak resident size."
+    "all cores or as a stream, whichever is faster, and copies it as text, which spares it "
+    "parsing and formatting the numbers. Memory is the process's peak resident size."
 )
 
 LARGE_BYTES = 2_000_000_000
@@ -29,7 +30,13 @@ _READ = {
     "PyArrow, whole": _ARROW + "csv.read_csv(sys.argv[1])",
     "PyArrow, streamed": _ARROW + "for batch in csv.open_csv(sys.argv[1]): pass",
 }
-_COPY = _ARROW + "csv.write_csv(csv.read_csv(sys.argv[1]), sys.argv[2])"
+_COPY = """import sys, pyarrow
+from pyarrow import csv
+texts = dict.fromkeys(csv.open_csv(sys.argv[1]).schema.names, pyarrow.string())
+reader = csv.open_csv(sys.argv[1], convert_options=csv.ConvertOptions(column_types=texts))
+bare = csv.WriteOptions(quoting_style="none")
+with csv.CSVWriter(sys.argv[2], reader.schema, write_options=bare) as writer:
+    for batch in reader: writer.write(batch)"""
 _POLARS = """import sys, polars
 for batch in polars.scan_csv(sys.argv[1]).collect_batches(): pass"""
 _LDA_SCRIPT = """import sys, pandas
@@ -85,7 +92,7 @@ def cold_start(folder):
 def large_file(folder):
     table, model, output = folder / "large.csv", folder / "large.json", folder / "large-out.csv"
     write_large(table)
-    fit, memory = process(_COMMAND, "fit", table, "--label", "class", "-o", model, runs=2)
+    fit, memory = process(_COMMAND, "fit", table, "--label", "class", "-o", model)
     read, peer = min((process(code, table)[0], name) for name, code in _READ.items())
     yield beside("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}", "at most 2×")
     yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")

@@ -95,7 +95,7 @@ def test_wavelengths_are_a_header(tmp_path):
 
 def test_incomplete_rows_are_skipped_and_counted(tmp_path):
     rows = [list(row) for row in ROWS]
-    rows[1][0], rows[2][0], rows[3][1], rows[4][3] = "", "NA", "#DIV/0!", " "
+    rows[1][0], rows[2][0], rows[3][1], rows[4][3] = "", "-3.40282e+38", "#DIV/0!", " "
     dataset = read(save(tmp_path / "a.csv", rows))
     np.testing.assert_array_equal(dataset.summary.sample.X, X[4:])
     assert [(loss.count, loss.cause) for loss in dataset.losses] == [
@@ -145,6 +145,8 @@ def test_groups_and_weights(tmp_path):
     assert sample.names == NAMES and sample.groups.tolist() == list(map(str, plots))
     np.testing.assert_array_equal(sample.weights, weights)
     assert dataset.group_counts == {"ash": 5, "elm": 5, "oak": 5}
+    with pytest.raises(ValueError, match="every weight in 'w' is 0"):
+        read(save(tmp_path / "a.csv", beside("w", [0] * 60)), roles={"weight": "w"})
     rows[5][1] = -1
     with pytest.raises(ValueError, match="row 6: the weight -1 is negative"):
         read(save(tmp_path / "a.csv", rows), roles={"weight": "w"})
@@ -156,5 +158,7 @@ def test_several_tables_are_matched_by_name(tmp_path):
     np.testing.assert_array_equal(read(first, second).summary.sample.X, X)
     with pytest.raises(ValueError, match=r"c.csv lacks.*'length'"):
         read(first, save(tmp_path / "c.csv", [row[1:] for row in ROWS]))
+    with pytest.raises(ValueError, match=r"'length', which .*c.csv lacks"):
+        read(tmp_path / "c.csv", first)
     with pytest.raises(ValueError, match="given twice"):
         read(first, first)

@@ -37,9 +37,10 @@ def as_record(outcome: Outcome) -> dict[str, Any]:
 
 def print_scores(outcome: Outcome) -> None:
     model, ours = outcome.model, outcome.confusion
-    size = counted(model.n_components_, "axis" if model.features.selected is None else "feature")
+    k = model.n_components_
+    size = f"{counted(k, 'axis')} from" if model.features.selected is None else f"{k} of"
     say(
-        f"{size} from {counted(model.n_features_in_, 'feature')}, "
+        f"{size} {counted(model.n_features_in_, 'feature')}, "
         f"for {counted(len(model.classes_), 'class')}"
     )
     say()

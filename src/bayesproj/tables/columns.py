@@ -94,6 +94,19 @@ def match_features(table: Table, roles: Roles, model: FittedModel) -> Choice:
     return Choice(features)
 
 
+def match_table(table: Table, roles: Roles, first: Table, choice: Choice) -> Choice:
+    """A further table's columns for the features of the first, which must be all that it has."""
+    features = match_by_name(table, choice.features, f"{first.path} has")
+    others = [name for name in table.names if not roles.columns and first.find(name) is None]
+    reasons = non_features(table, others) if others else {}
+    if measured := [name for name in others if name not in reasons]:
+        raise ValueError(
+            f"{table.path} has {listing(measured)}, which {first.path} lacks. "
+            "List the features that they share with --columns."
+        )
+    return Choice(features, empty=tuple(filter(None, map(table.find, choice.empty))))
+
+
 def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[str, ...]:
     found = [table.find(name) for name in wanted]
     exact = set(wanted) & set(table.names)

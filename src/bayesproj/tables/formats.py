@@ -7,6 +7,7 @@ PARQUET = (".parquet", ".pq")
 WORKBOOK = (".xlsx", ".xlsm")
 #: Tables that can't be read, known so that they are not mistaken for scenes.
 OTHER = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".arrow")
+_ARCHIVES = (".zip", ".bz2", ".xz", ".zst")
 
 
 def suffix(path: Path) -> str:
@@ -19,4 +20,5 @@ def is_gzipped(path: Path) -> bool:
 
 
 def is_table(path: Path) -> bool:
-    return suffix(path) in TEXT + PARQUET + WORKBOOK + OTHER
+    unpacked = path.with_suffix("") if path.suffix.lower() in _ARCHIVES else path
+    return suffix(unpacked) in TEXT + PARQUET + WORKBOOK + OTHER

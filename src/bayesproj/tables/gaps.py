@@ -10,6 +10,8 @@ from bayesproj.statistics.dataset import Loss
 from bayesproj.tables.wording import quote
 
 _MOST_NAMED = 3
+#: GIS exports write float32's limit, or float64's, for nodata.
+_FILL, _TOO_LARGE = (3.4e38, 3.403e38), 1e300
 
 
 class Gaps:
@@ -20,8 +22,11 @@ class Gaps:
         self._by_column: Counter[str] = Counter()
 
     def complete(self, values: Floats, names: Sequence[str], among: Mask) -> Mask:
-        """Which of the rows `among` have a finite number in every column."""
-        finite = np.isfinite(values)
+        """Which of the rows `among` have a value in every column."""
+        if max(-values.min(), values.max()) < _FILL[0]:
+            return among
+        sizes = np.abs(values)
+        finite = (sizes < _FILL[0]) | ((sizes > _FILL[1]) & (sizes < _TOO_LARGE))
         whole: Mask = among & finite.all(axis=1)
         lacking = (~finite[among & ~whole]).sum(axis=0)
         for at in np.flatnonzero(lacking).tolist():

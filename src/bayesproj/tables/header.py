@@ -57,7 +57,7 @@ def is_number(cell: str) -> bool:
 
 
 def _count_names(rows: Sequence[Sequence[str]], at: int, wanted: set[str]) -> int:
-    """How many wanted names a row holds. A word that recurs in its column is a value, not a name."""
+    """How many wanted names a row holds. A word that recurs in its column is a value."""
     row = rows[at]
     found = [(column, cell) for column, cell in enumerate(row) if fold(cell) in wanted]
     if len(found) == 1 and not is_number(found[0][1]):

@@ -44,8 +44,7 @@ class LabelledRows:
         if model is None:
             choice = columns.choose_features(first, roles)
             self.choices = [choice] + [
-                Choice(columns.match_by_name(table, choice.features, f"{first.path} has"))
-                for table in self.tables[1:]
+                columns.match_table(table, roles, first, choice) for table in self.tables[1:]
             ]
             self.names: tuple[str, ...] | None = choice.features
         else:
@@ -69,6 +68,8 @@ class LabelledRows:
 
     def dataset(self, seed: int, progress: Progress) -> Dataset:
         summary = Summary.of_batches(self.batches(progress), seed)
+        if not summary.class_rows.any():
+            raise ValueError(f"--weight: every weight in {quote(self.roles.weight)} is 0.")
         return Dataset(
             summary,
             wavelengths=(self.names and columns.wavelengths_of(self.names)) or None,

@@ -16,7 +16,7 @@ def quote(text: object) -> str:
 def listing(names: Sequence[object]) -> str:
     """All of a few names, or the first and last of many."""
     if len(names) <= _MOST_NAMES:
-        return ", ".join(map(quote, names))
+        return ", ".join(map(quote, names)) or "none"
     half = _MOST_NAMES // 2
     return f"{listing(names[:half])}, ..., {listing(names[-half:])}"
 
