@@ -116,17 +116,18 @@ def integrate(frames: PairFrames, derivatives: bool = False) -> PairIntegrals:
 
 def _along(frames: PairFrames, lean: float, step: float, derivatives: bool) -> PairIntegrals:
     saddle = saddles(frames)
+    blends, b, c = tilt(frames, saddle.s)
     n_pairs, n = len(frames.gaps), frames.gaps.shape[1] if derivatives else 0
     total, alternating = np.zeros((2, n_pairs))
     by_gap, by_covariance = np.zeros((n_pairs, n)), np.zeros((n_pairs, 2, n, n))
-    for which, z, terms in _nodes(frames, saddle, lean, step):
+    for which, z, terms in _nodes(saddle, b, c, lean, step):
         s = saddle.s[which, None] + z
         values = (terms / (s * (1 - s))).real
         total[which] += values.sum(axis=1)
         alternating[which] += values[:, ::2].sum(axis=1) - values[:, 1::2].sum(axis=1)
         if derivatives:
             first, second, gaps, _ = frames.take(which)
-            inverse = 1 / (s[:, None] * second[..., None] + (1 - s[:, None]) * first[..., None])
+            inverse = 1 / (blends[which, :, None] + z[:, None] * (second - first)[:, :, None])
             sums = (inverse @ terms[:, :, None])[:, :, 0].real
             by_gap[which] -= gaps * sums
             pulls = gaps[:, :, None] * inverse
@@ -144,9 +145,8 @@ def _along(frames: PairFrames, lean: float, step: float, derivatives: bool) -> P
     )
 
 
-def _nodes(frames: PairFrames, saddle: Saddles, lean: float, step: float) -> Iterator[_Nodes]:
+def _nodes(saddle: Saddles, b: Floats, c: Floats, lean: float, step: float) -> Iterator[_Nodes]:
     """The upper half of the path, a stretch at a time, until each pair's integrand has died."""
-    _, b, c = tilt(frames, saddle.s)
     rate = saddle.slope + b.sum(axis=1) / 2
     leans = -lean * _LEAN * np.where(_drift(saddle, b, c) > 0, 1.0, -1.0)
     which = np.arange(len(b))

@@ -9,7 +9,7 @@ from bayesproj.criteria.inverses import invert_triangular
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 
-_SMALLEST_VARIANCE = 1e-16  # of the two that sum to 2: below this, only rounding is left
+_ROUNDING = 1e-16
 
 
 class PairFrames(NamedTuple):
@@ -36,17 +36,23 @@ class Saddles(NamedTuple):
 def diagonalise(classes: GaussianClasses, pairs: Pairs) -> tuple[PairFrames, Floats]:
     """The frames of the pairs, and their axes as the rows of (p, n, n)."""
     first, second = classes.covariances[pairs[0]], classes.covariances[pairs[1]]
-    # Whitening by the average, not by one of the two, keeps a very narrow class accurate.
-    factors = np.linalg.cholesky((first + second) / 2)
+    # Whitening by a sum in which both are of one size keeps a very narrow class accurate.
+    ratios = first.diagonal(axis1=1, axis2=2) / second.diagonal(axis1=1, axis2=2)
+    balance = np.exp(np.log(ratios).mean(axis=1, keepdims=True))
+    second *= balance[:, :, None]
+    factors = np.linalg.cholesky(first + second)
     units = factors.diagonal(axis1=1, axis2=2)
     whiteners = invert_triangular(factors / units[:, :, None]) / units[:, None, :]
-    excess, rotations = np.linalg.eigh(whiteners @ ((first - second) / 2) @ whiteners.mT)
-    axes = rotations.mT @ whiteners
+    first -= second
+    excess, rotations = np.linalg.eigh(whiteners @ first @ whiteners.mT)
+    own = np.maximum(1 + excess, _ROUNDING) / 2
+    other = np.maximum(1 - excess, _ROUNDING) / (2 * balance)
+    average = (own + other) / 2
+    axes = (rotations / np.sqrt(average[:, None, :])).mT @ whiteners
     gaps = axes @ (classes.means[pairs[0]] - classes.means[pairs[1]])[:, :, None]
     with np.errstate(divide="ignore"):
         log_weights = np.log(classes.weights[np.column_stack(pairs)])
-    variances = np.maximum([1 + excess, 1 - excess], _SMALLEST_VARIANCE)
-    return PairFrames(variances[0], variances[1], gaps[:, :, 0], log_weights), axes
+    return PairFrames(own / average, other / average, gaps[:, :, 0], log_weights), axes
 
 
 def tilt(frames: PairFrames, s: Floats) -> tuple[Floats, Floats, Floats]:

@@ -64,7 +64,7 @@ class Sampler:
         """Add points until `MARGIN` standard errors are within `rtol`, or the points run out."""
         most = max_points or max(int(_WORK / point_cost(self._classes)), _PILOT_POINTS)
         n_points = min(_PILOT_POINTS, most)
-        proposal, values = self._pilot(n_points, rtol)
+        proposal, values = self._pilot(n_points, rtol, most)
         spent, trust = n_points, n_points**1.5
         while (excess := _excess(values, rtol)) > 1 and spent + n_points <= most:
             # Lattices gain a little faster than 1 / √n; in few dimensions much faster, so look
@@ -102,12 +102,15 @@ class Sampler:
 
         return self._sum(of_block, proposal, n_points).reshape(n_classes, -1) / REPLICATES
 
-    def _pilot(self, n_points: int, rtol: float) -> tuple[Proposal, Floats]:
+    def _pilot(self, n_points: int, rtol: float, most: int) -> tuple[Proposal, Floats]:
         """The proposal that does better on a few points, and its replicates' values."""
         in_classes = InClasses(self._scorer)
         values = self._values(in_classes, n_points)
         trusted = values.mean() > _RARE
-        if values.mean() > _COMMON or (trusted and _excess(values, rtol) < 3):
+        n_gaussians, k = self._classes.means.shape
+        setup = 3e6 + n_gaussians**2 * (300 + 8 * k**2)
+        rest = min(n_points * _excess(values, rtol) ** 2, most) * point_cost(self._classes)
+        if values.mean() > _COMMON or (trusted and rest < 2 * setup):
             return in_classes, values
         between = BetweenPairs(self._scorer)
         others = self._values(between, n_points)

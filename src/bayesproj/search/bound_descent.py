@@ -13,7 +13,7 @@ from bayesproj.search.pair_starts import pair_starts
 _PAIR_VALUES = 2**20  # held for the pairs of one descent
 _MOST_STARTS = 24
 _START_WORK = 1e7  # for one evaluation from every extra start, very roughly in nanoseconds
-_SAMPLED_ROUNDS, _SAMPLED_STEPS = 3, 15
+_SAMPLED_ROUNDS, _SAMPLED_STEPS, _SAMPLED_GAIN = 4, 15, 2e-3
 
 
 def least_bounds(
@@ -46,21 +46,22 @@ def _on_sampled_pairs(
     """Too many pairs to descend on: use a weighted sample, drawn again as the axes move."""
     pairs = rival_pairs(white)
 
-    def terms(axes: Floats) -> Floats:
-        return log_pair_bounds(white.project(axes), pairs)
+    def measured(found: Descent) -> tuple[Descent, Floats]:
+        logs = log_pair_bounds(white.project(found.point), pairs)
+        return found._replace(value=_total(logs)), logs
 
-    logs, axes = min(((terms(start), start) for start in starts), key=lambda t: _total(t[0]))
-    best = Descent(axes, _total(logs), 0, "step limit")
-    for _ in range(_SAMPLED_ROUNDS):
+    def improved(last: Descent, logs: Floats) -> tuple[Descent, Floats]:
         function = objective(white, _sampled_bound(white, logs, most, rng))
-        found = descend(function, orthonormal(best.point), 1e-4, _SAMPLED_STEPS)
-        logs = terms(found.point)
-        gain = best.value - _total(logs)
-        if gain > 0:
-            best = found._replace(value=_total(logs), n_steps=best.n_steps + found.n_steps)
-        if abs(gain) < 1e-3:
+        found = measured(descend(function, orthonormal(last.point), 1e-4, _SAMPLED_STEPS))
+        return found if found[0].value < last.value else (last, logs)
+
+    heats = (improved(*measured(Descent(start, np.inf, 0, "converged"))) for start in starts)
+    best, logs = min(heats, key=lambda heat: heat[0].value)
+    for _ in range(_SAMPLED_ROUNDS):
+        before, (best, logs) = best.value, improved(best, logs)
+        if before - best.value < _SAMPLED_GAIN:
             return best._replace(stop="converged")
-    return best
+    return best._replace(stop="step limit")
 
 
 def _sampled_bound(

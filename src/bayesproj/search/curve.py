@@ -47,7 +47,9 @@ def curve(frame: PairFrames, places: Floats) -> Floats:
     gaps /= np.abs(gaps).max() or 1.0
     ends = [0, -1]
     gaps[ends] = np.copysign(np.maximum(np.abs(gaps[ends]), _LEAST_END_GAP), gaps[ends])
-    poles = np.stack([first - first[0], second - second[-1]]) + 1e-60
+    ratios = first / second
+    poles = np.abs(ratios - ratios[[0, -1], None]) * second
+    poles = poles / (poles.max(axis=1, keepdims=True) + 1e-60) + 1e-60
     return np.asarray(gaps / (np.exp(np.multiply.outer(places, [0.5, -0.5])) @ poles))
 
 

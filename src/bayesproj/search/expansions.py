@@ -9,7 +9,7 @@ import numpy as np
 from bayesproj.criteria.pair_frames import PairFrames
 from bayesproj.runtime.arrays import Floats, Mask
 
-_REPEATED = 1e-10  # eigenvalues of E that differ by less count as equal
+_REPEATED = 1e-10  # eigenvalues whose ratio is this near 1 count as equal
 
 
 def distance(frame: PairFrames, axes: Floats) -> float:
@@ -32,7 +32,7 @@ def eigenvector_axes(frame: PairFrames, k: int) -> Floats:
 
 def around_fukunaga(frame: PairFrames, k: int) -> Floats:
     """k axes, one at a time: the better extreme eigenvector of those left, corrected among them."""
-    excess, gaps = frame.first[0], np.abs(frame.gaps[0])
+    excess, gaps = np.log(frame.first[0] / frame.second[0]), np.abs(frame.gaps[0])
     left, axes = np.ones(len(gaps), bool), np.empty((0, len(gaps)))
     for _ in range(k):
         options = []
