@@ -27,11 +27,13 @@ class Frame:
     centre : (n,)
     basis : (d, n)
     variances : (d,) the pooled within-class variance of each coordinate
+    ridge : (n,) what a ridge of 1 adds to each feature's variance
     """
 
     centre: Floats
     basis: Floats
     variances: Floats
+    ridge: Floats
 
     @staticmethod
     def of_statistics(statistics: ClassStatistics, most: int) -> "Frame":
@@ -64,6 +66,10 @@ class Frame:
             variances = variances[real]
             directions = (vectors[:, real] / np.sqrt(variances)).T @ residuals
         return _frame(means + rows.X[0], counts, scales, variances, directions, most)
+
+    def adopt(self, axes: Floats, other: "Frame") -> Floats:
+        """The axes in this frame that are nearest to `axes` in the other."""
+        return (axes @ other.basis * self.ridge) @ self.basis.T
 
     def place(self, rows: Rows) -> Rows:
         """The rows in this frame."""
@@ -108,7 +114,7 @@ def _frame(
 
     basis = np.concatenate([directions[n_tail:], rotation.T @ mixed @ tail, perfect])
     variances = np.concatenate([variances[n_tail:], mixed_variances, np.zeros(len(perfect))])
-    return Frame(centre, basis * scales, variances)
+    return Frame(centre, basis * scales, variances, np.where(scales > 0, scales, np.inf) ** -2)
 
 
 def _row_space(rows: Floats) -> Floats:

@@ -8,7 +8,7 @@ from bayesproj.runtime.arrays import Floats
 
 #: Even with no shrinkage asked for, this much keeps a singular class factorisable.
 _LEAST_POOLING = 1e-9
-_LEAST_RIDGE = 1e-12
+_LEAST_RIDGE = 1e-10
 
 
 class Shrinkage(NamedTuple):
@@ -47,6 +47,17 @@ class Shrinkage(NamedTuple):
         shrunk += borrowed[:, None, None] * pooled
         shrunk += ridge
         return shrunk
+
+
+def oracle_ridge(variances: Floats, size: float) -> float:
+    """A ridge for want of validation, from the pooled covariance's eigenvalues and the rows.
+
+    This is the oracle approximating shrinkage of Chen, Wiesel, Eldar and Hero.
+    """
+    squares, total = float(variances @ variances), float(variances.sum())
+    spread = (size + 1) * (squares - total**2 / len(variances))
+    share = min((squares + total**2) / spread, 0.9) if spread > 0 else 0.0
+    return share / (1 - share) * total / len(variances)
 
 
 def pooled_covariance(covariances: Floats, sizes: Floats) -> Floats:

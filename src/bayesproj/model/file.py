@@ -27,6 +27,7 @@ def save(model: FittedModel, path: PathLike) -> None:
             "means": gaussians.means,
             "covariances": gaussians.covariances,
         },
+        "temperature": model.temperature,
         "record": asdict(model.record),
     }
     write_document(path, "model", VERSION, fields)
@@ -56,9 +57,11 @@ def _model(fields: Fields) -> FittedModel:
     features = _features(fields.section("features"), n)
     if features.selected and np.delete(components, features.selected, axis=1).any():
         raise ValueError('"components" uses a feature that "selected" leaves out.')
+    if (temperature := fields.number("temperature")) <= 0:
+        raise ValueError('"temperature" must be above 0.')
     record = _record(fields.section("record"), len(labels))
     return FittedModel(
-        labels, components, fields.array("centre", (n,)), gaussians, features, record
+        labels, components, fields.array("centre", (n,)), gaussians, features, record, temperature
     )
 
 

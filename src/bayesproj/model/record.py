@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bayesproj.runtime.arrays import Floats
+
 
 @dataclass(frozen=True)
 class Features:
@@ -20,6 +22,10 @@ class Features:
     names: tuple[str, ...] | None = None
     wavelengths: tuple[float, ...] | None = None
     selected: tuple[int, ...] | None = None
+
+    @staticmethod
+    def of(minimum: Floats, maximum: Floats, names: tuple[str, ...] | None) -> "Features":
+        return Features(tuple(minimum.tolist()), tuple(maximum.tolist()), names)
 
 
 @dataclass(frozen=True)

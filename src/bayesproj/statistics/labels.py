@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.arrays import Floats, Indices, Labels
 
 _DENSE_RANGE = 2**20
 
@@ -55,6 +55,30 @@ def encode_classes(y: Labels) -> tuple[Labels, Indices]:
             "measurement rather than a class. Bin the target, or give the labels as text."
         )
     return labels, codes
+
+
+def check_learnable(labels: Labels, sizes: Floats) -> None:
+    """Refuse labels from which no classifier can be learnt, given each class's size."""
+    present = np.flatnonzero(sizes)
+    if not len(present):
+        raise ValueError("every sample weight is zero, so no class has any rows.")
+    if len(present) == 1:
+        raise ValueError(
+            f"the labels hold only 1 class, {show(labels[present[0]])}; at least 2 are needed."
+        )
+    lone = np.count_nonzero(sizes[present] < 1.5)
+    if lone == len(present) > 2 or lone > max(len(present) / 2, 10):
+        raise ValueError(
+            f"the labels take {len(present):,} values in {sizes.sum():,.0f} rows, and {lone:,} "
+            "of them occur once. Is this an ID column or a continuous target?"
+        )
+
+
+def lone_class_notes(labels: Labels, sizes: Floats) -> list[str]:
+    return [
+        f"Class {show(label)} has one row, so it borrows the pooled covariance."
+        for label in labels[(sizes > 0) & (sizes <= 1 + 1e-9)]
+    ]
 
 
 def unite(first: Labels, second: Labels) -> tuple[Labels, Indices, Indices]:

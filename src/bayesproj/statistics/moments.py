@@ -105,8 +105,13 @@ class ClassStatistics:
         return np.asarray(self.scatters / divisors[:, None, None])
 
     def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
-        if not isinstance(other, ClassStatistics):
-            return NotImplemented
+        return self._merged(other, 1) if isinstance(other, ClassStatistics) else NotImplemented
+
+    def without(self, part: "ClassStatistics") -> "ClassStatistics":
+        """The statistics less some of their rows, which must leave some of every class."""
+        return self._merged(part, -1)
+
+    def _merged(self, other: "ClassStatistics", sign: int) -> "ClassStatistics":
         self._check_same_features(other)
         labels, ours, theirs = unite(self.labels, other.labels)
         check_class_count(len(labels))
@@ -119,13 +124,13 @@ class ClassStatistics:
 
         counts, squares = spread(self.counts), spread(self.squared_weights)
         means, scatters = spread(self.means), spread(self.scatters)
-        squares[theirs] += other.squared_weights
+        squares[theirs] += sign * other.squared_weights
         for at, count, mean, scatter in zip(
-            theirs, other.counts, other.means, other.scatters, strict=True
+            theirs, sign * other.counts, other.means, other.scatters, strict=True
         ):
-            if count > 0:
+            if count:
                 gap, share = mean - means[at], count / (counts[at] + count)
-                scatters[at] += scatter + counts[at] * share * np.outer(gap, gap)
+                scatters[at] += sign * scatter + counts[at] * share * np.outer(gap, gap)
                 means[at] = means[at] + share * gap if counts[at] else mean
                 counts[at] += count
         return ClassStatistics(

@@ -90,6 +90,12 @@ class Rows:
     def class_sizes(self) -> Floats:
         return effective_sizes(self.class_counts(), self.class_squares())
 
+    def balanced_weights(self, priors: Floats) -> Floats:
+        """Row weights that sum to 1, with each class that has rows in proportion to its prior."""
+        counts = self.class_counts()
+        weights = self.frequencies * (priors / np.where(counts > 0, counts, 1))[self.codes]
+        return np.asarray(weights / max(weights.sum(), 1e-300))
+
     def take(self, rows: Indices) -> "Rows":
         """A copy of the given rows, with every label kept."""
         return Rows(

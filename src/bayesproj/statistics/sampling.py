@@ -46,3 +46,11 @@ def lowest_keys(codes: Indices, keys: Keys, quota: int) -> Indices:
     if (np.bincount(codes[near], minlength=len(counts)) < np.minimum(counts, quota)).any():
         near = np.arange(len(codes))
     return near[rank_within_class(codes[near], keys[near]) < quota]
+
+
+def thinned(codes: Indices, budget: int) -> Indices:
+    """The numbers of about `budget` rows, or all if there are no more: small classes go whole."""
+    if len(codes) <= budget:
+        return np.arange(len(codes))
+    quota = max(class_quota(np.bincount(codes), budget), 1)
+    return lowest_keys(codes, random_keys(np.arange(len(codes)), 0), quota)

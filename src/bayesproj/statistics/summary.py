@@ -92,6 +92,11 @@ class Summary:
         return self.sample.class_counts() if self.totals is None else self.totals.counts
 
     @property
+    def sizes(self) -> Floats:
+        """How many observations each class of the whole input is worth."""
+        return self.sample.class_sizes() if self.totals is None else self.totals.sizes
+
+    @property
     def priors(self) -> Floats:
         """The classes' proportions: the priors to use unless others are given."""
         return self.counts / self.counts.sum() if self.proportions is None else self.proportions
@@ -109,15 +114,25 @@ class Summary:
         return self.totals.minimum, self.totals.maximum
 
     def subset(self, rows: Indices) -> "Summary":
-        """The summary of some rows of the sample, such as a training fold. Labels are kept."""
+        """The summary of some rows of the sample, such as a training fold. Labels are kept.
+
+        If the rows have no groups, those outside the sample are independent of the rows left out,
+        and stay in the statistics.
+        """
         sample = self.sample.take(rows)
         class_rows = np.bincount(sample.codes, minlength=len(self.labels))
+        totals = None
+        if self.totals is not None and sample.groups is None:
+            left_out = self.sample.take(np.setdiff1d(np.arange(len(self.sample)), rows))
+            totals = self.totals.without(ClassStatistics.from_rows(left_out))
         # Undo the sample's levelling of classes, and nothing else: the rest is the subset's own.
         levelled = self.sample.class_counts()
         counts = sample.class_counts() * self.priors / np.where(levelled > 0, levelled, 1)
-        return Summary(
-            sample, self.positions[rows], class_rows, None, self.seed, counts / counts.sum()
-        )
+        positions = self.positions[rows]
+        return Summary(sample, positions, class_rows, totals, self.seed, counts / counts.sum())
+
+    def ungrouped(self) -> "Summary":
+        return replace(self, sample=replace(self.sample, groups=None))
 
     def __add__(self, other: "Summary") -> "Summary":
         labels, ours, theirs = unite(self.labels, other.labels)

@@ -38,6 +38,6 @@ def fit_lda(summary: Summary, priors: Any = None, n_components: int | None = Non
     identities = np.tile(np.eye(len(axes)), (m, 1, 1))
     classes = GaussianClasses(means @ axes.T, identities, weights)
     turn = canonical_basis(classes)
-    features = Features(tuple(low.tolist()), tuple(high.tolist()), summary.sample.names)
+    features = Features.of(low, high, summary.sample.names)
     components = (turn @ axes * scales) @ frame.basis
     return FittedModel(summary.labels, components, frame.centre, classes.project(turn), features)

@@ -8,11 +8,11 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, Labels
-from bayesproj.statistics.labels import encode, unite
+from bayesproj.statistics.labels import unite
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.baseline import fit_lda
-from bayesproj.tuning.splits import make_splits
+from bayesproj.tuning.splits import make_splits, standard_error
 
 #: Without groups, folds stop once this many rows are scored: the error is then good to a point.
 _ENOUGH_ROWS = 2_000
@@ -132,16 +132,6 @@ def confusion_of(model: FittedModel, batches: Iterable[Rows]) -> Confusion:
     if not counts.any():
         raise ValueError("there are no labelled rows to evaluate on.")
     return Confusion(labels, counts, n_rows, float(counts.sum() ** 2 / squares))
-
-
-def standard_error(losses: Floats, weights: Floats, groups: Labels | None) -> float:
-    """The standard error of a weighted mean, where the rows of one group may err together."""
-    residuals = (losses - np.average(losses, weights=weights)) * (weights / weights.sum())
-    variance = residuals @ residuals
-    if groups is not None:
-        totals = np.bincount(encode(groups, "groups")[1], residuals)
-        variance = max(variance, totals @ totals * len(totals) / max(len(totals) - 1, 1))
-    return float(np.sqrt(variance))
 
 
 def _confusion(rows: Rows, guesses: Labels, weights: Floats) -> Confusion:

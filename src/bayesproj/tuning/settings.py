@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
+from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.tuning.problem import ORIGINS, Origin
+
 Auto: TypeAlias = Literal["auto"]
 
 
@@ -32,6 +35,30 @@ class Settings:
         check_number("refinement", self.refinement, Integral, 0)
         check_number("pooling", self.pooling, Real, 0)
         check_number("ridge", self.ridge, Real, 0)
+
+    @property
+    def validates(self) -> bool:
+        """Whether anything is left for validation to choose."""
+        choices = self.n_components, self.n_subclasses, self.pooling, self.ridge, self.refinement
+        return "auto" in choices
+
+    @property
+    def origins(self) -> tuple[Origin, ...]:
+        """Where the search starts from."""
+        return ORIGINS if self.solver == "auto" else ("perturbation",)
+
+    def shrinkage(self, proposed: Shrinkage) -> Shrinkage:
+        """The proposed shrinkage, overridden by whatever was given explicitly."""
+        return Shrinkage(
+            proposed.pooling if self.pooling == "auto" else self.pooling,
+            proposed.ridge if self.ridge == "auto" else self.ridge,
+        )
+
+    def least_width(self, n_features: int) -> int:
+        """Directions that a frame must keep. Dropping any is shrinkage, so with no ridge, all."""
+        if self.ridge == 0:
+            return n_features
+        return 0 if self.n_components == "auto" else self.n_components
 
     def check_without_rows(self) -> None:
         """Refuse the options that statistics alone can't serve."""

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.sampling import random_keys, rank_within_class
 from bayesproj.statistics.summary import Summary
 
 N_FOLDS = 5
+_ENOUGH_ROWS, _ENOUGH_GROUPS = 1_600, 200
+_COSTLY_VALUES = 2**19  # in the class covariances
 _ALWAYS_TRAINS = -1
 
 
@@ -44,6 +46,36 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
         for fold in range(n_folds)
         if (folds == fold).any()
     ]
+
+
+def tuning_splits(summary: Summary, covariance_values: int) -> list[Split]:
+    """As many of the folds as it takes to tell settings apart: of a large sample, only one."""
+    splits, groups = make_splits(summary), summary.sample.groups
+    if groups is not None and len(encode(groups, "groups")[0]) < _ENOUGH_GROUPS:
+        return splits
+    enough = _ENOUGH_ROWS if covariance_values < _COSTLY_VALUES else _ENOUGH_ROWS // 2
+    held = np.cumsum([len(split.test) for split in splits])
+    return splits[: 1 + int(np.searchsorted(held, enough))]
+
+
+def usable(split: Split, summary: Summary, priors: Floats) -> bool:
+    """Whether there are two classes to tell apart in training, and a row that counts in testing."""
+    sample = summary.sample
+    trained = np.bincount(sample.codes[split.train], minlength=len(priors))
+    if np.count_nonzero(trained * priors) < 2 or not priors[sample.codes[split.test]].any():
+        return False
+    first = sample.X[split.train[0]]
+    return any((sample.X[row] != first).any() for row in split.train)
+
+
+def standard_error(losses: Floats, weights: Floats, groups: Labels | None) -> float:
+    """The standard error of a weighted mean, where the rows of one group may err together."""
+    residuals = (losses - np.average(losses, weights=weights)) * (weights / weights.sum())
+    variance = residuals @ residuals
+    if groups is not None:
+        totals = np.bincount(encode(groups, "groups")[1], residuals)
+        variance = max(variance, totals @ totals * len(totals) / max(len(totals) - 1, 1))
+    return float(np.sqrt(variance))
 
 
 def _deal_groups(codes: Indices, groups: Indices, n_folds: int, seed: int) -> Indices:

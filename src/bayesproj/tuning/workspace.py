@@ -1,6 +1,7 @@
 """Training rows and their moments in a frame: what every stage of a fit works on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.frame import Frame
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.fitted import priors_for
-from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.subclasses import divide_classes
 
 #: Differences in covariance are sought in this many directions, or more if rows allow.
 _LEAST_WIDTH = 256
 _ROWS_PER_DIRECTION = 20
+_SCORES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +66,35 @@ class Workspace:
     def width(self) -> int:
         return self.classes.n_features
 
+    @cached_property
+    def loss_rows(self) -> tuple[Floats, Indices, Floats]:
+        """What refinement descends on: rows as float32 columns, their classes and weights."""
+        assert self.rows is not None
+        rows = self.rows
+        kept = thinned(rows.codes, affordable_rows(len(self.sizes)))
+        if len(kept) < len(rows):
+            rows = rows.take(kept)
+        columns = np.ascontiguousarray(rows.X.T, np.float32)
+        return columns, rows.codes, rows.balanced_weights(self.classes.priors)
+
+    def divided(self, guide: Floats, most: int) -> "Workspace":
+        """Up to `most` Gaussians to a class, found by clustering the rows on the `guide` axes.
+
+        The frame stays: it still conditions a descent well, and axes carry over unchanged.
+        """
+        assert self.rows is not None
+        rows, priors = self.rows, self.classes.priors
+        subclasses, owners = divide_classes(
+            rows.X @ guide.T, rows.codes, rows.frequencies, len(priors), most
+        )
+        parts = ClassStatistics.from_rows(
+            replace(rows, labels=np.arange(len(owners)), codes=subclasses)
+        )
+        counts = np.where(parts.counts > 0, parts.counts, 1)
+        shares = counts / np.bincount(owners, counts)[owners]
+        classes = GaussianClasses.unchecked(parts.means, parts.covariances, priors, owners, shares)
+        return Workspace(self.frame, classes, parts.sizes, rows)
+
     def whitening(self, shrinkage: Shrinkage) -> Floats:
         """The factor on each coordinate that makes the shrunk pooled covariance I."""
         return np.asarray((self.frame.variances + shrinkage.safe_ridge) ** -0.5)
@@ -79,6 +112,11 @@ class Workspace:
         raw = self.classes.project(axes)
         shrunk = shrinkage.apply(raw.covariances, self.sizes, axes @ axes.T)
         return raw.with_moments(raw.means, (shrunk + shrunk.mT) / 2)
+
+
+def affordable_rows(n_gaussians: int) -> int:
+    """How many rows to score again and again; only hundreds of Gaussians make it bite."""
+    return max(_SCORES // n_gaussians, 2_000)
 
 
 def resolve_priors(labels: Labels, proportions: Floats, priors: Any) -> Floats:

@@ -1,0 +1,68 @@
+"""Dividing each class's rows among several Gaussians."""
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats, Indices
+
+_ITERATIONS = 12
+
+
+def divide_classes(
+    points: Floats, codes: Indices, weights: Floats, n_classes: int, most: int
+) -> tuple[Indices, Indices]:
+    """Each row's subclass, and each subclass's class, by k-means within the classes.
+
+    A class gets up to `most` subclasses: fewer if its rows could not fill that many Gaussians.
+    """
+    least = 4 + points.shape[1]
+    subclasses, owners = np.empty(len(codes), np.intp), list[int]()
+    for code in range(n_classes):
+        members = np.flatnonzero(codes == code)
+        count = min(most, len(members) // (2 * least))
+        clusters = _k_means(points[members], weights[members], count, least)
+        subclasses[members] = len(owners) + clusters
+        owners += [code] * (int(clusters.max(initial=0)) + 1)
+    return subclasses, np.array(owners)
+
+
+def _k_means(points: Floats, weights: Floats, count: int, least: int) -> Indices:
+    """Clusters of at least `least` rows, numbered from 0. No seed is needed."""
+    clusters = _bisected(points, weights, count, least)
+    if not clusters.any():
+        return clusters
+    for _ in range(_ITERATIONS):
+        sizes = np.bincount(clusters)
+        kept = np.flatnonzero(sizes >= min(least, sizes.max()))
+        members = (clusters == kept[:, None]) * weights
+        centres = members @ points / members.sum(axis=1, keepdims=True)
+        previous, clusters = clusters, (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(1)
+        if np.array_equal(clusters, previous):
+            break
+    return np.asarray(np.unique(clusters, return_inverse=True)[1])
+
+
+def _bisected(points: Floats, weights: Floats, count: int, least: int) -> Indices:
+    """Cut the cluster with the most scatter across its longest direction, again and again."""
+    clusters = np.zeros(len(points), np.intp)
+    if count < 2:
+        return clusters
+
+    def best_cut(cluster: int) -> tuple[float, Indices]:
+        members = np.flatnonzero(clusters == cluster)
+        if len(members) < 2 * least:
+            return 0.0, members
+        centred = points[members] - np.average(points[members], 0, weights[members])
+        scatters, directions = np.linalg.eigh((centred.T * weights[members]) @ centred)
+        far = centred @ directions[:, -1] > 0
+        far ^= far[0]  # whatever the direction's sign
+        return (float(scatters[-1]) if far.any() else 0.0), members[far]
+
+    cuts = [best_cut(0)]
+    while len(cuts) < count:
+        widest = max(range(len(cuts)), key=lambda cluster: cuts[cluster][0])
+        if cuts[widest][0] <= 0:
+            break
+        clusters[cuts[widest][1]] = len(cuts)
+        cuts[widest] = best_cut(widest)
+        cuts.append(best_cut(len(cuts)))
+    return clusters
