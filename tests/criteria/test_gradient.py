@@ -21,7 +21,7 @@ def assert_near(gradient, expected, rtol):
 
 @pytest.mark.parametrize(("classes", "entry"), reference_cases("errors", having="gradient"))
 def test_reference_gradients(classes, entry):
-    gradient = bayes_error_gradient(classes, entry["projection"], max_points=2**18)
+    gradient = bayes_error_gradient(classes, entry["projection"])
     expected = np.array(entry["gradient"])
     assert type(gradient) is np.ndarray and gradient.shape == expected.shape
     assert np.linalg.norm(gradient - expected) <= entry["gradient_rtol"] * np.linalg.norm(expected)

@@ -19,9 +19,6 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
 
-#: Gradients and confusions have jumps in their integrands, and need more points than the value.
-_LEAST_POINTS = 2**17
-
 
 @dataclass(frozen=True)
 class BayesError:
@@ -114,15 +111,15 @@ def white_error(
 def bayes_error_gradient(
     classes: GaussianClasses,
     projection: ArrayLike | None = None,
-    rtol: float = 1e-3,
+    rtol: float = 2e-3,
     *,
     max_points: int | None = None,
     random_state: int | np.random.Generator | None = 0,
 ) -> Floats:
     """The derivative of `bayes_error` in each entry of the projection, (k, n).
 
-    It is exact where the value is. Otherwise it is taken on as many points as the value needs for
-    `rtol`; at the default, it is good to a few percent away from an optimum.
+    It is deterministic where the value is. Otherwise it is taken on as many points as the value
+    needs for `rtol`; at the default, it is good to a few percent away from an optimum.
 
     Raises
     ------
@@ -146,8 +143,7 @@ def bayes_error_gradient(
             slopes = plane_error(white, rtol)[0]
         else:
             sampler = Sampler(white, np.random.default_rng(random_state))
-            _, _, n_points, proposal = sampler.error(rtol, max_points)
-            slopes = sampler.slopes(proposal, max(n_points, max_points or _LEAST_POINTS))
+            slopes = sampler.slopes(rtol, max_points)
         gradient = objective(problem.original, lambda _: slopes)(axes)[1]
         # Mixing the axes changes nothing, so any slope in that direction is noise.
         gradient -= (gradient @ axes.T) @ (axes @ problem.original.pooled_covariance)
@@ -157,7 +153,7 @@ def bayes_error_gradient(
 def bayes_confusion(
     classes: GaussianClasses,
     projection: ArrayLike | None = None,
-    rtol: float = 1e-3,
+    rtol: float = 2e-3,
     *,
     max_points: int | None = None,
     random_state: int | np.random.Generator | None = 0,
@@ -175,9 +171,7 @@ def bayes_confusion(
         if white.n_features == 1:
             found = line_confusion(white)
         else:
-            sampler = Sampler(white, np.random.default_rng(random_state))
-            _, _, n_points, proposal = sampler.error(rtol, max_points)
-            found = sampler.mistakes(proposal, max(n_points, max_points or _LEAST_POINTS))
+            found = Sampler(white, np.random.default_rng(random_state)).mistakes(rtol, max_points)
             # Noise can make a class that never wins seem to lose more than its whole prior.
             found *= (white.priors / np.maximum(found.sum(axis=1), white.priors))[:, None]
             np.fill_diagonal(found, np.maximum(white.priors - found.sum(axis=1), 0))

@@ -29,6 +29,8 @@ _PILOT_POINTS = 2**12
 _RARE = 0.01
 #: Where errors are more common than this, points between pairs do no better.
 _COMMON = 0.15
+#: Gradients and confusions have jumps in their integrands, and need more points than the value.
+_LEAST_FOR_JUMPS = 2**17
 _WORK = 1e10  # in the units of `point_cost`: some seconds
 _BLOCK_VALUES = 2**17
 
@@ -66,16 +68,16 @@ class Sampler:
         n_points = min(_PILOT_POINTS, most)
         proposal, values = self._pilot(n_points, rtol, most)
         spent, trust = n_points, n_points**1.5
-        while (excess := _excess(values, rtol)) > 1 and spent + n_points <= most:
+        while (excess := _excess(values, rtol)) > 1 and spent * 1.25 <= most:
             # Lattices gain a little faster than 1 / √n; in few dimensions much faster, so look
             # again after a limited step.
-            growth = 2 ** int(np.clip(np.ceil(1.6 * np.log2(excess)), 1, 5))
-            n_points = min(n_points * growth, most - spent)
+            growth = np.clip(min(excess, 100) ** 1.7 - 1, 0.5, 32)
+            n_points = min(2 ** round(np.log2(spent * growth) + 0.25), most - spent)
             spent, trust = spent + n_points, trust + n_points**1.5
             values += (self._values(proposal, n_points) - values) * n_points**1.5 / trust
         return Estimate(float(values.mean()), _standard_error(values), spent, proposal)
 
-    def slopes(self, proposal: Proposal, n_points: int) -> Slopes:
+    def slopes(self, rtol: float, max_points: int | None) -> Slopes:
         """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
 
         def of_block(_: Cells, draw: _Draw) -> Floats:
@@ -83,7 +85,7 @@ class Sampler:
             means, covariances = draw.points.by_moments(pulls)
             return np.concatenate([[pulls.sum()], means.ravel(), covariances.ravel()])
 
-        sums = self._sum(of_block, proposal, n_points) / REPLICATES
+        sums = self._integral(of_block, rtol, max_points)
         means, covariances = np.split(sums[1:], [self._classes.means.size])
         return Slopes(
             float(sums[0]),
@@ -91,7 +93,7 @@ class Sampler:
             covariances.reshape(self._classes.covariances.shape),
         )
 
-    def mistakes(self, proposal: Proposal, n_points: int) -> Floats:
+    def mistakes(self, rtol: float, max_points: int | None) -> Floats:
         """The probability that a point is of class i and is given to another class j, (m, m)."""
         n_classes = self._classes.n_classes
 
@@ -100,7 +102,15 @@ class Sampler:
             masses = draw.contest.losers * draw.weights
             return np.bincount(cells.ravel(), masses.ravel(), n_classes**2).astype(np.float64)
 
-        return self._sum(of_block, proposal, n_points).reshape(n_classes, -1) / REPLICATES
+        return self._integral(of_block, rtol, max_points).reshape(n_classes, -1)
+
+    def _integral(
+        self, function: Callable[[Cells, _Draw], Floats], rtol: float, max_points: int | None
+    ) -> Floats:
+        """On the design that gives the error to `rtol`."""
+        _, _, n_points, proposal = self.error(rtol, max_points)
+        n_points = max(n_points, min(_LEAST_FOR_JUMPS, max_points or _LEAST_FOR_JUMPS))
+        return self._sum(function, proposal, n_points) / REPLICATES
 
     def _pilot(self, n_points: int, rtol: float, most: int) -> tuple[Proposal, Floats]:
         """The proposal that does better on a few points, and its replicates' values."""

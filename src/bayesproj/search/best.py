@@ -12,7 +12,6 @@ from bayesproj.criteria.sampling import MARGIN, point_cost
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.search.baselines import FISHER_WEIGHT
 from bayesproj.search.basins import best_basins, orthonormal, random_starts
 from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion, in_logs
@@ -20,7 +19,14 @@ from bayesproj.search.bound_descent import affordable_starts, least_bounds
 from bayesproj.search.curve import CriterionName, best_axis
 from bayesproj.search.descent import Descent, descend
 from bayesproj.search.pair_starts import pair_starts
-from bayesproj.search.result import Projection, Reason, canonical, check_criterion, checked_problem
+from bayesproj.search.result import (
+    Projection,
+    Reason,
+    canonical,
+    check_criterion,
+    checked_problem,
+    suitable_threads,
+)
 from bayesproj.search.starts import SPREAD_WEIGHTS, spectral_starts
 
 _EXACT = Effort(n_points=0, work=0, n_pairs=1, max_steps=500, tolerance=1e-11)
@@ -54,7 +60,7 @@ def best_projection(
     """
     check_criterion(criterion)
     classes, rng = checked_problem(classes, k), np.random.default_rng(random_state)
-    with single_threaded_blas():
+    with suitable_threads(classes):
         axes, n_steps, stop = _search(classes, int(k), criterion, rng)
         components = canonical(classes, axes)
         if criterion == "bhattacharyya":

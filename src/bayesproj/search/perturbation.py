@@ -7,9 +7,14 @@ import numpy as np
 from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.pair_frames import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.search.expansions import around_fisher, around_fukunaga, best_of, distance
-from bayesproj.search.result import Projection, canonical, checked_problem, require_two_gaussians
+from bayesproj.search.result import (
+    Projection,
+    canonical,
+    checked_problem,
+    require_two_gaussians,
+    suitable_threads,
+)
 
 _EXPANSIONS = {
     "auto": (around_fisher, around_fukunaga),
@@ -39,7 +44,7 @@ def perturbation_projection(
     require_two_gaussians(
         classes, "the perturbation solver", 'Use solver="auto", or the function best_projection.'
     )
-    with single_threaded_blas():
+    with suitable_threads(classes):
         frame, basis = diagonalise(classes, rival_pairs(classes))
         axes = best_of(frame, [expansion(frame, k) for expansion in _EXPANSIONS[around]])
         bound = float(np.exp(frame.log_weights.mean() - distance(frame, axes)))
