@@ -228,6 +228,11 @@ def test_a_fixed_dimension_gets_its_curve_from_rows(rows, plane):
     assert dict(display.ax_.lines[0].get_xydata()) == errors
 
 
+def test_a_curve_from_statistics_alone_is_not_called_validated(plane):
+    model = BayesProjection().fit_statistics(plane.statistics_)
+    assert "not held out" in DimensionDisplay.from_estimator(model, ax=axis()).ax_.get_ylabel()
+
+
 def test_misuse_is_explained(rows, plane):
     for call, message in [
         (lambda: ProjectionDisplay.from_estimator(BayesProjection()), "no fitted model"),

@@ -16,6 +16,9 @@ from support import ROOT, draw, random_classes
 from bayesproj import load
 from bayesproj.cli import main
 from bayesproj.runtime.colours import class_rgb
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.tuning.baseline import fit_lda
 
 LABELS = ["<script>alert(1)</script>", "$\\frac{$ & co", '" onclick="x 河']
 COLUMNS = ["<img src=x>", "$a^{$", "{{ 7*7 }}", "</text></svg><b>"]
@@ -49,10 +52,10 @@ class Page(HTMLParser):
 def run(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
+    def run(*arguments, warnings=0):
         status = main([*map(str, arguments), "--report", "report.html", "--json"])
         printed = capsys.readouterr()
-        assert (status, printed.err) == (0, "")
+        assert (status, len(printed.err.splitlines())) == (0, warnings), printed.err
         return Page(tmp_path / "report.html"), json.loads(printed.out)
 
     return run
@@ -124,7 +127,7 @@ def test_a_page_without_held_out_rows_claims_no_accuracy(run):
     write_table("table.csv").assign(site=lambda rows: rows["label"]).to_csv(
         "table.csv", index=False
     )
-    page, _ = run("fit", "table.csv", "--label", "label", "--group", "site", "-k", 2, *QUICK)
+    page, _ = run("fit", "table.csv", "--label", "label", "--group", "site", "-k", 2, warnings=1)
     assert "could not be measured" in page.text
     assert "confusion" not in page.values("id")
 
@@ -133,9 +136,10 @@ def test_many_classes_and_many_features_stay_small(run, tmp_path):
     rng = np.random.default_rng(0)
     y = np.arange(270) % 45
     X = rng.normal(size=(270, 110)) + rng.normal(size=(45, 110))[y]
-    pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv("table.csv", index=False)
-    quick = [*QUICK, "--refinement", 0, "--criterion", "bhattacharyya"]
-    page, _ = run("fit", "table.csv", "--label", "label", "-k", 2, *quick)
+    table = pd.DataFrame(X).add_prefix("f")
+    fit_lda(Summary.of(Rows.checked(table, y)), n_components=2).save("model.json")
+    table.assign(label=y).to_csv("table.csv", index=False)
+    page, _ = run("evaluate", "model.json", "table.csv", "--label", "label")
     assert "all 45 classes, the weakest first" in page.text
     assert page.tags.count("td") < 45 * 5
     assert (tmp_path / "report.html").stat().st_size < 3e6

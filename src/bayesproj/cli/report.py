@@ -11,7 +11,6 @@ from bayesproj.report.findings import Findings
 from bayesproj.report.page import render
 from bayesproj.runtime.files import atomic_output
 from bayesproj.tuning.fit import dimension_curve
-from bayesproj.tuning.splits import make_splits
 
 
 def write_report(path: Path, outcome: Outcome) -> None:
@@ -43,7 +42,7 @@ def _findings(outcome: Outcome) -> Findings:
 def _curve(outcome: Outcome) -> tuple[CurvePoint, ...]:
     """The model's own error by dimension or, where its dimension was fixed, a fresh one."""
     curve, summary = outcome.model.record.error_by_dimension, outcome.dataset.summary
-    if curve or outcome.settings is None or not make_splits(summary):
+    if curve or outcome.settings is None:
         return curve
     # What a fold warns of or refuses is about that fold, and no reason to lose the report.
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):

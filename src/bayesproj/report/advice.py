@@ -81,7 +81,7 @@ def _lda(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
 
 def _dimension(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
     ours = [point for point in findings.curve if point.size == findings.model.n_components_]
-    if not ours:
+    if not (ours and findings.trained):
         return
     best = min(findings.curve, key=lambda point: point.error)
     margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
 from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, model_of
 from bayesproj.statistics.rows import Rows
@@ -26,11 +27,13 @@ class DimensionDisplay(Display):
     curve : the size, error and standard error of each dimension that was tried
     chosen : the model's dimension
     unit : what is counted, in the plural
+    validated : whether the errors are of held-out rows
     """
 
     curve: tuple[CurvePoint, ...]
     chosen: int
     unit: str = "axes"
+    validated: bool = True
 
     @classmethod
     def from_estimator(
@@ -61,7 +64,7 @@ class DimensionDisplay(Display):
                 "a BayesProjection with its training rows X and y."
             )
         unit = "axes" if model.features.selected is None else "features"
-        return cls(curve, model.n_components_, unit).plot(ax)
+        return cls(curve, model.n_components_, unit, has_validated_curve(model)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
@@ -83,7 +86,8 @@ class DimensionDisplay(Display):
             va="top",
             color=CONTRAST,
         )
-        ax.set(xlabel=f"Number of {self.unit}", ylabel="Validation error")
+        ax.set_xlabel(f"Number of {self.unit}")
+        ax.set_ylabel("Validation error" if self.validated else "Error, not held out")
         ax.set_ylim(0, 1.2 * high.max() or 0.05)
         ax.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True, min_n_ticks=1))
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -91,3 +95,8 @@ class DimensionDisplay(Display):
         ax.grid(axis="y", color=FAINT)
         ax.set_axisbelow(True)
         return self
+
+
+def has_validated_curve(model: FittedModel) -> bool:
+    """False where the model holds a curve though no rows were held out, as with statistics."""
+    return model.held_out_error_ is not None or not model.record.error_by_dimension

@@ -19,7 +19,7 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
 from bayesproj.report.baseline import lda_beside
 from bayesproj.report.confusion import MOST_NAMED, ConfusionDisplay
-from bayesproj.report.dimension import DimensionDisplay
+from bayesproj.report.dimension import DimensionDisplay, has_validated_curve
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.findings import Findings
 from bayesproj.report.loadings import MOST_AXES, MOST_FEATURES, LoadingsDisplay
@@ -61,7 +61,7 @@ def draw_all(findings: Findings) -> dict[str, Markup]:
     pictures = {"ours": view(model, telling_axes(findings.model))}
     if findings.trained:
         pictures["lda"] = view(lda_beside(model, summary))
-    if len(findings.curve) > 1:
+    if len(findings.curve) > 1 and has_validated_curve(model):
         unit = f"{findings.feature}s" if findings.selects else "axes"
         curve = DimensionDisplay(findings.curve, model.n_components_, unit)
         pictures["curve"] = svg(curve.plot, _HALF, 3.3)
