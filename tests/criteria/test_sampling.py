@@ -8,19 +8,33 @@ from support import random_classes
 from threadpoolctl import threadpool_limits
 
 from bayesproj import GaussianClasses, bayes_error
+from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.lattice import normal_points, random_shifts
+from bayesproj.criteria.pair_error import pair_errors
 
 
 @pytest.mark.parametrize(("gap", "low", "high"), [(1, 0.1, 1), (7, 1e-4, 1e-2), (20, 1e-60, 1e-8)])
 def test_two_standard_errors_cover_the_truth(gap, low, high):
     plane = random_classes(8, 4, 2, gap)
-    truth, classes = bayes_error(plane, rtol=1e-5).value, with_noise_features(plane, 5)
+    truth = bayes_error(plane, rtol=1e-5).value
     assert low < truth < high
+    classes = with_noise_features(plane, 5)
     found = [bayes_error(classes, rtol=2e-2, random_state=seed) for seed in range(200)]
     misses = np.array([(each.value - truth) / each.standard_error for each in found])
     assert np.mean(np.abs(misses) <= 2) >= 0.9
-    assert misses.std() > 0.6  # nor is it padded
     assert abs(misses.mean()) < 0.3
+    if truth > 0.1:  # for rare errors it also allows for overlaps not yet seen, and is cautious
+        assert misses.std() > 0.6
+
+
+def test_rare_errors_where_the_sum_over_pairs_is_far_off():
+    # Two overlapping subclasses face each neighbour, so that three Gaussians meet at each boundary.
+    means = [[-14], [-0.1], [0.1], [14.2]]
+    line = GaussianClasses(means, [[[1]], [[1.1]], [[0.9]], [[1]]], owners=[0, 1, 1, 2])
+    truth, classes = bayes_error(line).value, with_noise_features(line, 4)
+    assert 1.05 * truth < pair_errors(line, rival_pairs(line)).sum() < 1e-8
+    found = [bayes_error(classes, rtol=2e-2, random_state=seed) for seed in range(200)]
+    assert np.mean([abs(each.value - truth) <= 2 * each.standard_error for each in found]) >= 0.9
 
 
 def test_an_unmet_tolerance_is_reported():

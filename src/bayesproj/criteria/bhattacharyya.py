@@ -126,4 +126,4 @@ def _gatherer(pairs: Pairs, n_gaussians: int) -> Callable[[Floats, bool], Floats
 
 def _log_pair_weights(classes: GaussianClasses, pairs: Pairs) -> Floats:
     weights = classes.weights
-    return np.asarray(np.log(weights[pairs[0]]) + np.log(weights[pairs[1]])) / 2
+    return np.asarray(np.log(weights[pairs[0]]) / 2 + np.log(weights[pairs[1]]) / 2)

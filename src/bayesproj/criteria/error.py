@@ -27,7 +27,7 @@ class BayesError:
     Attributes
     ----------
     value : the error
-    standard_error : two of these cover the truth about 95% of the time; 0 if the value is exact
+    standard_error : two of these cover the truth 95% of the time or more; 0 if the value is exact
     converged : whether the tolerance was met. If not, `standard_error` says what was reached.
     n_points : how many points were drawn; 0 if the method is deterministic
     """

@@ -28,7 +28,7 @@ _PILOT_POINTS = 2**12
 #: Points drawn in the classes can miss errors rarer than this, and then misjudge their accuracy.
 _RARE = 0.01
 #: Where errors are more common than this, points between pairs do no better.
-_COMMON = 0.15
+_COMMON = 0.35
 #: Gradients and confusions have jumps in their integrands, and need more points than the value.
 _LEAST_FOR_JUMPS = 2**17
 _WORK = 1e10  # in the units of `point_cost`: some seconds
@@ -42,6 +42,27 @@ class Estimate(NamedTuple):
     standard_error: float
     n_points: int
     proposal: Proposal
+
+    @staticmethod
+    def of(sums: Floats, n_points: int, proposal: Proposal) -> "Estimate":
+        """From each replicate's sum of the integrand and of the control, (2, replicates)."""
+        scale, (values, controls) = sums.max(), sums
+        if not scale:
+            return Estimate(0.0, 0.0, n_points, proposal)
+        unseen = 1e-14 * scale
+        if proposal.control_total and controls.any():
+            share = min(values.mean() / controls.mean(), 1)
+            values = values - share * (controls - proposal.control_total)
+            # What is left comes from few points, perhaps none so far: allow for one more.
+            unseen = proposal.control_total * share / n_points
+        # Scaled, because the squares of very rare errors would underflow.
+        scatter = (values / scale).std(ddof=1) * scale / np.sqrt(REPLICATES)
+        error = np.hypot(_WIDENING * scatter, unseen)
+        return Estimate(float(values.mean()), float(error), n_points, proposal)
+
+    def excess(self, rtol: float) -> float:
+        """How many times too large the standard error is."""
+        return MARGIN * (self.standard_error / self.value) / rtol if self.value else 0.0
 
 
 class _Draw(NamedTuple):
@@ -65,17 +86,17 @@ class Sampler:
     def error(self, rtol: float, max_points: int | None = None) -> Estimate:
         """Add points until `MARGIN` standard errors are within `rtol`, or the points run out."""
         most = max_points or max(int(_WORK / point_cost(self._classes)), _PILOT_POINTS)
-        n_points = min(_PILOT_POINTS, most)
-        proposal, values = self._pilot(n_points, rtol, most)
-        spent, trust = n_points, n_points**1.5
-        while (excess := _excess(values, rtol)) > 1 and spent * 1.25 <= most:
+        found, sums = self._pilot(min(_PILOT_POINTS, most), rtol, most)
+        trust = found.n_points**1.5
+        while (excess := found.excess(rtol)) > 1 and (spent := found.n_points) * 1.25 <= most:
             # Lattices gain a little faster than 1 / √n; in few dimensions much faster, so look
             # again after a limited step.
             growth = np.clip(min(excess, 100) ** 1.7 - 1, 0.5, 32)
             n_points = min(2 ** round(np.log2(spent * growth) + 0.25), most - spent)
-            spent, trust = spent + n_points, trust + n_points**1.5
-            values += (self._values(proposal, n_points) - values) * n_points**1.5 / trust
-        return Estimate(float(values.mean()), _standard_error(values), spent, proposal)
+            trust += n_points**1.5
+            sums += (self._sums(found.proposal, n_points) - sums) * (n_points**1.5 / trust)
+            found = Estimate.of(sums, spent + n_points, found.proposal)
+        return found
 
     def slopes(self, rtol: float, max_points: int | None) -> Slopes:
         """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
@@ -112,26 +133,31 @@ class Sampler:
         n_points = max(n_points, min(_LEAST_FOR_JUMPS, max_points or _LEAST_FOR_JUMPS))
         return self._sum(function, proposal, n_points) / REPLICATES
 
-    def _pilot(self, n_points: int, rtol: float, most: int) -> tuple[Proposal, Floats]:
-        """The proposal that does better on a few points, and its replicates' values."""
-        in_classes = InClasses(self._scorer)
-        values = self._values(in_classes, n_points)
-        trusted = values.mean() > _RARE
-        n_gaussians, k = self._classes.means.shape
-        setup = 3e6 + n_gaussians**2 * (300 + 8 * k**2)
-        rest = min(n_points * _excess(values, rtol) ** 2, most) * point_cost(self._classes)
-        if values.mean() > _COMMON or (trusted and rest < 2 * setup):
-            return in_classes, values
-        between = BetweenPairs(self._scorer)
-        others = self._values(between, n_points)
-        return (
-            (in_classes, values) if trusted and values.std() < others.std() else (between, others)
-        )
+    def _pilot(self, n_points: int, rtol: float, most: int) -> tuple[Estimate, Floats]:
+        """The estimate and the sums of the proposal that does better on a few points."""
 
-    def _values(self, proposal: Proposal, n_points: int) -> Floats:
+        def trial(proposal: Proposal) -> tuple[Estimate, Floats]:
+            sums = self._sums(proposal, n_points)
+            return Estimate.of(sums, n_points, proposal), sums
+
+        plain, sums = trial(InClasses(self._scorer))
+        if plain.value < _RARE:
+            return trial(BetweenPairs(self._scorer))
+        n_gaussians, k = self._classes.means.shape
+        setup = 3e6 + n_gaussians**2 * (300 + 8 * k**2) + min(n_gaussians**2, 2000) * 2000 * k
+        rest = min(n_points * min(plain.excess(rtol), 1e6) ** 2, most) * point_cost(self._classes)
+        if plain.value > _COMMON or rest < 2 * setup:
+            return plain, sums
+        trials = (plain, sums), trial(BetweenPairs(self._scorer))
+        return min(trials, key=lambda tried: tried[0].standard_error)
+
+    def _sums(self, proposal: Proposal, n_points: int) -> Floats:
         def of_block(block: Cells, draw: _Draw) -> Floats:
-            cells = (draw.weights * draw.contest.lost).reshape(len(block.strata), -1).sum(axis=1)
-            return np.bincount(block.replicates, cells, REPLICATES).astype(np.float64)
+            size = len(draw.weights) // len(block.strata)
+            controls = proposal.controls(np.repeat(block.strata, size), draw.contest)
+            terms = draw.weights * draw.contest.lost, np.repeat(block.weights, size) * controls
+            cells = np.reshape(terms, (2, -1, size)).sum(axis=2)
+            return np.array([np.bincount(block.replicates, part, REPLICATES) for part in cells])
 
         return self._sum(of_block, proposal, n_points)
 
@@ -158,18 +184,3 @@ class Sampler:
         found = contest(scored.scores, self._classes)
         ratios = proposal.density_ratios(np.repeat(block.strata, normal.shape[2]), found)
         return _Draw(scored, found, ratios * np.repeat(block.weights, normal.shape[2]))
-
-
-def _standard_error(values: Floats) -> float:
-    largest = values.max()
-    if not largest:
-        return 0.0
-    # Scaled, because the squares of very rare errors would underflow.
-    scatter = max((values / largest).std(ddof=1) / np.sqrt(REPLICATES), 1e-14)
-    return float(_WIDENING * scatter * largest)
-
-
-def _excess(values: Floats, rtol: float) -> float:
-    """How many times too large the standard error is."""
-    mean = float(values.mean())
-    return MARGIN * (_standard_error(values) / mean) / rtol if mean else 0.0

@@ -70,7 +70,8 @@ def around_fisher(frame: PairFrames, k: int) -> Floats:
     if size < 1e-100:
         return around_fukunaga(frame, k)
     fisher = frame.gaps / size
-    return completed(frame, best_of(frame, [corrected_fisher_axis(frame)[None], fisher]), k)
+    firsts = corrected_fisher_axis(frame)[None], fisher
+    return best_of(frame, [completed(frame, first, k) for first in firsts])
 
 
 def corrected_fisher_axis(frame: PairFrames) -> Floats:
