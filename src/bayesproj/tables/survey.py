@@ -71,6 +71,7 @@ def earlier_results(names: Sequence[str]) -> set[str]:
     return set(filter(added.fullmatch, names))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def check_not_totals(table: Table, batch: Batch, X: Floats) -> None:
     """Refuse a table whose last row sums the others. Such tables are small: one batch."""
     if min(X.shape) < 2 or len(X) < 5 or batch.done < 1:
