@@ -5,17 +5,19 @@ any ridge is a rescaling. Constant and redundant features leave no trace in it.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import pooled_covariance, ridge_variances
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import check_covariance_size
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
 #: Variances below this share of the largest are rounding error.
 _NULL = 1e-13
+_UNEQUAL_FEATURES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +39,35 @@ class Frame:
 
     @staticmethod
     def of_statistics(statistics: ClassStatistics, most: int) -> "Frame":
-        pooled = pooled_covariance(statistics.covariances, statistics.sizes)
+        covariances = statistics.covariances
+        pooled = pooled_covariance(covariances, statistics.sizes)
         scales = _inverse_scales(pooled.diagonal(), statistics.maximum - statistics.minimum)
         variances, vectors = np.linalg.eigh(pooled * np.outer(scales, scales))
-        return _frame(statistics.means, statistics.counts, scales, variances, vectors.T, most)
+        own = covariances.diagonal(axis1=1, axis2=2)
+        marginals = _Marginals(statistics.counts, statistics.means, own, scales)
+        return _frame(marginals, variances, vectors.T, most)
 
     @staticmethod
     def of_rows(rows: Rows, spans: Floats, most: int) -> "Frame":
         """As `of_statistics`, but with no matrix larger than the lesser of rows² and n²."""
         check_covariance_size(4, min(rows.X.shape))
-        counts, weights = rows.class_counts(), rows.frequencies
-        residuals = np.subtract(rows.X, rows.X[0], dtype=np.float64)
-        means = np.zeros((len(counts), rows.X.shape[1]))
+        counts, sizes = rows.class_counts(), rows.class_sizes()
+        order = np.argsort(rows.codes, kind="stable")
+        residuals, weights = rows.X[order].astype(np.float64, copy=False), rows.frequencies[order]
+        means, own = np.zeros((2, len(counts), len(spans)))
+        shares = sizes / max(np.maximum(sizes - 1, 0).sum(), 1e-9)  # as in `pooled_covariance`
+        ends = np.bincount(rows.codes, minlength=len(counts)).cumsum()
         for code in np.flatnonzero(counts):
-            members = rows.codes == code
-            own = residuals[members]
-            means[code] = weights[members] @ own / counts[code]
-            residuals[members] = own - means[code]
-        residuals *= np.sqrt(_pooling_weights(rows))[:, None]
-        scales = _inverse_scales(np.einsum("ij,ij->j", residuals, residuals), spans)
+            members = slice(ends[code - 1] if code else 0, ends[code])
+            block, fractions = residuals[members], weights[members] / counts[code]
+            means[code] = block[0]
+            block -= means[code]  # first by a row of its own, so that no digits are lost
+            offset = fractions @ block
+            block -= offset
+            means[code] += offset
+            block *= np.sqrt(fractions * shares[code])[:, None]
+            own[code] = np.einsum("ij,ij->j", block, block) / shares[code]
+        scales = _inverse_scales(shares @ own, spans)
         residuals *= scales
         if len(residuals) >= len(scales):
             variances, vectors = np.linalg.eigh(residuals.T @ residuals)
@@ -65,7 +77,7 @@ class Frame:
             real = variances > _NULL * variances[-1]
             variances = variances[real]
             directions = (vectors[:, real] / np.sqrt(variances)).T @ residuals
-        return _frame(means + rows.X[0], counts, scales, variances, directions, most)
+        return _frame(_Marginals(counts, means, own, scales), variances, directions, most)
 
     def adopt(self, axes: Floats, other: "Frame") -> Floats:
         """The axes in this frame that are nearest to `axes` in the other."""
@@ -76,11 +88,17 @@ class Frame:
         return replace(rows, X=(rows.X - self.centre) @ self.basis.T, names=None)
 
 
-def _pooling_weights(rows: Rows) -> Floats:
-    """Each row's weight in `pooled_covariance`."""
-    counts, sizes = rows.class_counts(), rows.class_sizes()
-    per_class = sizes / np.where(counts > 0, counts, 1) / max(np.maximum(sizes - 1, 0).sum(), 1e-9)
-    return rows.frequencies * per_class[rows.codes]
+class _Marginals(NamedTuple):
+    counts: Floats  # (m,)
+    means: Floats  # (m, n)
+    variances: Floats  # (m, n)
+    scales: Floats  # (n,), which make a ridge of 1 the identity
+
+    def most_unequal(self) -> Indices:
+        """The features whose variances differ most between the classes."""
+        pooled = self.counts @ self.variances / self.counts.sum()
+        ratios = self.variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
+        return np.argsort(self.counts @ np.log(ratios + 0.1), kind="stable")[:_UNEQUAL_FEATURES]
 
 
 def _inverse_scales(within: Floats, spans: Floats) -> Floats:
@@ -88,14 +106,13 @@ def _inverse_scales(within: Floats, spans: Floats) -> Floats:
     return np.where(unit > 0, unit, np.inf) ** -0.5
 
 
-def _frame(
-    means: Floats, counts: Floats, scales: Floats, variances: Floats, directions: Floats, most: int
-) -> Frame:
-    """Keep the `most` widest directions, and of the rest those in which the means differ.
+def _frame(marginals: _Marginals, variances: Floats, directions: Floats, most: int) -> Frame:
+    """Keep the `most` widest directions, and of the rest those in which classes plainly differ.
 
     `directions` are orthonormal rows in the scaled features, in ascending order of `variances`.
     Outside their span, classes don't vary.
     """
+    counts, means, _, scales = marginals
     centre = counts @ means / counts.sum()
     gaps = (means - centre)[counts > 0] * scales
     real = variances > _NULL * variances.max(initial=1.0)
@@ -103,9 +120,10 @@ def _frame(
     n_tail = max(len(variances) - most, 0)
     tail, tail_variances = directions[:n_tail], variances[:n_tail]
 
-    # The tail keeps the two ends of the ridge's range: the gaps themselves, and Fisher's axes.
+    # For the means, the tail keeps the two ends of the ridge's range: the gaps and Fisher's axes.
     along = gaps @ tail.T
-    mixed = _row_space(np.concatenate([along, along / tail_variances]))
+    unequal = tail[:, marginals.most_unequal()].T if n_tail else along
+    mixed = _row_space(np.concatenate([along, along / tail_variances, unequal]))
     mixed_variances, rotation = np.linalg.eigh((mixed * tail_variances) @ mixed.T)
     # Where classes don't vary and yet differ, they separate perfectly.
     outside = gaps - gaps @ directions.T @ directions

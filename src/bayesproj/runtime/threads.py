@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -44,6 +44,7 @@ def single_threaded_blas() -> Iterator[int]:
             blas = _blas_libraries("scipy" in sys.modules)
             _Hold.cores = min((found.num_threads for found in blas.lib_controllers), default=1)
             _Hold.limiter = blas.limit(limits=1)
+            _give_up_control()
         _Hold.holders += 1
     try:
         yield 1 if getattr(_worker, "active", False) else _Hold.cores
@@ -52,6 +53,16 @@ def single_threaded_blas() -> Iterator[int]:
             _Hold.holders -= 1
             if _Hold.holders == 0:
                 _Hold.limiter.restore_original_limits()
+                _give_up_control()
+
+
+def _give_up_control() -> None:
+    """Let another thread set the next limit.
+
+    Recent threadpoolctl ignores every thread but the first that limited OpenBLAS, until that one
+    lets go. Our last holder need not be our first, and must still be able to restore.
+    """
+    getattr(OpenBLASController, "clear_controlling_thread", lambda: None)()
 
 
 def mark_worker() -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats
-from bayesproj.tuning.dimensions import explore, fewest_within_error
+from bayesproj.tuning.dimensions import MOST_AXES, explore, fewest_within_error
 from bayesproj.tuning.plan import Plan
 from bayesproj.tuning.problem import RACE_STEPS, SOFT_STEPS, Problem
 from bayesproj.tuning.settings import Settings
@@ -19,19 +20,37 @@ _RIDGES = (1e-8, 5e-4, 0.005, 0.03, 0.15, 0.6, 2.5, 10.0, 50.0)
 _TRIAL_STEPS = 18
 _LONGER_STEPS = (36, 56, 90)
 _SUBCLASS_COUNTS = (2, 4, 8, 16)
-#: Standard errors by which a freer model must win. A more restrained one need only be ahead.
-_FREEDOM_MARGIN = 0.25
+
+
+class _Margins(NamedTuple):
+    """Standard errors by which a change must win."""
+
+    restraint: float
+    freedom: float
+
+
+_USUAL, _CAUTIOUS = _Margins(0.0, 0.5), _Margins(0.5, 1.0)
 
 
 class Chooser:
-    """Chooses the shrinkage, the subclasses, the number of axes and the length of refinement."""
+    """Chooses the shrinkage, the subclasses, the number of axes and the length of refinement.
+
+    Where validation is thin it begins from LDA's form (Fisher's classes − 1 axes, half-pooled
+    covariances, no refinement), and leaves that only on clear evidence.
+    """
 
     def __init__(self, trials: Trials, space: Workspace, settings: Settings) -> None:
         self._trials, self._validation = trials, trials.validation
         self._space, self._settings = space, settings
         self._size = float(space.sizes.sum())
+        self._mean_size = self._size / space.classes.n_classes
         refinement = settings.refinement
-        self._n_steps = _TRIAL_STEPS if refinement == "auto" else min(refinement, SOFT_STEPS)
+        self._thin = self._validation.is_thin
+        self._margins = _CAUTIOUS if self._thin else _USUAL
+        self._n_steps = 0 if self._thin else _TRIAL_STEPS
+        if refinement != "auto":
+            self._n_steps = min(refinement, SOFT_STEPS)
+        self._least_axes = min(space.classes.n_classes - 1, MOST_AXES) if self._thin else 1
         self._fisher: Trial | None = None
 
     def plan(self) -> Plan:
@@ -73,6 +92,7 @@ class Chooser:
         k = self._settings.n_components
         if k == "auto":  # a size at which the shrinkage that suits it suits most others
             k = max(min(max(self._space.classes.n_classes - 1, 2), 8, self._space.width - 1), 1)
+            k = min(max(k, self._least_axes), self._space.width)
         best = self._best_shrinkage(self._first_trial(k))
         if self._settings.n_subclasses == 1:
             return best, 1, None
@@ -81,15 +101,21 @@ class Chooser:
     def _first_trial(self, k: int) -> Trial:
         """The better of two beginnings: a ridge that grows as rows run short, and plain LDA."""
         trials, settings, width = self._trials, self._settings, self._space.width
-        ridge = _nearest(_RIDGES[2:7], 2 * width / self._size)
-        shrinkage = settings.shrinkage(Shrinkage(width / 4, ridge))
+        ridge = _nearest(_RIDGES[2:7], 5 * width / self._size)
+        shrinkage = settings.shrinkage(
+            Shrinkage(self._poolings(width)[2 if self._thin else 1], ridge)
+        )
         best = trials.fresh(trials.spaces, k, shrinkage, self._n_steps, settings.origins)
         plain = settings.shrinkage(Shrinkage(self._poolings(width)[-1], _RIDGES[0]))
         if plain == shrinkage or settings.solver != "auto" or not k < width < self._size / 2:
             return best
         self._fisher = trials.fresh(trials.spaces, k, plain, 0, ["fisher"])
-        rival = trials.continued(self._fisher, plain, 0, self._n_steps)
-        return rival if self._beats(rival, best, _FREEDOM_MARGIN) else best
+        rival = self._fisher
+        if self._n_steps:
+            rival = trials.continued(rival, plain, 0, self._n_steps)
+        if self._thin:
+            return best if self._beats(best, rival, _CAUTIOUS.freedom) else rival
+        return rival if self._beats(rival, best, _USUAL.freedom) else best
 
     def _best_shrinkage(self, best: Trial) -> Trial:
         if best.k >= self._space.width:
@@ -103,8 +129,12 @@ class Chooser:
 
     def _best_classifier(self, best: Trial) -> Trial:
         light = self._trials.light(best.k, best.shrinkage)
+        poolings = self._poolings(4 * best.k)
         start = replace(best, shrinkage=light)
-        return self._climb(start, self._poolings(4 * best.k), self._trials.reclassified)
+        if self._thin:
+            pooled = self._settings.shrinkage(light._replace(pooling=self._mean_size))
+            start = self._trials.reclassified(best, pooled)
+        return self._climb(start, poolings, self._trials.reclassified)
 
     def _best_subclasses(self, best: Trial) -> tuple[Trial, int, Floats]:
         """The trial, its subclasses to a class, and the first fold's axes for clustering."""
@@ -122,7 +152,7 @@ class Chooser:
             n_gaussians = len(spaces[0].sizes)
             origins = self._settings.origins[-2:-1] if n_gaussians < 40 else ()
             trial = trials.fresh(spaces, best.k, best.shrinkage, self._n_steps, origins, best)
-            if asked != "auto" or self._beats(trial, best, 0.5):
+            if asked != "auto" or self._beats(trial, best, self._margins.freedom):
                 best, chosen, idle = trial, count, 0
             elif (idle := idle + 1) == 2:
                 break
@@ -142,21 +172,19 @@ class Chooser:
                     best.spaces, k, best.shrinkage, self._n_steps, few, below
                 )
             wrong = by_size[k].score.wrong
-            return CurvePoint(
-                k, self._validation.mean(wrong), self._validation.standard_error(wrong)
-            )
+            return CurvePoint(k, self._validation.mean(wrong), self._validation.row_error(wrong))
 
-        return explore(point, self._space.width, beyond), by_size
+        return explore(point, self._space.width, 1 if beyond else self._least_axes, beyond), by_size
 
     def _best_refinement(self, best: Trial) -> Trial:
         trials, shrinkage = self._trials, best.shrinkage
-        unrefined = trials.continued(best, shrinkage, 0, 0)
+        unrefined = trials.continued(best, shrinkage, 0, 0) if best.n_steps else best
         latest = trials.continued(best, shrinkage, best.n_steps, SOFT_STEPS)
-        if self._beats(latest, best):
+        if self._beats(latest, best, 0 if best.n_steps else self._margins.freedom):
             best = latest
-        for n_steps in _LONGER_STEPS:
+        for n_steps in _LONGER_STEPS if best.n_steps else ():
             latest = trials.continued(latest, shrinkage, latest.n_steps, n_steps)
-            if not self._validation.beats(latest.score.sharp, best.score.sharp):
+            if not self._validation.beats(latest.score.sharp, best.score.sharp, 1.0):
                 break
             best = latest
         for plain in (unrefined, self._fisher):
@@ -173,7 +201,7 @@ class Chooser:
             before, now = best, getattr(best.shrinkage, name)
             above = [rung for rung in ladder if rung > 2 * now]
             below = [rung for rung in reversed(ladder) if rung < now / 2]
-            for rungs, margin in ((above, 0.0), (below, _FREEDOM_MARGIN)):
+            for rungs, margin in zip((above, below), self._margins, strict=True):
                 if getattr(self._settings, name) != "auto" or best is not before:
                     break
                 for rung in rungs:
@@ -187,8 +215,7 @@ class Chooser:
 
     def _poolings(self, width: int) -> tuple[float, ...]:
         """From almost none to one covariance for all."""
-        mean_size = self._size / self._space.classes.n_classes
-        heavy = max(4 * width, mean_size / 4)
+        heavy = max(4 * width, self._mean_size / 4)
         return width / 64, width / 4, heavy, 100 * max(heavy, self._size)
 
     def _beats(self, challenger: Trial, holder: Trial, margin: float = 0.0) -> bool:

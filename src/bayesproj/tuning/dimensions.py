@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterable
 
 from bayesproj.model.record import CurvePoint
 
-_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+MOST_AXES = 32
+_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, MOST_AXES)
 _PATIENCE = 2
 
 
 def explore(
-    point: Callable[[int], CurvePoint], width: int, beyond: int = 0
+    point: Callable[[int], CurvePoint], width: int, least: int = 1, beyond: int = 0
 ) -> tuple[CurvePoint, ...]:
-    """Climb until more axes stop helping, then close in on the fewest that will do.
+    """Climb from `least` until more axes stop helping, then close in on the fewest that will do.
 
     The curve always includes the size `beyond`, if that is not 0, and goes on past it.
     """
     curve: dict[int, CurvePoint] = {}
     idle, lowest = 0, 1.0
-    for size in sorted({min(size, width) for size in (*_LADDER, beyond) if size}):
+    sizes = {min(max(size, least), width) for size in (*_LADDER, beyond) if size}
+    for size in sorted(sizes):
         curve[size] = last = point(size)
         idle = 0 if last.error < lowest - last.standard_error / 2 or size <= beyond else idle + 1
         lowest = min(lowest, last.error)
@@ -25,7 +27,7 @@ def explore(
             break
     while True:
         chosen = fewest_within_error(curve.values())
-        below = max((size for size in curve if size < chosen), default=0)
+        below = max((size for size in curve if size < chosen), default=min(sizes) - 1)
         if chosen - below == 1:
             return tuple(curve[size] for size in sorted(curve))
         middle = (below + chosen) // 2

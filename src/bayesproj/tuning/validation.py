@@ -15,6 +15,7 @@ from bayesproj.tuning.splits import standard_error
 
 _BLOCK_VALUES = 2**20
 _N_BLOCKS = 10
+_GROUPS_PER_CLASS = 5
 _TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
 _WORST_LOG_LOSS = 35.0
 
@@ -40,6 +41,11 @@ class Validation:
         self._codes, self._weights = rows.codes, rows.balanced_weights(priors)
         self._groups = None if rows.groups is None else encode(rows.groups, "groups")[1]
         self._ledger: list[Score] = []
+        #: With only a few groups to a class, chance decides most comparisons.
+        self.is_thin = self._groups is not None and (
+            len(np.unique(self._groups * len(priors) + self._codes))
+            < _GROUPS_PER_CLASS * len(priors)
+        )
 
     def score(self, classifier: list[tuple[Floats, GaussianClasses]]) -> Score:
         scores = self._class_scores(classifier)
@@ -60,8 +66,12 @@ class Validation:
     def mean(self, losses: Floats) -> float:
         return float(self._weights @ losses)
 
-    def standard_error(self, losses: Floats) -> float:
-        return standard_error(losses, self._weights, self._groups)
+    def row_error(self, losses: Floats) -> float:
+        """The standard error of the mean, were the rows independent.
+
+        A hard group is hard for every candidate, so it says little about how they compare.
+        """
+        return standard_error(losses, self._weights, None)
 
     def beats(self, challenger: Floats, holder: Floats, margin: float = 0.0) -> bool:
         """Whether the losses are lower, by more than `margin` standard errors of the difference."""
@@ -69,7 +79,7 @@ class Validation:
         gain = self.mean(gains)
         if gain <= 1e-3 * self.mean(holder) + 1e-5:
             return False
-        return not margin or gain > margin * self.standard_error(gains)
+        return not margin or gain > margin * standard_error(gains, self._weights, self._groups)
 
     def honest_error(self, chosen: Score) -> float:
         """The chosen score's error, plus what choosing among all in the ledger flatters it by.
