@@ -1,10 +1,10 @@
-"""Band selection beside scikit-learn's wrapper, on real tables and on awkward shapes."""
+"""Band selection beside scikit-learn's wrapper, on real tables."""
 
 import time
 import warnings
 
 import numpy as np
-from harness import REAL_DATA, Figure, gaussian_rows, peak_megabytes, seconds, show
+from harness import REAL_DATA, Figure, seconds, show
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.pipeline import make_pipeline
@@ -16,11 +16,11 @@ TITLE = "Band selection"
 METHOD = (
     "Test error and fitting time of `BayesSelector`, whose time includes its held-out curve and "
     "near-equivalents. The peer is scikit-learn's forward `SequentialFeatureSelector` around QDA "
-    "(`reg_param=1e-6`), with 5 folds, on standardised features."
+    "(`reg_param=1e-6`), with 5 folds, on standardised features. QDA refuses a class with fewer "
+    "rows than features, so at 10 bands it trains without indian_pines' smallest (10 rows)."
 )
 TABLES = ("indian_pines", "landsat", "spambase", "optdigits")
 OTHER_TABLES = ("sonar", "vehicle", "wdbc", "segment", "waveform", "ring", "pendigits")
-SHAPES = ((30, 1841, 3), (200, 20_000, 2), (4000, 100, 200), (1_000_000, 50, 8))
 
 
 def compare(name, size):
@@ -32,10 +32,12 @@ def compare(name, size):
     our_time = seconds(lambda: ours.fit(*training), budget=0.5)
     qda = QuadraticDiscriminantAnalysis(reg_param=1e-6, tol=1e-12)
     wrapper = SequentialFeatureSelector(qda, n_features_to_select=size)
+    large = np.bincount(training[1])[training[1]] * 0.8 > size
     start = time.perf_counter()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        peer = make_pipeline(StandardScaler(), wrapper, qda).fit(*training)
+        peer = make_pipeline(StandardScaler(), wrapper, qda)
+        peer.fit(training[0][large], training[1][large])
     their_time = time.perf_counter() - start
     return 1 - ours.score(*testing), our_time, 1 - peer.score(*testing), their_time
 
@@ -46,7 +48,9 @@ def mean_figure(job, results, target=""):
     return Figure(job, f"{ours:.3f}", f"{theirs:.3f}", result, target)
 
 
-def real_tables():
+def run():
+    if not REAL_DATA.exists():
+        return
     results = []
     for name in TABLES:
         for size in (5, 10):
@@ -63,18 +67,3 @@ def real_tables():
         yield mean_figure(f"Geometric mean of the four, {size} features", part, "no more error")
     others = [compare(name, 5) for name in OTHER_TABLES]
     yield mean_figure(f"Geometric mean of {len(others)} other tables, 5 features", others)
-
-
-def run():
-    if REAL_DATA.exists():
-        yield from real_tables()
-    for shape in SHAPES:
-        X, y = gaussian_rows(*shape)
-
-        def fit(X=X, y=y):
-            return BayesSelector(5).fit(X, y)
-
-        yield Figure(
-            "5 features of {:,} × {:,}, {} classes".format(*shape),
-            f"{show(seconds(fit, budget=0.5))}, {peak_megabytes(fit):.0f} MB",
-        )

@@ -1,10 +1,11 @@
-"""How often the search for bands finds the best subset."""
+"""How often the search for bands finds the best subset, and its cost on awkward shapes."""
 
 from itertools import combinations
 
 import numpy as np
-from harness import Figure
+from harness import Figure, gaussian_rows, peak_megabytes, seconds, show
 
+from bayesproj import BayesSelector
 from bayesproj.analysis.selection_settings import SelectionSettings
 from bayesproj.analysis.subset_fit import SubsetFit
 from bayesproj.analysis.subset_search import SubsetSearch
@@ -12,13 +13,14 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import make_splits
 
-TITLE = "Band selection against exhaustive search"
+TITLE = "Band selection on synthetic problems"
 METHOD = (
     "200 random problems of 2 to 4 classes, 100 rows each, with correlated features and unequal "
     "covariances. All 495 ways to choose 4 of 12 features are scored by the search's own "
     "objective, at the shrinkage that it chose."
 )
 N_PROBLEMS, N_FEATURES, SIZE = 200, 12, 4
+SHAPES = ((30, 1841, 3), (200, 20_000, 2), (4000, 100, 200), (1_000_000, 50, 8))
 
 
 def problem(seed):
@@ -48,3 +50,13 @@ def run():
         f"{forward / N_PROBLEMS:.1%} (plain forward selection)",
         target="at least 95%",
     )
+    for shape in SHAPES:
+        X, y = gaussian_rows(*shape)
+
+        def fit(X=X, y=y):
+            return BayesSelector(5).fit(X, y)
+
+        yield Figure(
+            "5 features of {:,} × {:,}, {} classes".format(*shape),
+            f"{show(seconds(fit, budget=0.5))}, {peak_megabytes(fit):.0f} MB",
+        )

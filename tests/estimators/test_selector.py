@@ -48,10 +48,11 @@ def test_auto_stops_at_the_features_that_matter():
     assert selector.held_out_error_ == curve[3].error
 
 
-def test_the_held_out_error_is_not_flattered_by_wide_noise():
+def test_wide_noise_flatters_neither_the_held_out_error_nor_the_probabilities():
     X, y = np.random.default_rng(0).normal(size=(60, 1841)), np.arange(60) % 2
     selector = BayesSelector(3).fit(X, y)
     assert selector.score(X, y) > 0.8 and selector.held_out_error_ > 0.35
+    assert np.median(selector.predict_proba(X).max(axis=1)) < 0.65
 
 
 def test_a_few_of_twenty_thousand_features():

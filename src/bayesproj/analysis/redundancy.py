@@ -106,10 +106,11 @@ def _copies(units: Floats) -> list[tuple[int, Indices]]:
     """Unit columns that are equal up to sign, found by sorting on a random projection."""
     marks = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
     order = np.argsort(marks)
-    breaks = np.flatnonzero(np.diff(marks[order]) > 5 * UNEXPLAINED**0.5) + 1
+    close = np.diff(marks[order]) <= 5 * UNEXPLAINED**0.5
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
     found: list[tuple[int, Indices]] = []
-    for run in np.split(order, breaks):
-        run = np.sort(run)
+    for start, last in edges.reshape(-1, 2).tolist():
+        run = np.sort(order[start : last + 1])
         while len(run) > 1:
             first, run = run[:1], run[1:]
             same = 1 - (units[:, first[0]] @ units[:, run]) ** 2 <= UNEXPLAINED

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesproj.analysis.selection_curve import Curve, selection_curve
 from bayesproj.analysis.selection_settings import SelectionSettings
-from bayesproj.analysis.subset_fit import SubsetFit
+from bayesproj.analysis.subset_fit import SubsetFit, picking
 from bayesproj.analysis.subset_search import Subset
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features, FitRecord
@@ -77,8 +77,6 @@ def select(
 
 def _model(fit: SubsetFit, subset: Subset, curve: Curve) -> FittedModel:
     summary = fit.summary
-    components = np.zeros((len(subset), summary.n_features))
-    components[np.arange(len(subset)), subset] = 1
     low, high = (tuple(values.tolist()) for values in summary.feature_range)
     record = FitRecord(
         class_counts=tuple(summary.counts.tolist()),
@@ -89,9 +87,10 @@ def _model(fit: SubsetFit, subset: Subset, curve: Curve) -> FittedModel:
     )
     return FittedModel(
         summary.labels,
-        components,
+        picking(subset, summary.n_features),
         np.zeros(summary.n_features),
         fit.gaussians(subset),
         Features(low, high, summary.sample.names, selected=subset),
         record,
+        curve.temperature,
     )

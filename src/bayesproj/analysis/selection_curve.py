@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesproj.analysis.selection_settings import SelectionSettings
-from bayesproj.analysis.subset_fit import SubsetFit
+from bayesproj.analysis.subset_fit import SubsetFit, picking
+from bayesproj.analysis.subset_search import Subset
+from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split, standard_error
+from bayesproj.tuning.validation import Validation
 
 #: Without groups, splits stop once so many rows are held out: to report, and to choose a size.
 _ROWS_TO_REPORT, _ROWS_TO_CHOOSE = 1_000, 3_000
@@ -25,11 +28,15 @@ _PATIENCE = 6
 
 @dataclass
 class Curve:
-    """`points` follow the objective, which may be the worst pair's error; `errors` are overall."""
+    """`points` follow the objective, which may be the worst pair's error; `errors` are overall.
+
+    `temperature` calibrates the probabilities at the size that was asked for, or chosen.
+    """
 
     points: list[CurvePoint] = field(default_factory=list)
     errors: dict[int, float] = field(default_factory=dict)
     best_size: int | None = None
+    temperature: float = 1.0
 
 
 def selection_curve(
@@ -44,16 +51,17 @@ def selection_curve(
         SubsetFit(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
         for split in outer
     ]
+    parts = [summary.sample.take(split.test) for split in outer]
     rows = summary.sample.take(np.concatenate([split.test for split in outer]))
-    parts = np.split(rows.X, np.cumsum([len(split.test) for split in outer])[:-1])
     priors, counts = np.mean([fit.priors for fit in fits], axis=0), rows.class_counts()
     balanced = rows.frequencies * ((priors > 0) / np.where(counts > 0, counts, 1))[rows.codes]
     weights = balanced * priors[rows.codes]
     if not weights.any():
         return curve
-    influences = []
+    influences, classifiers = [], {}
     for size in sizes:
-        scores = np.hstack([_scores(fit, size, X) for fit, X in zip(fits, parts, strict=True)])
+        classifiers[size] = [(subset := fit.forward(size), fit.gaussians(subset)) for fit in fits]
+        scores = np.hstack(list(map(_scores, classifiers[size], parts)))
         wrong = scores.argmax(axis=0) != rows.codes
         curve.errors[size] = float(np.average(wrong, weights=weights))
         counted = weights
@@ -64,9 +72,12 @@ def selection_curve(
         spread = standard_error(wrong.astype(np.float64), counted, rows.groups)
         curve.points.append(CurvePoint(size, error, spread))
         influences.append((wrong - error) * counted / counted.mean())
-        curve.best_size = _fewest_as_good(curve.points, influences, rows)
-        if automatic and (error == 0 or size >= curve.best_size + _PATIENCE):
+        best = _fewest_as_good(curve.points, influences, rows) if automatic else size
+        if automatic and (error == 0 or size >= best + _PATIENCE):
             break
+    n = summary.n_features
+    chosen = [(picking(subset, n), classes) for subset, classes in classifiers[best]]
+    curve.best_size, curve.temperature = best, Validation(parts, priors).temperature(chosen)
     return curve
 
 
@@ -84,9 +95,9 @@ def _fewest_as_good(points: list[CurvePoint], influences: list[Floats], rows: Ro
     return points[best].size
 
 
-def _scores(fit: SubsetFit, size: int, X: Floats) -> Floats:
-    subset = fit.forward(size)
-    return np.asarray(Scorer(fit.gaussians(subset)).scores(X[:, subset].T.astype(np.float64)))
+def _scores(classifier: tuple[Subset, GaussianClasses], rows: Rows) -> Floats:
+    subset, classes = classifier
+    return np.asarray(Scorer(classes).scores(rows.X[:, subset].T.astype(np.float64)))
 
 
 def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Mask, Floats]:

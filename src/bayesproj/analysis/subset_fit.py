@@ -10,6 +10,7 @@ from bayesproj.analysis.subset_scope import one_at_a_time, scored_splits, shortl
 from bayesproj.analysis.subset_search import Subset, SubsetSearch
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage, ridge_variances
+from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split
@@ -127,3 +128,8 @@ class SubsetFit:
 
     def _outer(self, subset: Subset) -> Subset:
         return tuple(self._columns[list(subset)].tolist())
+
+
+def picking(subset: Subset, n_features: int) -> Floats:
+    """The projection whose rows pick these columns."""
+    return np.asarray(np.array(subset)[:, None] == np.arange(n_features), np.float64)

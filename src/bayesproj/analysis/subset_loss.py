@@ -120,7 +120,8 @@ class SubsetLoss:
 
     def _points(self, chosen: Indices, rows: Indices) -> Floats:
         """The chosen columns and a 1, (f, k + 1, r)."""
-        return np.swapaxes(self._columns[np.append(chosen, -1)].take(rows, axis=1), 0, 1)
+        columns: Floats = self._columns[np.append(chosen, -1)]
+        return columns.take(rows, axis=1).swapaxes(0, 1)
 
     def _scores(self, chosen: Indices, factors: Factors) -> Floats:
         """(f, m, r) for all held-out rows, the best of each being 0."""
