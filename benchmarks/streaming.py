@@ -9,6 +9,7 @@ import pandas as pd
 from harness import Figure, gaussian_rows, peak_megabytes, race, seconds, show
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 from bayesproj import BayesProjection, ClassStatistics
 
@@ -61,7 +62,16 @@ def run():
     }.items():
         yield from _growth(name, job)
 
-    rows, labels = arrays(2 * FEW)
+    with threadpool_limits(1):  # as Dask advises; the peers would otherwise oversubscribe
+        figures = list(_races(model, X, y, *arrays(2 * FEW)))
+    yield from figures
+    ours = ClassStatistics.from_data(da.from_array(X, 7000), y).covariances
+    theirs = np.array([np.cov(X[y == label].T) for label in range(CLASSES)])
+    gap = abs(ours - theirs).max() / abs(theirs).max()
+    yield Figure("Dask's covariances against NumPy's", f"{gap:.0e} apart", target="1e-10")
+
+
+def _races(model, X, y, rows, labels):
     size = f"{len(rows):,} rows"
     yield race(
         f"Statistics of a Dask array, {size}",
@@ -76,10 +86,6 @@ def run():
         {"LDA then QDA": lambda: rows.map_blocks(peer.predict, drop_axis=1, meta=y[:0]).compute()},
         "5× as fast",
     )
-    ours = ClassStatistics.from_data(da.from_array(X, 7000), y).covariances
-    theirs = np.array([np.cov(X[y == label].T) for label in range(CLASSES)])
-    gap = abs(ours - theirs).max() / abs(theirs).max()
-    yield Figure("Dask's covariances against NumPy's", f"{gap:.0e} apart", target="1e-10")
 
 
 def _growth(name, job):
