@@ -181,11 +181,11 @@ def test_ldas_view_faces_the_models_and_still_predicts_as_lda(rows, plane):
 
 
 def test_loadings_do_not_depend_on_units(rows, plane):
-    X = rows[0] * [1e-4, 1, 1e5, 3, 7]
-    rescaled = BayesProjection(2, **PLAIN).fit(X, rows[1])
+    units = np.array([1e-4, 1, 1e5, 3, 7])
+    X, rescaled = rows[0] * units, replace(plane.model_, components_=plane.components_ / units)
     ours = LoadingsDisplay.from_estimator(rescaled, X, max_features=2, ax=axis())
     expected = plane.components_ * rows[0].std(ddof=0).to_numpy()
-    assert_allclose(ours.loadings, expected, atol=1e-3)
+    assert_allclose(ours.loadings, expected)
     assert len(ours.ax_.get_yticklabels()) == 2
 
 
