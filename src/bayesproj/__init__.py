@@ -1,28 +1,78 @@
 """Find the few axes, or bands, on which Gaussian classes are least often confused."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayesproj.analysis.separability import separability
+    from bayesproj.criteria.error import (
+        BayesError,
+        CoincidingClassesError,
+        bayes_confusion,
+        bayes_error,
+        bayes_error_gradient,
+        bhattacharyya_bound,
+    )
+    from bayesproj.estimators.projection import BayesProjection
+    from bayesproj.estimators.selector import BayesSelector
+    from bayesproj.gaussians.classes import GaussianClasses
+    from bayesproj.model.file import load
+    from bayesproj.model.fitted import FittedModel
+    from bayesproj.search.best import best_projection
+    from bayesproj.search.perturbation import perturbation_projection
+    from bayesproj.search.result import Projection
+    from bayesproj.search.transition import transition
+    from bayesproj.statistics.moments import ClassStatistics
+
+__all__ = [
+    "BayesError",
+    "BayesProjection",
+    "BayesSelector",
+    "ClassStatistics",
+    "CoincidingClassesError",
+    "FittedModel",
+    "GaussianClasses",
+    "Projection",
+    "bayes_confusion",
+    "bayes_error",
+    "bayes_error_gradient",
+    "best_projection",
+    "bhattacharyya_bound",
+    "load",
+    "perturbation_projection",
+    "separability",
+    "transition",
+]
 
 # Names load on first use, so that the command line and a saved model start without scikit-learn.
 _HOMES = {
+    "BayesError": "criteria.error",
     "BayesProjection": "estimators.projection",
     "BayesSelector": "estimators.selector",
+    "ClassStatistics": "statistics.moments",
+    "CoincidingClassesError": "criteria.error",
+    "FittedModel": "model.fitted",
+    "GaussianClasses": "gaussians.classes",
+    "Projection": "search.result",
+    "bayes_confusion": "criteria.error",
     "bayes_error": "criteria.error",
     "bayes_error_gradient": "criteria.error",
-    "bhattacharyya_bound": "criteria.error",
     "best_projection": "search.best",
+    "bhattacharyya_bound": "criteria.error",
+    "load": "model.file",
     "perturbation_projection": "search.perturbation",
     "separability": "analysis.separability",
-    "FittedModel": "model.fitted",
-    "ClassStatistics": "statistics.moments",
-    "GaussianClasses": "gaussians.classes",
-    "load": "model.file",
+    "transition": "search.transition",
 }
-
-__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,6 +1,5 @@
 """Choose the original columns on which a Gaussian classifier errs least."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,8 @@ from bayesproj.analysis.subset_search import Subset
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.statistics.labels import show
+from bayesproj.runtime.wording import warn_of
+from bayesproj.statistics.labels import lone_class_notes
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split, make_splits
 
@@ -67,11 +67,7 @@ def select(
         choices = [Choice(column, *role) for column, role in roles]
         model = _model(fit, subset, curve)
     if final:
-        for label in summary.labels[(summary.class_rows == 1) & (summary.counts < 2)]:
-            warnings.warn(
-                f"class {show(label)} has one row, so it borrows the pooled covariance.",
-                stacklevel=3,
-            )
+        warn_of(model.record.notes)
     return Selection(model, tuple(sorted(choices, key=lambda choice: -choice.worth)))
 
 
@@ -84,6 +80,7 @@ def _model(fit: SubsetFit, subset: Subset, curve: Curve) -> FittedModel:
         pooling=fit.loss.shrinkage.pooling,
         ridge=fit.loss.shrinkage.ridge,
         error_by_dimension=tuple(curve.points),
+        notes=tuple(lone_class_notes(summary.labels, summary.sizes)),
     )
     return FittedModel(
         summary.labels,

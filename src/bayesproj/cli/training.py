@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from bayesproj.cli.options import Reporting, Training
 from bayesproj.cli.outcome import Outcome
 from bayesproj.cli.source import Source
 from bayesproj.runtime.files import check_output
+from bayesproj.runtime.wording import FitNote
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
 
 if TYPE_CHECKING:
@@ -55,7 +57,8 @@ def train(source: Source, training: Training, fit: Fit, dataset: Dataset | None 
     rows = dataset or read_training(source, training)
     priors = resolve_priors(training.priors.text, rows)
     scores = None if training.test.paths else cross_validate(rows, fit, priors)
-    with printing.progress("Fitting"):
+    with printing.progress("Fitting"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitNote)  # they are printed with the result
         model = fit(rows.summary, priors)
     model = replace(model, features=replace(model.features, wavelengths=rows.wavelengths))
     scores = scores or score_on(source, training.test.paths, model, rows)

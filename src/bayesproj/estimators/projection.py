@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.model.fitted import FittedModel
@@ -171,6 +172,11 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self.n_components == 1  # one axis can't part any three
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self) or "_pending" in vars(self)

@@ -15,6 +15,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"can't write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"can't write {path}: the folder {path.parent} is read-only.")
     if not path.exists():
         return
     if not path.is_file():

@@ -1,7 +1,18 @@
-"""Numbers and users' text as the command line and the report both put them."""
+"""Numbers, notes and users' text as the library, the command line and the report put them."""
 
 import math
+import warnings
+from collections.abc import Iterable
 from typing import Any
+
+
+class FitNote(UserWarning):
+    """Something to know about a fit. The model's record keeps it too."""
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, FitNote, stacklevel=4)
 
 
 def plain(value: object) -> str:

@@ -115,14 +115,15 @@ def _least_sampled_error(
     # The bound counts classes that never win, and the error does not: the bound's optimum can lie
     # on a plateau that only a pair's own optimum leads off.
     starts = [*optima[: 1 + count // 2], fisher, *pair_starts(white, optima[0], 1 + count, "bayes")]
-    heats = [descend_error(white, orthonormal(start), QUICK, rng) for start in starts]
+    # Sampled points turn with the basis, so only a canonical one gives the same path in any units.
+    heats = [descend_error(white, canonical(white, start), QUICK, rng) for start in starts]
     found = _lowest(white, heats, 5 * _RTOL, rng)
-    found = descend_error(white, orthonormal(found.point), _THOROUGH, rng)
+    found = descend_error(white, canonical(white, found.point), _THOROUGH, rng)
     if suits_plane(projected, _RTOL / 2):
         function = objective(white, lambda plane: in_logs(plane_error(plane, 5 * _RTOL)[0]))
         found = descend(function, orthonormal(found.point), 1e-5, _FINAL.max_steps)
     else:
-        found = descend_error(white, orthonormal(found.point), _FINAL, rng)
+        found = descend_error(white, canonical(white, found.point), _FINAL, rng)
     rivals = [Descent(axes, np.nan, 0, "converged") for axes in (optima[0], fisher)]
     return _lowest(white, [found, *rivals], _RTOL, rng)
 

@@ -32,6 +32,7 @@ class Sums(NamedTuple):
     maximum: Floats  # (n,)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each class's mean and scatter matrix, and each feature's minimum and maximum."""
     shifts = _one_row_per_class(rows)

@@ -35,7 +35,7 @@ _USUAL, _CAUTIOUS = _Margins(0.0, 0.5), _Margins(0.5, 1.0)
 class Chooser:
     """Chooses the shrinkage, the subclasses, the number of axes and the length of refinement.
 
-    Where validation is thin it begins from LDA's form (Fisher's classes − 1 axes, half-pooled
+    Where validation is thin it begins from LDA's form (Fisher's classes − 1 axes, mostly pooled
     covariances, no refinement), and leaves that only on clear evidence.
     """
 
@@ -132,7 +132,7 @@ class Chooser:
         poolings = self._poolings(4 * best.k)
         start = replace(best, shrinkage=light)
         if self._thin:
-            pooled = self._settings.shrinkage(light._replace(pooling=self._mean_size))
+            pooled = self._settings.shrinkage(light._replace(pooling=3 * self._mean_size))
             start = self._trials.reclassified(best, pooled)
         return self._climb(start, poolings, self._trials.reclassified)
 

@@ -1,5 +1,6 @@
 """Held-out figures: the one outer evaluation, with all tuning inside each split."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, Labels
-from bayesproj.statistics.labels import unite
+from bayesproj.runtime.arrays import Floats, Indices, Labels
+from bayesproj.statistics.labels import encode, unite
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.baseline import fit_lda
@@ -110,40 +111,59 @@ def held_out(
     rows = sample.take(np.concatenate(tested))
     scored = rows.class_counts()
     weights = rows.frequencies * (summary.counts / np.where(scored > 0, scored, 1))[rows.codes]
-    model_confusion, lda_confusion = (
-        _confusion(rows, np.concatenate(guesses), weights) for guesses in (ours, theirs)
-    )
+    confusions = []
+    for guesses in (ours, theirs):
+        tally = _Tally(summary.labels)
+        tally.add(rows, np.concatenate(guesses), weights)
+        confusions.append(tally.confusion())
     untested = summary.labels[(scored == 0) & (summary.counts > 0)]
-    return Evaluation(model_confusion, lda_confusion, len(tested), tuple(untested.tolist()))
+    return Evaluation(confusions[0], confusions[1], len(tested), tuple(untested.tolist()))
 
 
 def confusion_of(model: FittedModel, batches: Iterable[Rows]) -> Confusion:
     """Score a model on a stream of rows. A class that it never learnt counts as all wrong."""
-    labels = model.classes_
-    counts = np.zeros((len(labels), len(labels)))
-    n_rows, squares = 0, 0.0
+    tally = _Tally(model.classes_)
     for rows in batches:
-        labels, old, given = unite(labels, rows.labels)
-        guesses = np.searchsorted(labels, model.classes_)[model.predict_codes(rows.X)]
-        earlier, counts = counts, _tally(given[rows.codes], guesses, rows.weights, len(labels))
-        counts[np.ix_(old, old)] += earlier
-        n_rows += len(rows)
-        squares += rows.frequencies @ rows.frequencies
-    if not counts.any():
-        raise ValueError("there are no labelled rows to evaluate on.")
-    return Confusion(labels, counts, n_rows, float(counts.sum() ** 2 / squares))
+        tally.add(rows, model.predict_codes(rows.X), rows.frequencies)
+    return tally.confusion()
 
 
-def _confusion(rows: Rows, guesses: Labels, weights: Floats) -> Confusion:
-    wrong = (guesses != rows.codes).astype(np.float64)
-    error = np.average(wrong, weights=weights)
-    effective = weights.sum() ** 2 / (weights @ weights)
-    if (spread := standard_error(wrong, weights, rows.groups)) > 1e-12:
-        effective = min(effective, error * (1 - error) / spread**2)
-    counts = _tally(rows.codes, guesses, weights, len(rows.labels))
-    return Confusion(rows.labels, counts, len(rows), float(effective))
+class _Tally:
+    """Adds up a `Confusion` over batches of rows, for a model with the given labels."""
 
+    def __init__(self, labels: Labels) -> None:
+        self._known = self._labels = labels
+        self._counts = np.zeros((len(labels), len(labels)))
+        self._n_rows, self._squares = 0, 0.0
+        self._weight_of_group: Counter[Any] = Counter()
+        self._wrong_in_group: Counter[Any] = Counter()
 
-def _tally(truth: Labels, guesses: Labels, weights: Floats | None, n_classes: int) -> Floats:
-    cells = np.bincount(truth * n_classes + guesses, weights, n_classes**2)
-    return cells.reshape(n_classes, n_classes).astype(np.float64)
+    def add(self, rows: Rows, guesses: Indices, weights: Floats) -> None:
+        self._labels, old, given = unite(self._labels, rows.labels)
+        truth, guesses = given[rows.codes], np.searchsorted(self._labels, self._known)[guesses]
+        m = len(self._labels)
+        counts = np.bincount(truth * m + guesses, weights, m * m).reshape(m, m).astype(np.float64)
+        counts[np.ix_(old, old)] += self._counts
+        self._counts = counts
+        self._n_rows += len(rows)
+        self._squares += float(weights @ weights)
+        if rows.groups is not None:
+            groups, members = encode(rows.groups, "groups")
+            for counter, values in (
+                (self._weight_of_group, weights),
+                (self._wrong_in_group, weights * (truth != guesses)),
+            ):
+                sums = np.bincount(members, values).tolist()
+                counter.update(dict(zip(groups.tolist(), sums, strict=True)))
+
+    def confusion(self) -> Confusion:
+        total = float(self._counts.sum())
+        if not total:
+            raise ValueError("there are no labelled rows to evaluate on.")
+        effective, error = total**2 / self._squares, 1 - float(np.trace(self._counts)) / total
+        weights = np.array([*self._weight_of_group.values()], float)
+        if np.count_nonzero(weights) > 1 and 0 < error < 1:
+            rates = np.array([*self._wrong_in_group.values()]) / np.where(weights, weights, 1)
+            spread = standard_error(rates, weights, np.arange(len(weights)))
+            effective = min(effective, error * (1 - error) / max(spread**2, 1e-300))
+        return Confusion(self._labels, self._counts, self._n_rows, effective)

@@ -1,6 +1,5 @@
 """From summarised rows, or statistics alone, to a fitted model."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint, Features, FitRecord
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.runtime.wording import warn_of
 from bayesproj.search.bayes_descent import descend_error
 from bayesproj.search.best import best_projection
 from bayesproj.search.canonical import canonical_basis
@@ -57,7 +57,7 @@ def fit_model(
             plan = unvalidated_plan(space, settings)
             notes.append(_NOTHING_HELD_OUT)
         if summary.proportions is None:  # what is true only of a training fold is no news
-            _warn(notes)
+            warn_of(notes)
         features = Features.of(*summary.feature_range, summary.sample.names)
         return _model(
             space, plan, settings, summary.labels, summary.counts, priors, features, notes
@@ -70,7 +70,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
     labels, counts = statistics.labels, statistics.counts
     check_learnable(labels, statistics.sizes)
     notes = lone_class_notes(labels, statistics.sizes)
-    _warn(notes)
+    warn_of(notes)
     priors = resolve_priors(labels, counts / counts.sum(), settings.priors)
     features = Features.of(statistics.minimum, statistics.maximum, statistics.feature_names)
     with single_threaded_blas():
@@ -114,13 +114,10 @@ def _chooser(
     priors = space.classes.priors
     if splits is None:
         splits = tuning_splits(summary, space.classes.covariances.size)
+    else:  # the caller's splits say nothing of rows outside the sample, so no fold may use those
+        summary = replace(summary, totals=None, proportions=summary.priors)
     splits = [split for split in splits if usable(split, summary, priors)]
     return Chooser(Trials(summary, splits, priors, settings), space, settings) if splits else None
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, UserWarning, stacklevel=4)
 
 
 def _model(
@@ -160,12 +157,15 @@ def _final_axes(problem: Problem, plan: Plan, settings: Settings) -> Floats:
         return problem.race([problem.start(k, "perturbation")], n_steps).axes
     if k == problem.space.width:
         return np.diag(problem.scales)
-    if not n_steps and (plan.axes is None or settings.refinement == 0):
+    if settings.refinement == 0:
         return best_projection(problem.white, k, settings.criterion).components * problem.scales
     if not n_steps and plan.origin == "fisher":
         return problem.start(k, "fisher").axes
     given = [] if plan.axes is None else [problem.grown(plan.axes, k)]
-    starts = problem.starts(k, settings.origins) if n_steps else [problem.descend_bound(given[0])]
+    if given and not n_steps:  # another basin might suit the Gaussians, but is not validated
+        starts = [problem.descend_bound(given[0])]
+    else:
+        starts = problem.starts(k, settings.origins) + problem.two_class_starts(k)
     if settings.criterion == "bayes":
         best = min(starts, key=lambda start: start.value)
         found = descend_error(problem.white, problem.whitened(best.axes))

@@ -13,6 +13,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.descent import descend
+from bayesproj.search.pair_starts import pair_starts
 from bayesproj.search.perturbation import perturbation_projection
 from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_matrices
 from bayesproj.tuning.workspace import Workspace
@@ -73,6 +74,13 @@ class Problem:
         axes = leading_axes(between + weight * spread, k) * self.scales
         n_steps = 0 if origin == "fisher" else _BOUND_STEPS
         return self.descend_bound(Candidate(np.inf, axes, origin), n_steps)
+
+    def two_class_starts(self, k: int) -> list[Candidate]:
+        """For two Gaussians, the best start from their curve: at k = 1, the global optimum."""
+        if len(self.space.sizes) > 2:
+            return []
+        found = pair_starts(self.white, np.eye(k, self.space.width), most=1)
+        return [self.descend_bound(Candidate(np.inf, a * self.scales, "given")) for a in found]
 
     def grown(self, axes: Floats, k: int) -> Candidate:
         """The given axes, and up to k in all from the most promising of the other directions."""

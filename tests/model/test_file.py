@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_iris
+from support import draw, random_classes
+
+from bayesproj import BayesProjection, ClassStatistics, load
+
+FIXTURES = Path(__file__).parent / "fixtures"
+VERSION_1 = FIXTURES / "model-v1.json"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["007", "=1+1", "é<b>"],
+        [-5, 0, 70_000],
+        [True, False, True],
+        [1.0, 2.0, 3.0],
+        ["1", "2", "3"],
+    ],
+)
+def test_a_reloaded_model_predicts_exactly_the_same(labels, tmp_path):
+    X, y = draw(random_classes(0), 200)
+    model = BayesProjection(2, n_subclasses=2, refinement=4).fit(X, np.array(labels)[y])
+    model.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    for method in ("predict", "predict_proba", "transform"):
+        assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X), strict=True)
+    assert loaded.record == model.model_.record
+    assert loaded.bayes_error_ == model.bayes_error_
+
+
+def test_the_version_1_model_opens_whole(tmp_path):
+    model = load(VERSION_1)
+    expected = json.loads((FIXTURES / "model-v1-expected.json").read_text())
+    assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], atol=1e-12)
+    assert_allclose(model.transform(expected["rows"]), expected["axes"], atol=1e-12)
+    model.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_1.read_text())
+
+
+def test_the_version_1_statistics_open_whole():
+    statistics = ClassStatistics.load(FIXTURES / "statistics-v1.json")
+    X, y = load_iris(return_X_y=True)
+    assert_allclose(statistics.covariances[2], np.cov(X[y == 2].T))
+
+
+def test_a_loaded_model_matches_columns_by_name():
+    model, iris = load(VERSION_1), load_iris(as_frame=True).data
+    shuffled = iris[iris.columns[::-1]].assign(note="text")
+    assert_array_equal(model.predict(shuffled), model.predict(iris))
+    with pytest.raises(ValueError, match="sepal width"):
+        model.predict(pd.DataFrame(iris.drop(columns="sepal width (cm)")))
+
+
+def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
+    program = (
+        f"import sys, bayesproj; bayesproj.load({str(VERSION_1)!r}).predict([[5, 3, 1, 0]]);"
+        "print({'sklearn', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(version=2), "version 2"),
+        (lambda d: d.update(format="other"), "not a bayesproj model"),
+        (lambda d: d.pop("centre"), '"centre"'),
+        (lambda d: d["components"][0].pop(), '"components"'),
+        (lambda d: d["centre"].__setitem__(0, float("nan")), '"centre"'),
+        (lambda d: d["centre"].__setitem__(0, "1"), '"centre"'),
+        (lambda d: d.update(priors=[2, -1, 0]), "negative"),
+        (lambda d: d.update(temperature=0), '"temperature"'),
+        (lambda d: d["labels"]["values"].__setitem__(0, 1), '"values"'),
+        (lambda d: d["labels"]["values"].reverse(), "sorted"),
+        (lambda d: d["gaussians"]["covariances"][1][0].__setitem__(0, -1), "positive definite"),
+        (lambda d: d["gaussians"]["owners"].__setitem__(0, 9), "owners"),
+        (lambda d: d["features"].update(selected=[7]), '"selected"'),
+        (lambda d: d["features"].update(selected=[0]), "leaves out"),
+        (lambda d: d.update(record=[]), '"record"'),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name(change, message, tmp_path):
+    document = json.loads(VERSION_1.read_text())
+    change(document)
+    (tmp_path / "bad.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=f"bad.json.*{message}"):
+        load(tmp_path / "bad.json")
+
+
+def test_a_truncated_file_and_an_oversized_one_are_refused(tmp_path):
+    path = tmp_path / "model.json"
+    path.write_bytes(VERSION_1.read_bytes()[:300])
+    with pytest.raises(ValueError, match="isn't JSON"):
+        load(path)
+    with path.open("wb") as file:
+        file.truncate(2**30)
+    with pytest.raises(ValueError, match="limit"):
+        load(path)

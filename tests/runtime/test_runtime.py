@@ -1,0 +1,60 @@
+import threading
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from bayesproj.runtime.files import atomic_output
+from bayesproj.runtime.threads import single_threaded_blas, thread_map
+
+
+def blas_threads():
+    return [found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"]
+
+
+def test_blas_is_restored_when_the_first_holder_leaves_first():
+    before = blas_threads()
+    entered, released = threading.Event(), threading.Event()
+
+    def hold():
+        with single_threaded_blas():
+            entered.set()
+            released.wait()
+
+    other = threading.Thread(target=hold)
+    with single_threaded_blas():
+        other.start()
+        entered.wait()
+    assert set(blas_threads()) == {1}
+    released.set()
+    other.join()
+    assert blas_threads() == before
+
+
+def test_a_limit_on_blas_limits_our_threads_too():
+    with threadpool_limits(1):
+        used = thread_map(lambda _: threading.get_ident(), range(8))
+    assert set(used) == {threading.get_ident()}
+
+
+def test_a_worker_starts_no_pool_of_its_own():
+    def inner(_):
+        return set(thread_map(lambda _: threading.get_ident(), range(4))) == {threading.get_ident()}
+
+    assert all(thread_map(inner, range(4)))
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    target = tmp_path / "model.json"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_output(target) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_input_is_not_overwritten_under_another_name(tmp_path):
+    (tmp_path / "rows.csv").write_text("rows")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "rows.csv")
+    output = atomic_output(tmp_path / "link.csv", [tmp_path / "rows.csv"])
+    with pytest.raises(ValueError, match="also an input"), output:
+        pass
