@@ -1,16 +1,13 @@
 """The commands on tables: from a cold start, and on a file of 2 GB."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from harness import ROOT, Figure, gaussian_rows, show
+from harness import COMMAND, ROOT, Figure, gaussian_rows, process, show
 
 TITLE = "The command line on tables"
 METHOD = (
@@ -23,8 +20,6 @@ METHOD = (
 LARGE_BYTES = 2_000_000_000
 LANDSAT = ROOT / "examples" / "landsat.csv"
 
-_PEAK = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
-_COMMAND = "from bayesproj.cli import main; assert not main()"
 _ARROW = "import sys; from pyarrow import csv\n"
 _READ = {
     "PyArrow, whole": _ARROW + "csv.read_csv(sys.argv[1])",
@@ -48,17 +43,6 @@ cross_val_score(LinearDiscriminantAnalysis(), X, y)
 LinearDiscriminantAnalysis(n_components=2).fit(X, y)"""
 
 
-def process(code, *arguments, runs=1):
-    """The least seconds that a new Python takes over `code`, and its peak megabytes."""
-    results = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        command = [sys.executable, "-c", f"{code}\n{_PEAK}", *map(str, arguments)]
-        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        results.append((time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e6))
-    return min(results)
-
-
 def write_large(path):
     X, y = gaussian_rows(100_000, 50, 8)
     labels = np.array([f"class {number}" for number in range(8)])[y]
@@ -80,25 +64,25 @@ def beside(job, ours, theirs, peer, target=""):
 
 def cold_start(folder):
     model = folder / "landsat.json"
-    yield Figure("`--help`", show(process(_COMMAND, "--help", runs=5)[0]), target="under 0.3 s")
-    fit = process(_COMMAND, "fit", LANDSAT, "--label", "class", "-k", 2, "-o", model, runs=3)[0]
+    yield Figure("`--help`", show(process(COMMAND, "--help", runs=5)[0]), target="under 0.3 s")
+    fit = process(COMMAND, "fit", LANDSAT, "--label", "class", "-k", 2, "-o", model, runs=3)[0]
     script = process(_LDA_SCRIPT, LANDSAT, runs=2)[0]
     peer = "pandas and scikit-learn's LDA, cross-validated"
     yield beside("`fit` on Landsat, k = 2", fit, script, peer, "under 3 s")
-    predict = process(_COMMAND, "predict", model, LANDSAT, "-o", folder / "out.csv", runs=3)[0]
+    predict = process(COMMAND, "predict", model, LANDSAT, "-o", folder / "out.csv", runs=3)[0]
     yield Figure("`predict` on Landsat", show(predict))
 
 
 def large_file(folder):
     table, model, output = folder / "large.csv", folder / "large.json", folder / "large-out.csv"
     write_large(table)
-    fit, memory = process(_COMMAND, "fit", table, "--label", "class", "-o", model)
+    fit, memory = process(COMMAND, "fit", table, "--label", "class", "-o", model)
     read, peer = min((process(code, table)[0], name) for name, code in _READ.items())
     yield beside("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}", "at most 2×")
     yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")
     if find_spec("polars"):
         yield beside("the same", fit, process(_POLARS, table)[0], "only reading it: Polars")
-    predict, memory = process(_COMMAND, "predict", model, table, "-o", output)
+    predict, memory = process(COMMAND, "predict", model, table, "-o", output)
     output.unlink()
     copy = process(_COPY, table, output)[0]
     peer = "only reading and writing it: PyArrow"

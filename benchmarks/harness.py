@@ -5,6 +5,8 @@ A suite is a module in this folder with a `TITLE`, a `METHOD` sentence or two, a
 """
 
 import statistics
+import subprocess
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -14,6 +16,10 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 REAL_DATA = ROOT.parent / "shared" / "data"
+#: For `process`: the command line, with the arguments that follow.
+COMMAND = "from bayesproj.cli import main; assert not main()"
+# The process reads its own peak: the figure that a parent gets includes the parent's.
+_PEAK = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
 
 
 class Figure(NamedTuple):
@@ -44,6 +50,17 @@ def peak_megabytes(function):
     tracemalloc.stop()
     del result
     return (peak - kept) / 1e6
+
+
+def process(code, *arguments, runs=1):
+    """The least seconds that a new Python takes over `code`, and its peak megabytes."""
+    results = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        command = [sys.executable, "-c", f"{code}\n{_PEAK}", *map(str, arguments)]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        results.append((time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e6))
+    return min(results)
 
 
 def show(duration):

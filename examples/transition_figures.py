@@ -9,9 +9,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayesproj import GaussianClasses, best_projection, bhattacharyya_bound, perturbation_projection
+from bayesproj import (
+    GaussianClasses,
+    best_projection,
+    bhattacharyya_bound,
+    perturbation_projection,
+    transition,
+)
 from bayesproj.search.baselines import fisher_axes, fukunaga_axes
-from bayesproj.search.transition import transition
 
 ANGLES = np.linspace(-45, 135, 73)
 #: The direction, in degrees, in which the variances differ. The means differ along 0°.

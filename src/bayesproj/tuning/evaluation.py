@@ -98,7 +98,9 @@ def held_out(
     that `fit` uses.
     """
     sample = summary.sample
-    tested, ours, theirs = [], [], []
+    tested: list[Indices] = []
+    ours: list[Indices] = []
+    theirs: list[Indices] = []
     for train, test in make_splits(summary, salt=0):
         part, X = summary.subset(train), sample.X[test]
         tested.append(test)
