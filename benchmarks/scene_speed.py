@@ -1,15 +1,12 @@
 """The speed and memory of mapping scenes."""
 
 import logging
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from harness import REAL_DATA, Figure, race, seconds, show
+from harness import COMMAND, REAL_DATA, Figure, process, race, seconds, show
 
 from bayesproj import scenes
 from bayesproj.scenes.geotiff import FORMAT
@@ -25,9 +22,6 @@ METHOD = (
 
 SIDE, BANDS, CLASSES, BLOCK = 10_980, 10, 8, 512
 
-# The peak is read by the process itself: the figure that a parent gets includes its own.
-_PEAK = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
-_PREDICT = f"import sys; from bayesproj.cli import main; assert not main(sys.argv[1:]); {_PEAK}"
 _COPY = f"""
 import sys, rasterio
 with rasterio.Env(GDAL_CACHEMAX=2**25), rasterio.open(sys.argv[1]) as scene:
@@ -35,7 +29,6 @@ with rasterio.Env(GDAL_CACHEMAX=2**25), rasterio.open(sys.argv[1]) as scene:
     with rasterio.open(sys.argv[2], "w", count=1, dtype="uint8", **grid, **{FORMAT}) as out:
         for _, window in scene.block_windows(1):
             out.write((scene.read(window=window)[0] >> 9).astype("uint8"), 1, window=window)
-{_PEAK}
 """
 
 
@@ -86,16 +79,6 @@ def write_scene(path, block, side, **options):
             scene.write(block[:, : window.height, : window.width], window=window)
 
 
-def process(script, *arguments):
-    """The seconds and megabytes of the faster of two runs."""
-    runs = []
-    for _ in range(2):
-        start = time.perf_counter()
-        printed = subprocess.check_output([sys.executable, "-c", script, *map(str, arguments)])
-        runs.append((time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e6))
-    return min(runs)
-
-
 def file_to_file():
     block, truth = fields()
     tenth = round(SIDE / 10**0.5)
@@ -110,8 +93,8 @@ def file_to_file():
             (SIDE, "deflate", {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}),
         ):
             write_scene(scene, block, side, bigtiff="if_safer", **options)
-            ours, peak = process(_PREDICT, "predict", model, scene, "-o", output)
-            floor, _ = process(_COPY, scene, output)
+            ours, peak = process(COMMAND, "predict", model, scene, "-o", output, runs=2)
+            floor, _ = process(_COPY, scene, output, runs=2)
             memory.append(peak)
             yield Figure(
                 f"{side:,} × {side:,} × {BANDS}, {storage}, {fitted.n_components_} axes",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesproj.gaussians.scoring import Scorer, monomials
+from bayesproj.gaussians.scoring import Scorer, monomials, upper_triangle
 from bayesproj.runtime.arrays import Floats
 
 
@@ -47,8 +47,8 @@ def moment_slopes(scorer: Scorer, sums: Floats) -> tuple[Floats, Floats]:
     """The slopes in the means and covariances, from `pulls @ monomials(points).T`, (g, terms)."""
     whiteners, centres = scorer.whiteners, scorer.white_means[:, :, None]
     k = centres.shape[1]
-    upper, squares = ~np.tri(k, k, -1, dtype=bool), np.empty_like(whiteners)
-    squares[:, upper] = squares.mT[:, upper] = sums[:, k + 1 :]
+    (i, j, _), squares = upper_triangle(k), np.empty_like(whiteners)
+    squares[:, i, j] = squares[:, j, i] = sums[:, k + 1 :]
     totals, raw = sums[:, 0, None, None], whiteners @ sums[:, 1 : k + 1, None]
     first = raw - totals * centres
     second = whiteners @ squares @ whiteners.mT - raw * centres.mT - centres * first.mT

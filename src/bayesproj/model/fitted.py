@@ -23,11 +23,12 @@ from bayesproj.runtime.arrays import (
     to_host,
 )
 from bayesproj.runtime.files import PathLike
+from bayesproj.runtime.products import WIDEST, times_columns, unbuffered
 from bayesproj.runtime.threads import slices, thread_map
 from bayesproj.statistics.labels import show
 
-_BLOCK_VALUES = 2**18  # what scoring one block holds at once
-_PIECE_VALUES = 2**16  # of X in one product, few enough to stay in cache once cast
+_BLOCK_VALUES = 2**20  # what scoring one block holds at once
+_PIECE_VALUES = 2**18  # of X in one product, few enough to stay in cache once cast
 _DEVICE_BLOCK_VALUES = 2**26
 
 
@@ -42,6 +43,7 @@ class FittedModel:
     centre_ : (n,)
     gaussians : the classes on the k axes
     features, record : what is known of the features and of the fit
+    temperature : what log probabilities are divided by, to calibrate them
     """
 
     classes_: Labels
@@ -50,6 +52,7 @@ class FittedModel:
     gaussians: GaussianClasses
     features: Features
     record: FitRecord = field(default_factory=FitRecord)
+    temperature: float = 1.0
 
     @property
     def n_components_(self) -> int:
@@ -68,7 +71,7 @@ class FittedModel:
         """The model's own error: what it would be if the classes were exactly these Gaussians."""
         from bayesproj.criteria.error import bayes_error
 
-        return bayes_error(self.gaussians, rtol=1e-2).value
+        return bayes_error(self.gaussians, rtol=1e-2, max_points=2**17).value
 
     @property
     def held_out_error_(self) -> float | None:
@@ -76,7 +79,7 @@ class FittedModel:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.gaussians)
+        return Scorer(self.gaussians, self.temperature)
 
     def transform(self, X: Any) -> Array:
         """The rows on the model's axes, (rows, k)."""
@@ -113,14 +116,17 @@ class FittedModel:
         X = self.matched(X)
         xp, n_rows = namespace(X), X.shape[0]
         size = max(64, (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8))
-        first = function(self._points(X[: min(size, n_rows), :]))
+        size = size // WIDEST * WIDEST or size
+        with unbuffered():
+            first = function(self._points(X[: min(size, n_rows), :]))
         if n_rows <= size:
             return first
         result = xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=X.device)
         result[:size, ...] = first
 
         def fill(block: slice) -> None:
-            result[block, ...] = function(self._points(X[block, :]))
+            with unbuffered():
+                result[block, ...] = function(self._points(X[block, :]))
 
         thread_map(fill, slices(n_rows, size, start=size))
         return result
@@ -179,14 +185,18 @@ class FittedModel:
         n_rows, n_features = X.shape
         axes = beside(self.components_, X)
         size = max(64, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
+        origin = beside(self._origin, X)
         points = xp.empty((self.n_components_, n_rows), dtype=xp.float64, device=X.device)
         with np.errstate(invalid="ignore"):
             for piece in slices(n_rows, size):
-                points[:, piece] = axes @ xp.astype(X[piece, :], xp.float64, copy=False).T
+                product = times_columns(axes, xp.astype(X[piece, :], xp.float64, copy=False).T)
+                if xp is np:  # `out` saves a pass
+                    np.subtract(product, origin, out=points[:, piece])
+                else:
+                    points[:, piece] = product - origin
         # NaN and infinity reach every axis, so checking one saves a pass over X.
-        if not xp.all(xp.isfinite(points[0, :])):
+        if xp.isdtype(X.dtype, "real floating") and not xp.all(xp.isfinite(points[0, :])):
             require_finite(X, self.features.names)
-        points -= beside(self._origin, X)
         return points
 
 

@@ -4,6 +4,7 @@ It is written as a generator because validation watches each step, and runs seve
 by side; SciPy's optimiser allows neither, and takes longer to import than a small fit takes.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
@@ -43,13 +44,13 @@ def steps(function: Function, start: Floats, first_move: float = 0.1) -> Iterato
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     while True:
         yield current
-        slope = float(np.linalg.norm(current.gradient))
+        slope = _length(current.gradient)
         if not 1e-150 < slope < np.inf:
             return
-        size = float(np.linalg.norm(current.point))
+        size = _length(current.point)
         if history:
             direction = _newton_direction(current.gradient, history)
-            direction *= min(1.0, size / float(np.linalg.norm(direction)))
+            direction *= min(1.0, size / _length(direction))
         else:
             direction = current.gradient * (-first_move * size / slope)
         following = _line_search(function, current, direction)
@@ -78,6 +79,10 @@ def descend(
         if count == max_steps:
             return Descent(step.point, step.value, count, "step limit")
     return Descent(step.point, step.value, count, "converged")
+
+
+def _length(array: Floats) -> float:
+    return math.sqrt(np.vdot(array, array))
 
 
 def _newton_direction(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:

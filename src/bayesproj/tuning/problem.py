@@ -45,6 +45,8 @@ class Problem:
         self.space = space
         self.shrinkage = shrinkage
         self.scales = space.whitening(shrinkage)
+        # With few rows, small gains in their loss are gains on noise.
+        self._tolerance = max(_LOSS_TOLERANCE, 0.4 / float(space.sizes.sum()))
 
     @cached_property
     def white(self) -> GaussianClasses:
@@ -108,7 +110,7 @@ class Problem:
         for begin, end, shape in ((0, SOFT_STEPS, _SOFT), (SOFT_STEPS, last, _SHARP)):
             if (n_steps := min(last, end) - max(first, begin)) > 0:
                 loss = self._loss.objective(shape)
-                found = descend(loss, self.whitened(start.axes), _LOSS_TOLERANCE, n_steps)
+                found = descend(loss, self.whitened(start.axes), self._tolerance, n_steps)
                 start = Candidate(found.value, found.point * self.scales, start.origin)
         return start
 
