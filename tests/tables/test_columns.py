@@ -29,6 +29,10 @@ NOT_FEATURES = {
     "row numbers": ("n", range(1, 61), "row numbers"),
     "shuffled row numbers": ("sample", (SHUFFLED + 100).tolist(), "row numbers"),
     "row numbers with gaps": ("sample", (2 * SHUFFLED).tolist(), "row numbers"),
+    "row numbers in steps": ("code", (1000 + 10 * SHUFFLED).tolist(), "row numbers"),
+    "row numbers after a filter": ("x", (6 * np.arange(60) + SHUFFLED % 5).tolist(), "row numbers"),
+    "sparse sample numbers": ("Sample", (SHUFFLED**3).tolist(), "row numbers"),
+    "Unix times": ("created_at", (1_700_000_000 + SHUFFLED // 2).tolist(), "times"),
     "identifier": ("plot_id", (SHUFFLED // 9).tolist(), "an identifier"),
     "data frame index": ("", (SHUFFLED * 77).tolist(), "no name"),
     "earlier prediction": ("predicted", (SHUFFLED % 3).tolist(), "an earlier prediction"),
@@ -129,6 +133,7 @@ def test_parquet_labels_keep_their_type(tmp_path, labels):
     [
         (X[:, 0].round(1), "a continuous target"),
         ([f"s{n}" for n in range(60)], "an ID column"),
+        (["1", "2"] * 15 + ["1.0", "2.0"] * 15, r"'1', '2' are also written with '.0'"),
         (["Oak", *Y[1:]], r"'oak' \(19 of the rows\) and 'Oak' \(1\)"),
     ],
 )
@@ -162,3 +167,16 @@ def test_several_tables_are_matched_by_name(tmp_path):
         read(tmp_path / "c.csv", first)
     with pytest.raises(ValueError, match="given twice"):
         read(first, first)
+
+
+def test_true_and_false_are_numbers_when_asked_for(tmp_path):
+    path = save(tmp_path / "a.csv", beside("wet", ["True", "FALSE"] * 30))
+    sample = read(path, roles={"columns": ("wet,mass",)}).summary.sample
+    np.testing.assert_array_equal(sample.X, np.column_stack([[1, 0] * 30, X[:, 1]]))
+
+
+def test_the_label_in_another_form_is_kept_but_named(tmp_path):
+    dataset = read(save(tmp_path / "a.csv", beside("target", [0, 1, 2] * 20)))
+    assert dataset.summary.sample.names == ("target", *NAMES)
+    assert "'target'" in dataset.notes[0] and "--exclude" in dataset.notes[0]
+    assert not read(save(tmp_path / "b.csv", beside("evergreen", [0, 0, 1] * 20))).notes

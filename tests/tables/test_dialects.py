@@ -63,6 +63,10 @@ SAME = {
     "separator ends the data": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "thousands": as_text([ROWS[0], *([a, f"{b:,.2f}", c, y] for a, b, c, y in ROWS[1:])]),
+    "R's row names": as_text(
+        [ROWS[0], *([at, *row] for at, row in enumerate(ROWS[1:], 1))], delimiter="\t"
+    ),
+    "NumPy's hash": "# " + as_text(ROWS, delimiter=" "),
     "label in capitals": CLEAN.replace("class", "Class"),
 }
 
@@ -155,6 +159,13 @@ def test_skip_rows_and_no_header(tmp_path):
 
 REFUSED = {
     "typo": (with_cell(40, 1, "2O14"), "row 40, column 'mass': '2O14' is not a number"),
+    "a truth among numbers": (with_cell(40, 1, "TRUE"), "row 40.*'TRUE' is not a number"),
+    "a remark below": ([*ROWS, ["Source: me", "", "", ""]], "row 62.*delete the row"),
+    "aligned columns": (
+        "".join("".join(f"{cell:>9}" for cell in row) + "\n" for row in ROWS),
+        "aligned with spaces",
+    ),
+    "no header": (ROWS[1:], "--no-header"),
     "one decimal comma": (with_cell(9, 0, "5,125"), "row 9, column 'length'.*--decimal"),
     "units": ([ROWS[0], ["m", "kg", "deg", ""], *ROWS[1:]], "row 2.*units"),
     "short row": ([*ROWS[:30], [1, 2], *ROWS[30:]], "row 31: '1,2' has 2 of the header's 4"),
@@ -212,3 +223,14 @@ def test_every_digit_survives(tmp_path_factory, values, separator, mark, end):
         tmp_path_factory.mktemp("t") / "a.csv", rows, delimiter=separator, lineterminator=end
     )
     assert read(path).summary.sample.X[1:, 0].tolist() == values
+
+
+def test_a_class_given_as_the_label_does_not_cost_the_first_row(tmp_path):
+    with pytest.raises(ValueError, match=r"starts with the numbers.*--no-header"):
+        read(save(tmp_path / "a.csv", ROWS[1:]), roles={"label": "oak"})
+
+
+def test_a_long_row_is_not_taken_for_row_names(tmp_path):
+    split = [ROWS[0], *([at, 25, *row[1:]] for at, row in enumerate(ROWS[1:]))]  # 0,25 unquoted
+    with pytest.raises(ValueError, match="has 5 of the header's 4"):
+        read(save(tmp_path / "a.csv", split))

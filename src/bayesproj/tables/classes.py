@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.statistics.labels import check_learnable
+from bayesproj.tables.numbers import TRUTHS
 from bayesproj.tables.table import is_text, tidy
 from bayesproj.tables.wording import listing, quote
 
-_TRUTHS = {"true": 1, "false": 0}
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MANY_CLASSES = 20
 _ROWS_OF_A_SLIP = 2
@@ -50,7 +51,7 @@ class ClassMatcher:
             return self._known.get(_number(cell))
         text = str(cell)
         spellings = [text, text.removeprefix("'"), text.removesuffix(".0"), f"{text}.0"]
-        if isinstance(cell, bool) or text.lower() in _TRUTHS:
+        if isinstance(cell, bool) or text.lower() in TRUTHS:
             spellings += [text.lower(), text.upper(), text.title()]
         return next((self._known[one] for one in spellings if one in self._known), None)
 
@@ -72,7 +73,7 @@ class ClassMatcher:
 def _number(cell: Any) -> Any:
     """Exact, so that it equals and hashes as the integer that it spells."""
     try:
-        number = Decimal(_TRUTHS.get(cell.lower(), cell) if isinstance(cell, str) else cell)
+        number = Decimal(TRUTHS.get(cell.lower(), cell) if isinstance(cell, str) else cell)
     except InvalidOperation:
         return None
     return number if number.is_finite() and number.adjusted() < 19 else None
@@ -80,19 +81,27 @@ def _number(cell: Any) -> Any:
 
 def check_classes(counts: Mapping[Any, int], column: str) -> None:
     """Refuse labels that are no classes, and classes that are slips of the keyboard."""
-    singles = sum(count == 1 for count in counts.values())
-    if len(counts) > _MANY_CLASSES and singles:
+    if len(counts) > _MANY_CLASSES and 1 in counts.values():
         numbers = [_number(str(label).replace(",", ".")) for label in counts]
-        measured = None not in numbers and any(number % 1 for number in numbers)
-        if measured or 2 * singles > sum(counts.values()):
+        if None not in numbers and any(number % 1 for number in numbers):
             raise ValueError(
                 f"--label: {quote(column)} has {len(counts):,} values in {sum(counts.values()):,} "
-                f"rows, so it is {'a continuous target' if measured else 'an ID column'} rather "
-                "than classes. Name the column of classes, or bin this one."
+                "rows, so it is a continuous target. Name the column of classes, or bin this one."
             )
+        check_learnable(np.array(list(counts)), np.array(list(counts.values()), float))
     for label, count in counts.items():
         if count == 1 and str(label).casefold().rstrip(":") in _SUMMARY_WORDS:
             raise ValueError(f"the one row labelled {quote(label)} sums up others. Delete it.")
+    # A data frame writes 1 as 1.0 once its column has a gap, so two files easily disagree.
+    if len(twins := sorted(str(label) for label in counts if f"{label}.0" in counts)) > 1:
+        raise ValueError(
+            f"the labels {listing(twins)} are also written with '.0', which would split each "
+            "class in two. Spell them alike."
+        )
+    _check_spellings(counts)
+
+
+def _check_spellings(counts: Mapping[Any, int]) -> None:
     commonest: dict[str, Any] = {}
     for label in sorted(counts, key=lambda label: -counts[label]):
         spelling = unicodedata.normalize("NFKC", str(label)).casefold()

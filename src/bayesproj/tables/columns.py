@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.tables.classes import ClassMatcher
+from bayesproj.tables.header import is_number
 from bayesproj.tables.names import match_names
 from bayesproj.tables.survey import EMPTY, non_features, present
 from bayesproj.tables.table import UNNAMED, Table
@@ -31,7 +32,7 @@ class Roles:
         """The table's own names for the label, group and weight columns, by role."""
         wanted = {"label": self.label, "group": self.group, "weight": self.weight}
         found = {
-            role: table.require(name, f"--{role}")
+            role: _require(table, name, f"--{role}")
             for role, name in wanted.items()
             if name is not None
         }
@@ -75,6 +76,14 @@ def choose_features(table: Table, roles: Roles) -> Choice:
         )
     notes = (f"Not used as features: {left_out}. --columns overrides this.",) if left_out else ()
     return Choice(features, notes, tuple(name for name, why in reasons.items() if why == EMPTY))
+
+
+def check_named(table: Table, choice: Choice) -> None:
+    """Refuse a first row of data that passes for the header because --label names its class."""
+    features = choice.features
+    assumed = table.header_assumed and not table.dialect.no_header
+    if assumed and all(map(is_number, features)) and not wavelengths_of(features):
+        raise _doubtful_header(table, features)
 
 
 def expected_names(model: FittedModel) -> tuple[str, ...]:
@@ -137,6 +146,14 @@ def wavelengths_of(names: Collection[str]) -> tuple[float, ...] | None:
     return tuple(values) if optical or all(match[2] for match in matches) else None
 
 
+def _require(table: Table, name: str, flag: str) -> str:
+    if (found := table.find(name)) is not None:
+        return found
+    headless = 2 * sum(map(is_number, table.names)) >= len(table.names)
+    hint = " If that row is data, pass --no-header." if headless else ""
+    raise ValueError(f"{flag}: in {table.path}, {not_found(name, table.names)}{hint}")
+
+
 def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
     """For a model without feature names, the columns of measurements count from the left."""
     features = list(choose_features(table, roles).features)
@@ -176,7 +193,11 @@ def _check_header(table: Table, features: list[str], model: FittedModel) -> None
     plausible = (abs(2 * values - low - high) <= 5 * (high - low)).mean() >= 0.5
     counts_up = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
     if plausible and not counts_up:
-        raise ValueError(
-            f"{table.path} starts with the numbers {listing(features)}. Pass --no-header if they "
-            "are data, or --skip-rows 0 if they are the header."
-        )
+        raise _doubtful_header(table, features)
+
+
+def _doubtful_header(table: Table, features: Sequence[str]) -> ValueError:
+    return ValueError(
+        f"{table.path} starts with the numbers {listing(features)}. Pass --no-header if they are "
+        "data, or --skip-rows 0 if they are the header."
+    )

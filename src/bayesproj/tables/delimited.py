@@ -142,10 +142,16 @@ class _OddRows:
         if not row.text.replace(self.layout.separator, "").strip().strip("\x1a"):
             self.rows_before_blanks.append(place - len(self.rows_before_blanks))
             return "skip"
+        aligned = self.layout.separator == " " and "  " in row.text
+        remedy = (
+            "Columns aligned with spaces can't be read: save the table as CSV."
+            if aligned
+            else "Mend or delete it, or pass --separator or --skip-rows."
+        )
         self.complaint = (
             f"row {self.layout.header.first_row + place + 1}: {quote(row.text)} has "
             f"{row.actual_columns} of the header's {row.expected_columns} cells, split at "
-            f"{self.layout.separator!r}. Mend or delete it, or pass --separator or --skip-rows."
+            f"{self.layout.separator!r}. {remedy}"
         )
         return "error"
 
@@ -206,12 +212,18 @@ def _layout(
 
 
 def _fitted_names(layout: _Layout) -> list[str]:
-    """The header, allowing for a separator at the end of it alone or of the data alone."""
+    """The header, where it has a cell more or less than the data for a known reason."""
     names, rows = layout.header.names, [row for row in layout.rows if len(row) > 1]
     for width, _ in Counter(map(len, rows)).most_common(1):
         spare = names[width:] + [cell for row in rows for cell in row[len(names) :]]
-        if not "".join(spare).strip():
+        if not "".join(spare).strip():  # a separator ends the header alone, or the data alone
             return (names + [""] * width)[:width]
+        if names[0] == "#" and width == len(names) - 1:  # as NumPy writes it
+            return names[1:]
+        # R gives its row names no header. Between commas, the extra cell may be a split decimal.
+        row_names = {row[0] for row in rows if row[0].isdigit() or not is_number(row[0])}
+        if width == len(names) + 1 and layout.separator != "," and len(row_names) == len(rows) > 2:
+            return ["", *names]
     return names
 
 

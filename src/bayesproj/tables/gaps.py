@@ -10,8 +10,8 @@ from bayesproj.statistics.dataset import Loss
 from bayesproj.tables.wording import quote
 
 _MOST_NAMED = 3
-#: GIS exports write float32's limit, or float64's, for nodata.
-_FILL, _TOO_LARGE = (3.4e38, 3.403e38), 1e300
+#: GIS exports write float32's limit, or float64's, for nodata. Past 1e150, squares overflow.
+_FILL, _TOO_LARGE = (3.4e38, 3.403e38), 1e150
 
 
 class Gaps:

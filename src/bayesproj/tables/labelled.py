@@ -25,6 +25,8 @@ from bayesproj.tables.survey import check_not_totals, present
 from bayesproj.tables.table import Batch, Dialect, Table, blaming
 from bayesproj.tables.wording import listing, quote
 
+_ROWS_TO_TELL = 3  # with fewer to a class, a feature may well be constant in each by chance
+
 
 class LabelledRows:
     """One pass over the labelled rows of some tables, optionally matched to a model.
@@ -43,6 +45,7 @@ class LabelledRows:
             raise ValueError(f"name the column of classes with --label: {listing(first.names)}.")
         if model is None:
             choice = columns.choose_features(first, roles)
+            columns.check_named(first, choice)
             self.choices = [choice] + [
                 columns.match_table(table, roles, first, choice) for table in self.tables[1:]
             ]
@@ -76,7 +79,7 @@ class LabelledRows:
             grouping=self.roles.group,
             group_counts={label: len(groups) for label, groups in self._groups.items()},
             losses=self.losses,
-            notes=self.notes,
+            notes=self.notes + (() if self._matcher else _giveaway_notes(summary.sample)),
         )
 
     def batches(self, progress: Progress) -> Iterator[Rows]:
@@ -142,6 +145,22 @@ class LabelledRows:
             for label, at in place.items():
                 self._groups.setdefault(label, set()).update(groups[codes == at])
         return Rows(X, np.array(list(place)), codes, weights, groups, self.names)
+
+
+def _giveaway_notes(sample: Rows) -> tuple[str, ...]:
+    """A note on features that have one value for each class, as a code for the label does."""
+    _, first, codes = np.unique(sample.codes, return_index=True, return_inverse=True)
+    if not 1 < len(first) <= len(codes) / _ROWS_TO_TELL:
+        return ()
+    values = sample.X[first]
+    distinct = np.diff(np.sort(values, axis=0), axis=0).all(axis=0)
+    names = [
+        name
+        for at, name in enumerate(sample.names or ())
+        if distinct[at] and (sample.X[:, at] == values[codes, at]).all()
+    ]
+    remedy = "If that is the label in another form, the scores mean nothing: --exclude it."
+    return (f"Each class has one value of its own in {listing(names)}. {remedy}",) if names else ()
 
 
 def _filled(categories: list[Any]) -> Mask:

@@ -19,6 +19,7 @@ MISSING = frozenset(
     ["", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", "."]
     + [f"#{error}" for error in ("n/a", "div/0!", "value!", "ref!", "name?", "num!", "null!")]
 )
+TRUTHS = {"true": 1, "false": 0}
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 #: With the point as decimal mark; cells with decimal commas have the two swapped first.
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}\x{2019}]\d{3})+(\.\d*)?$"
@@ -95,7 +96,7 @@ class NumberReader:
         texts = _without_missing(texts, "," if self.decimal == "," else ".")
         with suppress(pa.ArrowInvalid):
             return as_floats(texts)
-        texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
+        texts = _truths_as_digits(pc.replace_substring(texts, "\N{MINUS SIGN}", "-"), len(batch))
         grouped = pc.match_substring_regex(texts, _GROUPED)
         if not self.table.dialect.decimal:  # a guessed mark is too little to multiply by 1,000 on
             grouped = pc.and_not(grouped, pc.match_substring_regex(texts, _EITHER_WAY))
@@ -105,7 +106,7 @@ class NumberReader:
             cell = written[at].as_py()
             raise ValueError(
                 f"{self._place(at, batch, names)}: {quote(cell)} is not a number. "
-                + self._remedy(cell, batch.numbers[at % len(batch)])
+                + self._remedy(cell)
             )
         return as_floats(texts)
 
@@ -113,15 +114,21 @@ class NumberReader:
         column, row = divmod(at, len(batch))
         return f"{self.table.path}, row {batch.numbers[row]}, column {quote(names[column])}"
 
-    def _remedy(self, cell: str, row: int) -> str:
+    def _remedy(self, cell: str) -> str:
         if _MARKED_TWICE.fullmatch(cell.strip()) and not self.table.dialect.decimal:
-            return (
-                "Correct it or, if it has a thousands mark, give the decimal mark: "
-                "--decimal . or --decimal ,"
-            )
-        if row == self.table.head.numbers[0]:
-            return "Correct it or, if the row holds units or a second header, delete the row."
-        return "Correct or empty the cell, or leave the column out with --exclude."
+            return "Correct it, or give the decimal mark: --decimal . or --decimal ,"
+        return (
+            "Correct the cell, delete the row if it holds units, names or remarks, or leave the "
+            "column out with --exclude."
+        )
+
+
+def _truths_as_digits(texts: pa.StringArray, n_rows: int) -> pa.StringArray:
+    """Columns of just true and false as 1 and 0. Among numbers, those words are slips."""
+    found = pc.index_in(pc.ascii_lower(texts), pa.array(list(TRUTHS)))
+    fitting = pc.or_(found.is_valid(), texts.is_null()).to_numpy(zero_copy_only=False)
+    logical = np.repeat(fitting.reshape(-1, n_rows).all(axis=1), n_rows)
+    return pc.if_else(logical, pa.array(map(str, TRUTHS.values())).take(found), texts)
 
 
 def _swap_marks(texts: pa.StringArray) -> pa.StringArray:

@@ -26,12 +26,19 @@ _NUMBER_LIKE = re.compile(
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(f|object|row|u)?id|id[\W_].*|__index_level_\d+__)|.*[a-z]I[Dd]"
 )
-_COUNTER_NAME = re.compile(r"index|idx|row|#|n[or]\.?|(.*[\W_])(no\.?|nr|number)", re.IGNORECASE)
+_COUNTER_NAME = re.compile(
+    r"index|idx|row|#|n[or]\.?|sample|specimen|subject|patient|record|obs"
+    r"|(.*[\W_])(no\.?|nr|number)",
+    re.IGNORECASE,
+)
+_TIME_NAME = re.compile(r"(.*[\W_])?(time|epoch|ts|at)([\W_].*)?", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(.*[\W_])?(date|datetime|timestamp)|date[\W_].*", re.IGNORECASE)
 _FRACTION = re.compile(r"[.,]0*[1-9]")
 _SPREADSHEET_DAYS = (40_179, 49_310)  # 2010 to 2035
+_UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
 _SAMPLED_CELLS = 100_000
 _TIES_EXPECTED = 12  # in whole-number measurements; the chance of none is then e⁻¹²
+_TIES_EXPECTED_IN_ORDER = 3  # few tables are sorted by a measurement, so less evidence will do
 
 
 def non_features(table: Table, names: Sequence[str]) -> dict[str, str]:
@@ -115,7 +122,7 @@ def _by_name(name: str, column: pa.ChunkedArray) -> str | None:
 
 
 def _not_measured(name: str, values: Floats) -> str | None:
-    """Why a column of whole numbers is no measurement. The order of the rows plays no part."""
+    """Why a column of whole numbers is no measurement."""
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return None
@@ -124,9 +131,24 @@ def _not_measured(name: str, values: Floats) -> str | None:
         months, days = values // 100 % 100, values % 100
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             return "dates"
-    span = high - low + 1
-    counts_up = span == count and count >= (5 if low in (0, 1) else 10)
-    suspect = counts_up or count**2 > 2 * _TIES_EXPECTED * span or _COUNTER_NAME.fullmatch(name)
-    if suspect and span >= count and len(np.unique(values)) == count:
-        return "row numbers"
-    return None
+    first, last = _UNIX_SECONDS
+    if _TIME_NAME.fullmatch(name) and any(
+        first * unit < low and high < last * unit for unit in (1, 1e3, 1e6, 1e9)
+    ):
+        return "times, counted from 1970"
+    return "row numbers" if high - low + 1 >= count and _counts_rows(name, values) else None
+
+
+def _counts_rows(name: str, values: Floats) -> bool:
+    """Whether whole numbers are all different, and not by chance."""
+    ordered, count = np.sort(values), len(values)
+    steps = np.diff(ordered)
+    if not steps.all():
+        return False
+    from_one = ordered[0] in (0, 1) and steps[0] == 1
+    even = (steps == steps[0]).all() and count >= (5 if from_one else 10)
+    ties = count**2 / (2 * (steps.sum() + 1))
+    enough = (
+        _TIES_EXPECTED_IN_ORDER if count >= 10 and (values == ordered).all() else _TIES_EXPECTED
+    )
+    return bool(even or ties > enough or _COUNTER_NAME.fullmatch(name))

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.tables.wording import not_found, quote
+from bayesproj.tables.wording import quote
 
 BATCH_CELLS = 2**21
 #: How a column with an empty header is named; pandas writes the same into files.
@@ -93,12 +93,6 @@ class Table(ABC):
             return tidy(name)
         return found[0] if len(found) == 1 else None
 
-    def require(self, name: str, flag: str) -> str:
-        found = self.find(name)
-        if found is None:
-            raise ValueError(f"{flag}: in {self.path}, {not_found(name, self.names)}")
-        return found
-
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
         spellings: dict[str, list[str]] = {}
@@ -146,8 +140,11 @@ def tidy(text: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def fold(name: str) -> str:
-    """What the spellings of a name share. An apostrophe may have been put before a formula."""
-    return tidy(name).removeprefix("'").casefold()
+    """What the spellings of a name share.
+
+    An apostrophe may have been put before a formula, and NumPy puts a hash before the header.
+    """
+    return tidy(name).removeprefix("'").removeprefix("#").lstrip().casefold() or name
 
 
 @contextmanager
