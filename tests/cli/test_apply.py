@@ -234,3 +234,26 @@ def test_a_selection_needs_only_its_own_columns(shell, names):
         assert column("predicted") == model.predict(X).tolist()
         error = shell.json(*EVALUATE)["held_out_error"]
         assert error == pytest.approx(np.mean(model.predict(X) != Y))
+
+
+def test_rows_in_another_unit_are_counted(shell):
+    saved_model()
+    save(TABLE, ROWS)
+    assert not shell.json(*PREDICT)["notes"]
+    save(TABLE, grid(np.vstack([X[:20], X[20:] * [1, 1000, 1]]), Y))
+    (note,) = shell.json(*PREDICT)["notes"]
+    assert "40 rows far outside" in note and "'mass'" in note
+
+
+def test_a_value_that_would_overflow_gets_no_label(shell):
+    saved_model()
+    save(TABLE, [*ROWS[:2], [1e200, 1, 1, "oak"]])
+    shell(*PREDICT, "--probabilities")
+    assert column("predicted") == ["oak", ""] and not shell.errors
+
+
+def test_evaluate_does_not_claim_that_rows_were_held_out(shell):
+    saved_model()
+    save(TABLE, ROWS)
+    text = shell(*EVALUATE)
+    assert "held-out error" not in text and "only if the model was not fitted" in text

@@ -97,8 +97,12 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         (("fit",), "Missing argument"),
         (("fitt",), "No such command"),
         ((*FIT, "-k", "two"), "'two' is neither a whole number nor auto"),
-        ((*FIT, "-k", "0"), "-k must be"),
-        ((*FIT, "-k", "9"), "3"),
+        ((*FIT, "-k", "0"), "-k must be auto or"),
+        ((*FIT, "-k", "9"), "-k asks for 9 axes, but the rows span only 3"),
+        ((*FIT, "--subclasses", "0"), "--subclasses must be"),
+        ((*FIT, "--solver", "perturbation"), "3 classes. Leave out --solver.\n"),
+        (("select", *FIT[1:4], "-k", "0"), "-k must be"),
+        (("select", *FIT[1:4], "-k", "9"), "can't select 9 of 3 features"),
         ((*FIT, "--ridge", "nan"), "--ridge must be"),
         ((*FIT, "--priors", "oak=1"), "differs at 'ash'"),
         ((*FIT, "--priors", "1,1,1"), "sum to 1"),
@@ -109,7 +113,10 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         ((*FIT, "--separator", "ab"), "--separator must be"),
         ((*FIT, "-o", TABLE), "also an input"),
         ((*FIT, "-o", "nowhere/m.json"), "does not exist"),
-        ((*FIT, "-o", "same", "--report", "same"), "Give two names"),
+        ((*FIT, "-o", "r.html", "--report", "r.html"), "Give two names"),
+        ((*FIT, "-o", "predicted.csv"), "-o saves the model"),
+        ((*FIT, "--report", "model.json"), "must end in .html"),
+        (("fit", "a.dat", "--label", "class"), "--training. If it is a table"),
         (("predict", TABLE, TABLE, "-o", "o.csv"), "a.csv"),
     ],
 )
@@ -119,7 +126,17 @@ def test_bad_input_gets_one_line(shell, arguments, message):
 
 def test_the_model_never_replaces_a_table(shell):
     Path("b.csv").write_text("kept")
-    assert "would replace a table" in shell.refusal(*FIT, "-o", "b.csv")
+    assert "-o saves the model" in shell.refusal(*FIT, "-o", "b.csv")
+    assert Path("b.csv").read_text() == "kept"
+
+
+def test_a_test_table_needs_no_sheet_group_or_weight(shell):
+    rows = [[*row, at // 6, 2] for at, row in enumerate(grid(X, Y))]
+    save(Path("a.xlsx"), [[*rows[0][:4], "plot", "w"], *rows[1:]])
+    save(Path("t.csv"), grid(*trees(30, seed=1)))
+    options = "--sheet", "Sheet", "--group", "plot", "--weight", "w", "--test", "t.csv"
+    scores = shell.json("fit", "a.xlsx", *FIT[2:], *options)["held_out"]
+    assert np.sum(scores["confusion"]) == 30
 
 
 def test_a_warning_is_one_line_on_stderr(shell, monkeypatch):

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import signal
 import sys
 import warnings
@@ -15,15 +14,11 @@ from bayesproj.cli.apply import predict, transform
 from bayesproj.cli.evaluate import evaluate
 from bayesproj.cli.fit import fit
 from bayesproj.cli.inspect import inspect
+from bayesproj.cli.phrasing import explain
 from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
 
 FAILED, INTERRUPTED = 1, 130
-#: The library's messages begin with its own names for these options.
-_FLAGS = {"n_components": "-k", "n_subclasses": "--subclasses"} | {
-    name: f"--{name}" for name in ("pooling", "ridge", "refinement", "priors")
-}
-_SETTING = re.compile(rf"^({'|'.join(_FLAGS)})\b(=)?")
 
 
 @click.group(
@@ -85,13 +80,5 @@ def _run(arguments: Sequence[str] | None) -> int:
             printing.fail("interrupted.")
             return INTERRUPTED
         except (ValueError, OSError, ImportError, MemoryError) as error:
-            printing.fail(_explain(error))
+            printing.fail(explain(error))
             return FAILED
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return f"out of memory. {error}"
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}."
-    return _SETTING.sub(lambda match: _FLAGS[match[1]] + (" " if match[2] else ""), str(error))

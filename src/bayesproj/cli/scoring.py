@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bayesproj.cli.phrasing import explain
 from bayesproj.cli.printing import counted, progress
 from bayesproj.cli.source import Source
 from bayesproj.model.fitted import FittedModel
@@ -39,7 +40,7 @@ def cross_validate(
             evaluation = held_out(dataset.summary, lambda part: fit(part, priors), priors)
             obstacle = f"each class lies in a single {piece}."
         except ValueError as error:
-            evaluation, obstacle = None, f"with some held out, {error}"
+            evaluation, obstacle = None, f"with some held out, {explain(error)}"
     if evaluation is None:
         return Scores(None, None, "nothing", notes=(f"There is no held-out score: {obstacle}",))
     notes: tuple[str, ...] = ()

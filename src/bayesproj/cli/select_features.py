@@ -18,7 +18,8 @@ def feature_title(dataset: Dataset, column: int) -> str:
     name = feature_names(dataset)[column]
     if dataset.wavelengths is None or name.endswith("nm"):
         return name
-    return f"{name} ({dataset.wavelengths[column]:g} nm)"
+    wavelength = f"{dataset.wavelengths[column]:g}"
+    return f"{name} nm" if name == wavelength else f"{name} ({wavelength} nm)"
 
 
 def feature_record(dataset: Dataset, column: int) -> dict[str, Any]:

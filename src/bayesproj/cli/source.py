@@ -76,9 +76,14 @@ def open_source(inputs: Input, labelling: Labelling | None = None) -> Source:
 
         refuse_options(for_scenes, "scenes", inputs.paths[0])
         return TableSource(inputs, labelling)
+    refuse_options(for_tables, "tables", inputs.paths[0])
+    if labelling.label is not None and labelling.scene.training is None:
+        raise ValueError(
+            f"by its name {inputs.paths[0]} is a scene, and needs polygons, points or a label "
+            "raster from --training. If it is a table, end its name in .csv, .parquet or .xlsx."
+        )
     from bayesproj.cli.scene_source import SceneSource
 
-    refuse_options(for_tables, "tables", inputs.paths[0])
     return SceneSource(inputs, labelling)
 
 

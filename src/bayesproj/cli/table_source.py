@@ -14,7 +14,9 @@ from bayesproj.statistics.dataset import Dataset, Loss
 from bayesproj.statistics.rows import Rows
 from bayesproj.tables.applying import Application
 from bayesproj.tables.columns import Roles
+from bayesproj.tables.formats import WORKBOOK, suffix
 from bayesproj.tables.labelled import LabelledRows
+from bayesproj.tables.opening import open_tables
 from bayesproj.tables.table import Dialect
 
 
@@ -51,12 +53,18 @@ class TableSource:
         self.losses = labelled.losses
 
     def for_testing(self, paths: tuple[Path, ...]) -> "TableSource":
-        """Test tables need only the features, the label and any weight."""
+        """Test tables need only the features and the label. They are weighted if they can be."""
         for path in paths:
             if any(path.samefile(training) for training in self.paths):
                 raise ValueError(f"--test: {path} is trained on, so it can't test the model.")
         other = TableSource(replace(self._inputs, paths=paths), self._labelling)
-        other._roles = Roles(self._roles.label, weight=self._roles.weight)
+        if not any(suffix(path) in WORKBOOK for path in paths):
+            other._dialect = replace(self._dialect, sheet=None)
+        label, weight = self._roles.label, self._roles.weight
+        if label and weight:
+            tables = open_tables(paths, other._dialect, (label, weight))
+            weight = weight if any(table.find(weight) for table in tables) else None
+        other._roles = Roles(label, weight=weight)
         return other
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -31,19 +31,23 @@ def read_training(source: Source, training: Training) -> Dataset:
     inputs = source.paths
     if training.test.paths:
         inputs += source.for_testing(training.test.paths).paths
-    check_outputs(inputs, training.output, training.reporting.report)
+    check_outputs(inputs, training.reporting.report, training.output)
     return source.dataset(training.seed.value)
 
 
-def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
-    """Refuse, before any long work, outputs that would replace an input or each other."""
-    paths, inputs = [path for path in outputs if path is not None], tuple(inputs)
-    for path in paths:
+def check_outputs(inputs: tuple[Path, ...], report: Path | None, model: Path | None = None) -> None:
+    """Refuse, before any long work, outputs that would replace an input or another kind of file."""
+    for path in filter(None, (model, report)):
         check_output(path, inputs)
-        if path.exists() and suffix(path) in TEXT + PARQUET + WORKBOOK:
-            raise ValueError(f"the output {path} would replace a table. Choose another name.")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise ValueError(f"the model and the report would both be {paths[0]}. Give two names.")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--report writes a web page, so {report} must end in .html.")
+    if model and suffix(model) in (*TEXT, *PARQUET, *WORKBOOK, ".tif", ".tiff"):
+        raise ValueError(
+            f"-o saves the model, as JSON, so {model} is the wrong name for it. "
+            "`bayesproj predict` then writes tables and maps."
+        )
+    if model and report and model.resolve() == report.resolve():
+        raise ValueError(f"the model and the report would both be {model}. Give two names.")
 
 
 def train(source: Source, training: Training, fit: Fit, dataset: Dataset | None = None) -> Outcome:

@@ -48,8 +48,9 @@ def print_scores(outcome: Outcome) -> None:
     say()
     if ours is not None:
         scored = {"model": ours} | ({"LDA": outcome.lda} if outcome.lda else {})
+        error = "held-out error" if outcome.trained else "error"
         table(
-            ("", "held-out error", "overall accuracy", "95% interval", "mean per-class accuracy"),
+            ("", error, "overall accuracy", "95% interval", "mean per-class accuracy"),
             [
                 (
                     name,
@@ -62,7 +63,12 @@ def print_scores(outcome: Outcome) -> None:
             ],
         )
         say()
-        say(f"Held out: {counted(ours.n_rows, _unit(outcome))} ({outcome.scored_on}).")
+        rows = f"{counted(ours.n_rows, _unit(outcome))} ({outcome.scored_on})"
+        say(
+            f"Held out: {rows}."
+            if outcome.trained
+            else f"Scored: {rows}. They are held out only if the model was not fitted to them."
+        )
     say(
         f"The model's own Bayes error, true only if the classes are its Gaussians: "
         f"{percent(model.bayes_error_)}."

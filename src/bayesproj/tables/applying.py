@@ -15,6 +15,7 @@ from bayesproj.tables.gaps import Gaps
 from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
+from bayesproj.tables.strays import Strays
 from bayesproj.tables.survey import (
     CONFIDENCE,
     PREDICTED,
@@ -39,6 +40,7 @@ class Application:
         self.model = model.narrowed()
         self._trained_on = model.features.names or self.choices[0].features
         self.gaps = Gaps()
+        self._strays = Strays(self.model.features, self.choices[0].features)
         self.count = 0
         self.class_rows = np.zeros(len(model.classes_), np.int64)
         self.notes = list(self.choices[0].notes)
@@ -98,6 +100,7 @@ class Application:
 
         paths = [table.path for table in self.tables]
         write_table(output, parts(), set(self.choices[0].features) - set(added), paths)
+        self.notes += self._strays.notes
         if empty_rows := sum(table.empty_rows for table in self.tables):
             self.notes.append(f"Wholly empty rows are not copied; there were {empty_rows:,}.")
 
@@ -129,10 +132,12 @@ class Application:
     ) -> list[pa.Array]:
         """The computed columns, empty in rows that lack a feature."""
         complete = self.gaps.complete(X, features, np.ones(len(X), bool))
-        if complete.all():
+        usable = X if complete.all() else take_rows(X, np.flatnonzero(complete))
+        self._strays.add(usable)
+        if usable is X:
             return compute(X)
         places = pa.array(complete.cumsum() - 1, mask=~complete)
-        return [column.take(places) for column in compute(take_rows(X, np.flatnonzero(complete)))]
+        return [column.take(places) for column in compute(usable)]
 
     def _made_room(self, names: list[str], displaced: set[str]) -> list[str]:
         """The input's names, changed where they would pass for, or clash with, the new columns."""
