@@ -1,5 +1,6 @@
 """`inspect`, `separability` and `select`, on tables and on scenes."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -114,3 +115,10 @@ def test_select_speaks_of_bands_by_wavelength(shell, cube):
     assert "450 to 1610 nm" in shell.refusal("select", *CUBE, "--forbid", "2000-2100nm")
     shell("predict", "model.json", "cube.img", "-o", "map.tif")
     assert (read(Path("map.tif"))[0].squeeze() == cube).mean() > 0.5
+
+
+def test_a_tables_wavelengths_need_no_raster_extra(shell, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bayesproj.scenes.bands", None)
+    save(Path("trees.csv"), grid(*trees(), names=("400", "410", "420")))
+    text = shell("select", *TABLE, "-k", 1, "--forbid", "400-410nm")
+    assert "\n420 nm " in text and "(420 nm)" not in text

@@ -184,3 +184,11 @@ def test_start_up_imports_nothing_needless(arguments, needless):
     )
     run = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert run.returncode == 0 and not needless & set(run.stderr.split())
+
+
+@pytest.mark.parametrize("labels", [("1", "2", "10"), ("c1", "c2", "c10"), ("ash", "elm", "Oak")])
+def test_bare_priors_are_refused_where_the_order_would_surprise(shell, labels):
+    save(TABLE, grid(*trees(labels=labels)))
+    assert "Name each class" in shell.refusal(*FIT, "--priors", "0.5,0.3,0.2")
+    save(TABLE, grid(*trees(labels=labels[:2])))
+    assert shell.json(*FIT, "--priors", "0.7,0.3")["priors"] == {labels[0]: 0.7, labels[1]: 0.3}

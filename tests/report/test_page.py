@@ -52,10 +52,10 @@ class Page(HTMLParser):
 def run(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, warnings=0):
+    def run(*arguments):
         status = main([*map(str, arguments), "--report", "report.html", "--json"])
         printed = capsys.readouterr()
-        assert (status, len(printed.err.splitlines())) == (0, warnings), printed.err
+        assert (status, printed.err) == (0, "")
         return Page(tmp_path / "report.html"), json.loads(printed.out)
 
     return run
@@ -127,7 +127,7 @@ def test_a_page_without_held_out_rows_claims_no_accuracy(run):
     write_table("table.csv").assign(site=lambda rows: rows["label"]).to_csv(
         "table.csv", index=False
     )
-    page, _ = run("fit", "table.csv", "--label", "label", "--group", "site", "-k", 2, warnings=1)
+    page, _ = run("fit", "table.csv", "--label", "label", "--group", "site", "-k", 2)
     assert "could not be measured" in page.text
     assert "confusion" not in page.values("id")
 

@@ -234,3 +234,12 @@ def test_a_long_row_is_not_taken_for_row_names(tmp_path):
     split = [ROWS[0], *([at, 25, *row[1:]] for at, row in enumerate(ROWS[1:]))]  # 0,25 unquoted
     with pytest.raises(ValueError, match="has 5 of the header's 4"):
         read(save(tmp_path / "a.csv", split))
+
+
+def test_points_between_thousands_are_asked_about_between_tabs_too(tmp_path):
+    rows = [["mass", "class"], ["987", "a"], ["1.024", "b"], ["2.500", "a"]]
+    with pytest.raises(ValueError, match="--decimal"):
+        read(save(tmp_path / "a.tsv", rows, delimiter="\t"))
+    assert read(tmp_path / "a.tsv", decimal=",").summary.sample.X.sum() == 987 + 1024 + 2500
+    rows[1][0] = "9.870"
+    assert read(save(tmp_path / "a.tsv", rows, delimiter="\t")).summary.sample.X.max() == 9.87

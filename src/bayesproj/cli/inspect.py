@@ -47,12 +47,12 @@ def inspect(inputs: Input, labelling: Labelling, printing: Printing) -> None:
 
 def _print_classes(found: Inspection, dataset: Dataset) -> None:
     from bayesproj.analysis.inspection import group_noun
-    from bayesproj.cli.select_features import feature_title
+    from bayesproj.cli.select_features import feature_noun, feature_title
 
     checks, n = found.classes, dataset.summary.n_features
     total = sum(check.rows for check in checks)
     ends = " to ".join(feature_title(dataset, column) for column in sorted({0, n - 1}))
-    features = counted(n, "band" if dataset.unit == "pixel" else "feature")
+    features = counted(n, feature_noun(dataset))
     say(f"{counted(total, dataset.unit)}, {counted(len(checks), 'class')}, {features}: {ends}")
     say()
     columns: dict[str, list[Any]] = {

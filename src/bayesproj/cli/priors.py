@@ -1,5 +1,8 @@
 """The text of --priors, as one number for each class."""
 
+import re
+from itertools import pairwise
+
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel, priors_for
@@ -36,7 +39,9 @@ def _parse(text: str, labels: Labels, counts: Floats) -> Floats:
         return np.asarray(counts / counts.sum())
     names = [str(label) for label in labels.tolist()]
     if "=" not in text:
-        return priors_for(labels, [_number(item) for item in text.split(",")])
+        shares = [_number(item) for item in text.split(",")]
+        _check_order(names)
+        return priors_for(labels, shares)
     # A label may hold commas and equals signs; a number holds neither.
     given: dict[str, float] = {}
     pending = ""
@@ -54,6 +59,22 @@ def _parse(text: str, labels: Labels, counts: Floats) -> Floats:
             f"--priors must name just the classes, {listing(names)}, but differs at {quote(odd)}."
         )
     return priors_for(labels, [given[name] for name in names])
+
+
+def _check_order(names: list[str]) -> None:
+    """Bare numbers need an order of the classes, and as text, 10 comes before 2."""
+    for first, second in pairwise(names):
+        if _natural(first) > _natural(second):
+            raise ValueError(
+                f"--priors: {quote(first)} sorts before {quote(second)}, so bare numbers are "
+                f"easily misplaced. Name each class, as in {first}=0.1,{second}=0.2,..."
+            )
+
+
+def _natural(name: str) -> list[str | float]:
+    """A key that sorts as people do: numbers by their value, and words in any case."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", name.casefold())
+    return [float(part) if at % 2 else part for at, part in enumerate(parts)]
 
 
 def _number(text: str) -> float:

@@ -88,9 +88,9 @@ def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: 
 
 
 def _print_selection(found: Selection, dataset: Dataset, worst_pair: bool) -> None:
-    from bayesproj.cli.select_features import feature_title
+    from bayesproj.cli.select_features import feature_noun, feature_title
 
-    noun = "band" if dataset.unit == "pixel" else "feature"
+    noun = feature_noun(dataset)
     table(
         (f"chosen {noun}", "worth", "near-equivalents"),
         [

@@ -1,11 +1,16 @@
 """Features as a user names them: by a column's or a band's name, or by wavelength."""
 
+import re
 from typing import Any
-
-import numpy as np
 
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.tables.names import match_names
+
+_NANOMETRES = re.compile(r"(\d+\.?\d*)(?:\s*[-:]\s*(\d+\.?\d*))?\s*nm")
+
+
+def feature_noun(dataset: Dataset) -> str:
+    return "band" if dataset.unit == "pixel" else "feature"
 
 
 def feature_names(dataset: Dataset) -> tuple[str, ...]:
@@ -38,23 +43,17 @@ def feature_numbers(dataset: Dataset, lists: tuple[str, ...], flag: str) -> tupl
 
 def _spelt_out(text: str, dataset: Dataset, flag: str) -> list[str]:
     """The items of a list, with each range of wavelengths replaced by its bands' names."""
-    from bayesproj.scenes.bands import Band, choose_bands
-
-    names, items = feature_names(dataset), []
-    bands = [
-        Band(0, index, np.dtype(float), names[index], wavelength)
-        for index, wavelength in enumerate(dataset.wavelengths or ())
-    ]
-    for item in [text] if text in names else text.split(","):
-        if item[:1].isdigit() and item.endswith("nm") and not item.endswith(" nm"):
-            try:
-                items += [band.name for band in choose_bands(bands, item)]
-            except ValueError:
-                low, high = min(dataset.wavelengths or ()), max(dataset.wavelengths or ())
-                raise ValueError(
-                    f"{flag}: no band lies at {item}. They run from {low:g} to {high:g} nm; "
-                    "give a range such as 400-700nm."
-                ) from None
-        else:
+    names, wavelengths, items = feature_names(dataset), dataset.wavelengths or (), []
+    for item in [text] if text in names else map(str.strip, text.split(",")):
+        if item in names or not (match := _NANOMETRES.fullmatch(item)):
             items.append(item)
+            continue
+        low, high = float(match[1]), float(match[2] or match[1])
+        found = [name for name, at in zip(names, wavelengths, strict=True) if low <= at <= high]
+        if not found:
+            raise ValueError(
+                f"{flag}: no band lies at {item}. They run from {min(wavelengths):g} to "
+                f"{max(wavelengths):g} nm; give a range such as 400-700nm."
+            )
+        items += found
     return items

@@ -73,7 +73,7 @@ def print_scores(outcome: Outcome) -> None:
         f"The model's own Bayes error, true only if the classes are its Gaussians: "
         f"{percent(model.bayes_error_)}."
     )
-    if outcome.lda and model.n_components_ < (full := _lda_axes(outcome)):
+    if outcome.lda and k < (full := min(len(model.classes_) - 1, model.n_features_in_)):
         say(f"LDA has all of its {counted(full, 'axis')}.")
     say()
 
@@ -125,7 +125,3 @@ def _priors(outcome: Outcome) -> dict[Any, float]:
 
 def _unit(outcome: Outcome) -> str:
     return outcome.dataset.unit if outcome.trained else "sample"
-
-
-def _lda_axes(outcome: Outcome) -> int:
-    return min(len(outcome.model.classes_) - 1, outcome.model.n_features_in_)

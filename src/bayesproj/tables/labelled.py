@@ -153,7 +153,7 @@ def _giveaway_notes(sample: Rows) -> tuple[str, ...]:
     if not 1 < len(first) <= len(codes) / _ROWS_TO_TELL:
         return ()
     values = sample.X[first]
-    distinct = np.diff(np.sort(values, axis=0), axis=0).all(axis=0)
+    distinct = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) == 0, axis=0) == 0
     names = [
         name
         for at, name in enumerate(sample.names or ())

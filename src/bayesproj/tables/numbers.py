@@ -73,7 +73,7 @@ class NumberReader:
         if b"," not in data and b"." not in data:
             return
         mark = "," if data.count(b",") > data.count(b".") else "."
-        if mark == "," or self.table.separator == ";":
+        if mark == "," or self.table.separator == ";" or self._may_be_grouped(texts, len(batch)):
             marked = pc.match_substring(texts, mark)
             if pc.all(pc.match_substring_regex(texts.filter(marked), _EITHER_WAY)).as_py():
                 at = pc.index(marked, True).as_py()
@@ -83,6 +83,17 @@ class NumberReader:
                     "--decimal ,"
                 )
         self.decimal = mark
+
+    def _may_be_grouped(self, texts: pa.StringArray, n_rows: int) -> bool:
+        """Whether a column has both `987` and `1.024`, in a file that could have decimal commas."""
+        if self.table.separator in (None, ","):
+            return False
+        marked = pc.match_substring(texts, ".").fill_null(False)
+        if not pc.all(pc.match_substring_regex(texts.filter(marked)[:100], _EITHER_WAY)).as_py():
+            return False
+        hundreds = pc.match_substring_regex(texts, r"^\s*-?\d{3}\s*$").fill_null(False)
+        both = np.array([marked, hundreds]).reshape(2, -1, n_rows)
+        return bool(both.any(axis=2).all(axis=0).any())
 
     def _parse(self, written: pa.StringArray, batch: Batch, names: list[str]) -> Floats:
         texts = _swap_marks(written) if self.decimal == "," else written
