@@ -156,3 +156,28 @@ def test_a_value_that_is_no_number_is_refused_by_column(value, plain):
 def test_what_cannot_be_learnt_is_refused(rows, y, k, message):
     with pytest.raises(ValueError, match=message):
         fit(rows, y, k)
+
+
+def test_priors_in_a_series_go_by_label():
+    priors = pd.Series({2: 0.7, 0: 0.2, 1: 0.1})
+    assert_allclose(fit(X, Y, priors=priors).priors_, [0.2, 0.1, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("rows", "y", "message"),
+    [
+        (np.ma.masked_greater(X, 7), Y, "masked"),
+        (X, [np.nan, *map(str, Y[1:])], "missing values"),
+        (pd.DataFrame(X, columns=list("abcd")).assign(day=pd.Timestamp(0)), Y, "column 'day'"),
+        (pd.DataFrame(X, columns=list("abcd")).assign(site="north"), Y, "column 'site'"),
+        (X * 1e-200, Y, "too small to square"),
+    ],
+)
+def test_what_would_be_misread_is_refused(rows, y, message):
+    with pytest.raises(ValueError, match=message):
+        fit(rows, y)
+
+
+def test_a_fill_value_gets_no_probabilities(plain):
+    with pytest.raises(ValueError, match="nodata"):
+        plain.predict_proba([[5, 3, -1e308, 1]])

@@ -53,3 +53,8 @@ def test_partial_fit_adds_to_a_fit():
 def test_options_that_need_rows_are_refused():
     with pytest.raises(ValueError, match="n_subclasses=2 needs rows"):
         BayesProjection(n_subclasses=2).partial_fit(X, Y)
+
+
+def test_the_classes_are_known_before_a_search_is_possible():
+    model = BayesProjection(1).partial_fit(X[Y == 0], Y[Y == 0], classes=range(4))
+    assert list(model.classes_) == [0, 1, 2, 3]

@@ -143,3 +143,17 @@ def test_a_large_input_gets_close_to_the_best_error():
     model = BayesProjection(5).fit(X, y)
     assert model.held_out_error_ == pytest.approx(1 - model.score(X, y), abs=0.02)
     assert bayes_error(truth, model.components_).value < 1.15 * bayes_error(truth).value
+
+
+def test_splits_that_test_only_unlearnt_classes_validate_nothing():
+    X, y = draw(random_classes(7), 200)
+    splits = [(np.flatnonzero(y < 2), np.flatnonzero(y == 2))]
+    with pytest.warns(UserWarning, match="nothing was validated"):
+        assert BayesProjection(2, cv=splits).fit(X, y).held_out_error_ is None
+
+
+def test_a_few_features_that_differ_only_in_variance_are_found_among_many():
+    y = np.arange(2_400) % 2
+    X = np.random.default_rng(8).normal(size=(2_400, 300))
+    X[y == 1, :4] *= 4
+    assert BayesProjection(4).fit(X[:1_600], y[:1_600]).score(X[1_600:], y[1_600:]) > 0.85

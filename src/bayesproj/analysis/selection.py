@@ -1,20 +1,20 @@
 """Choose the original columns on which a Gaussian classifier errs least."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesproj.analysis.selection_curve import Curve, selection_curve
 from bayesproj.analysis.selection_settings import SelectionSettings
-from bayesproj.analysis.subset_fit import SubsetFit, picking
-from bayesproj.analysis.subset_search import Subset
+from bayesproj.analysis.subset_classifier import Finish, SubsetClassifier
+from bayesproj.analysis.subset_fit import SubsetFit
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
 from bayesproj.statistics.labels import lone_class_notes
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.splits import Split, make_splits
+from bayesproj.tuning.splits import Split, make_splits, usable
 
 
 @dataclass(frozen=True)
@@ -50,44 +50,53 @@ def select(
     """Search by forward steps and swaps, and fit the classifier on the columns found.
 
     Unless `final`, the rows are a training fold and only the model matters. There are then no
-    `choices`, no warnings and, for a given size, no held-out errors.
+    `choices` and no warnings.
     """
     sizes = settings.sizes(summary, strict=final)
-    splits = make_splits(summary) if splits is None else splits
+    validated = summary
+    if splits is None:
+        splits = make_splits(summary)
+    else:  # the caller's splits say nothing of rows outside the sample, so no fold may use those
+        validated = replace(summary, totals=None, proportions=summary.priors)
+        splits = [split for split in splits if usable(split, summary, summary.priors)]
     with single_threaded_blas():
-        curve = Curve()
-        if final or settings.size == "auto":
-            curve = selection_curve(summary, splits, settings, sizes)
-        size = settings.size
-        if size == "auto":
-            size = curve.best_size or min(max(len(summary.labels) - 1, sizes[0]), sizes[-1])
-        fit = SubsetFit(summary, splits, settings, size)
-        subset = fit.polish(size)
+        curve = selection_curve(validated, splits, settings, sizes)
+        curve = curve or _unvalidated(len(summary.labels), settings, sizes)
+        fit = SubsetFit(summary, splits, settings, curve.size)
+        subset = fit.polish(curve.size)
+        if settings.objective == "error":
+            subset = fit.sharpen(curve.size)
         roles = zip(subset, fit.roles(subset), strict=True) if final else ()
         choices = [Choice(column, *role) for column, role in roles]
-        model = _model(fit, subset, curve)
+        model = _model(fit.classifier(subset), curve)
     if final:
         warn_of(model.record.notes)
     return Selection(model, tuple(sorted(choices, key=lambda choice: -choice.worth)))
 
 
-def _model(fit: SubsetFit, subset: Subset, curve: Curve) -> FittedModel:
-    summary = fit.summary
-    low, high = (tuple(values.tolist()) for values in summary.feature_range)
+def _unvalidated(n_classes: int, settings: SelectionSettings, sizes: range) -> Curve:
+    """With nothing held out, "auto" means one column fewer than classes, and single Gaussians."""
+    size = min(max(n_classes - 1, sizes[0]), sizes[-1]) if settings.size == "auto" else sizes[-1]
+    return Curve((), size, Finish(1 if settings.n_subclasses == "auto" else settings.n_subclasses))
+
+
+def _model(classifier: SubsetClassifier, curve: Curve) -> FittedModel:
+    summary, (n_subclasses, temperature, held_out_error) = classifier.summary, curve.finish
     record = FitRecord(
         class_counts=tuple(summary.counts.tolist()),
-        held_out_error=curve.errors.get(len(subset)),
-        pooling=fit.loss.shrinkage.pooling,
-        ridge=fit.loss.shrinkage.ridge,
-        error_by_dimension=tuple(curve.points),
+        held_out_error=held_out_error,
+        pooling=classifier.shrinkage.pooling,
+        ridge=classifier.shrinkage.ridge,
+        error_by_dimension=curve.points,
         notes=tuple(lone_class_notes(summary.labels, summary.sizes)),
     )
+    features = Features.of(*summary.feature_range, summary.sample.names)
     return FittedModel(
         summary.labels,
-        picking(subset, summary.n_features),
+        classifier.projection,
         np.zeros(summary.n_features),
-        fit.gaussians(subset),
-        Features(low, high, summary.sample.names, selected=subset),
+        classifier.gaussians(n_subclasses),
+        replace(features, selected=classifier.subset),
         record,
-        curve.temperature,
+        temperature,
     )

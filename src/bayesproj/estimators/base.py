@@ -12,8 +12,17 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.runtime.arrays import Array, Floats, Labels, is_dask, is_foreign, to_host
+from bayesproj.runtime.arrays import (
+    Array,
+    Floats,
+    Labels,
+    is_dask,
+    is_foreign,
+    naming_columns,
+    refuse_masked,
+)
 from bayesproj.runtime.files import PathLike
+from bayesproj.statistics.labels import as_labels
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split, make_splits
@@ -68,6 +77,14 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The probability of each class, (rows, classes), in the order of `classes_`."""
         return self._apply("predict_proba", X)
 
+    def predict_log_proba(self, X: Any) -> Array:
+        """The log of `predict_proba`."""
+        return self._apply("predict_log_proba", X)
+
+    def decision_function(self, X: Any) -> Array:
+        """`predict_log_proba`; or for two classes, the log odds of the second, (rows,)."""
+        return self._apply("decision_function", X)
+
     def save(self, path: PathLike) -> None:
         """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back."""
         self.model_.save(path)
@@ -88,15 +105,17 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, reset: bool) -> Array:
         """X, uncopied. NaN is left to the pass that reads X anyway, which names its column."""
-        return validate_data(
-            self, X, reset=reset, skip_check_array=is_foreign(X), ensure_all_finite=False
-        )
+        refuse_masked(X)
+        with naming_columns(X):
+            return validate_data(
+                self, X, reset=reset, skip_check_array=is_foreign(X), ensure_all_finite=False
+            )
 
     def _rows(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, reset: bool = True
     ) -> Rows:
         self._require_target(y)
-        X, y = self._checked(X, reset), to_host(y)
+        X, y = self._checked(X, reset), as_labels(y)
         y = y if y.ndim == 1 else column_or_1d(y, warn=True)
         names = getattr(self, "feature_names_in_", None)
         return Rows.checked(X, y, sample_weight, groups, None if names is None else tuple(names))

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Array, to_host
+from bayesproj.runtime.arrays import Array, Labels, to_host
 from bayesproj.statistics.labels import encode_classes, show, unite
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.tuning.fit import fit_model, fit_statistics
@@ -164,6 +164,13 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         if "_model" not in vars(self) and "_pending" in vars(self) and self.statistics_:
             self._model = fit_statistics(self.statistics_, self._pending)
         return super().model_
+
+    @property
+    def classes_(self) -> Labels:
+        """Known after each batch, so reading it starts no search."""
+        if "_pending" in vars(self) and self.statistics_:
+            return self.statistics_.labels
+        return super().classes_
 
     @property
     def n_components_(self) -> int:

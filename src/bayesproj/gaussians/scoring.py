@@ -106,13 +106,20 @@ class Scorer:
     def posteriors(self, points: Array) -> Array:
         """The probability of each class, (m, rows)."""
         xp = namespace(points)
-        scores = self.class_scores(points)
-        scores -= xp.max(scores, axis=0)
-        if self.temperature != 1:
-            scores /= self.temperature
-        odds = xp.exp(scores)
+        odds = xp.exp(self._log_odds(points))
         odds /= xp.sum(odds, axis=0)
         return odds
+
+    def log_posteriors(self, points: Array) -> Array:
+        xp, logs = namespace(points), self._log_odds(points)
+        return logs - xp.log(xp.sum(xp.exp(logs), axis=0))
+
+    def _log_odds(self, points: Array) -> Array:
+        scores = self.class_scores(points)
+        scores -= namespace(points).max(scores, axis=0)
+        if self.temperature != 1:
+            scores /= self.temperature
+        return scores
 
     def class_scores(self, points: Array) -> Array:
         """The log of each class's summed Gaussians, up to a constant for each point; (m, rows)."""

@@ -76,5 +76,7 @@ def ridge_variances(within: Floats, spans: Floats) -> Floats:
     varying = spans > 0
     if not varying.any():
         raise ValueError("every feature is constant, so there is nothing to tell classes apart by.")
+    if not 1e-140 < spans[varying].min() <= spans.max() < 1e140:
+        raise ValueError("a feature is too large or too small to square in float64. Rescale it.")
     mean = float(np.mean(within[varying] / spans[varying] ** 2))
     return (mean if mean > 1e-20 else 1e-2) * spans**2

@@ -1,6 +1,6 @@
 """A projection and the Gaussian classifier behind it. Applying it needs NumPy alone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -107,6 +107,21 @@ class FittedModel:
             return _lazily(self.predict_proba, X, self.classes_.tolist())
         return self.apply(X, lambda points: self.scorer.posteriors(points).T, self.scorer.width)
 
+    def predict_log_proba(self, X: Any) -> Array:
+        """The log of `predict_proba`, finite even where that is 0."""
+        if is_dask(X):
+            return _lazily(self.predict_log_proba, X, self.classes_.tolist())
+        return self.apply(X, lambda points: self.scorer.log_posteriors(points).T, self.scorer.width)
+
+    def decision_function(self, X: Any) -> Array:
+        """`predict_log_proba`; or for two classes, the log odds of the second, (rows,)."""
+        if len(self.classes_) > 2:
+            return self.predict_log_proba(X)
+        if is_dask(X):
+            return _lazily(self.decision_function, X)
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0]
+
     def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
         """Project X block by block, on every core, and stack what `function` makes of each.
 
@@ -187,16 +202,19 @@ class FittedModel:
         size = max(64, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
         origin = beside(self._origin, X)
         points = xp.empty((self.n_components_, n_rows), dtype=xp.float64, device=X.device)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             for piece in slices(n_rows, size):
                 product = times_columns(axes, xp.astype(X[piece, :], xp.float64, copy=False).T)
                 if xp is np:  # `out` saves a pass
                     np.subtract(product, origin, out=points[:, piece])
                 else:
                     points[:, piece] = product - origin
-        # NaN and infinity reach every axis, so checking one saves a pass over X.
-        if xp.isdtype(X.dtype, "real floating") and not xp.all(xp.isfinite(points[0, :])):
+            # NaN, infinity and absurd values all reach this sum, which saves a pass over X.
+            flat = xp.reshape(points, (-1,))
+            sound = not xp.isdtype(X.dtype, "real floating") or xp.isfinite(flat @ flat)
+        if not sound:
             require_finite(X, self.features.names)
+            raise ValueError("X holds values too large to square. Are they a fill for nodata?")
         return points
 
 
@@ -223,7 +241,8 @@ def priors_for(labels: Labels, priors: Any) -> Floats:
         if priors != "equal":
             raise ValueError(f'priors must be "equal" or one number for each class: {priors!r}.')
         return np.full(len(labels), 1 / len(labels))
-    if isinstance(priors, Mapping):
+    if hasattr(priors, "keys"):  # a mapping, or a pandas Series such as `value_counts` gives
+        priors = dict(priors)
         if odd := set(priors) ^ set(labels.tolist()):
             raise ValueError(
                 f"priors must name exactly the classes, but differ at {min(map(show, odd))}."

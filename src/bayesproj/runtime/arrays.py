@@ -1,5 +1,8 @@
 """Array types, and the array API that lets NumPy, CuPy and PyTorch share one code path."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +49,7 @@ def beside(values: NDArray[Any], array: Array) -> Array:
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array, fetched from its device if need be."""
     if not is_foreign(values):
+        refuse_masked(values)
         return np.asarray(values)
     from array_api_compat import is_cupy_array, is_torch_array
 
@@ -80,14 +84,43 @@ def as_matrix(X: Any) -> Array:
     else:
         if hasattr(X, "tocsr"):
             raise TypeError("sparse input is not supported; pass X.toarray().")
-        X = to_host(X)
+        frame, X = X, to_host(X)
         if X.dtype.kind == "c":
             raise ValueError("Complex data not supported; pass the real and imaginary parts.")
         if X.dtype.kind not in "biuf":
-            X = X.astype(np.float64)
+            with naming_columns(frame):
+                X = X.astype(np.float64)
     if X.ndim != 2:
         raise ValueError(f"X must have shape (rows, features), but has shape {tuple(X.shape)}.")
     return X
+
+
+def refuse_masked(values: object) -> None:
+    """Converting a masked array would bring its hidden values back."""
+    if (
+        type(values) is not np.ndarray
+        and isinstance(values, np.ndarray)
+        and np.ma.is_masked(values)
+    ):
+        raise ValueError("the array has masked values. Leave out or impute those rows.")
+
+
+@contextmanager
+def naming_columns(X: Any) -> Iterator[None]:
+    """If converting a data frame to numbers fails, say which column is to blame."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        for name in getattr(X, "columns", ()):
+            column = np.asarray(X[name])
+            if column.dtype.kind in "mMSU" or (
+                column.dtype.kind == "O" and not all(isinstance(v, Real) for v in column.flat)
+            ):
+                raise ValueError(
+                    f"column {name!r} holds something other than numbers. Leave it out, or "
+                    "encode it and fill its gaps."
+                ) from error
+        raise
 
 
 def _can_compute_on(X: Array) -> bool:

@@ -4,9 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices, Labels
+from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 
 _DENSE_RANGE = 2**20
+
+
+def as_labels(values: Any) -> Labels:
+    """`values` as an array. NumPy would turn the NaN or numbers in a list of text into text."""
+    array = to_host(values)
+    mixed = (
+        isinstance(values, list | tuple)
+        and array.ndim == 1
+        and array.dtype.kind == "U"
+        and not all(isinstance(value, str) for value in values)
+    )
+    return np.array(values, dtype=object) if mixed or array.dtype.kind == "T" else array
 
 
 def encode(values: Labels, what: str = "labels") -> tuple[Labels, Indices]:

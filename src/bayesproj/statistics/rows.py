@@ -13,10 +13,9 @@ from bayesproj.runtime.arrays import (
     as_matrix,
     column_names,
     take_rows,
-    to_host,
 )
 from bayesproj.runtime.limits import check_class_count, check_feature_count
-from bayesproj.statistics.labels import encode_classes, unite
+from bayesproj.statistics.labels import as_labels, encode_classes, unite
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +62,8 @@ class Rows:
             weights = _one_per_row(sample_weight, n_rows, "sample_weight").astype(np.float64)
             if not (np.isfinite(weights) & (weights >= 0)).all():
                 raise ValueError("sample_weight must be finite and not negative.")
+            if weights.any() and not 1e-100 < weights.max() < 1e100:
+                raise ValueError(f"the largest sample_weight is {weights.max():.0e}. Rescale them.")
         if groups is not None:
             groups = _one_per_row(groups, n_rows, "groups")
         return cls(X, labels, codes, weights, groups, names)
@@ -136,7 +137,7 @@ def effective_sizes(counts: Floats, squared_weights: Floats) -> Floats:
 
 
 def _one_per_row(values: Any, n_rows: int, name: str) -> Labels:
-    array = to_host(values)
+    array = as_labels(values)
     if array.shape != (n_rows,):
         raise ValueError(f"{name} must have shape ({n_rows},) to match X, but has {array.shape}.")
     return array

@@ -94,7 +94,7 @@ class Chooser:
             k = max(min(max(self._space.classes.n_classes - 1, 2), 8, self._space.width - 1), 1)
             k = min(max(k, self._least_axes), self._space.width)
         best = self._best_shrinkage(self._first_trial(k))
-        if self._settings.n_subclasses == 1:
+        if self._settings.n_subclasses == 1 or self._settings.solver == "perturbation":
             return best, 1, None
         return self._best_subclasses(best)
 
@@ -138,11 +138,10 @@ class Chooser:
 
     def _best_subclasses(self, best: Trial) -> tuple[Trial, int, Floats]:
         """The trial, its subclasses to a class, and the first fold's axes for clustering."""
-        asked, trials, single = self._settings.n_subclasses, self._trials, best
+        asked, trials = self._settings.n_subclasses, self._trials
         guides = [
-            Problem(space, single.shrinkage).whitened(found.axes)
-            * space.whitening(single.shrinkage)
-            for space, found in zip(single.spaces, single.found, strict=True)
+            Problem(space, best.shrinkage).guide(found.axes)
+            for space, found in zip(best.spaces, best.found, strict=True)
         ]
         chosen, idle, n_gaussians = 1, 0, 0
         for count in _SUBCLASS_COUNTS if asked == "auto" else (asked,):
@@ -152,7 +151,7 @@ class Chooser:
             n_gaussians = len(spaces[0].sizes)
             origins = self._settings.origins[-2:-1] if n_gaussians < 40 else ()
             trial = trials.fresh(spaces, best.k, best.shrinkage, self._n_steps, origins, best)
-            if asked != "auto" or self._beats(trial, best, self._margins.freedom):
+            if asked != "auto" or self._beats(trial, best, self._margins.freedom / 2):
                 best, chosen, idle = trial, count, 0
             elif (idle := idle + 1) == 2:
                 break

@@ -55,7 +55,7 @@ def unvalidated_plan(space: Workspace, settings: Settings) -> Plan:
     n_subclasses = 1 if settings.n_subclasses == "auto" else settings.n_subclasses
     guide = None
     if n_subclasses > 1:
-        guide = problem.whitened(problem.start(k, settings.origins[-2]).axes) * problem.scales
+        guide = problem.guide(problem.start(k, settings.origins[-2]).axes)
     return Plan(
         k,
         shrinkage,

@@ -29,6 +29,7 @@ RACE_STEPS, SOFT_STEPS = 6, 24
 _SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
 _LOSS_TOLERANCE = 2e-4
 _BOUND_STEPS, _BOUND_TOLERANCE = 12, 1e-3
+_GUIDE_AXES = 12
 _PAIR_VALUES = 2**18
 
 
@@ -93,6 +94,11 @@ class Problem:
             promise = others @ (between + SPREAD_WEIGHTS[1] * spread) @ others.T
             white = np.concatenate([white, leading_axes(promise, missing) @ others])
         return Candidate(np.inf, white * self.scales, "given")
+
+    def guide(self, axes: Floats) -> Floats:
+        """Where to cluster rows. Few axes would hide the modes that other axes could part."""
+        wider = self.grown(axes, max(len(axes), _GUIDE_AXES)).axes
+        return self.whitened(wider) * self.scales
 
     def descend_bound(self, start: Candidate, n_steps: int = _BOUND_STEPS) -> Candidate:
         """Descend the Bhattacharyya bound of the pairs that lie closest on the start's axes."""

@@ -35,6 +35,11 @@ class Settings:
         check_number("refinement", self.refinement, Integral, 0)
         check_number("pooling", self.pooling, Real, 0)
         check_number("ridge", self.ridge, Real, 0)
+        if self.solver == "perturbation" and self.n_subclasses not in (1, "auto"):
+            raise ValueError(
+                f"n_subclasses={self.n_subclasses} makes more than the two Gaussians that "
+                'solver="perturbation" is for. Use solver="auto".'
+            )
 
     @property
     def validates(self) -> bool:

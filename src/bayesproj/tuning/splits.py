@@ -59,10 +59,10 @@ def tuning_splits(summary: Summary, covariance_values: int) -> list[Split]:
 
 
 def usable(split: Split, summary: Summary, priors: Floats) -> bool:
-    """Whether there are two classes to tell apart in training, and a row that counts in testing."""
+    """Whether there are two classes to tell apart in training, and a row of one to test."""
     sample = summary.sample
-    trained = np.bincount(sample.codes[split.train], minlength=len(priors))
-    if np.count_nonzero(trained * priors) < 2 or not priors[sample.codes[split.test]].any():
+    learnt = np.bincount(sample.codes[split.train], minlength=len(priors)) * priors
+    if np.count_nonzero(learnt) < 2 or not learnt[sample.codes[split.test]].any():
         return False
     first = sample.X[split.train[0]]
     return any((sample.X[row] != first).any() for row in split.train)

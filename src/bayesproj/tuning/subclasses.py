@@ -5,6 +5,7 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats, Indices
 
 _ITERATIONS = 12
+_LEAST_ROWS = 8
 
 
 def divide_classes(
@@ -14,25 +15,24 @@ def divide_classes(
 
     A class gets up to `most` subclasses: fewer if its rows could not fill that many Gaussians.
     """
-    least = 4 + points.shape[1]
     subclasses, owners = np.empty(len(codes), np.intp), list[int]()
     for code in range(n_classes):
         members = np.flatnonzero(codes == code)
-        count = min(most, len(members) // (2 * least))
-        clusters = _k_means(points[members], weights[members], count, least)
+        count = min(most, len(members) // (2 * _LEAST_ROWS))
+        clusters = _k_means(points[members], weights[members], count)
         subclasses[members] = len(owners) + clusters
         owners += [code] * (int(clusters.max(initial=0)) + 1)
     return subclasses, np.array(owners)
 
 
-def _k_means(points: Floats, weights: Floats, count: int, least: int) -> Indices:
-    """Clusters of at least `least` rows, numbered from 0. No seed is needed."""
-    clusters = _bisected(points, weights, count, least)
+def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
+    """Clusters of at least `_LEAST_ROWS` rows, numbered from 0. No seed is needed."""
+    clusters = _bisected(points, weights, count)
     if not clusters.any():
         return clusters
     for _ in range(_ITERATIONS):
         sizes = np.bincount(clusters)
-        kept = np.flatnonzero(sizes >= min(least, sizes.max()))
+        kept = np.flatnonzero(sizes >= min(_LEAST_ROWS, sizes.max()))
         members = (clusters == kept[:, None]) * weights
         centres = members @ points / members.sum(axis=1, keepdims=True)
         previous, clusters = clusters, (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(1)
@@ -41,7 +41,7 @@ def _k_means(points: Floats, weights: Floats, count: int, least: int) -> Indices
     return np.asarray(np.unique(clusters, return_inverse=True)[1])
 
 
-def _bisected(points: Floats, weights: Floats, count: int, least: int) -> Indices:
+def _bisected(points: Floats, weights: Floats, count: int) -> Indices:
     """Cut the cluster with the most scatter across its longest direction, again and again."""
     clusters = np.zeros(len(points), np.intp)
     if count < 2:
@@ -49,7 +49,7 @@ def _bisected(points: Floats, weights: Floats, count: int, least: int) -> Indice
 
     def best_cut(cluster: int) -> tuple[float, Indices]:
         members = np.flatnonzero(clusters == cluster)
-        if len(members) < 2 * least:
+        if len(members) < 2 * _LEAST_ROWS:
             return 0.0, members
         centred = points[members] - np.average(points[members], 0, weights[members])
         scatters, directions = np.linalg.eigh((centred.T * weights[members]) @ centred)
