@@ -17,7 +17,7 @@ TITLE = "Band selection on synthetic problems"
 METHOD = (
     "200 random problems of 2 to 4 classes, 100 rows each, with correlated features and unequal "
     "covariances. All 495 ways to choose 4 of 12 features are scored by the search's own "
-    "objective, at the shrinkage that it chose."
+    "objective, at the shrinkage that it chose. A choice that the sharp loss overrules is a miss."
 )
 N_PROBLEMS, N_FEATURES, SIZE = 200, 12, 4
 SHAPES = ((30, 1841, 3), (200, 20_000, 2), (4000, 100, 200), (1_000_000, 50, 8))
@@ -40,10 +40,10 @@ def run():
     for seed in range(N_PROBLEMS):
         summary = problem(seed)
         fit = SubsetFit(summary, make_splits(summary), SelectionSettings(SIZE), SIZE)
-        chosen = fit.polish(SIZE)
+        fit.polish(SIZE)
         best = min(combinations(range(N_FEATURES), SIZE), key=fit.loss.value)
-        found += chosen == best
         forward += SubsetSearch(fit.loss).best(SIZE) == best
+        found += fit.sharpen(SIZE) == best
     yield Figure(
         "Problems on which the best subset is found",
         f"{found / N_PROBLEMS:.1%}",

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import draw, random_classes, shared_table
@@ -45,7 +45,8 @@ def test_auto_stops_at_the_features_that_matter():
     assert chosen(selector) == [2, 5, 7, 9]
     curve = selector.error_by_dimension_
     assert [point.size for point in curve] == list(range(1, 11))
-    assert selector.held_out_error_ == curve[3].error
+    assert selector.held_out_error_ == pytest.approx(curve[3].error)
+    assert len(selector.model_.gaussians.means) == 2
 
 
 def test_wide_noise_flatters_neither_the_held_out_error_nor_the_probabilities():
@@ -151,7 +152,7 @@ def test_classes_that_cannot_be_held_out_are_still_served():
     selector = BayesSelector(4).fit(X, y, groups=y)
     assert selector.held_out_error_ is None and selector.score(X, y) > 0.85
     assert BayesSelector().fit(X, y, groups=y).score(X, y) > 0.7
-    with pytest.warns(UserWarning, match="class 7 has one row"):
+    with pytest.warns(UserWarning, match="Class 7 has one row"):
         selector = BayesSelector(2).fit(np.vstack([X, np.full(12, 30)]), np.append(y, 7))
     assert selector.predict(np.full((1, 12), 30)) == [7]
 
@@ -169,6 +170,39 @@ def test_the_classifier_comes_from_all_rows_of_a_large_input():
     peer = QuadraticDiscriminantAnalysis().fit(kept, y)
     assert selector.score(X, y) == pytest.approx(peer.score(kept, y), abs=0.002)
     assert selector.held_out_error_ == pytest.approx(1 - peer.score(kept, y), abs=0.02)
+
+
+def test_a_splitter_keeps_rows_outside_the_sample_from_training():
+    """The second period swaps the classes, so a model of the first alone is wrong on it."""
+    y, late = np.arange(120_000) % 2, np.arange(120_000) >= 30_000
+    X = np.random.default_rng(0).normal(size=(len(y), 1)) + 6.0 * (y ^ late)[:, None]
+    selector = BayesSelector(1, n_subclasses=1, cv=PredefinedSplit(late - 1)).fit(X, y)
+    assert selector.held_out_error_ > 0.99
+
+
+def test_classes_of_several_clumps_get_subclasses(tmp_path):
+    rng = np.random.default_rng(0)
+    clumps = np.arange(4000) % 4
+    X, y = rng.normal(size=(4000, 3)), clumps % 2
+    X[:, 1] += 6 * clumps
+    training, testing = (X[:800], y[:800]), (X[800:], y[800:])
+    single, mixed = (BayesSelector(1, n_subclasses=n).fit(*training) for n in (1, "auto"))
+    assert chosen(single) == chosen(mixed) == [1]
+    assert single.held_out_error_ > 0.3 and single.score(*testing) < 0.7
+    assert mixed.held_out_error_ < 0.02 and mixed.score(*testing) > 0.98
+    mixed.save(tmp_path / "model.json")
+    assert (load(tmp_path / "model.json").narrowed().predict(X[:, [1]]) == mixed.predict(X)).all()
+    assert len(BayesSelector(1, n_subclasses=3).fit(*training).model_.gaussians.means) == 6
+
+
+def test_fewer_mistakes_beat_better_probabilities():
+    """Column 0 errs on 17% of rows. Column 1 errs on fewer, but its long tails blur a Gaussian."""
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    signs = 2 * (y ^ (rng.random(3000) < 0.06)) - 1
+    X = np.column_stack([rng.normal(size=3000) + 1.9 * y, signs * rng.lognormal(size=3000)])
+    selector = BayesSelector(1, n_subclasses=1).fit(X, y)
+    assert chosen(selector) == [1] and selector.score(X, y) > 0.88
 
 
 def test_a_saved_selection_is_an_ordinary_model(tmp_path):
@@ -206,6 +240,7 @@ def test_data_frames_pipelines_and_grid_search():
         ({"exclude": [4]}, "from 0 to 3"),
         ({"include": [True, False]}, "not a feature"),
         ({"objective": "best"}, "worst_pair"),
+        ({"n_subclasses": 0}, "n_subclasses"),
     ],
 )
 def test_refusals(options, message):
@@ -213,6 +248,11 @@ def test_refusals(options, message):
         BayesSelector(**options).fit(*IRIS)
 
 
+def test_an_id_column_as_the_label_is_refused():
+    with pytest.raises(ValueError, match="an ID column"):
+        BayesSelector(2).fit(IRIS[0], np.arange(150))
+
+
 def test_five_bands_of_indian_pines():
     X, y, X_test, y_test = shared_table("indian_pines")
-    assert 1 - BayesSelector(5).fit(X, y).score(X_test, y_test) < 0.288
+    assert 1 - BayesSelector(5, n_subclasses=1).fit(X, y).score(X_test, y_test) < 0.288

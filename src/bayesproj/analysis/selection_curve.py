@@ -3,14 +3,13 @@
 The search's own loss would not do: among thousands of columns of noise, some always fit.
 """
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.analysis.selection_settings import SelectionSettings
-from bayesproj.analysis.subset_fit import SubsetFit, picking
-from bayesproj.analysis.subset_search import Subset
-from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.analysis.subset_classifier import Finish, SubsetClassifier, finish
+from bayesproj.analysis.subset_fit import SubsetFit
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices, Mask
@@ -26,27 +25,22 @@ _MOST_SPLITS = 30
 _PATIENCE = 6
 
 
-@dataclass
-class Curve:
-    """`points` follow the objective, which may be the worst pair's error; `errors` are overall.
+class Curve(NamedTuple):
+    """`points` follow the objective, which may be the worst pair's error, for single Gaussians."""
 
-    `temperature` calibrates the probabilities at the size that was asked for, or chosen.
-    """
-
-    points: list[CurvePoint] = field(default_factory=list)
-    errors: dict[int, float] = field(default_factory=dict)
-    best_size: int | None = None
-    temperature: float = 1.0
+    points: tuple[CurvePoint, ...]
+    size: int  # as asked for, or chosen
+    finish: Finish
 
 
 def selection_curve(
     summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
-) -> Curve:
-    """The curve over `sizes`, or for "auto" until it levels off. Empty if there are no splits."""
-    curve, automatic = Curve(), settings.size == "auto"
+) -> Curve | None:
+    """The curve over `sizes`, or for "auto" until it levels off. None if nothing is held out."""
+    automatic = settings.size == "auto"
     outer = _enough(summary, splits, _ROWS_TO_CHOOSE if automatic else _ROWS_TO_REPORT)
     if not outer:
-        return curve
+        return None
     fits = [
         SubsetFit(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
         for split in outer
@@ -57,28 +51,25 @@ def selection_curve(
     balanced = rows.frequencies * ((priors > 0) / np.where(counts > 0, counts, 1))[rows.codes]
     weights = balanced * priors[rows.codes]
     if not weights.any():
-        return curve
-    influences, classifiers = [], {}
+        return None
+    points, influences, classifiers = [], [], {}
     for size in sizes:
-        classifiers[size] = [(subset := fit.forward(size), fit.gaussians(subset)) for fit in fits]
+        classifiers[size] = [fit.classifier(fit.forward(size)) for fit in fits]
         scores = np.hstack(list(map(_scores, classifiers[size], parts)))
         wrong = scores.argmax(axis=0) != rows.codes
-        curve.errors[size] = float(np.average(wrong, weights=weights))
         counted = weights
         if settings.objective == "worst_pair":
             scores -= np.log(np.where(priors > 0, priors, 1))[:, None]
             wrong, counted = _worst_pair(scores, rows, balanced)
         error = float(np.average(wrong, weights=counted))
         spread = standard_error(wrong.astype(np.float64), counted, rows.groups)
-        curve.points.append(CurvePoint(size, error, spread))
+        points.append(CurvePoint(size, error, spread))
         influences.append((wrong - error) * counted / counted.mean())
-        best = _fewest_as_good(curve.points, influences, rows) if automatic else size
+        best = _fewest_as_good(points, influences, rows) if automatic else size
         if automatic and (error == 0 or size >= best + _PATIENCE):
             break
-    n = summary.n_features
-    chosen = [(picking(subset, n), classes) for subset, classes in classifiers[best]]
-    curve.best_size, curve.temperature = best, Validation(parts, priors).temperature(chosen)
-    return curve
+    validation = Validation(parts, priors)
+    return Curve(tuple(points), best, finish(classifiers[best], validation, settings.n_subclasses))
 
 
 def _fewest_as_good(points: list[CurvePoint], influences: list[Floats], rows: Rows) -> int:
@@ -95,9 +86,9 @@ def _fewest_as_good(points: list[CurvePoint], influences: list[Floats], rows: Ro
     return points[best].size
 
 
-def _scores(classifier: tuple[Subset, GaussianClasses], rows: Rows) -> Floats:
-    subset, classes = classifier
-    return np.asarray(Scorer(classes).scores(rows.X[:, subset].T.astype(np.float64)))
+def _scores(classifier: SubsetClassifier, rows: Rows) -> Floats:
+    points = rows.X[:, classifier.subset].T.astype(np.float64)
+    return np.asarray(Scorer(classifier.gaussians()).scores(points))
 
 
 def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Mask, Floats]:

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 from bayesproj.analysis.subset_search import Subset
-from bayesproj.statistics.labels import show
+from bayesproj.statistics.labels import check_learnable, show
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.settings import Auto, check_number
 
@@ -24,9 +24,11 @@ class SelectionSettings:
     include: Subset = ()
     exclude: Subset = ()
     priors: Any = None
+    n_subclasses: int | Auto = "auto"
 
     def __post_init__(self) -> None:
         check_number("the number of features to select", self.size, Integral, 1)
+        check_number("n_subclasses", self.n_subclasses, Integral, 1)
         if self.objective not in _OBJECTIVES:
             raise ValueError(f"objective must be one of {_OBJECTIVES}, not {self.objective!r}.")
 
@@ -35,10 +37,8 @@ class SelectionSettings:
 
         A training fold is not held `strict`ly to that: a feature may vary only outside it.
         """
-        if not summary.counts.any():
-            raise ValueError("every row has a weight of zero, so there is nothing to fit.")
-        if (summary.counts > 0).sum() < 2:
-            raise ValueError("the labels hold 1 class; at least 2 are needed.")
+        if strict:
+            check_learnable(summary.labels, summary.sizes)
         if both := set(self.include) & set(self.exclude):
             names = summary.sample.names
             column = names[min(both)] if names else min(both)

@@ -9,6 +9,7 @@ from bayesproj.analysis.stand_in_rows import stand_in_rows
 from bayesproj.analysis.textbook import textbook_measures
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.statistics.labels import check_learnable
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -97,7 +98,8 @@ def class_pairs(
         labels = present = np.arange(source.n_classes)
     else:
         labels, present = source.labels, np.flatnonzero(source.counts)
-    _check_count(len(present), len(labels))
+        check_learnable(labels, source.sizes)
+    _check_count(len(labels))
     with single_threaded_blas():
         textbook = textbook_measures(source)
         if isinstance(source, GaussianClasses):
@@ -133,9 +135,9 @@ def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
     return next((words for bound, words in _GRADES if error < bound), "not separable")
 
 
-def _check_count(n_present: int, n_classes: int) -> None:
-    if n_present < 2:
-        raise ValueError(f"the labels hold {n_present} class; at least 2 are needed.")
+def _check_count(n_classes: int) -> None:
+    if n_classes < 2:
+        raise ValueError("there is only 1 class; at least 2 are needed.")
     if n_classes > MAX_COMPARED_CLASSES:
         raise ValueError(
             f"there are {n_classes:,} classes, and the limit for a table of every pair is "

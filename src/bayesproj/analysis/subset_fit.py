@@ -1,17 +1,15 @@
-"""One search on one set of training rows: from a size to columns, and from columns to a model."""
+"""One search on one set of training rows: from a size to the best columns."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from bayesproj.analysis.selection_settings import SelectionSettings
+from bayesproj.analysis.subset_classifier import SubsetClassifier
 from bayesproj.analysis.subset_loss import SubsetLoss
 from bayesproj.analysis.subset_scope import one_at_a_time, scored_splits, shortlist
 from bayesproj.analysis.subset_search import Subset, SubsetSearch
-from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage, ridge_variances
-from bayesproj.runtime.arrays import Floats
-from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split
 from bayesproj.tuning.workspace import resolve_priors
@@ -24,6 +22,10 @@ _SWAP_EFFORT = 2.0
 #: Work that nobody will notice, a few hundredths of a second. Small problems search more widely.
 _SPARE_WORK = 2e7
 _BEAM_WIDTH, _PATIENCE = 12, 2
+#: Under the sharp loss, swaps go on from so many subsets, for this share of the work so far.
+_FINALISTS, _SHARP_EFFORT = 16, 0.25
+#: Standard errors by which the sharp loss must favour another subset.
+_EVIDENCE = 1.5
 
 
 class SubsetFit:
@@ -82,6 +84,20 @@ class SubsetFit:
         budget = max(_SWAP_EFFORT * forward_work, _SPARE_WORK)
         return self._outer(self._search.swap(size, _PATIENCE, budget))
 
+    def sharpen(self, size: int) -> Subset:
+        """The polished choice, unless one near it clearly makes fewer mistakes.
+
+        Where classes are far from Gaussian, the smooth loss also counts how wrong the probabilities
+        are. The sharp loss does not, but it is noisier, so it overrules only on evidence.
+        """
+        loss, smooth = self.loss, self._search
+        loss.sharp = True
+        sharp = smooth.again(size, _FINALISTS)
+        rival = sharp.swap(size, 0, max(_SHARP_EFFORT * loss.work, _SPARE_WORK / 2))
+        loss.sharp = loss.evidence(loss.by_row(smooth.best(size)) - loss.by_row(rival)) > _EVIDENCE
+        self._search = sharp if loss.sharp else smooth
+        return self._outer(self._search.best(size))
+
     def roles(self, subset: Subset) -> list[tuple[float, Subset]]:
         """For each column, how much the loss rises without it, and its near-equivalents."""
         return [
@@ -89,18 +105,10 @@ class SubsetFit:
             for worth, others in self._search.roles(self._inner(subset))
         ]
 
-    def gaussians(self, subset: Subset) -> GaussianClasses:
-        """The shrunk classes on some columns, in their own units, from all rows."""
-        columns, sample, totals = list(subset), self.summary.sample, self.summary.totals
-        if totals is None:
-            narrow = ClassStatistics.from_rows(replace(sample, X=sample.X[:, columns], names=None))
-        else:
-            scatters = totals.scatters[:, columns][:, :, columns]
-            narrow = replace(totals, means=totals.means[:, columns], scatters=scatters)
-        shrunk = self.loss.shrinkage.apply(
-            narrow.covariances, narrow.sizes, self._ridge_shape[columns]
-        )
-        return GaussianClasses(narrow.means, shrunk, self.priors)
+    def classifier(self, subset: Subset) -> SubsetClassifier:
+        """The classifier on some columns, at the shrinkage that the search has reached."""
+        ridge_shape = self._ridge_shape[list(subset)]
+        return SubsetClassifier(self.summary, subset, self.priors, self.loss.shrinkage, ridge_shape)
 
     def _retune(self, subset: Subset) -> None:
         """Walk each shrinkage up or down its ladder while the loss of `subset` falls."""
@@ -128,8 +136,3 @@ class SubsetFit:
 
     def _outer(self, subset: Subset) -> Subset:
         return tuple(self._columns[list(subset)].tolist())
-
-
-def picking(subset: Subset, n_features: int) -> Floats:
-    """The projection whose rows pick these columns."""
-    return np.asarray(np.array(subset)[:, None] == np.arange(n_features), np.float64)

@@ -1,6 +1,7 @@
 """The objective of a selection: the cross-validated smooth error on a subset of the columns.
 
 A row's loss is 1 − √(posterior of its class), under the Gaussians of a fold that never saw it.
+The sharp loss, 1 − that posterior once scores are multiplied by 5, is nearly a count of errors.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.rows import Rows
-from bayesproj.tuning.splits import Split
+from bayesproj.tuning.splits import Split, standard_error
 
 #: Candidates are screened on so many rows, and the best quarter go on to four times as many.
 _SCREENING_ROWS = 256
@@ -24,6 +25,7 @@ _SMALL_SCAN = 2**19
 _BLOCK_VALUES = 2**17
 #: Log odds are held within this, since float32 is slow below exp(−87).
 _REACH = 60.0
+_SHARPNESS = 5.0
 #: Under the worst-pair objective, the weight of the mean pair, which settles near-ties.
 _TIE_BREAK = 0.02
 #: What the calls of one evaluation cost, in values of a scan.
@@ -42,7 +44,7 @@ class SubsetLoss:
     """The loss of subsets of the columns of `rows`, which have been scaled to a span near 1.
 
     With `worst_pair`, it is that of the pair of classes that is hardest to tell apart, each pair
-    taken alone and at equal priors. Set `shrinkage` at any time.
+    taken alone and at equal priors. Set `shrinkage` and `sharp` at any time.
     """
 
     def __init__(
@@ -77,13 +79,24 @@ class SubsetLoss:
         tested = _gathered(testing > 0)
         self._weights = np.take_along_axis(testing, tested, axis=1)
         self._all = self._tested(tested, self._weights)
-        self.shrinkage = shrinkage
+        self._groups = None if rows.groups is None else rows.groups[order][tested].ravel()
+        self.shrinkage, self.sharp = shrinkage, False
         self.work = 0.0
 
     def value(self, subset: Subset) -> float:
-        chosen = np.array(subset, np.intp)
-        scores = self._scores(chosen, self._classes.factors(chosen, self.shrinkage))
-        return float(self._losses(scores[None], self._all)[0])
+        return float(self._losses(self._scores_of(subset)[None], self._all)[0])
+
+    def by_row(self, subset: Subset) -> Floats:
+        """The loss of each held-out row against all other classes."""
+        return self._by_row(self._scores_of(subset)[None], self._all).ravel()
+
+    def evidence(self, gains: Floats) -> float:
+        """By how many standard errors a difference of two `by_row` losses is above 0."""
+        weights = self._weights.ravel()
+        if not weights.any():
+            return 0.0
+        spread = standard_error(gains, weights, self._groups)
+        return float(np.average(gains, weights=weights)) / max(spread, 1e-9)
 
     def additions(self, subset: Subset) -> dict[int, float]:
         """The loss after adding each of the columns that come best through the screening."""
@@ -123,6 +136,10 @@ class SubsetLoss:
         columns: Floats = self._columns[np.append(chosen, -1)]
         return columns.take(rows, axis=1).swapaxes(0, 1)
 
+    def _scores_of(self, subset: Subset) -> Floats:
+        chosen = np.array(subset, np.intp)
+        return self._scores(chosen, self._classes.factors(chosen, self.shrinkage))
+
     def _scores(self, chosen: Indices, factors: Factors) -> Floats:
         """(f, m, r) for all held-out rows, the best of each being 0."""
         f, m, k, _ = factors.whiteners.shape
@@ -158,17 +175,23 @@ class SubsetLoss:
 
     def _losses(self, scores: Floats, tested: _Tested) -> Floats:
         """One loss for each candidate's (f, m, r) scores, which are overwritten."""
-        odds = _odds(scores, tested.own)
         if self._pairs is None:
-            losses = np.vecdot(_loss(odds.sum(axis=2)), tested.weights).sum(axis=1)
+            losses = np.vecdot(self._by_row(scores, tested), tested.weights).sum(axis=1)
         else:
-            rates = (_loss(odds) @ tested.weights).sum(axis=1)
+            rates = (_loss(_odds(scores, tested.own)) @ tested.weights).sum(axis=1)
             pairs = (rates + rates.mT)[:, self._pairs] / 2
             mean = pairs.sum(axis=1) / max(pairs.shape[1], 1)
             losses = pairs.max(axis=1, initial=0) + _TIE_BREAK * mean
         # Rounding lets copies of a column tie, whatever their units; the first then wins.
         fractions, exponents = np.frexp(losses)
         return np.asarray(np.ldexp(np.round(fractions * 2**15), exponents - 15))
+
+    def _by_row(self, scores: Floats, tested: _Tested) -> Floats:
+        if not self.sharp:
+            return _loss(_odds(scores, tested.own).sum(axis=2))
+        scores *= _SHARPNESS
+        odds = _odds(scores, tested.own).sum(axis=2)
+        return np.asarray(odds / (1 + odds))
 
     def _doubt(self, scores: Floats) -> Floats:
         """How much each row's loss is likely to vary between candidates, (f, r)."""

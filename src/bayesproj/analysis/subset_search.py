@@ -42,6 +42,14 @@ class SubsetSearch:
                 self._grow(self._leaders(smaller)[0])
         return self._leaders(size)[0]
 
+    def again(self, size: int, count: int) -> "SubsetSearch":
+        """A new search, for a loss that has changed, from the `count` best subsets of a size."""
+        best, *others = self._leaders(size)[:count]
+        search = SubsetSearch(self.loss, best, self.required)
+        for subset in others:
+            search._value(subset)
+        return search
+
     def widen(self, size: int, width: int, budget: float) -> None:
         """Step forward again from the `width` best subsets of each size, as far as `budget` allows.
 

@@ -28,6 +28,9 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         Those that must be chosen, which count toward the size, and those that must not.
     priors : sequence in the order of `classes_`, mapping by label, "equal" or None
         None takes the classes' proportions.
+    n_subclasses : int or "auto"
+        Gaussians to a class in the classifier. "auto" takes several only where they clearly beat
+        one. The choice of features does not depend on it.
     cv : int, splitter, iterable of (train, test) or None
         The splits on which features are compared. None makes seeded, stratified folds that keep
         `groups` together.
@@ -41,9 +44,9 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     choices_ : each one's `column`, `worth` and near-`equivalents`, the most valuable first
     error_by_dimension_ : size, error and standard error at each size; for "worst_pair", that
         pair's error. Forward selection is repeated inside each split, so the choice can't
-        flatter it.
-    held_out_error_ : the overall error at the chosen size, found in the same way; None if nothing
-        could be held out
+        flatter it. It is for one Gaussian to a class.
+    held_out_error_ : the classifier's overall error at the chosen size, found in the same way; None
+        if nothing could be held out
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians; optimistic
     classes_, priors_ : (m,)
     model_ : the `FittedModel`, a projection whose rows pick columns
@@ -66,6 +69,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         include: Any = None,
         exclude: Any = None,
         priors: Any = None,
+        n_subclasses: int | Auto = "auto",
         cv: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -74,6 +78,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self.include = include
         self.exclude = exclude
         self.priors = priors
+        self.n_subclasses = n_subclasses
         self.cv = cv
         self.random_state = random_state
 
@@ -90,6 +95,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             column_numbers(self.include, summary, "include"),
             column_numbers(self.exclude, summary, "exclude"),
             self.priors,
+            self.n_subclasses,
         )
         selection = select(summary, settings, splits)
         self._model, self.choices_ = selection.model, selection.choices
