@@ -45,7 +45,7 @@ def test_auto_stops_at_the_features_that_matter():
     assert chosen(selector) == [2, 5, 7, 9]
     curve = selector.error_by_dimension_
     assert [point.size for point in curve] == list(range(1, 11))
-    assert selector.held_out_error_ == pytest.approx(curve[3].error)
+    assert selector.held_out_error_ == pytest.approx(curve[3].error, abs=0.005)
     assert len(selector.model_.gaussians.means) == 2
 
 
@@ -54,6 +54,17 @@ def test_wide_noise_flatters_neither_the_held_out_error_nor_the_probabilities():
     selector = BayesSelector(3).fit(X, y)
     assert selector.score(X, y) > 0.8 and selector.held_out_error_ > 0.35
     assert np.median(selector.predict_proba(X).max(axis=1)) < 0.65
+
+
+def test_choosing_the_size_does_not_flatter_the_held_out_error():
+    reported, least = [], []
+    for seed in range(6):
+        X = np.random.default_rng(seed).normal(size=(100, 8))
+        selector = BayesSelector().fit(X, np.arange(100) % 2)
+        curve = {point.size: point.error for point in selector.error_by_dimension_}
+        reported.append(selector.held_out_error_)
+        least.append(curve[selector.n_features_to_select_])
+    assert np.mean(reported) > max(np.mean(least) + 0.005, 0.46)
 
 
 def test_a_few_of_twenty_thousand_features():

@@ -12,7 +12,7 @@ from bayesproj.analysis.subset_classifier import Finish, SubsetClassifier, finis
 from bayesproj.analysis.subset_fit import SubsetFit
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.record import CurvePoint
-from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.splits import Split, standard_error
@@ -47,28 +47,30 @@ def selection_curve(
     ]
     parts = [summary.sample.take(split.test) for split in outer]
     rows = summary.sample.take(np.concatenate([split.test for split in outer]))
-    priors, counts = np.mean([fit.priors for fit in fits], axis=0), rows.class_counts()
-    balanced = rows.frequencies * ((priors > 0) / np.where(counts > 0, counts, 1))[rows.codes]
-    weights = balanced * priors[rows.codes]
+    priors = np.mean([fit.priors for fit in fits], axis=0)
+    weights, balanced = rows.balanced_weights(priors), rows.balanced_weights(1.0 * (priors > 0))
     if not weights.any():
         return None
+    validation = Validation(parts, priors)
     points, influences, classifiers = [], [], {}
     for size in sizes:
         classifiers[size] = [fit.classifier(fit.forward(size)) for fit in fits]
-        scores = np.hstack(list(map(_scores, classifiers[size], parts)))
-        wrong = scores.argmax(axis=0) != rows.codes
-        counted = weights
-        if settings.objective == "worst_pair":
+        if settings.objective == "error":
+            # Sizes that compete go on the validation's ledger, by which it corrects for the choice.
+            judge = validation if automatic else Validation(parts, priors)
+            fitted = [(fold.projection, fold.gaussians()) for fold in classifiers[size]]
+            wrong, counted = judge.score(fitted).wrong, weights
+        else:
+            scores = np.hstack(list(map(_scores, classifiers[size], parts)))
             scores -= np.log(np.where(priors > 0, priors, 1))[:, None]
             wrong, counted = _worst_pair(scores, rows, balanced)
         error = float(np.average(wrong, weights=counted))
-        spread = standard_error(wrong.astype(np.float64), counted, rows.groups)
+        spread = standard_error(wrong, counted, rows.groups)
         points.append(CurvePoint(size, error, spread))
         influences.append((wrong - error) * counted / counted.mean())
         best = _fewest_as_good(points, influences, rows) if automatic else size
         if automatic and (error == 0 or size >= best + _PATIENCE):
             break
-    validation = Validation(parts, priors)
     return Curve(tuple(points), best, finish(classifiers[best], validation, settings.n_subclasses))
 
 
@@ -91,16 +93,16 @@ def _scores(classifier: SubsetClassifier, rows: Rows) -> Floats:
     return np.asarray(Scorer(classifier.gaussians()).scores(points))
 
 
-def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Mask, Floats]:
+def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Floats, Floats]:
     """Which rows are on the wrong side in the worst pair, and weights that count only its rows."""
     beaten = scores > scores[rows.codes, np.arange(len(rows))]
     rates = np.array([np.bincount(rows.codes, weights * row, len(scores)) for row in beaten])
     rates += rates.T
     if not rates.any():
-        return np.zeros(len(rows), bool), weights
+        return np.zeros(len(rows)), weights
     first, second = np.unravel_index(rates.argmax(), rates.shape)
     wrong = np.where(rows.codes == first, beaten[second], beaten[first])
-    return wrong, weights * np.isin(rows.codes, (first, second))
+    return 1.0 * wrong, weights * np.isin(rows.codes, (first, second))
 
 
 def _enough(summary: Summary, splits: list[Split], n_rows: int) -> list[Split]:
