@@ -259,6 +259,12 @@ def test_refusals(options, message):
         BayesSelector(**options).fit(*IRIS)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_units_beyond_float64_are_refused(unit):
+    with pytest.raises(ValueError, match="too large or too small to square"):
+        BayesSelector(2).fit(IRIS[0] * unit, IRIS[1])
+
+
 def test_an_id_column_as_the_label_is_refused():
     with pytest.raises(ValueError, match="an ID column"):
         BayesSelector(2).fit(IRIS[0], np.arange(150))

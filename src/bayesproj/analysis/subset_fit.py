@@ -43,7 +43,9 @@ class SubsetFit:
         X /= spans
         X -= X.mean(axis=0)
         within, merit = one_at_a_time(replace(sample, X=X), self.priors)
-        ridge = ridge_variances(within, 1.0 * ((high > low) | (high == low).all()))
+        varying = (high > low) | (high == low).all()  # in a training fold, none may vary
+        with np.errstate(over="ignore"):  # spans too large to square are refused there
+            ridge = ridge_variances(within * spans**2, spans * varying) / spans**2
         ridge[ridge == 0] = ridge.max()
         self._ridge_shape = ridge * spans**2
 
