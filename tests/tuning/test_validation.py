@@ -153,7 +153,7 @@ def test_splits_that_test_only_unlearnt_classes_validate_nothing():
 
 
 def test_a_few_features_that_differ_only_in_variance_are_found_among_many():
-    y = np.arange(2_400) % 2
-    X = np.random.default_rng(8).normal(size=(2_400, 300))
+    y = np.arange(5_000) % 2
+    X = np.random.default_rng(8).normal(size=(5_000, 300))
     X[y == 1, :4] *= 4
-    assert BayesProjection(4).fit(X[:1_600], y[:1_600]).score(X[1_600:], y[1_600:]) > 0.85
+    assert BayesProjection(4).fit(X[:4_000], y[:4_000]).score(X[4_000:], y[4_000:]) > 0.93

@@ -85,6 +85,9 @@ def _locate(path: str, field: str | None, layer: str | None) -> tuple[str, str]:
     known = list(dict.fromkeys(name for found in fields.values() for name in found))
     if field is None and len(known) == 1:
         field = known[0]
+    if field not in known:  # as with a table's columns, case matters only where it must
+        alike = [name for name in known if field and name.casefold() == field.casefold()]
+        field = alike[0] if len(alike) == 1 else field
     if field is None or field not in known:
         problem = "needs a field of classes" if field is None else f"has no field {field!r}"
         raise ValueError(

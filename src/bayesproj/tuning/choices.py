@@ -11,7 +11,7 @@ from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats
 from bayesproj.tuning.dimensions import MOST_AXES, explore, fewest_within_error
 from bayesproj.tuning.plan import Plan
-from bayesproj.tuning.problem import RACE_STEPS, SOFT_STEPS, Problem
+from bayesproj.tuning.problem import BALANCED, RACE_STEPS, SOFT_STEPS, Problem
 from bayesproj.tuning.settings import Settings
 from bayesproj.tuning.trials import Trial, Trials, classifier
 from bayesproj.tuning.workspace import Workspace
@@ -19,6 +19,7 @@ from bayesproj.tuning.workspace import Workspace
 _RIDGES = (1e-8, 5e-4, 0.005, 0.03, 0.15, 0.6, 2.5, 10.0, 50.0)
 _TRIAL_STEPS = 18
 _LONGER_STEPS = (36, 56, 90)
+_FEW_GAUSSIANS = 40  # with more, a fresh start costs more than it gains
 _SUBCLASS_COUNTS = (2, 4, 8, 16)
 
 
@@ -99,23 +100,30 @@ class Chooser:
         return self._best_subclasses(best)
 
     def _first_trial(self, k: int) -> Trial:
-        """The better of two beginnings: a ridge that grows as rows run short, and plain LDA."""
+        """The best of three beginnings.
+
+        They are a ridge that grows as rows run short, plain LDA, and the papers' method, which
+        no refinement can better where the classes truly are Gaussian.
+        """
         trials, settings, width = self._trials, self._settings, self._space.width
-        ridge = _nearest(_RIDGES[2:7], 5 * width / self._size)
-        shrinkage = settings.shrinkage(
-            Shrinkage(self._poolings(width)[2 if self._thin else 1], ridge)
-        )
+        poolings, ridge = self._poolings(width), _nearest(_RIDGES[2:7], 5 * width / self._size)
+        shrinkage = settings.shrinkage(Shrinkage(poolings[2 if self._thin else 1], ridge))
         best = trials.fresh(trials.spaces, k, shrinkage, self._n_steps, settings.origins)
-        plain = settings.shrinkage(Shrinkage(self._poolings(width)[-1], _RIDGES[0]))
+        plain = settings.shrinkage(Shrinkage(poolings[-1], _RIDGES[0]))
         if plain == shrinkage or settings.solver != "auto" or not k < width < self._size / 2:
             return best
-        self._fisher = trials.fresh(trials.spaces, k, plain, 0, ["fisher"])
-        rival = self._fisher
-        if self._n_steps:
-            rival = trials.continued(rival, plain, 0, self._n_steps)
+        rival = self._fisher = trials.fresh(trials.spaces, k, plain, 0, ["fisher"])
         if self._thin:
             return best if self._beats(best, rival, _CAUTIOUS.freedom) else rival
-        return rival if self._beats(rival, best, _USUAL.freedom) else best
+        rival = trials.continued(rival, plain, 0, self._n_steps)
+        if self._beats(rival, best, _USUAL.freedom):
+            best = rival
+        if settings.refinement == "auto" and 2 * width < self._mean_size:
+            light = settings.shrinkage(Shrinkage(poolings[0], _RIDGES[1]))
+            rival = trials.fresh(trials.spaces, k, light, 0, [BALANCED])
+            if self._beats(rival, best, _CAUTIOUS.freedom):
+                best, self._n_steps = rival, 0
+        return best
 
     def _best_shrinkage(self, best: Trial) -> Trial:
         if best.k >= self._space.width:
@@ -149,7 +157,7 @@ class Chooser:
             if len(spaces[0].sizes) == n_gaussians:
                 break
             n_gaussians = len(spaces[0].sizes)
-            origins = self._settings.origins[-2:-1] if n_gaussians < 40 else ()
+            origins = [BALANCED] if n_gaussians < _FEW_GAUSSIANS else []
             trial = trials.fresh(spaces, best.k, best.shrinkage, self._n_steps, origins, best)
             if asked != "auto" or self._beats(trial, best, self._margins.freedom / 2):
                 best, chosen, idle = trial, count, 0
@@ -166,7 +174,7 @@ class Chooser:
         def point(k: int) -> CurvePoint:
             if k not in by_size:
                 below = by_size.get(max((size for size in by_size if size < k), default=0))
-                few = origins[-2:-1] if below and len(origins) > 1 else origins
+                few = [BALANCED] if below and len(origins) > 1 else origins
                 by_size[k] = self._trials.fresh(
                     best.spaces, k, best.shrinkage, self._n_steps, few, below
                 )

@@ -9,7 +9,7 @@ from bayesproj.gaussians.shrinkage import Shrinkage, oracle_ridge
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats
 from bayesproj.tuning.dimensions import explore, fewest_within_error
-from bayesproj.tuning.problem import Origin, Problem
+from bayesproj.tuning.problem import BALANCED, Origin, Problem
 from bayesproj.tuning.settings import Settings
 from bayesproj.tuning.workspace import Workspace
 
@@ -55,7 +55,7 @@ def unvalidated_plan(space: Workspace, settings: Settings) -> Plan:
     n_subclasses = 1 if settings.n_subclasses == "auto" else settings.n_subclasses
     guide = None
     if n_subclasses > 1:
-        guide = problem.guide(problem.start(k, settings.origins[-2]).axes)
+        guide = problem.guide(problem.start(k, BALANCED).axes)
     return Plan(
         k,
         shrinkage,

@@ -22,6 +22,8 @@ from bayesproj.tuning.workspace import Workspace
 #: followed by a descent of the Bhattacharyya bound; "given" is axes found earlier.
 Origin: TypeAlias = float | Literal["fisher", "perturbation", "given"]
 ORIGINS: tuple[Origin, ...] = ("fisher", *SPREAD_WEIGHTS)
+#: The one origin to try where there is time for no more.
+BALANCED = SPREAD_WEIGHTS[1]
 
 #: Refinement is one schedule: starts race for its first steps, the winner goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
@@ -91,7 +93,7 @@ class Problem:
         if (missing := min(k, self.space.width) - len(white)) > 0:
             between, spread = self._separation
             others = np.linalg.qr(white.T, mode="complete")[0].T[len(white) :]
-            promise = others @ (between + SPREAD_WEIGHTS[1] * spread) @ others.T
+            promise = others @ (between + BALANCED * spread) @ others.T
             white = np.concatenate([white, leading_axes(promise, missing) @ others])
         return Candidate(np.inf, white * self.scales, "given")
 

@@ -42,7 +42,7 @@ def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
 
 
 def _bisected(points: Floats, weights: Floats, count: int) -> Indices:
-    """Cut the cluster with the most scatter across its longest direction, again and again."""
+    """Make the cut through a cluster's mean that removes the most scatter, again and again."""
     clusters = np.zeros(len(points), np.intp)
     if count < 2:
         return clusters
@@ -52,10 +52,15 @@ def _bisected(points: Floats, weights: Floats, count: int) -> Indices:
         if len(members) < 2 * _LEAST_ROWS:
             return 0.0, members
         centred = points[members] - np.average(points[members], 0, weights[members])
-        scatters, directions = np.linalg.eigh((centred.T * weights[members]) @ centred)
-        far = centred @ directions[:, -1] > 0
+        own = weights[members]
+        # Whitening leaves the direction between two modes no longer than any other. The fourth
+        # moments still single it out, so their eigenvectors are candidates too.
+        moments = [(centred.T * w) @ centred for w in (own, own * (centred**2).sum(axis=1))]
+        offsets = np.hstack([*(centred @ np.linalg.eigh(moments)[1]), centred])
+        gains = (own @ np.abs(offsets)) ** 2 / own.sum()
+        far = offsets[:, gains.argmax()] > 0
         far ^= far[0]  # whatever the direction's sign
-        return (float(scatters[-1]) if far.any() else 0.0), members[far]
+        return (float(gains.max()) if far.any() else 0.0), members[far]
 
     cuts = [best_cut(0)]
     while len(cuts) < count:
