@@ -43,6 +43,9 @@ class Selecting:
     forbidden: tuple[str, ...] = option(
         "--forbid", multiple=True, metavar="LIST", help="Must not be chosen."
     )
+    n_subclasses: int | Literal["auto"] = option(
+        "--subclasses", default="auto", help="Gaussians in each class.", **auto_or(int)
+    )
 
 
 @command
@@ -62,7 +65,9 @@ def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: 
     from bayesproj.cli.select_features import feature_numbers
 
     worst_pair = selecting.objective == "worst-pair"
-    settings = SelectionSettings(selecting.size, "worst_pair" if worst_pair else "error")
+    settings = SelectionSettings(
+        selecting.size, "worst_pair" if worst_pair else "error", n_subclasses=selecting.n_subclasses
+    )
     source = open_source(inputs, labelling)
     dataset = read_training(source, training)
     settings = replace(
@@ -111,7 +116,7 @@ def _print_selection(found: Selection, dataset: Dataset, worst_pair: bool) -> No
             [(point.size, percent(point.error), percent(point.standard_error)) for point in curve],
             ">",
         )
-        say("These are held-out errors of adding one at a time, before any swaps.")
+        say("These are held-out errors of adding one at a time, before any swaps or subclasses.")
 
 
 def _as_record(found: Selection, dataset: Dataset) -> dict[str, Any]:

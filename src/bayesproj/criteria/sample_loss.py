@@ -9,9 +9,11 @@ from bayesproj.criteria.score_slopes import moment_slopes
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer, monomials
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.threads import slices, thread_map
 
 _BLOCK_VALUES = 2**18
+#: Above this many multiplications, blocks are dealt to lanes: the same lanes on any machine.
+_THREADED_WORK, _LANES = 2**24, 4
 #: Scores further below the best count as this far: float32 is slow below exp(−87).
 _FLOOR = -50.0
 #: Beyond this squared distance of a Gaussian from the origin, float32 scores are too rough.
@@ -68,21 +70,33 @@ class SampleLoss:
             [scorer.coefficients[:, 1 : k + 1, None], -scorer.precisions], axis=2, dtype=dtype
         ).reshape(n_gaussians, -1)
 
-        value, sums = 0.0, np.zeros(coefficients.shape)
-        size = max(64, _BLOCK_VALUES // (2 * n_gaussians + k * (k + 1)))
-        for block in slices(points.shape[1], size):
-            terms = monomials(points[:, block].astype(dtype, copy=False))
-            odds = coefficients @ terms
-            odds -= odds.max(axis=0)
-            np.exp(np.maximum(odds, _FLOOR, out=odds), out=odds)
-            right = odds * self._own[:, block]
-            true, total, weights = right.sum(axis=0), odds.sum(axis=0), self._weights[block]
-            gains = weights * (true / total) ** shape.power
-            value += float((weights - gains).sum(dtype=np.float64))
-            odds *= gains / total
-            right *= gains / true
-            odds -= right  # now the loss's slope in each score
-            sums += odds @ terms.T
-            mixed = (matrices.T @ odds).reshape(k, k + 1, -1)
-            points[:, block] = np.einsum("ijr,jr->ir", mixed, terms[: k + 1])
-        return Slopes(max(value, 0.0), *moment_slopes(scorer, sums))
+        def add_up(blocks: list[slice]) -> tuple[float, Floats]:
+            value, sums = 0.0, np.zeros(coefficients.shape)
+            for block in blocks:
+                terms = monomials(points[:, block].astype(dtype, copy=False))
+                loss, pulls = self._pulls(coefficients @ terms, block, shape.power)
+                value += loss
+                sums += pulls @ terms.T
+                mixed = (matrices.T @ pulls).reshape(k, k + 1, -1)
+                points[:, block] = np.einsum("ijr,jr->ir", mixed, terms[: k + 1])
+            return value, sums
+
+        n_rows = points.shape[1]
+        blocks = slices(n_rows, max(512, _BLOCK_VALUES // (2 * n_gaussians + k * (k + 1))))
+        n_lanes = _LANES if n_rows * coefficients.size > _THREADED_WORK else 1
+        values, sums = zip(
+            *thread_map(add_up, [blocks[lane::n_lanes] for lane in range(n_lanes)]), strict=True
+        )
+        return Slopes(max(sum(values), 0.0), *moment_slopes(scorer, sum(sums[1:], sums[0])))
+
+    def _pulls(self, scores: Floats, block: slice, power: float) -> tuple[float, Floats]:
+        """A block's loss, and its slope in each score, which overwrites the scores."""
+        scores -= scores.max(axis=0)
+        odds = np.exp(np.maximum(scores, _FLOOR, out=scores), out=scores)
+        right = odds * self._own[:, block]
+        true, total, weights = right.sum(axis=0), odds.sum(axis=0), self._weights[block]
+        gains = weights * (true / total) ** power
+        odds *= gains / total
+        right *= gains / true
+        odds -= right
+        return float((weights - gains).sum(dtype=np.float64)), odds

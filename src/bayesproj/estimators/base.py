@@ -16,6 +16,7 @@ from bayesproj.runtime.arrays import (
     Array,
     Floats,
     Labels,
+    column_names,
     is_dask,
     is_foreign,
     naming_columns,
@@ -93,15 +94,13 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = self.model_
         if is_dask(X):
             return getattr(model, method)(X)
-        plain = (
-            type(X) is np.ndarray
-            and X.shape[1:] == (model.n_features_in_,)
-            and X.dtype.kind in "fiu"
-            and X.size
-            and model.features.names is None
-        )
-        # scikit-learn's checks would find nothing in such an array, and cost more than one row.
-        return getattr(model, method)(X if plain else self._checked(X, reset=False))
+        # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
+        if (names := model.features.names) is not None:
+            plain = column_names(X) == names
+        else:
+            plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
+            plain = plain and X.dtype.kind in "fiu"
+        return getattr(model, method)(X if plain and len(X) else self._checked(X, reset=False))
 
     def _checked(self, X: Any, reset: bool) -> Array:
         """X, uncopied. NaN is left to the pass that reads X anyway, which names its column."""

@@ -28,6 +28,7 @@ from bayesproj.runtime.threads import slices, thread_map
 from bayesproj.statistics.labels import show
 
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once
+_READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
 _PIECE_VALUES = 2**18  # of X in one product, few enough to stay in cache once cast
 _DEVICE_BLOCK_VALUES = 2**26
 
@@ -131,19 +132,23 @@ class FittedModel:
         X = self.matched(X)
         xp, n_rows = namespace(X), X.shape[0]
         size = max(64, (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8))
+        if xp is np:
+            size = min(size, max(64, _READ_VALUES // X.shape[1]))
         size = size // WIDEST * WIDEST or size
-        with unbuffered():
-            first = function(self._points(X[: min(size, n_rows), :]))
+
+        def applied(block: slice) -> Array:
+            with unbuffered():
+                return function(self._points(X[block, :]))
+
         if n_rows <= size:
-            return first
+            return applied(slice(0, n_rows))
+        first = applied(slice(0, 1))
         result = xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=X.device)
-        result[:size, ...] = first
 
         def fill(block: slice) -> None:
-            with unbuffered():
-                result[block, ...] = function(self._points(X[block, :]))
+            result[block, ...] = applied(block)
 
-        thread_map(fill, slices(n_rows, size, start=size))
+        thread_map(fill, slices(n_rows, size))
         return result
 
     def matched(self, X: Any) -> Array:
@@ -199,7 +204,7 @@ class FittedModel:
         xp = namespace(X)
         n_rows, n_features = X.shape
         axes = beside(self.components_, X)
-        size = max(64, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
+        size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
         origin = beside(self._origin, X)
         points = xp.empty((self.n_components_, n_rows), dtype=xp.float64, device=X.device)
         with np.errstate(invalid="ignore", over="ignore"):

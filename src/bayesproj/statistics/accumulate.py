@@ -13,16 +13,19 @@ from bayesproj.runtime.arrays import (
     take_rows,
     to_host,
 )
+from bayesproj.runtime.products import unbuffered
 from bayesproj.runtime.threads import slices, thread_map
 from bayesproj.statistics.rows import Rows
 
 _BLOCK_VALUES = 2**19
 _LARGEST_BLOCK_VALUES = 2**23
 _DEVICE_BLOCK_VALUES = 2**25
-_ROWS_PER_CLASS = 512  # fewer, and adding up n × n results costs more than forming them
+_ROWS_PER_CLASS = 1024  # fewer, and adding up n × n results costs more than forming them
 _LANE_VALUES = 2**23
 _MAX_LANES = 16
+_SHARED_ROWS = 2**15  # from here, an even number of blocks keeps two cores busy
 _NARROW = 16
+_FIRST_LOOK = 2**12
 
 
 class Sums(NamedTuple):
@@ -39,7 +42,10 @@ def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, F
     n_classes, n_features = shifts.shape
     values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
     values = max(values, min(_ROWS_PER_CLASS * n_classes * n_features, _LARGEST_BLOCK_VALUES))
-    blocks = slices(len(rows), max(1, values // n_features))
+    n_blocks = -(-len(rows) * n_features // values)
+    if len(rows) > _SHARED_ROWS:
+        n_blocks += n_blocks % 2
+    blocks = slices(len(rows), -(-len(rows) // n_blocks))
     # Lanes depend on the shape alone, so the result is the same on any number of cores.
     n_lanes = min(len(blocks), _MAX_LANES, max(2, _LANE_VALUES // (n_classes * n_features**2)))
     lanes = thread_map(
@@ -60,23 +66,29 @@ def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, F
 
 def _one_row_per_class(rows: Rows) -> Floats:
     """Sums about one of a class's own rows lose no digits to a large offset."""
-    chosen = np.zeros(len(rows.labels), np.intp)
-    numbers = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
-    chosen[rows.codes if rows.weights is None else rows.codes[numbers]] = numbers
-    shifts = to_host(take_rows(rows.X, chosen)).astype(np.float64, order="C")
+    chosen = np.full(len(rows.labels), -1)
+    for stop in (_FIRST_LOOK, len(rows)):
+        numbers = np.arange(min(stop, len(rows)))
+        numbers = numbers if rows.weights is None else numbers[rows.weights[:stop] > 0]
+        chosen[rows.codes[numbers]] = numbers
+        if chosen.min() >= 0:
+            break
+    shifts = to_host(take_rows(rows.X, np.maximum(chosen, 0))).astype(np.float64, order="C")
     return np.where(np.isfinite(shifts), shifts, 0)  # such rows are refused with their block
 
 
 @np.errstate(over="ignore", invalid="ignore")
+@unbuffered()
 def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
     xp, device = namespace(rows.X), rows.X.device
     n_classes, n_features = shifts.shape
+    dot = np.dot if xp is np else xp.matmul  # `@` holds the interpreter's lock for a small result
     centres = beside(shifts, rows.X)
     first = xp.zeros((n_classes, n_features), dtype=xp.float64, device=device)
     second = xp.zeros((n_classes, n_features, n_features), dtype=xp.float64, device=device)
     minimum, maximum = np.full(n_features, np.inf), np.full(n_features, -np.inf)
     for block in blocks:
-        X, codes = rows.X[block, :], rows.codes[block].astype(np.int16)
+        X, codes = rows.X[block, :], rows.codes[block].astype(np.min_scalar_type(n_classes))
         if xp is not np:  # other libraries can't take the minimum of every type
             X = xp.astype(X, xp.float64, copy=False)
         roots = np.ones(len(codes)) if rows.weights is None else np.sqrt(rows.weights[block])
@@ -85,24 +97,33 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
             if not len(kept):
                 continue
             X, codes, roots = take_rows(X, kept), codes[kept], roots[kept]
-        if n_features < _NARROW and xp is np:
-            X = np.asfortranarray(X)  # NumPy's inner loops then run along the long side
         low, high = feature_range(X, rows.names)
         minimum, maximum = np.minimum(minimum, low), np.maximum(maximum, high)
 
         order = np.argsort(codes, kind="stable")
-        ends = np.bincount(codes, minlength=n_classes).cumsum().tolist()
+        ends = np.searchsorted(
+            codes, np.arange(n_classes, dtype=codes.dtype), "right", order
+        ).tolist()
         X = take_rows(X, order)
         scales = beside(roots if rows.weights is None else roots[order], X)
         for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
             if start < end:
-                centred = xp.astype(X[start:end, :], xp.float64, copy=False)
-                centred -= centres[code, :]
+                centred = _centred(X[start:end, :], centres[code, :])
                 if rows.weights is not None:
                     centred *= scales[start:end, None]
-                first[code, :] += scales[start:end] @ centred
-                second[code, ...] += centred.T @ centred
+                first[code, :] += dot(scales[start:end], centred)
+                second[code, ...] += dot(centred.T, centred)
     return Sums(to_host(first), to_host(second), minimum, maximum)
+
+
+def _centred(X: Array, centre: Array) -> Array:
+    """X less the centre, in float64. X may be overwritten."""
+    if isinstance(X, np.ndarray):
+        # In Fortran order, NumPy's inner loops run along the long side.
+        by_column = X.shape[1] < _NARROW or not X.flags.c_contiguous
+        X = X.astype(np.float64, order="F" if by_column else "C", copy=False)
+    X -= centre
+    return X
 
 
 def feature_range(X: Array, names: tuple[str, ...] | None) -> tuple[Floats, Floats]:
