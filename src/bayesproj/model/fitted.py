@@ -140,7 +140,7 @@ class FittedModel:
             with unbuffered():
                 return function(self._points(X[block, :]))
 
-        if n_rows <= size:
+        if n_rows <= 2 * size:  # threads would take longer to start
             return applied(slice(0, n_rows))
         first = applied(slice(0, 1))
         result = xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=X.device)
@@ -205,15 +205,15 @@ class FittedModel:
         n_rows, n_features = X.shape
         axes = beside(self.components_, X)
         size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
-        origin = beside(self._origin, X)
-        points = xp.empty((self.n_components_, n_rows), dtype=xp.float64, device=X.device)
         with np.errstate(invalid="ignore", over="ignore"):
-            for piece in slices(n_rows, size):
-                product = times_columns(axes, xp.astype(X[piece, :], xp.float64, copy=False).T)
-                if xp is np:  # `out` saves a pass
-                    np.subtract(product, origin, out=points[:, piece])
-                else:
-                    points[:, piece] = product - origin
+            parts = [
+                times_columns(axes, xp.astype(X[piece, :], xp.float64, copy=False).T)
+                for piece in slices(n_rows, size) or [slice(0, 0)]
+            ]
+            points = parts[0] if len(parts) == 1 else xp.concat(parts, axis=1)
+            if xp is np:
+                points = np.ascontiguousarray(points)
+            points -= beside(self._origin, X)
             # NaN, infinity and absurd values all reach this sum, which saves a pass over X.
             flat = xp.reshape(points, (-1,))
             sound = not xp.isdtype(X.dtype, "real floating") or xp.isfinite(flat @ flat)

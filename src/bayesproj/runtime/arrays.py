@@ -112,10 +112,7 @@ def naming_columns(X: Any) -> Iterator[None]:
         yield
     except (TypeError, ValueError) as error:
         for name in getattr(X, "columns", ()):
-            column = np.asarray(X[name])
-            if column.dtype.kind in "mMSU" or (
-                column.dtype.kind == "O" and not all(isinstance(v, Real) for v in column.flat)
-            ):
+            if not all(isinstance(value, Real | np.bool_) for value in X[name]):
                 raise ValueError(
                     f"column {name!r} holds something other than numbers. Leave it out, or "
                     "encode it and fill its gaps."
