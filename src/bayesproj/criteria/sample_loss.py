@@ -67,8 +67,9 @@ class SampleLoss:
         coefficients = (shape.sharpness * scorer.coefficients).astype(dtype)
         # A score's slope in the point z is P (m − z): a matrix for each Gaussian, times (1, z).
         matrices = np.concatenate(
-            [scorer.coefficients[:, 1 : k + 1, None], -scorer.precisions], axis=2, dtype=dtype
-        ).reshape(n_gaussians, -1)
+            [scorer.coefficients[:, 1 : k + 1, None], -scorer.precisions], axis=2
+        )
+        matrices = matrices.reshape(n_gaussians, -1).astype(coefficients.dtype)
 
         def add_up(blocks: list[slice]) -> tuple[float, Floats]:
             value, sums = 0.0, np.zeros(coefficients.shape)

@@ -121,7 +121,7 @@ def _least_sampled_error(
     found = descend_error(white, canonical(white, found.point), _THOROUGH, rng)
     if suits_plane(projected, _RTOL / 2):
         function = objective(white, lambda plane: in_logs(plane_error(plane, 5 * _RTOL)[0]))
-        found = descend(function, orthonormal(found.point), 1e-5, _FINAL.max_steps)
+        found = descend(function, orthonormal(found.point), 1e-7, _FINAL.max_steps)
     else:
         found = descend_error(white, canonical(white, found.point), _FINAL, rng)
     rivals = [Descent(axes, np.nan, 0, "converged") for axes in (optima[0], fisher)]

@@ -22,7 +22,7 @@ def as_labels(values: Any) -> Labels:
 
 
 def encode(values: Labels, what: str = "labels") -> tuple[Labels, Indices]:
-    """`np.unique(values, return_inverse=True)`, without sorting the rows where that is avoidable."""
+    """`np.unique(values, return_inverse=True)`, without sorting the rows if it can."""
     if values.dtype.kind == "O":
         return _encode_objects(values, what)
     if values.dtype.kind in "iu" and len(values):
