@@ -60,11 +60,14 @@ def run():
     for k in (2, "auto"):
         duration = seconds(lambda k=k: BayesProjection(k).fit(X, y))
         yield Figure(f"`fit`, iris, k = {k}", show(duration), target="0.1 s")
+    X, y = gaussian_rows(200, 20_000, 4)
+    duration = seconds(lambda: BayesProjection(3).fit(X, y))
+    yield Figure("`fit`, 200 × 20,000, 4 classes, k = 3", show(duration), target="3 s")
     for shape, target in (
-        ((200, 20_000, 4, 3), "3 s, 1 GB"),
+        ((200, 20_000, 4, 3), "1 GB"),
         ((100_000, 256, 200, 16), "60 s, 2 GB"),
         ((200_000, 128, 1_000, 16), "4 GB"),
     ):
         duration, peak = process(_FIT, *shape)
-        job = "`fit`, {:,} × {:,}, {:,} classes, k = {}".format(*shape)
+        job = "A process that fits {:,} × {:,}, {:,} classes, k = {}".format(*shape)
         yield Figure(job, f"{show(duration)}, {peak:,.0f} MB", target=target)

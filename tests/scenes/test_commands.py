@@ -163,7 +163,7 @@ def test_without_the_extra_the_message_says_what_to_install():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 1
-    assert result.stderr.endswith("pip install 'bayesproj[raster]'\n")
+    assert result.stderr.endswith("pip install rasterio pyogrio shapely\n")
     assert result.stderr.count("\n") == 1
 
 

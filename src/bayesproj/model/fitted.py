@@ -85,7 +85,7 @@ class FittedModel:
     def transform(self, X: Any) -> Array:
         """The rows on the model's axes, (rows, k)."""
         if is_dask(X):
-            names = [f"axis_{axis + 1}" for axis in range(self.n_components_)]
+            names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
             return _lazily(self.transform, X, names)
         return self.apply(X, lambda points: points.T, self.n_components_)
 

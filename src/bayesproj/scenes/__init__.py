@@ -9,7 +9,8 @@ from importlib.util import find_spec
 if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_spec(name)]:
     raise ImportError(
         f"scenes need the raster extra, and {_absent[0]} is not installed. "
-        "Install it with: pip install 'bayesproj[raster]'"
+        "Install it with: pip install '.[raster]' in bayesproj's folder, "
+        "or pip install rasterio pyogrio shapely"
     )
 
 from bayesproj.scenes.arrays import QuickLook, predict, quick_look, transform

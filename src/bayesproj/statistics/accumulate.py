@@ -20,7 +20,7 @@ from bayesproj.statistics.rows import Rows
 _BLOCK_VALUES = 2**19
 _LARGEST_BLOCK_VALUES = 2**23
 _DEVICE_BLOCK_VALUES = 2**25
-_ROWS_PER_CLASS = 1024  # fewer, and adding up n × n results costs more than forming them
+_ROWS_PER_CLASS = 512  # fewer, and adding up n × n results costs more than forming them
 _LANE_VALUES = 2**23
 _MAX_LANES = 16
 _SHARED_ROWS = 2**15  # from here, an even number of blocks keeps two cores busy

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -19,7 +19,7 @@ from bayesproj.statistics.rows import Rows
 
 Part = TypeVar("Part")
 
-_FAN_IN = 2  # then one finished part waits at each level of the tree
+_LEAVES = 16
 
 
 def whole_rows(X: Any) -> Any:
@@ -53,8 +53,13 @@ def reduce_rows(
         graph.add(_reduce_partition, function, first_row, *partition)
         for first_row, *partition in zip(bounds[:-1], blocks, *aligned, strict=True)
     ]
+    # One part waits at each level of a tree. Folding runs first bounds its depth.
+    parts = [
+        reduce(partial(graph.add, _merge), parts[run])
+        for run in slices(len(parts), -(-len(parts) // _LEAVES))
+    ]
     while len(parts) > 1:
-        parts = [graph.add(_merge, *parts[group]) for group in slices(len(parts), _FAN_IN)]
+        parts = [graph.add(_merge, *parts[group]) for group in slices(len(parts), 2)]
     total, n_rows = graph.compute(parts[0], bounds[-1])
     if total is None:
         raise ValueError("X has 0 rows; it needs some.")

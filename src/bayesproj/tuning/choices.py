@@ -11,7 +11,7 @@ from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats
 from bayesproj.tuning.dimensions import MOST_AXES, explore, fewest_within_error
 from bayesproj.tuning.plan import Plan
-from bayesproj.tuning.problem import BALANCED, RACE_STEPS, SOFT_STEPS, Problem
+from bayesproj.tuning.problem import BALANCED, RACE_STEPS, SOFT_STEPS, Origin, Problem
 from bayesproj.tuning.settings import Settings
 from bayesproj.tuning.trials import Trial, Trials, classifier
 from bayesproj.tuning.workspace import Workspace
@@ -19,7 +19,8 @@ from bayesproj.tuning.workspace import Workspace
 _RIDGES = (1e-8, 5e-4, 0.005, 0.03, 0.15, 0.6, 2.5, 10.0, 50.0)
 _TRIAL_STEPS = 18
 _LONGER_STEPS = (36, 56, 90)
-_FEW_GAUSSIANS = 40  # with more, a fresh start costs more than it gains
+#: With more than these, a fresh start beside the best axes so far costs more than it gains.
+_FEW_GAUSSIANS, _FEW_AXES = 40, 4
 _SUBCLASS_COUNTS = (2, 4, 8, 16)
 
 
@@ -174,7 +175,9 @@ class Chooser:
         def point(k: int) -> CurvePoint:
             if k not in by_size:
                 below = by_size.get(max((size for size in by_size if size < k), default=0))
-                few = [BALANCED] if below and len(origins) > 1 else origins
+                few: Sequence[Origin] = origins
+                if below and len(origins) > 1:
+                    few = [BALANCED] if k <= _FEW_AXES else []
                 by_size[k] = self._trials.fresh(
                     best.spaces, k, best.shrinkage, self._n_steps, few, below
                 )
