@@ -153,13 +153,14 @@ class Chooser:
             for space, found in zip(best.spaces, best.found, strict=True)
         ]
         chosen, idle, n_gaussians = 1, 0, 0
+        n_steps = SOFT_STEPS if self._n_steps == _TRIAL_STEPS else self._n_steps
         for count in _SUBCLASS_COUNTS if asked == "auto" else (asked,):
             spaces = [s.divided(g, count) for s, g in zip(trials.spaces, guides, strict=True)]
             if len(spaces[0].sizes) == n_gaussians:
                 break
             n_gaussians = len(spaces[0].sizes)
             origins = [BALANCED] if n_gaussians < _FEW_GAUSSIANS else []
-            trial = trials.fresh(spaces, best.k, best.shrinkage, self._n_steps, origins, best)
+            trial = trials.fresh(spaces, best.k, best.shrinkage, n_steps, origins, best)
             if asked != "auto" or self._beats(trial, best, self._margins.freedom / 2):
                 best, chosen, idle = trial, count, 0
             elif (idle := idle + 1) == 2:
@@ -192,9 +193,11 @@ class Chooser:
         latest = trials.continued(best, shrinkage, best.n_steps, SOFT_STEPS)
         if self._beats(latest, best, 0 if best.n_steps else self._margins.freedom):
             best = latest
+        # Subclasses come only with plenty of rows, where a sharper loss seldom overfits.
+        margin = _CAUTIOUS.freedom if best.spaces is trials.spaces else 0.0
         for n_steps in _LONGER_STEPS if best.n_steps else ():
             latest = trials.continued(latest, shrinkage, latest.n_steps, n_steps)
-            if not self._validation.beats(latest.score.sharp, best.score.sharp, 1.0):
+            if not self._validation.beats(latest.score.sharp, best.score.sharp, margin):
                 break
             best = latest
         for plain in (unrefined, self._fisher):

@@ -10,7 +10,7 @@ from bayesproj.statistics.sampling import random_keys, rank_within_class
 from bayesproj.statistics.summary import Summary
 
 N_FOLDS = 5
-_ENOUGH_ROWS, _ENOUGH_GROUPS = 1_600, 200
+_ENOUGH_ROWS, _ENOUGH_GROUPS = 3_200, 200
 _COSTLY_VALUES = 2**19  # in the class covariances
 _ALWAYS_TRAINS = -1
 
