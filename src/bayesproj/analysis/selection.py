@@ -56,8 +56,8 @@ def select(
     validated = summary
     if splits is None:
         splits = make_splits(summary)
-    else:  # the caller's splits say nothing of rows outside the sample, so no fold may use those
-        validated = replace(summary, totals=None, proportions=summary.priors)
+    else:
+        validated = summary.sample_alone()
         splits = [split for split in splits if usable(split, summary, summary.priors)]
     with single_threaded_blas():
         curve = selection_curve(validated, splits, settings, sizes)

@@ -14,7 +14,7 @@ from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tuning.settings import Auto
-from bayesproj.tuning.subclasses import divide_classes
+from bayesproj.tuning.subclasses import subclass_gaussians
 from bayesproj.tuning.validation import Validation
 
 _SUBCLASS_COUNTS = (2, 4, 8)
@@ -55,12 +55,9 @@ class SubsetClassifier(NamedTuple):
     def _divided(self, classes: GaussianClasses, most: int) -> GaussianClasses:
         rows = self._rows()
         points = (rows.X - classes.centre) @ whiten(classes)[1].T
-        codes, owners = divide_classes(points, rows.codes, rows.frequencies, len(self.priors), most)
-        parts = ClassStatistics.from_rows(replace(rows, labels=np.arange(len(owners)), codes=codes))
-        counts = np.where(parts.counts > 0, parts.counts, 1)
-        shrunk = self.shrinkage.apply(parts.covariances, parts.sizes, self.ridge_shape)
-        shares = counts / np.bincount(owners, counts)[owners]
-        return GaussianClasses.unchecked(parts.means, shrunk, self.priors, owners, shares)
+        raw, sizes = subclass_gaussians(rows, points, self.priors, most)
+        shrunk = self.shrinkage.apply(raw.covariances, sizes, self.ridge_shape)
+        return raw.with_moments(raw.means, shrunk)
 
     def _rows(self) -> Rows:
         sample = self.summary.sample

@@ -149,11 +149,10 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"cv must be at least 2 folds, not {self.cv}.")
             return summary, make_splits(summary, int(self.cv))
         numbers = np.arange(len(rows))
-        splits = [
+        return summary, [
             Split(*(np.flatnonzero(np.isin(summary.positions, numbers[side])) for side in split))
             for split in check_cv(self.cv).split(rows.X, rows.y, rows.groups)
         ]
-        return summary, [split for split in splits if len(split.train) and len(split.test)]
 
     def _summarise_partitions(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Summary:
         from bayesproj.statistics.distributed import reduce_rows

@@ -1,6 +1,6 @@
 """The estimator that finds the least-error axes, and classifies on them."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -102,7 +102,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         Weights are frequencies. Rows of one group (speaker, field, patient) are never split
         between training and validation.
         """
-        settings = self._settings()
+        settings = Settings.of(self)
         self._forget()
         summary, splits = self._summarise(X, y, sample_weight, groups)
         self._model = fit_model(summary, settings, splits)
@@ -112,7 +112,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
         """Fit to statistics alone. With no rows, there is no validation and no refinement."""
-        settings = self._settings()
+        settings = Settings.of(self)
         self._forget()
         self._model = fit_statistics(statistics, settings)
         self.statistics_ = statistics
@@ -125,7 +125,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         The result is `fit_statistics` of all rows so far. The search runs when it is next needed.
         `classes` is optional: those named there appear in `classes_` before any row of theirs.
         """
-        settings = self._settings()
+        settings = Settings.of(self)
         settings.check_without_rows()
         started = self.__sklearn_is_fitted__()
         if started and self.statistics_ is None:
@@ -191,6 +191,3 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     def _forget(self) -> None:
         for name in ("_model", "_pending", "statistics_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-
-    def _settings(self) -> Settings:
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})

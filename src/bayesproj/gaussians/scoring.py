@@ -138,7 +138,7 @@ class Scorer:
 
     def _decided(self, points: Array) -> Array:
         scores = self.scores(points)
-        return first_largest(scores if self._one_each else self._summed_odds(scores))
+        return _first_largest(scores if self._one_each else self._summed_odds(scores))
 
     def _screened(self, points: Floats) -> Array:
         """Score in single precision, and again in double wherever rounding could matter."""
@@ -183,7 +183,7 @@ class Scorer:
         return beside(self.membership, scores) @ xp.exp(scores)
 
 
-def first_largest(scores: Array) -> Array:
+def _first_largest(scores: Array) -> Array:
     """`argmax(scores, axis=0)`, by whole-row operations, which are several times as fast."""
     xp = namespace(scores)
     count = scores.shape[0]

@@ -1,6 +1,6 @@
 """Validation error against the number of axes or bands."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -56,8 +56,7 @@ class DimensionDisplay(Display):
         refittable = estimator is not model and model.features.selected is None
         if not curve and refittable and X is not None:
             rows = Rows.checked(model.matched(X), y, sample_weight, groups)
-            settings = {field.name: getattr(estimator, field.name) for field in fields(Settings)}
-            curve = dimension_curve(Summary.of(rows), Settings(**settings))
+            curve = dimension_curve(Summary.of(rows), Settings.of(estimator))
         if not curve:
             raise ValueError(
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '

@@ -131,6 +131,10 @@ class Summary:
         positions = self.positions[rows]
         return Summary(sample, positions, class_rows, totals, self.seed, counts / counts.sum())
 
+    def sample_alone(self) -> "Summary":
+        """For a caller's own splits: they say nothing of other rows, so no fold may use those."""
+        return replace(self, totals=None, proportions=self.priors)
+
     def ungrouped(self) -> "Summary":
         return replace(self, sample=replace(self.sample, groups=None))
 

@@ -70,8 +70,6 @@ class Chooser:
             )
         final = self._best_classifier(best)
         frames = self._space.frame, best.spaces[0].frame
-        if best.spaces is self._trials.spaces:
-            n_subclasses = 1
         return Plan(
             best.k,
             best.shrinkage if best.k < self._space.width else final.shrinkage,
@@ -202,7 +200,7 @@ class Chooser:
             best = latest
         for plain in (unrefined, self._fisher):
             fits = plain and plain.k == best.k and plain.spaces is best.spaces
-            if plain and fits and self._beats(plain, best, 0.5):
+            if plain and fits and self._beats(plain, best, _USUAL.freedom):
                 best = plain
         return best
 

@@ -114,8 +114,8 @@ def _chooser(
     priors = space.classes.priors
     if splits is None:
         splits = tuning_splits(summary, space.classes.covariances.size)
-    else:  # the caller's splits say nothing of rows outside the sample, so no fold may use those
-        summary = replace(summary, totals=None, proportions=summary.priors)
+    else:
+        summary = summary.sample_alone()
     splits = [split for split in splits if usable(split, summary, priors)]
     return Chooser(Trials(summary, splits, priors, settings), space, settings) if splits else None
 

@@ -1,6 +1,6 @@
 """The options of a fit, checked once for the estimator and the command line alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -40,6 +40,13 @@ class Settings:
                 f"n_subclasses={self.n_subclasses} makes more than the two Gaussians that "
                 'solver="perturbation" is for. Use solver="auto".'
             )
+
+    @staticmethod
+    def of(estimator: Any) -> "Settings":
+        """From an estimator's parameters of the same names."""
+        return Settings(
+            **{field.name: getattr(estimator, field.name) for field in fields(Settings)}
+        )
 
     @property
     def validates(self) -> bool:

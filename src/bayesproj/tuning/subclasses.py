@@ -1,14 +1,31 @@
 """Dividing each class's rows among several Gaussians."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.rows import Rows
 
 _ITERATIONS = 12
 _LEAST_ROWS = 8
 
 
-def divide_classes(
+def subclass_gaussians(
+    rows: Rows, points: Floats, priors: Floats, most: int
+) -> tuple[GaussianClasses, Floats]:
+    """The rows' unshrunk subclasses, found by clustering their `points`, and each one's size."""
+    codes, owners = _divide(points, rows.codes, rows.frequencies, len(priors), most)
+    parts = ClassStatistics.from_rows(replace(rows, labels=np.arange(len(owners)), codes=codes))
+    counts = np.where(parts.counts > 0, parts.counts, 1)
+    shares = counts / np.bincount(owners, counts)[owners]
+    classes = GaussianClasses.unchecked(parts.means, parts.covariances, priors, owners, shares)
+    return classes, parts.sizes
+
+
+def _divide(
     points: Floats, codes: Indices, weights: Floats, n_classes: int, most: int
 ) -> tuple[Indices, Indices]:
     """Each row's subclass, and each subclass's class, by k-means within the classes.

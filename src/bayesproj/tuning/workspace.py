@@ -15,7 +15,7 @@ from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.subclasses import divide_classes
+from bayesproj.tuning.subclasses import subclass_gaussians
 
 #: Differences in covariance are sought in this many directions, or more if rows allow.
 _LEAST_WIDTH = 256
@@ -84,16 +84,8 @@ class Workspace:
         """
         assert self.rows is not None
         rows, priors = self.rows, self.classes.priors
-        subclasses, owners = divide_classes(
-            rows.X @ guide.T, rows.codes, rows.frequencies, len(priors), most
-        )
-        parts = ClassStatistics.from_rows(
-            replace(rows, labels=np.arange(len(owners)), codes=subclasses)
-        )
-        counts = np.where(parts.counts > 0, parts.counts, 1)
-        shares = counts / np.bincount(owners, counts)[owners]
-        classes = GaussianClasses.unchecked(parts.means, parts.covariances, priors, owners, shares)
-        return Workspace(self.frame, classes, parts.sizes, rows)
+        classes, sizes = subclass_gaussians(rows, rows.X @ guide.T, priors, most)
+        return Workspace(self.frame, classes, sizes, rows)
 
     def whitening(self, shrinkage: Shrinkage) -> Floats:
         """The factor on each coordinate that makes the shrunk pooled covariance I."""
