@@ -57,7 +57,7 @@ def write_large(path):
             file.write(block)
 
 
-def beside(job, ours, theirs, peer, target=""):
+def to_device(job, ours, theirs, peer, target=""):
     ratio = f"{ours / theirs:.2f}× the time"
     return Figure(job, show(ours), f"{show(theirs)} ({peer})", ratio, target)
 
@@ -68,7 +68,7 @@ def cold_start(folder):
     fit = process(COMMAND, "fit", LANDSAT, "--label", "class", "-k", 2, "-o", model, runs=3)[0]
     script = process(_LDA_SCRIPT, LANDSAT, runs=2)[0]
     peer = "pandas and scikit-learn's LDA, cross-validated"
-    yield beside("`fit` on Landsat, k = 2", fit, script, peer, "under 3 s")
+    yield to_device("`fit` on Landsat, k = 2", fit, script, peer, "under 3 s")
     predict = process(COMMAND, "predict", model, LANDSAT, "-o", folder / "out.csv", runs=3)[0]
     yield Figure("`predict` on Landsat", show(predict))
 
@@ -78,15 +78,15 @@ def large_file(folder):
     write_large(table)
     fit, memory = process(COMMAND, "fit", table, "--label", "class", "-o", model)
     read, peer = min((process(code, table)[0], name) for name, code in _READ.items())
-    yield beside("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}", "at most 2×")
+    yield to_device("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}", "at most 2×")
     yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")
     if find_spec("polars"):
-        yield beside("the same", fit, process(_POLARS, table)[0], "only reading it: Polars")
+        yield to_device("the same", fit, process(_POLARS, table)[0], "only reading it: Polars")
     predict, memory = process(COMMAND, "predict", model, table, "-o", output)
     output.unlink()
     copy = process(_COPY, table, output)[0]
     peer = "only reading and writing it: PyArrow"
-    yield beside("`predict` on a 2 GB CSV", predict, copy, peer, "at most 2×")
+    yield to_device("`predict` on a 2 GB CSV", predict, copy, peer, "at most 2×")
     yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from harness import REAL_DATA, Figure
 
 from bayesproj import scenes
-from bayesproj.tuning.evaluation import held_out
-from bayesproj.tuning.fit import fit_model
-from bayesproj.tuning.settings import Settings
+from bayesproj.projection.fit import fit_model
+from bayesproj.projection.settings import Settings
+from bayesproj.validation.evaluation import held_out
 
 TITLE = "Accuracy on scenes"
 METHOD = (

@@ -9,7 +9,7 @@ import rasterio
 from harness import COMMAND, REAL_DATA, Figure, process, race, seconds, show
 
 from bayesproj import scenes
-from bayesproj.scenes.geotiff import FORMAT
+from bayesproj.scenes.mapping.geotiff import FORMAT
 
 TITLE = "Mapping scenes"
 METHOD = (

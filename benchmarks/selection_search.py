@@ -6,12 +6,12 @@ import numpy as np
 from harness import Figure, gaussian_rows, peak_megabytes, seconds, show
 
 from bayesproj import BayesSelector
-from bayesproj.analysis.selection_settings import SelectionSettings
-from bayesproj.analysis.subset_fit import SubsetFit
-from bayesproj.analysis.subset_search import SubsetSearch
+from bayesproj.selection.settings import SelectionSettings
+from bayesproj.selection.subset_fit import SubsetFit
+from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.splits import make_splits
+from bayesproj.validation.splits import make_splits
 
 TITLE = "Band selection on synthetic problems"
 METHOD = (

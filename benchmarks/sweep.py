@@ -46,7 +46,7 @@ def make(n_rows, n_features, n_classes, dtype, layout):
     return pd.DataFrame(X, columns=[f"x{i}" for i in range(n_features)]) if frame else X, y
 
 
-def beside(job, ours, peers, floor, target):
+def to_device(job, ours, peers, floor, target):
     our_time = seconds(ours, BUDGET)
     their_time, name = min((seconds(peer, BUDGET), name) for name, peer in peers.items())
     floor = f"; floor {show(seconds(floor, BUDGET / 2))}" if floor else ""
@@ -69,7 +69,7 @@ def cell(n_rows, n_features, n_classes, k, dtype, layout):
     model, tall = BayesProjection(k), n_rows > n_features
     if tall:
         floats = values.astype(np.float32) if dtype == "uint8" else values
-        yield beside(
+        yield to_device(
             f"{shape}: statistics",
             lambda: ClassStatistics.from_data(X, y),
             fastest_fits(X, y),
@@ -79,14 +79,14 @@ def cell(n_rows, n_features, n_classes, k, dtype, layout):
     fits = {"LDA, eigen": lambda: lda().fit(X, y)}
     if not tall:
         fits = {"LDA, SVD": lambda: LinearDiscriminantAnalysis().fit(X, y)}
-    yield beside("`fit`" if tall else f"{shape}: `fit`", lambda: model.fit(X, y), fits, None, 0)
+    yield to_device("`fit`" if tall else f"{shape}: `fit`", lambda: model.fit(X, y), fits, None, 0)
     name = "LDA then QDA" if tall else "LDA"
     peer = (
         lda_then_qda(X[:100_000], y[:100_000], k)
         if tall
         else LinearDiscriminantAnalysis().fit(X, y)
     )
-    yield beside(
+    yield to_device(
         "`predict`", lambda: model.predict(X), {name: lambda: peer.predict(X)}, values.max, 5 * held
     )
 

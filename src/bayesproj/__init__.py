@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bayesproj.analysis.separability import separability
     from bayesproj.criteria.error import (
         BayesError,
         CoincidingClassesError,
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
         bayes_error_gradient,
         bhattacharyya_bound,
     )
+    from bayesproj.diagnostics.separability import separability
     from bayesproj.estimators.projection import BayesProjection
     from bayesproj.estimators.selector import BayesSelector
     from bayesproj.gaussians.classes import GaussianClasses
@@ -61,7 +61,7 @@ _HOMES = {
     "bhattacharyya_bound": "criteria.error",
     "load": "model.file",
     "perturbation_projection": "search.perturbation",
-    "separability": "analysis.separability",
+    "separability": "diagnostics.separability",
     "transition": "search.transition",
 }
 

@@ -14,7 +14,7 @@ from table_support import NAMES, as_text, grid, records, save, trees
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import delimited
-from bayesproj.tuning.baseline import fit_lda
+from bayesproj.validation.baseline import fit_lda
 
 X, Y = trees()
 ROWS = grid(X, Y)

@@ -118,7 +118,7 @@ def test_select_speaks_of_bands_by_wavelength(shell, cube):
 
 
 def test_a_tables_wavelengths_need_no_raster_extra(shell, monkeypatch):
-    monkeypatch.setitem(sys.modules, "bayesproj.scenes.bands", None)
+    monkeypatch.setitem(sys.modules, "bayesproj.scenes.reading.bands", None)
     save(Path("trees.csv"), grid(*trees(), names=("400", "410", "420")))
     text = shell("select", *TABLE, "-k", 1, "--forbid", "400-410nm")
     assert "\n420 nm " in text and "(420 nm)" not in text

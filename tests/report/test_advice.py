@@ -14,7 +14,7 @@ from bayesproj.report.verdict import beside_lda, scores
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.validation.evaluation import Confusion
 
 LABELS = np.array(["a", "b"])
 

@@ -39,7 +39,7 @@ from bayesproj.report.tags import place
 from bayesproj.runtime.colours import class_colour
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.validation.evaluation import Confusion
 
 LABELS = np.array(["$\\nonsense{$", "<b>&", "_hidden"])
 COLUMNS = ["$a^{$", "b", "c", "d", "e"]

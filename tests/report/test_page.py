@@ -18,7 +18,7 @@ from bayesproj.cli import main
 from bayesproj.runtime.colours import class_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.baseline import fit_lda
+from bayesproj.validation.baseline import fit_lda
 
 LABELS = ["<script>alert(1)</script>", "$\\frac{$ & co", '" onclick="x 河']
 COLUMNS = ["<img src=x>", "$a^{$", "{{ 7*7 }}", "</text></svg><b>"]

@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from bayesproj import scenes
 from bayesproj.runtime.colours import class_rgb
-from bayesproj.scenes import reader, windows
+from bayesproj.scenes.mapping import windows
+from bayesproj.scenes.reading import reader
 
 CUBE, TRUTH = landscape()
 NOISE = 400  # enough for the classes to overlap

@@ -24,9 +24,9 @@ from scene_support import (
 from scipy import ndimage
 
 from bayesproj import scenes
-from bayesproj.scenes import stripes
-from bayesproj.scenes.reader import Reader
-from bayesproj.tuning.splits import make_splits
+from bayesproj.scenes.labels import stripes
+from bayesproj.scenes.reading.reader import Reader
+from bayesproj.validation.splits import make_splits
 
 CUBE, TRUTH = landscape()
 PLOTS = plots(TRUTH)

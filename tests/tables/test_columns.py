@@ -17,7 +17,7 @@ SHUFFLED = np.random.default_rng(0).permutation(len(X))
 DAYS = [datetime.date(2024, 1, 1) + datetime.timedelta(int(n)) for n in SHUFFLED // 2]
 
 
-def beside(name, cells, rows=ROWS):
+def to_device(name, cells, rows=ROWS):
     return [[cell, *row] for cell, row in zip([name, *cells], rows, strict=True)]
 
 
@@ -43,7 +43,7 @@ NOT_FEATURES = {
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize(("name", "cells", "reason"), NOT_FEATURES.values(), ids=NOT_FEATURES)
 def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells, reason):
-    dataset = read(save(tmp_path / f"a{suffix}", beside(name, cells)))
+    dataset = read(save(tmp_path / f"a{suffix}", to_device(name, cells)))
     assert dataset.summary.sample.names == NAMES
     assert name in dataset.notes[0] and reason in dataset.notes[0]
 
@@ -59,12 +59,12 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
     ids=["sorted", "sorted and distinct", "ends in id", "inner diameter"],
 )
 def test_measurements_are_kept(tmp_path, name, cells):
-    dataset = read(save(tmp_path / "a.csv", beside(name, cells.tolist())))
+    dataset = read(save(tmp_path / "a.csv", to_device(name, cells.tolist())))
     assert dataset.summary.sample.names == (name, *NAMES) and not dataset.notes
 
 
 def test_numbers_that_cannot_be_read_are_refused_rather_than_left_out(tmp_path):
-    path = save(tmp_path / "a.csv", beside("cover", [f"{n}%" for n in SHUFFLED]))
+    path = save(tmp_path / "a.csv", to_device("cover", [f"{n}%" for n in SHUFFLED]))
     with pytest.raises(ValueError, match=r"column 'cover'.*is not a number"):
         read(path)
     assert read(path, roles={"exclude": ("cover",)}).summary.sample.names == NAMES
@@ -74,11 +74,11 @@ def test_a_column_that_fills_only_far_down_is_not_dropped(tmp_path, monkeypatch)
     for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
         monkeypatch.setattr(delimited, constant, 8)
     with pytest.raises(ValueError, match="'late' is empty down to row"):
-        read(save(tmp_path / "a.csv", beside("late", [None] * 40 + [1.5] * 20)))
+        read(save(tmp_path / "a.csv", to_device("late", [None] * 40 + [1.5] * 20)))
 
 
 def test_listed_columns_are_used_whatever_they_look_like(tmp_path):
-    path = save(tmp_path / "a.csv", beside("id", range(60)))
+    path = save(tmp_path / "a.csv", to_device("id", range(60)))
     assert read(path, roles={"columns": ("id,t*",)}).summary.sample.names == ("id", "tilt")
 
 
@@ -144,14 +144,14 @@ def test_labels_that_are_no_classes(tmp_path, labels, message):
 
 def test_groups_and_weights(tmp_path):
     plots, weights = np.arange(60) // 12, SHUFFLED % 4 + 0.5
-    rows = beside("plot", plots.tolist(), beside("w", weights.tolist()))
+    rows = to_device("plot", plots.tolist(), to_device("w", weights.tolist()))
     dataset = read(save(tmp_path / "a.csv", rows), roles={"group": "plot", "weight": "w"})
     sample = dataset.summary.sample
     assert sample.names == NAMES and sample.groups.tolist() == list(map(str, plots))
     np.testing.assert_array_equal(sample.weights, weights)
     assert dataset.group_counts == {"ash": 5, "elm": 5, "oak": 5}
     with pytest.raises(ValueError, match="every weight in 'w' is 0"):
-        read(save(tmp_path / "a.csv", beside("w", [0] * 60)), roles={"weight": "w"})
+        read(save(tmp_path / "a.csv", to_device("w", [0] * 60)), roles={"weight": "w"})
     rows[5][1] = -1
     with pytest.raises(ValueError, match="row 6: the weight -1 is negative"):
         read(save(tmp_path / "a.csv", rows), roles={"weight": "w"})
@@ -170,13 +170,13 @@ def test_several_tables_are_matched_by_name(tmp_path):
 
 
 def test_true_and_false_are_numbers_when_asked_for(tmp_path):
-    path = save(tmp_path / "a.csv", beside("wet", ["True", "FALSE"] * 30))
+    path = save(tmp_path / "a.csv", to_device("wet", ["True", "FALSE"] * 30))
     sample = read(path, roles={"columns": ("wet,mass",)}).summary.sample
     np.testing.assert_array_equal(sample.X, np.column_stack([[1, 0] * 30, X[:, 1]]))
 
 
 def test_the_label_in_another_form_is_kept_but_named(tmp_path):
-    dataset = read(save(tmp_path / "a.csv", beside("target", [0, 1, 2] * 20)))
+    dataset = read(save(tmp_path / "a.csv", to_device("target", [0, 1, 2] * 20)))
     assert dataset.summary.sample.names == ("target", *NAMES)
     assert "'target'" in dataset.notes[0] and "--exclude" in dataset.notes[0]
-    assert not read(save(tmp_path / "b.csv", beside("evergreen", [0, 0, 1] * 20))).notes
+    assert not read(save(tmp_path / "b.csv", to_device("evergreen", [0, 0, 1] * 20))).notes

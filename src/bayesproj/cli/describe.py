@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bayesproj.cli.printing import say
-from bayesproj.runtime.wording import describe_loss
+from bayesproj.runtime.wording import describe_skipped
 
 if TYPE_CHECKING:
-    from bayesproj.statistics.dataset import Dataset, Loss
+    from bayesproj.statistics.dataset import Dataset, Skipped
 
 
 def class_counts(dataset: Dataset) -> dict[Any, int]:
@@ -19,12 +19,12 @@ def class_counts(dataset: Dataset) -> dict[Any, int]:
     return dict(zip(summary.labels.tolist(), summary.class_rows.tolist(), strict=True))
 
 
-def print_losses(losses: Iterable[Loss], fate: str = "skipped") -> None:
+def print_losses(losses: Iterable[Skipped], fate: str = "skipped") -> None:
     for loss in losses:
-        say(describe_loss(loss, fate))
+        say(describe_skipped(loss, fate))
 
 
-def losses_record(losses: Iterable[Loss]) -> list[dict[str, Any]]:
+def losses_record(losses: Iterable[Skipped]) -> list[dict[str, Any]]:
     return [asdict(loss) for loss in losses]
 
 

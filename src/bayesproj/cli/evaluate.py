@@ -23,7 +23,7 @@ def evaluate(
     from bayesproj.cli.priors import under_priors
     from bayesproj.cli.scoring import unknown_classes
     from bayesproj.model.file import load
-    from bayesproj.tuning.evaluation import confusion_of
+    from bayesproj.validation.evaluation import confusion_of
 
     model, notes = under_priors(load(model_file.path), priors.text)
     source = open_source(inputs, labelling)

@@ -50,8 +50,8 @@ def fit(inputs: Input, labelling: Labelling, projecting: Projecting, training: T
       bayesproj fit samples.csv --label class -k 2 -o model.json --report report.html
       bayesproj fit B*.TIF --training polygons.shp --label class -o model.json
     """
-    from bayesproj.tuning.fit import fit_model
-    from bayesproj.tuning.settings import Settings
+    from bayesproj.projection.fit import fit_model
+    from bayesproj.projection.settings import Settings
 
     settings = Settings(
         n_components=projecting.n_components,

@@ -11,7 +11,7 @@ from bayesproj.cli.printing import counted, percent, print_json, say, table
 from bayesproj.cli.source import open_source
 
 if TYPE_CHECKING:
-    from bayesproj.analysis.inspection import Inspection
+    from bayesproj.diagnostics.inspection import Inspection
     from bayesproj.statistics.dataset import Dataset
 
 _MOST_LISTED, _MOST_SOURCES = 30, 5
@@ -29,7 +29,7 @@ def inspect(inputs: Input, labelling: Labelling, printing: Printing) -> None:
       bayesproj inspect samples.csv --label class
       bayesproj inspect B*.TIF --training polygons.shp --label class
     """
-    from bayesproj.analysis.inspection import inspect_dataset
+    from bayesproj.diagnostics.inspection import inspect_dataset
 
     dataset = open_source(inputs, labelling).dataset(seed=0)
     found = inspect_dataset(dataset)
@@ -46,8 +46,8 @@ def inspect(inputs: Input, labelling: Labelling, printing: Printing) -> None:
 
 
 def _print_classes(found: Inspection, dataset: Dataset) -> None:
-    from bayesproj.analysis.inspection import group_noun
     from bayesproj.cli.select_features import feature_noun, feature_title
+    from bayesproj.diagnostics.inspection import group_noun
 
     checks, n = found.classes, dataset.summary.n_features
     total = sum(check.rows for check in checks)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bayesproj.cli.source import Source
     from bayesproj.model.fitted import FittedModel
-    from bayesproj.statistics.dataset import Dataset, Loss
-    from bayesproj.tuning.evaluation import Confusion
-    from bayesproj.tuning.settings import Settings
+    from bayesproj.projection.settings import Settings
+    from bayesproj.statistics.dataset import Dataset, Skipped
+    from bayesproj.validation.evaluation import Confusion
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Outcome:
     confusion: Confusion | None
     lda: Confusion | None
     scored_on: str
-    losses: tuple[Loss, ...]
+    losses: tuple[Skipped, ...]
     notes: tuple[str, ...]
     trained: bool = True
     settings: Settings | None = None

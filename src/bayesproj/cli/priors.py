@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesproj.model.fitted import FittedModel, priors_for
+from bayesproj.model.fitted import FittedModel
+from bayesproj.model.priors import priors_for
 from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.tables.wording import listing, quote
 
 
 def resolve_priors(text: str | None, dataset: Dataset) -> Floats:

@@ -7,10 +7,10 @@ from pathlib import Path
 from bayesproj.cli.outcome import Outcome
 from bayesproj.cli.printing import progress
 from bayesproj.model.record import CurvePoint
+from bayesproj.projection.fit import dimension_curve
 from bayesproj.report.findings import Findings
 from bayesproj.report.page import render
 from bayesproj.runtime.files import atomic_output
-from bayesproj.tuning.fit import dimension_curve
 
 
 def write_report(path: Path, outcome: Outcome) -> None:

@@ -14,10 +14,10 @@ from bayesproj.cli.options import Extras, Input, Labelling
 from bayesproj.cli.printing import progress
 from bayesproj.cli.source import Written
 from bayesproj.model.fitted import FittedModel
-from bayesproj.scenes.labels import Retyped
-from bayesproj.scenes.matching import matched
-from bayesproj.scenes.training import is_vector_file
-from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.scenes.labels.source import Retyped
+from bayesproj.scenes.labels.training import is_vector_file
+from bayesproj.scenes.mapping.matching import matched
+from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
 
 
@@ -30,7 +30,7 @@ class SceneSource:
             inputs.paths, bands=reading.bands, nodata=_setting(reading.nodata, "declared")
         )
         self._labelling, self._check_units = labelling, not reading.any_units
-        self.losses: tuple[Loss, ...] = ()
+        self.losses: tuple[Skipped, ...] = ()
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -139,8 +139,8 @@ def _setting(given: float | str | None, default: str) -> Any:
 def _written(counts: scenes.MapCounts, notes: list[str]) -> Written:
     far = f"far from every class; they have the value {counts.rejected_id}"
     losses = (
-        Loss(counts.nodata, "pixel", "nodata in a band of the model (--nodata none overrides)"),
-        Loss(counts.rejected, "pixel", far),
+        Skipped(counts.nodata, "pixel", "nodata in a band of the model (--nodata none overrides)"),
+        Skipped(counts.rejected, "pixel", far),
     )
     kept = tuple(loss for loss in losses if loss.count)
     return Written(counts.pixels, "pixel", counts.classes, kept, tuple(notes))

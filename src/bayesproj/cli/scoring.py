@@ -12,11 +12,11 @@ from bayesproj.cli.printing import counted, progress
 from bayesproj.cli.source import Source
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
-from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.runtime.quoting import listing
+from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.summary import Summary
-from bayesproj.tables.wording import listing
-from bayesproj.tuning.baseline import fit_lda
-from bayesproj.tuning.evaluation import Confusion, confusion_of, held_out
+from bayesproj.validation.baseline import fit_lda
+from bayesproj.validation.evaluation import Confusion, confusion_of, held_out
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Scores:
     model: Confusion | None
     lda: Confusion | None
     scored_on: str
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
 
 

@@ -14,9 +14,9 @@ from bayesproj.cli.source import open_source
 from bayesproj.cli.training import finish, read_training, train
 
 if TYPE_CHECKING:
-    from bayesproj.analysis.selection import Selection
     from bayesproj.model.fitted import FittedModel
     from bayesproj.runtime.arrays import Floats
+    from bayesproj.selection.fit import Selection
     from bayesproj.statistics.dataset import Dataset
     from bayesproj.statistics.summary import Summary
 
@@ -60,9 +60,9 @@ def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: 
       bayesproj select samples.csv --label class -k 5 -o model.json
       bayesproj select cube.hdr --training polygons.shp --label class --forbid 1340-1460nm
     """
-    from bayesproj.analysis import selection
-    from bayesproj.analysis.selection_settings import SelectionSettings
     from bayesproj.cli.select_features import feature_numbers
+    from bayesproj.selection import fit as selection
+    from bayesproj.selection.settings import SelectionSettings
 
     worst_pair = selecting.objective == "worst-pair"
     settings = SelectionSettings(

@@ -17,7 +17,7 @@ from bayesproj.cli.source import open_source
 from bayesproj.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from bayesproj.analysis.separability import ClassPair
+    from bayesproj.diagnostics.separability import ClassPair
     from bayesproj.statistics.dataset import Dataset
 
 _HEADER = (
@@ -53,7 +53,7 @@ def separability(inputs: Input, labelling: Labelling, listing: Listing, seed: Se
       bayesproj separability samples.csv --label class -o pairs.csv
       bayesproj separability B*.TIF --training polygons.shp --label class --worst 10
     """
-    from bayesproj.analysis.separability import class_pairs
+    from bayesproj.diagnostics.separability import class_pairs
 
     source = open_source(inputs, labelling)
     if listing.path is not None:

@@ -12,7 +12,7 @@ from bayesproj.cli.options import Extras, Input, Labelling
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
-    from bayesproj.statistics.dataset import Dataset, Loss
+    from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.statistics.rows import Rows
 
 
@@ -31,7 +31,7 @@ class Written:
     count: int
     unit: str
     class_counts: dict[Any, int] = field(default_factory=dict)
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -53,7 +53,7 @@ class Source(Protocol):
         """Every labelled row, in batches, to score the model on."""
 
     @property
-    def losses(self) -> tuple[Loss, ...]:
+    def losses(self) -> tuple[Skipped, ...]:
         """What the last finished pass of `rows` left out."""
 
     def for_testing(self, paths: tuple[Path, ...]) -> Source:

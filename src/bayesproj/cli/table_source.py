@@ -10,7 +10,7 @@ from bayesproj.cli.options import Extras, Input, Labelling
 from bayesproj.cli.printing import progress
 from bayesproj.cli.source import Written, refuse_options
 from bayesproj.model.fitted import FittedModel
-from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
 from bayesproj.tables.applying import Application
 from bayesproj.tables.columns import Roles
@@ -26,7 +26,7 @@ class TableSource:
     def __init__(self, inputs: Input, labelling: Labelling) -> None:
         reading, roles = inputs.table, labelling.table
         self.paths = inputs.paths
-        self.losses: tuple[Loss, ...] = ()
+        self.losses: tuple[Skipped, ...] = ()
         self._inputs, self._labelling = inputs, labelling
         self._dialect = Dialect(
             separator=reading.separator,

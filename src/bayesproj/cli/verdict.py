@@ -10,7 +10,7 @@ from bayesproj.cli.outcome import Outcome
 from bayesproj.cli.printing import counted, percent, say, table
 
 if TYPE_CHECKING:
-    from bayesproj.tuning.evaluation import Confusion
+    from bayesproj.validation.evaluation import Confusion
 
 
 def as_record(outcome: Outcome) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bayesproj.criteria.chain import Criterion, Slopes
+from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.criteria.inverses import half_log_determinants, invert
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices
@@ -82,25 +82,25 @@ def log_bound(
     n_gaussians, n_pairs = len(classes.means), len(first)
     gather = _gatherer(pairs, n_gaussians)
 
-    def criterion(projected: GaussianClasses) -> Slopes:
+    def criterion(projected: GaussianClasses) -> Gradients:
         covariances = projected.covariances
         logs, inverses = invert(
             np.concatenate([covariances, (covariances[first] + covariances[second]) / 2])
         )
         gaps = projected.means[first] - projected.means[second]
-        pulls = np.einsum("pij,pj->pi", inverses[n_gaussians:], gaps)
-        terms = log_weights - np.einsum("pi,pi->p", gaps, pulls) / 8
+        precise_gaps = np.einsum("pij,pj->pi", inverses[n_gaussians:], gaps)
+        terms = log_weights - np.einsum("pi,pi->p", gaps, precise_gaps) / 8
         terms += (logs[first] + logs[second]) / 2 - logs[n_gaussians:]
         largest = terms.max()
         shares = np.exp(terms - largest)
         total = shares.sum()
         shares = shares[:, None] / (4 * total)
-        shared = np.einsum("pi,pj->pij", pulls, pulls / 4)
+        shared = np.einsum("pi,pj->pij", precise_gaps, precise_gaps / 4)
         shared -= inverses[n_gaussians:]
         shared *= shares[:, None]
-        return Slopes(
+        return Gradients(
             float(largest + np.log(total)),
-            gather(pulls * -shares, True),
+            gather(precise_gaps * -shares, True),
             gather(shared.reshape(n_pairs, -1), False).reshape(covariances.shape)
             + gather(shares, False)[:, None] * inverses[:n_gaussians],
         )

@@ -7,7 +7,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 
 
-class Slopes(NamedTuple):
+class Gradients(NamedTuple):
     """A criterion's value, and its derivatives in the projected moments."""
 
     value: float
@@ -16,7 +16,7 @@ class Slopes(NamedTuple):
 
 
 #: Sees only the projected classes, and is smaller where they separate better.
-Criterion: TypeAlias = Callable[[GaussianClasses], Slopes]
+Criterion: TypeAlias = Callable[[GaussianClasses], Gradients]
 #: From a (k, n) projection to a value and its (k, n) gradient.
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
@@ -27,11 +27,13 @@ def objective(classes: GaussianClasses, criterion: Criterion) -> Objective:
 
     def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
         halves = projection @ classes.covariances
-        slopes = criterion(
+        gradients = criterion(
             classes.with_moments(classes.means @ projection.T, halves @ projection.T)
         )
-        stacked = slopes.covariances.reshape(-1, len(projection))
-        gradient = slopes.means.T @ classes.means + 2 * stacked.T @ halves.reshape(-1, n_features)
-        return slopes.value, gradient
+        stacked = gradients.covariances.reshape(-1, len(projection))
+        gradient = gradients.means.T @ classes.means + 2 * stacked.T @ halves.reshape(
+            -1, n_features
+        )
+        return gradients.value, gradient
 
     return value_and_gradient

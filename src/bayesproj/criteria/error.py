@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
-from bayesproj.criteria.chain import Slopes, objective
+from bayesproj.criteria.chain import Gradients, objective
 from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.line import line_confusion, line_error
 from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
@@ -134,17 +134,17 @@ def bayes_error_gradient(
             return np.zeros(axes.shape)
         _refuse_kinks(classes, problem)
         if len(axes) == 1:
-            slopes = line_error(white)
+            gradients = line_error(white)
         elif len(white.means) == 2:
             logs = log_pair_error_sum(rival_pairs(white))(white)
             value = float(np.exp(logs.value))
-            slopes = Slopes(value, value * logs.means, value * logs.covariances)
+            gradients = Gradients(value, value * logs.means, value * logs.covariances)
         elif suits_plane(white, rtol):
-            slopes = plane_error(white, rtol)[0]
+            gradients = plane_error(white, rtol)[0]
         else:
             sampler = Sampler(white, np.random.default_rng(random_state))
-            slopes = sampler.slopes(rtol, max_points)
-        gradient = objective(problem.original, lambda _: slopes)(axes)[1]
+            gradients = sampler.gradients(rtol, max_points)
+        gradient = objective(problem.original, lambda _: gradients)(axes)[1]
         # Mixing the axes changes nothing, so any slope in that direction is noise.
         gradient -= (gradient @ axes.T) @ (axes @ problem.original.pooled_covariance)
         return problem.mixing.T @ gradient

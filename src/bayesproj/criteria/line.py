@@ -8,20 +8,20 @@ import math
 
 import numpy as np
 
-from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.chain import Gradients
 from bayesproj.criteria.partition import REACH, Lines, Partition, partition, window
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices
 
 
-def line_error(projected: GaussianClasses) -> Slopes:
+def line_error(projected: GaussianClasses) -> Gradients:
     """The error of one-dimensional classes, to full relative accuracy however small it is."""
     lost, by_mean, by_variance = losses(Lines.of(projected), partition(projected), projected.owners)
-    return Slopes(float(lost.sum()), by_mean.T, by_variance.T[:, :, None])
+    return Gradients(float(lost.sum()), by_mean.T, by_variance.T[:, :, None])
 
 
 def losses(lines: Lines, rule: Partition, owners: Indices) -> tuple[Floats, Floats, Floats]:
-    """Each Gaussian's mass where its class loses, and the error's slopes in its mean and variance.
+    """Each Gaussian's mass where its class loses, and the error's gradients in its moments.
 
     All are (lines, g).
     """

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.criteria.bhattacharyya import Pairs
-from bayesproj.criteria.chain import Criterion, Slopes
+from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.criteria.pair_frames import PairFrames, Saddles, diagonalise, saddles, tilt
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices
@@ -73,7 +73,7 @@ def log_pair_error_sum(pairs: Pairs) -> Criterion:
     """
     first, second = pairs
 
-    def criterion(projected: GaussianClasses) -> Slopes:
+    def criterion(projected: GaussianClasses) -> Gradients:
         logs, by_gap, by_covariance = [], [], []
         for block in pair_blocks(len(first), projected.n_features):
             frames, axes = diagonalise(projected, (first[block], second[block]))
@@ -83,12 +83,12 @@ def log_pair_error_sum(pairs: Pairs) -> Criterion:
             by_covariance.append(axes.mT[:, None] @ found.by_covariance @ axes[:, None])
         value = float(np.logaddexp.reduce(np.concatenate(logs)))
         shares = np.exp(np.concatenate(logs) - value)
-        pulls = shares[:, None] * np.concatenate(by_gap)
+        by_mean = shares[:, None] * np.concatenate(by_gap)
         means, covariances = np.zeros_like(projected.means), np.zeros_like(projected.covariances)
         ends = np.column_stack(pairs)
-        np.add.at(means, ends, np.stack([pulls, -pulls], axis=1))
+        np.add.at(means, ends, np.stack([by_mean, -by_mean], axis=1))
         np.add.at(covariances, ends, shares[:, None, None, None] * np.concatenate(by_covariance))
-        return Slopes(value, means, covariances)
+        return Gradients(value, means, covariances)
 
     return criterion
 
@@ -130,9 +130,9 @@ def _along(frames: PairFrames, lean: float, step: float, derivatives: bool) -> P
             inverse = 1 / (blends[which, :, None] + z[:, None] * (second - first)[:, :, None])
             sums = (inverse @ terms[:, :, None])[:, :, 0].real
             by_gap[which] -= gaps * sums
-            pulls = gaps[:, :, None] * inverse
+            precise_gaps = gaps[:, :, None] * inverse
             for side, (part, ratio) in enumerate([(1 - s, second / first), (s, first / second)]):
-                matrices = ((pulls * (terms * part)[:, None]) @ pulls.mT).real
+                matrices = ((precise_gaps * (terms * part)[:, None]) @ precise_gaps.mT).real
                 matrices[:, range(n), range(n)] += (ratio - 1) * sums
                 by_covariance[which, side] += matrices / 2
     doubt = np.abs(alternating) + 2 * np.maximum(-total, 0)

@@ -7,7 +7,7 @@ Sampling would need ten million points for the five digits that a thousand lines
 
 import numpy as np
 
-from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.chain import Gradients
 from bayesproj.criteria.line import losses
 from bayesproj.criteria.partition import REACH, Lines, envelope
 from bayesproj.gaussians.classes import GaussianClasses
@@ -35,8 +35,8 @@ def suits_plane(projected: GaussianClasses, rtol: float) -> bool:
     )
 
 
-def plane_error(projected: GaussianClasses, rtol: float) -> tuple[Slopes, float]:
-    """The error of `present` classes with its slopes, and a cautious estimate of its accuracy."""
+def plane_error(projected: GaussianClasses, rtol: float) -> tuple[Gradients, float]:
+    """The error of `present` classes, its gradients, and a cautious estimate of its accuracy."""
     tolerance = float(np.clip(rtol * _MARGIN, _FINEST, 1e-4))
     sums, doubt = _integrate(projected, tolerance, _USUAL_REACH)
     # What lies beyond the reach must be negligible beside the error, however rare that is.
@@ -44,8 +44,8 @@ def plane_error(projected: GaussianClasses, rtol: float) -> tuple[Slopes, float]
     if reach > _USUAL_REACH:
         sums, doubt = _integrate(projected, tolerance, reach)
     value = float(sums[:, 0].sum())
-    slopes = Slopes(value, sums[:, 1:3], sums[:, [[3, 4], [4, 5]]])
-    return slopes, max(doubt, tolerance * value)
+    gradients = Gradients(value, sums[:, 1:3], sums[:, [[3, 4], [4, 5]]])
+    return gradients, max(doubt, tolerance * value)
 
 
 def _integrate(projected: GaussianClasses, tolerance: float, reach: float) -> tuple[Floats, float]:
@@ -100,20 +100,27 @@ def _panel_sums(projected: GaussianClasses, lefts: Floats, widths: Floats) -> Fl
 
 
 def _on_lines(projected: GaussianClasses, places: Floats) -> Floats:
-    """Each Gaussian's lost mass, and the slopes in m₀, m₁, S₀₀, S₀₁ and S₁₁; (lines, g, 6)."""
+    """Each Gaussian's lost mass, and the gradients in m₀, m₁, S₀₀, S₀₁ and S₁₁; (lines, g, 6)."""
     variances, shared = projected.covariances[:, 0].T
     regression = shared / variances
     offsets = places[:, None] - projected.means[:, 0]
-    pulls = offsets / variances
+    precise_offsets = offsets / variances
     deviations = np.sqrt(projected.covariances[:, 1, 1] - regression * shared)
     lines = Lines(
         projected.means[:, 1] + regression * offsets,
         np.broadcast_to(deviations, offsets.shape),
-        np.log(projected.weights / np.sqrt(2 * np.pi * variances)) - offsets * pulls / 2,
+        np.log(projected.weights / np.sqrt(2 * np.pi * variances)) - offsets * precise_offsets / 2,
     )
     lost, by_mean, by_variance = losses(lines, envelope(lines), np.arange(len(variances)))
-    by_shared = by_mean * pulls / 2 - by_variance * regression
-    by_first = lost * (pulls**2 - 1 / variances) / 2
-    by_first -= regression * (by_mean * pulls - by_variance * regression)
-    parts = [lost, lost * pulls - by_mean * regression, by_mean, by_first, by_shared, by_variance]
+    by_shared = by_mean * precise_offsets / 2 - by_variance * regression
+    by_first = lost * (precise_offsets**2 - 1 / variances) / 2
+    by_first -= regression * (by_mean * precise_offsets - by_variance * regression)
+    parts = [
+        lost,
+        lost * precise_offsets - by_mean * regression,
+        by_mean,
+        by_first,
+        by_shared,
+        by_variance,
+    ]
     return np.stack(parts, axis=2)

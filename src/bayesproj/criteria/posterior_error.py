@@ -6,10 +6,10 @@ Each Gaussian carries its points along, y = m + L z, and the error is the weight
 
 import numpy as np
 
-from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.chain import Gradients
 from bayesproj.criteria.contest import contest, gaussian_densities
 from bayesproj.criteria.lattice import normal_points, random_shifts
-from bayesproj.criteria.score_slopes import ScoredPoints
+from bayesproj.criteria.score_gradients import ScoredPoints
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
@@ -26,14 +26,14 @@ class PosteriorError:
         each = 2 ** round(np.log2(max(n_points / n_gaussians, _LEAST_EACH)))
         self._normal = normal_points(each, random_shifts(rng, n_gaussians, k), k)
 
-    def __call__(self, projected: GaussianClasses) -> Slopes:
+    def __call__(self, projected: GaussianClasses) -> Gradients:
         return self._evaluate(projected, derivatives=True)
 
     def value(self, projected: GaussianClasses) -> float:
         """The value alone, at about half the cost."""
         return self._evaluate(projected, derivatives=False).value
 
-    def _evaluate(self, projected: GaussianClasses, derivatives: bool) -> Slopes:
+    def _evaluate(self, projected: GaussianClasses, derivatives: bool) -> Gradients:
         scorer, factors = Scorer(projected), np.linalg.cholesky(projected.covariances)
         (n_gaussians, k, each), weights = self._normal.shape, projected.weights
         size = max(256, _BLOCK_VALUES // scorer.width)
@@ -57,10 +57,10 @@ class PosteriorError:
                 if not derivatives:
                     continue
                 # lost / (won + lost) rises with each loser's score and falls with the winner's.
-                pulls = gaussian_densities(found, projected, winners_by=-found.lost / found.won)
-                pulls *= shares * found.won / totals**2
-                by_mean, by_covariance = scored.by_moments(pulls)
-                by_point = scored.by_points(pulls).reshape(k, len(normal), -1).transpose(1, 0, 2)
+                by_score = gaussian_densities(found, projected, winners_by=-found.lost / found.won)
+                by_score *= shares * found.won / totals**2
+                by_mean, by_covariance = scored.by_moments(by_score)
+                by_point = scored.by_points(by_score).reshape(k, len(normal), -1).transpose(1, 0, 2)
                 means += by_mean
                 covariances += by_covariance
                 means[owners] += by_point.sum(axis=2)
@@ -73,4 +73,4 @@ class PosteriorError:
         # Back through the Cholesky factorisation.
         inner = (factors.mT @ by_factor) * (np.tri(k) - np.eye(k) / 2)
         covariances = covariances + scorer.whiteners.mT @ (inner + inner.mT) @ scorer.whiteners / 2
-        return Slopes(float(np.log(total)), np.asarray(means / total), covariances / total)
+        return Gradients(float(np.log(total)), np.asarray(means / total), covariances / total)

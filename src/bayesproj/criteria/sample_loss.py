@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.chain import Objective, Slopes, objective
-from bayesproj.criteria.score_slopes import moment_slopes
+from bayesproj.criteria.chain import Gradients, Objective, objective
+from bayesproj.criteria.score_gradients import moment_gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer, monomials
 from bayesproj.runtime.arrays import Floats, Indices
@@ -51,7 +51,7 @@ class SampleLoss:
         def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
             points = projection.astype(np.float32) @ self._columns
             value, gradient = objective(
-                self._classes, lambda projected: self._slopes(projected, points, shape)
+                self._classes, lambda projected: self._gradients(projected, points, shape)
             )(projection)
             gradient += points @ self._columns.T
             value += _NEGLIGIBLE
@@ -59,8 +59,8 @@ class SampleLoss:
 
         return value_and_gradient
 
-    def _slopes(self, projected: GaussianClasses, points: Floats, shape: LossShape) -> Slopes:
-        """The loss and its slopes over sharpness × power. `points` is replaced by their slopes."""
+    def _gradients(self, projected: GaussianClasses, points: Floats, shape: LossShape) -> Gradients:
+        """The loss and its gradients, over sharpness × power. `points` becomes their gradient."""
         scorer = Scorer(projected)
         n_gaussians, k = projected.means.shape
         dtype = np.float32 if scorer.reach < _FLOAT32_REACH else np.float64
@@ -75,10 +75,10 @@ class SampleLoss:
             value, sums = 0.0, np.zeros(coefficients.shape)
             for block in blocks:
                 terms = monomials(points[:, block].astype(dtype, copy=False))
-                loss, pulls = self._pulls(coefficients @ terms, block, shape.power)
+                loss, by_score = self._loss_and_gradient(coefficients @ terms, block, shape.power)
                 value += loss
-                sums += pulls @ terms.T
-                mixed = (matrices.T @ pulls).reshape(k, k + 1, -1)
+                sums += by_score @ terms.T
+                mixed = (matrices.T @ by_score).reshape(k, k + 1, -1)
                 points[:, block] = np.einsum("ijr,jr->ir", mixed, terms[: k + 1])
             return value, sums
 
@@ -88,9 +88,11 @@ class SampleLoss:
         values, sums = zip(
             *thread_map(add_up, [blocks[lane::n_lanes] for lane in range(n_lanes)]), strict=True
         )
-        return Slopes(max(sum(values), 0.0), *moment_slopes(scorer, sum(sums[1:], sums[0])))
+        return Gradients(max(sum(values), 0.0), *moment_gradients(scorer, sum(sums[1:], sums[0])))
 
-    def _pulls(self, scores: Floats, block: slice, power: float) -> tuple[float, Floats]:
+    def _loss_and_gradient(
+        self, scores: Floats, block: slice, power: float
+    ) -> tuple[float, Floats]:
         """A block's loss, and its slope in each score, which overwrites the scores."""
         scores -= scores.max(axis=0)
         odds = np.exp(np.maximum(scores, _FLOOR, out=scores), out=scores)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.cells import REPLICATES, Cells, allot
-from bayesproj.criteria.chain import Slopes
+from bayesproj.criteria.chain import Gradients
 from bayesproj.criteria.contest import Contest, contest, gaussian_densities
 from bayesproj.criteria.lattice import normal_points
 from bayesproj.criteria.proposals import BetweenPairs, InClasses, Proposal
-from bayesproj.criteria.score_slopes import ScoredPoints
+from bayesproj.criteria.score_gradients import ScoredPoints
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
@@ -98,17 +98,17 @@ class Sampler:
             found = Estimate.of(sums, spent + n_points, found.proposal)
         return found
 
-    def slopes(self, rtol: float, max_points: int | None) -> Slopes:
+    def gradients(self, rtol: float, max_points: int | None) -> Gradients:
         """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
 
         def of_block(_: Cells, draw: _Draw) -> Floats:
-            pulls = gaussian_densities(draw.contest, self._classes) * draw.weights
-            means, covariances = draw.points.by_moments(pulls)
-            return np.concatenate([[pulls.sum()], means.ravel(), covariances.ravel()])
+            by_score = gaussian_densities(draw.contest, self._classes) * draw.weights
+            means, covariances = draw.points.by_moments(by_score)
+            return np.concatenate([[by_score.sum()], means.ravel(), covariances.ravel()])
 
         sums = self._integral(of_block, rtol, max_points)
         means, covariances = np.split(sums[1:], [self._classes.means.size])
-        return Slopes(
+        return Gradients(
             float(sums[0]),
             means.reshape(self._classes.means.shape),
             covariances.reshape(self._classes.covariances.shape),

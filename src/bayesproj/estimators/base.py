@@ -26,7 +26,7 @@ from bayesproj.runtime.files import PathLike
 from bayesproj.statistics.labels import as_labels
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.splits import Split, make_splits
+from bayesproj.validation.splits import Split, make_splits
 
 
 class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,11 +9,12 @@ from sklearn.utils import Tags
 
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.model.fitted import FittedModel
+from bayesproj.projection.fit import fit_model, fit_statistics
+from bayesproj.projection.settings import Settings
 from bayesproj.runtime.arrays import Array, Labels, to_host
+from bayesproj.runtime.options import Auto
 from bayesproj.statistics.labels import encode_classes, show, unite
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.tuning.fit import fit_model, fit_statistics
-from bayesproj.tuning.settings import Auto, Settings
 
 #: `fit` keeps its statistics, for `partial_fit` to add to, if they hold at most so many values.
 _KEPT_VALUES = 2**21

@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
 
-from bayesproj.analysis.selection import Choice, select
-from bayesproj.analysis.selection_settings import SelectionSettings, column_numbers
 from bayesproj.estimators.base import ModelClassifier
-from bayesproj.runtime.arrays import Array, Mask, beside, is_dask, is_foreign, namespace
-from bayesproj.tuning.settings import Auto
+from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
+from bayesproj.runtime.options import Auto
+from bayesproj.selection.fit import Choice, select
+from bayesproj.selection.settings import SelectionSettings, column_numbers
 
 
 class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
@@ -112,7 +112,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             return X.iloc[:, columns] if names is None else X[list(names)]
         if is_foreign(X):
             X = self.model_.matched(X)
-            return namespace(X).take(X, beside(columns, X), axis=1)
+            return namespace(X).take(X, to_device(columns, X), axis=1)
         return super().transform(X)
 
     @property

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.arrays import Array, Floats, Indices, beside, namespace
+from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device
 from bayesproj.runtime.products import times_columns
 
 #: The log weight of a Gaussian with no prior. Finite, so that it can pass through a product.
@@ -91,15 +91,15 @@ class Scorer:
     def scores(self, points: Array) -> Array:
         """log(weight × density) of each Gaussian, less the constant (k/2) log 2π; (g, rows)."""
         if self.expands:
-            return times_columns(beside(self.coefficients, points), monomials(points))
-        return beside(self.peaks[:, None], points) - self.squared_distances(points) / 2
+            return times_columns(to_device(self.coefficients, points), monomials(points))
+        return to_device(self.peaks[:, None], points) - self.squared_distances(points) / 2
 
     def squared_distances(self, points: Array) -> Array:
         """Squared Mahalanobis distances to each Gaussian, (g, rows)."""
         xp = namespace(points)
         n_gaussians, k = self.white_means.shape
-        white = beside(self.whiteners.reshape(-1, k), points) @ points
-        white -= beside(self.white_means.reshape(-1, 1), points)
+        white = to_device(self.whiteners.reshape(-1, k), points) @ points
+        white -= to_device(self.white_means.reshape(-1, 1), points)
         white *= white
         return xp.sum(xp.reshape(white, (n_gaussians, k, -1)), axis=1)
 
@@ -180,7 +180,7 @@ class Scorer:
     def _summed_odds(self, scores: Array) -> Array:
         xp = namespace(scores)
         scores -= xp.max(scores, axis=0)
-        return beside(self.membership, scores) @ xp.exp(scores)
+        return to_device(self.membership, scores) @ xp.exp(scores)
 
 
 def _first_largest(scores: Array) -> Array:

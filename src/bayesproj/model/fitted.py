@@ -7,25 +7,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesproj.gaussians.classes import GaussianClasses, checked_priors
+from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
     Labels,
     as_matrix,
-    beside,
     column_names,
     is_dask,
     namespace,
     require_finite,
+    to_device,
     to_host,
 )
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.products import WIDEST, times_columns, unbuffered
 from bayesproj.runtime.threads import slices, thread_map
-from bayesproj.statistics.labels import show
 
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once
 _READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
@@ -96,7 +96,7 @@ class FittedModel:
         codes = self.predict_codes(X)
         if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
             return self.classes_.take(to_host(codes))
-        return namespace(codes).take(beside(self.classes_, codes), codes)
+        return namespace(codes).take(to_device(self.classes_, codes), codes)
 
     def predict_codes(self, X: Any) -> Array:
         """As `predict`, but each label's position in `classes_`."""
@@ -203,7 +203,7 @@ class FittedModel:
     def _points(self, X: Array) -> Array:
         xp = namespace(X)
         n_rows, n_features = X.shape
-        axes = beside(self.components_, X)
+        axes = to_device(self.components_, X)
         size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
         with np.errstate(invalid="ignore", over="ignore"):
             parts = [
@@ -213,7 +213,7 @@ class FittedModel:
             points = parts[0] if len(parts) == 1 else xp.concat(parts, axis=1)
             if xp is np:
                 points = np.ascontiguousarray(points)
-            points -= beside(self._origin, X)
+            points -= to_device(self._origin, X)
             # NaN, infinity and absurd values all reach this sum, which saves a pass over X.
             flat = xp.reshape(points, (-1,))
             sound = not xp.isdtype(X.dtype, "real floating") or xp.isfinite(flat @ flat)
@@ -238,19 +238,3 @@ class PriorChange(NamedTuple):
 
     model: FittedModel
     bound: float
-
-
-def priors_for(labels: Labels, priors: Any) -> Floats:
-    """Priors in the order of `labels`, from a sequence, a mapping by label, or "equal"."""
-    if isinstance(priors, str):
-        if priors != "equal":
-            raise ValueError(f'priors must be "equal" or one number for each class: {priors!r}.')
-        return np.full(len(labels), 1 / len(labels))
-    if hasattr(priors, "keys"):  # a mapping, or a pandas Series such as `value_counts` gives
-        priors = dict(priors)
-        if odd := set(priors) ^ set(labels.tolist()):
-            raise ValueError(
-                f"priors must name exactly the classes, but differ at {min(map(show, odd))}."
-            )
-        priors = [priors[label] for label in labels.tolist()]
-    return checked_priors(priors, len(labels))

@@ -8,7 +8,7 @@ import numpy as np
 from bayesproj.report.findings import Findings
 from bayesproj.report.verdict import beats, lda_size
 from bayesproj.runtime.wording import counted, percent
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.validation.evaluation import Confusion
 
 _DISAGREEMENT = 1.25  # a ratio of errors, beyond what the interval allows
 _NEGLIGIBLE = 0.01

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.baseline import fit_lda
+from bayesproj.validation.baseline import fit_lda
 
 
 def lda_beside(model: FittedModel, summary: Summary) -> FittedModel:

@@ -21,7 +21,7 @@ from bayesproj.report.style import (
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
-from bayesproj.tuning.evaluation import Confusion, confusion_of
+from bayesproj.validation.evaluation import Confusion, confusion_of
 
 MOST_NAMED = 40
 MOST_PAIRS = 6

@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
+from bayesproj.projection.fit import dimension_curve
+from bayesproj.projection.settings import Settings
 from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, model_of
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.tuning.fit import dimension_curve
-from bayesproj.tuning.settings import Settings
 
 _MOST_TICKS = 16
 

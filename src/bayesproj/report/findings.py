@@ -8,8 +8,8 @@ import numpy as np
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.statistics.dataset import Dataset, Loss
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.validation.evaluation import Confusion
 
 _SAME_PRIORS = 0.1  # in the sum of absolute differences
 
@@ -39,7 +39,7 @@ class Findings:
     lda: Confusion | None = None
     scored_on: str = ""
     curve: tuple[CurvePoint, ...] = ()
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     trained: bool = True
     class_map: Indices | None = None

@@ -19,9 +19,9 @@ from bayesproj.report.pictures import draw_all, map_address, photo_address
 from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
 from bayesproj.report.style import MUTED, class_marker, short
 from bayesproj.runtime.colours import class_colour
-from bayesproj.runtime.wording import counted, describe_loss, percent, plain
-from bayesproj.statistics.dataset import Loss
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
+from bayesproj.statistics.dataset import Skipped
+from bayesproj.validation.evaluation import Confusion
 
 _MOST = {
     "axes": MOST_AXES,
@@ -121,14 +121,14 @@ def _class_rows(
         yield ClassRow(key, cells[at], recall[at], precision[at], size, groups)
 
 
-def _skipped(losses: Iterable[Loss]) -> Iterator[tuple[str, list[Loss]]]:
+def _skipped(losses: Iterable[Skipped]) -> Iterator[tuple[str, list[Skipped]]]:
     """A sentence for each cause, with the losses of single classes that it adds up."""
-    by_cause: dict[tuple[str, str], list[Loss]] = {}
+    by_cause: dict[tuple[str, str], list[Skipped]] = {}
     for loss in losses:
         by_cause.setdefault((loss.unit, loss.cause), []).append(loss)
     for (unit, cause), parts in by_cause.items():
-        total = Loss(sum(part.count for part in parts), unit, cause)
-        yield describe_loss(total), [part for part in parts if part.label is not None]
+        total = Skipped(sum(part.count for part in parts), unit, cause)
+        yield describe_skipped(total), [part for part in parts if part.label is not None]
 
 
 def _map(findings: Findings) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bayesproj.report.findings import Findings
 from bayesproj.runtime.wording import counted, percent
-from bayesproj.tuning.evaluation import Confusion
+from bayesproj.validation.evaluation import Confusion
 
 
 class Score(NamedTuple):

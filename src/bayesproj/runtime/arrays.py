@@ -39,7 +39,7 @@ def namespace(array: Array) -> Any:
     return array_namespace(array)
 
 
-def beside(values: NDArray[Any], array: Array) -> Array:
+def to_device(values: NDArray[Any], array: Array) -> Array:
     """`values` in the library and on the device of `array`."""
     if isinstance(array, np.ndarray):
         return values
@@ -65,7 +65,7 @@ def to_host(values: Any) -> NDArray[Any]:
 def take_rows(X: Array, rows: Indices) -> Array:
     """A copy of the given rows, read in whichever order is kind to the cache."""
     if not isinstance(X, np.ndarray):
-        return namespace(X).take(X, beside(rows, X), axis=0)
+        return namespace(X).take(X, to_device(rows, X), axis=0)
     if X.flags.c_contiguous:
         return X.take(rows, axis=0)
     if X.strides[0] != X.itemsize:

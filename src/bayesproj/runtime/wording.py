@@ -40,7 +40,7 @@ def counted(count: float, unit: str) -> str:
     return f"{count:,.10g} {unit if count == 1 else plural}"
 
 
-def describe_loss(loss: Any, fate: str = "skipped") -> str:
-    """A `Loss` as a sentence."""
+def describe_skipped(loss: Any, fate: str = "skipped") -> str:
+    """A `Skipped` as a sentence."""
     of_class = "" if loss.label is None else f" of class '{loss.label}'"
     return f"{counted(loss.count, loss.unit)}{of_class} {fate}: {loss.cause.rstrip('.')}."

@@ -13,10 +13,10 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
         "or pip install rasterio pyogrio shapely"
     )
 
-from bayesproj.scenes.arrays import QuickLook, predict, quick_look, transform
-from bayesproj.scenes.maps import MapCounts, write_axes, write_map
-from bayesproj.scenes.scene import Scene, open_scene
-from bayesproj.scenes.training import TrainingPixels, fit, training_pixels
+from bayesproj.scenes.labels.training import TrainingPixels, fit, training_pixels
+from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
+from bayesproj.scenes.mapping.maps import MapCounts, write_axes, write_map
+from bayesproj.scenes.reading.scene import Scene, open_scene
 
 __all__ = [
     "MapCounts",

@@ -21,9 +21,12 @@ def best_basins(
     function: Objective, starts: list[Floats], finalists: int, max_steps: int = 300
 ) -> list[Descent]:
     """The distinct optima that the most promising starts lead to, best first."""
-    heats = distinct([descend(function, start, 1e-5, _FIRST_STEPS) for start in starts])
+    warm_ups = distinct([descend(function, start, 1e-5, _FIRST_STEPS) for start in starts])
     return distinct(
-        [descend(function, orthonormal(heat.point), 1e-10, max_steps) for heat in heats[:finalists]]
+        [
+            descend(function, orthonormal(warm_up.point), 1e-10, max_steps)
+            for warm_up in warm_ups[:finalists]
+        ]
     )
 
 

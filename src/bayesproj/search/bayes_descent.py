@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import closest_pairs, log_pair_bounds, rival_pairs
-from bayesproj.criteria.chain import Criterion, Slopes, objective
+from bayesproj.criteria.chain import Criterion, Gradients, objective
 from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.error import white_error
 from bayesproj.criteria.line import line_error
@@ -135,7 +135,7 @@ def _on_pair_errors(
     return found._replace(value=float(np.log(max(after.value, 1e-300))))
 
 
-def in_logs(slopes: Slopes) -> Slopes:
+def in_logs(gradients: Gradients) -> Gradients:
     """The log of a criterion, on which a descent's tolerance is relative."""
-    value = max(slopes.value, 1e-300)
-    return Slopes(float(np.log(value)), slopes.means / value, slopes.covariances / value)
+    value = max(gradients.value, 1e-300)
+    return Gradients(float(np.log(value)), gradients.means / value, gradients.covariances / value)

@@ -116,8 +116,8 @@ def _least_sampled_error(
     # on a plateau that only a pair's own optimum leads off.
     starts = [*optima[: 1 + count // 2], fisher, *pair_starts(white, optima[0], 1 + count, "bayes")]
     # Sampled points turn with the basis, so only a canonical one gives the same path in any units.
-    heats = [descend_error(white, canonical(white, start), QUICK, rng) for start in starts]
-    found = _lowest(white, heats, 5 * _RTOL, rng)
+    warm_ups = [descend_error(white, canonical(white, start), QUICK, rng) for start in starts]
+    found = _lowest(white, warm_ups, 5 * _RTOL, rng)
     found = descend_error(white, canonical(white, found.point), _THOROUGH, rng)
     if suits_plane(projected, _RTOL / 2):
         function = objective(white, lambda plane: in_logs(plane_error(plane, 5 * _RTOL)[0]))

@@ -55,8 +55,8 @@ def _on_sampled_pairs(
         found = measured(descend(function, orthonormal(last.point), 1e-4, _SAMPLED_STEPS))
         return found if found[0].value < last.value else (last, logs)
 
-    heats = (improved(*measured(Descent(start, np.inf, 0, "converged"))) for start in starts)
-    best, logs = min(heats, key=lambda heat: heat[0].value)
+    warm_ups = (improved(*measured(Descent(start, np.inf, 0, "converged"))) for start in starts)
+    best, logs = min(warm_ups, key=lambda warm_up: warm_up[0].value)
     for _ in range(_SAMPLED_ROUNDS):
         before, (best, logs) = best.value, improved(best, logs)
         if before - best.value < _SAMPLED_GAIN:

@@ -7,10 +7,10 @@ import numpy as np
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
-    beside,
     namespace,
     require_finite,
     take_rows,
+    to_device,
     to_host,
 )
 from bayesproj.runtime.products import unbuffered
@@ -83,7 +83,7 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
     xp, device = namespace(rows.X), rows.X.device
     n_classes, n_features = shifts.shape
     dot = np.dot if xp is np else xp.matmul  # `@` holds the interpreter's lock for a small result
-    centres = beside(shifts, rows.X)
+    centres = to_device(shifts, rows.X)
     first = xp.zeros((n_classes, n_features), dtype=xp.float64, device=device)
     second = xp.zeros((n_classes, n_features, n_features), dtype=xp.float64, device=device)
     minimum, maximum = np.full(n_features, np.inf), np.full(n_features, -np.inf)
@@ -105,7 +105,7 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
             codes, np.arange(n_classes, dtype=codes.dtype), "right", order
         ).tolist()
         X = take_rows(X, order)
-        scales = beside(roots if rows.weights is None else roots[order], X)
+        scales = to_device(roots if rows.weights is None else roots[order], X)
         for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
             if start < end:
                 centred = _centred(X[start:end, :], centres[code, :])

@@ -7,7 +7,7 @@ from bayesproj.statistics.summary import Summary
 
 
 @dataclass(frozen=True)
-class Loss:
+class Skipped:
     """Rows, pixels or shapes that were left out: how many of what, why, and of which class."""
 
     count: int
@@ -38,5 +38,5 @@ class Dataset:
     grouping: str | None = None
     group_counts: dict[Any, int] = field(default_factory=dict)
     equal_priors: bool = False
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, take_rows
+from bayesproj.runtime.quoting import listing
 from bayesproj.tables import formats
 from bayesproj.tables.cells import as_cells
 from bayesproj.tables.columns import Roles, expected_names, match_by_name, match_features
@@ -25,7 +26,6 @@ from bayesproj.tables.survey import (
     earlier_results,
 )
 from bayesproj.tables.table import Dialect, is_text
-from bayesproj.tables.wording import listing
 from bayesproj.tables.writing import check_format, write_table
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.labels import check_learnable
 from bayesproj.tables.numbers import TRUTHS
 from bayesproj.tables.table import is_text, tidy
-from bayesproj.tables.wording import listing, quote
 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MANY_CLASSES = 20

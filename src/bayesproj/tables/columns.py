@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.quoting import listing, not_found, quote
 from bayesproj.tables.classes import ClassMatcher
 from bayesproj.tables.header import is_number
 from bayesproj.tables.names import match_names
 from bayesproj.tables.survey import EMPTY, non_features, present
 from bayesproj.tables.table import UNNAMED, Table
-from bayesproj.tables.wording import listing, not_found, quote
 
 _WAVELENGTH = re.compile(r"(\d+(?:\.\d+)?)\s*(nm)?")
 _OPTICAL_NANOMETRES = (300, 2600)

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from bayesproj.runtime.quoting import quote
 from bayesproj.tables.cells import text_bytes
 from bayesproj.tables.formats import is_gzipped
 from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
 from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming, wrong_encoding
-from bayesproj.tables.wording import quote
 
 MAX_LINE = 2**23
 _SEPARATORS = "\t;|, "  # of those that fit equally well, the first is least likely by chance

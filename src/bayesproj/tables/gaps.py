@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.statistics.dataset import Loss
-from bayesproj.tables.wording import quote
+from bayesproj.runtime.quoting import quote
+from bayesproj.statistics.dataset import Skipped
 
 _MOST_NAMED = 3
 #: GIS exports write float32's limit, or float64's, for nodata. Past 1e150, squares overflow.
@@ -48,5 +48,5 @@ class Gaps:
         return f"an empty or missing value in {named}" + (f" or {others:,} more" if others else "")
 
     @property
-    def losses(self) -> tuple[Loss, ...]:
-        return (Loss(self._rows, "row", self.cause),) if self._rows else ()
+    def losses(self) -> tuple[Skipped, ...]:
+        return (Skipped(self._rows, "row", self.cause),) if self._rows else ()

@@ -11,7 +11,8 @@ import pyarrow as pa
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, Indices, Mask, take_rows
 from bayesproj.runtime.limits import check_class_count
-from bayesproj.statistics.dataset import Dataset, Loss
+from bayesproj.runtime.quoting import listing, quote
+from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
@@ -23,7 +24,6 @@ from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
 from bayesproj.tables.survey import check_not_totals, present
 from bayesproj.tables.table import Batch, Dialect, Table, blaming
-from bayesproj.tables.wording import listing, quote
 
 _ROWS_TO_TELL = 3  # with fewer to a class, a feature may well be constant in each by chance
 
@@ -61,8 +61,8 @@ class LabelledRows:
         self._groups: dict[Any, set[str]] = {}
 
     @property
-    def losses(self) -> tuple[Loss, ...]:
-        unlabelled = (Loss(self._unlabelled, "row", "no label"),) if self._unlabelled else ()
+    def losses(self) -> tuple[Skipped, ...]:
+        unlabelled = (Skipped(self._unlabelled, "row", "no label"),) if self._unlabelled else ()
         return unlabelled + self._gaps.losses
 
     @property

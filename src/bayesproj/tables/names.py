@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from bayesproj.tables.wording import not_found
+from bayesproj.runtime.quoting import not_found
 
 
 def match_names(lists: Iterable[str], names: Sequence[str], flag: str) -> list[str]:

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.threads import slices
 from bayesproj.tables.cells import as_floats, end_to_end, text_bytes
 from bayesproj.tables.table import Batch, Table, blaming, is_text
-from bayesproj.tables.wording import quote
 
 #: In lower case. Among labels these are text like any other.
 MISSING = frozenset(

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesproj.model.record import Features
 from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.wording import counted
-from bayesproj.tables.wording import quote
 
 _REACH = 5  # times a feature's range in training, beyond either end of it
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.quoting import quote
 from bayesproj.tables.numbers import MISSING, NumberReader, is_numeric
 from bayesproj.tables.table import UNNAMED, Batch, Table, is_text
-from bayesproj.tables.wording import quote
 
 PREDICTED, CONFIDENCE, PROBABILITY = "predicted", "confidence", "probability_"
 #: Put before the name of a column that a new one would displace.

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.tables.wording import quote
+from bayesproj.runtime.quoting import quote
 
 BATCH_CELLS = 2**21
 #: How a column with an empty header is named; pandas writes the same into files.

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from bayesproj.runtime.quoting import listing, quote
 from bayesproj.tables.header import SEARCHED_ROWS, find_header
 from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming
-from bayesproj.tables.wording import listing, quote
 
 MAX_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2 * 2**30

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayesproj.runtime.files import atomic_output
+from bayesproj.runtime.quoting import quote
 from bayesproj.tables import formats
 from bayesproj.tables.table import UNNAMED, is_text
-from bayesproj.tables.wording import quote
 
 _FORMULA = r"^(\s*[=@]|\s*[-+]\s*\S|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$"

@@ -1,0 +1,1 @@
+"""Questions about labelled rows: which classes separate, and what is amiss."""

@@ -1,0 +1,99 @@
+"""What is amiss with labelled rows, before anything is fitted to them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesproj.diagnostics.redundancy import (
+    MOST_COMBINED,
+    Redundant,
+    redundant_columns,
+    seeks_combinations,
+)
+from bayesproj.runtime.wording import counted
+from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.labels import encode
+
+#: With fewer rows, a class's accuracy is uncertain by more than about 15 points.
+FEWEST_ROWS = 30
+#: With fewer groups, training or testing rests on a single one.
+FEWEST_GROUPS = 3
+
+
+@dataclass(frozen=True)
+class ClassCheck:
+    """One class: its rows, its groups if there are any, and why it can't be trusted, if so."""
+
+    label: Any
+    rows: int
+    groups: int | None
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`notes` say what could not be checked, or what holds of the whole, each in a sentence."""
+
+    classes: tuple[ClassCheck, ...]
+    redundant: tuple[Redundant, ...]
+    notes: tuple[str, ...]
+
+
+def inspect_dataset(dataset: Dataset) -> Inspection:
+    summary = dataset.summary
+    redundant = redundant_columns(summary)
+    n_varying = summary.n_features - sum(found.kind == "constant" for found in redundant)
+    n_useful = summary.n_features - len(redundant)
+    groups = _group_counts(dataset)
+    checks = {
+        label: ClassCheck(
+            label, rows, groups.get(label), _doubts(dataset, rows, groups.get(label), n_useful)
+        )
+        for label, rows in zip(summary.labels.tolist(), summary.class_rows.tolist(), strict=True)
+    }
+    # A class that lost every row is the one that the user most needs to hear of.
+    for loss in dataset.losses:
+        if loss.label is not None and loss.label not in checks:
+            checks[loss.label] = ClassCheck(loss.label, 0, None, _doubts(dataset, 0, None, 0))
+    notes = []
+    if np.count_nonzero(summary.class_rows) < 2:
+        notes.append("There is 1 class, and a fit needs at least 2.")
+    if not seeks_combinations(summary.class_rows.sum(), n_varying):
+        notes.append(
+            f"Combinations of features were not looked for: that needs more {dataset.unit}s than "
+            f"features, and at most {MOST_COMBINED:,} features."
+        )
+    return Inspection(tuple(checks.values()), tuple(redundant), tuple(notes))
+
+
+def _group_counts(dataset: Dataset) -> dict[Any, int]:
+    sample = dataset.summary.sample
+    if dataset.group_counts or sample.groups is None:
+        return dataset.group_counts
+    m = len(sample.labels)
+    cells = np.unique(encode(sample.groups, "groups")[1] * m + sample.codes)
+    counts = np.bincount(cells % m, minlength=m)
+    return dict(zip(sample.labels.tolist(), counts.tolist(), strict=True))
+
+
+def _doubts(dataset: Dataset, rows: int, groups: int | None, n_features: int) -> tuple[str, ...]:
+    unit = dataset.unit
+    if rows == 0:
+        return (f"no {unit}s are left",)
+    if rows == 1:
+        return (f"1 {unit}: it borrows the pooled covariance, and can't be tested",)
+    doubts = []
+    if rows < FEWEST_ROWS:
+        doubts.append(f"under {FEWEST_ROWS} {unit}s: its accuracy is a rough guess")
+    if rows <= n_features:
+        doubts.append(f"too few {unit}s for a covariance of {counted(n_features, 'feature')}")
+    if groups is not None and groups < FEWEST_GROUPS:
+        fate = "it can't be tested" if groups == 1 else "each test rests on a single one"
+        doubts.append(f"{counted(groups, group_noun(dataset))}: {fate}")
+    return tuple(doubts)
+
+
+def group_noun(dataset: Dataset) -> str:
+    """What to count groups as. A table's `grouping` is a column's name, which has no plural."""
+    return dataset.grouping if dataset.unit == "pixel" and dataset.grouping else "group"

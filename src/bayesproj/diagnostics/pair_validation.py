@@ -1,0 +1,109 @@
+"""The cross-validated error of every pair of classes, each taken alone and at equal priors.
+
+Several classifiers, linear and quadratic, are fitted in each fold. For each pair, a fold is scored
+by those that did best in the other folds, so that the choice does not flatter the result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.diagnostics.pair_classifiers import panel_scores
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.threads import thread_map
+from bayesproj.statistics.labels import encode
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.validation.splits import Split, make_splits
+
+#: Classifiers within so many standard errors of the best share a pair; picking one adds noise.
+_AS_GOOD = 1.5
+#: Few rows are split in several ways, since the luck of one split would show.
+_ROWS_WORTH_REPEATING, _MOST_REPEATS = 1_000, 3
+
+
+class HeldOutPairs(NamedTuple):
+    """Each (m, m) and symmetric; NaN where a class has one row or one group.
+
+    `chance_spread` is the standard error that two identical classes of these sizes would show.
+    """
+
+    error: Floats
+    standard_error: Floats
+    chance_spread: Floats
+
+
+def held_out_pairs(summary: Summary) -> HeldOutPairs:
+    sample, m = summary.sample, len(summary.labels)
+    repeats = min(max(_ROWS_WORTH_REPEATING // max(sample.X.shape), 1), _MOST_REPEATS)
+    wrong, times = np.zeros((m, len(sample)), np.float32), np.zeros(len(sample))
+    for salt in range(repeats):
+        splits = make_splits(summary, salt=salt)
+        folds = thread_map(lambda split: _mistakes(summary, split), splits)
+        by_fold = [
+            _by_class(marks, sample.codes[test], sample.frequencies[test])
+            for marks, (_, test) in zip(folds, splits, strict=True)
+        ]
+        everywhere = sum(by_fold)
+        for marks, own, (_, test) in zip(folds, by_fold, splits, strict=True):
+            shares = _shares_of_the_best((everywhere - own) / 2, sample)
+            for share, mark in zip(shares, marks, strict=True):
+                wrong[:, test] += share[:, sample.codes[test]] * mark / 2
+            times[test] += 1
+    return _summarised(wrong / np.maximum(times, 1), sample, sample.frequencies * (times > 0))
+
+
+def _shares_of_the_best(mistakes: Floats, sample: Rows) -> Floats:
+    """Equal shares, (classifiers, m, m), for those that are as good as the best on each pair."""
+    totals, sizes = sample.class_counts(), np.maximum(sample.class_sizes(), 1)
+    rates = mistakes / np.where(totals > 0, totals, 1)
+    errors = (rates + rates.mT) / 2
+    least = errors.min(axis=0)
+    spread = np.sqrt(np.abs(least * (1 - least)) * (1 / sizes + 1 / sizes[:, None])) / 2
+    good = errors <= least + _AS_GOOD * spread + 1e-9
+    return np.asarray(good / good.sum(axis=0))
+
+
+def _mistakes(summary: Summary, split: Split) -> NDArray[np.uint8]:
+    """(classifiers, m, test rows): 2 where a class beats the row's own, and 1 where it ties."""
+    training, test = summary.sample.take(split.train), summary.sample.take(split.test)
+    low, high = summary.feature_range
+    marks = []
+    for scores in panel_scores(training, high - low, test):
+        own = scores[test.codes, np.arange(len(test))]
+        margin = 1e-9 * (1 + np.abs(own))
+        marks.append((scores > own + margin).astype(np.uint8) + (scores >= own - margin))
+    return np.array(marks)
+
+
+def _by_class(values: NDArray[np.uint8], codes: Indices, weights: Floats) -> Floats:
+    """From (classifiers, m, rows) to (classifiers, m, m), by summing each class's rows."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-2]))
+    for code in np.unique(codes):
+        members = np.flatnonzero(codes == code)
+        sums[..., code] = values[..., members] @ weights[members]
+    return sums
+
+
+def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
+    """From each row's mistakes against each class, (m, rows), to figures for each pair."""
+    m = len(wrong)
+    rates, variances, chance = np.full((3, m, m), np.nan)
+    groups = None if sample.groups is None else encode(sample.groups, "groups")[1]
+    for code in np.unique(sample.codes[weights > 0]):
+        members = np.flatnonzero((sample.codes == code) & (weights > 0))
+        shares = weights[members] / weights[members].sum()
+        size = 1 / (shares @ shares)
+        rates[code] = wrong[:, members] @ shares
+        smoothed = (rates[code] * size + 0.5) / (size + 1)  # no mistakes is not no uncertainty
+        variances[code], chance[code] = smoothed * (1 - smoothed) / size, 0.25 / size
+        if groups is not None:
+            distinct, numbers = encode(groups[members])
+            totals = np.zeros((len(distinct), m))
+            np.add.at(totals, numbers, (wrong[:, members].T - rates[code]) * shares[:, None])
+            clustered = (totals**2).sum(axis=0) * len(distinct) / max(len(distinct) - 1, 1)
+            variances[code] = np.maximum(variances[code], clustered)
+    return HeldOutPairs(
+        (rates + rates.T) / 2, np.sqrt(variances + variances.T) / 2, np.sqrt(chance + chance.T) / 2
+    )

@@ -1,0 +1,145 @@
+"""Which classes can be told apart: the classic measures, and an error that can be believed."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs
+from bayesproj.diagnostics.stand_in_rows import stand_in_rows
+from bayesproj.diagnostics.textbook import textbook_measures
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.statistics.labels import check_learnable
+from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+
+MAX_COMPARED_CLASSES = 500
+UNTESTED = "untested"
+#: The verdict on errors below each bound.
+_GRADES = ((0.05, "well separable"), (0.15, "moderately separable"), (0.4, "poorly separable"))
+#: An error must lie this many standard errors below a half to be told from luck. Folds share
+#: their training rows, so cross-validated errors scatter more than the usual two allow for.
+_BEYOND_CHANCE = 3.0
+#: An error that luck could explain is "not separable" from here up, and inconclusive below.
+_NEAR_CHANCE = 0.3
+
+
+class ClassPair(NamedTuple):
+    """How well two classes separate. A value that does not exist is NaN.
+
+    Attributes
+    ----------
+    class_a, class_b : their labels
+    held_out_error : the cross-validated error of the two alone, at equal priors, so that 0.5 is
+        guessing. NaN if one has a single row or a single group.
+    standard_error : of that error, allowing for groups
+    verdict : "well separable" (under 5%), "moderately separable" (under 15%), "poorly separable"
+        (under 40%), "not separable", "too few samples to tell" or "untested"
+    bhattacharyya : B, the sum of `mean_part` and `covariance_part`. This and the rest take the
+        sample covariances for the truth, and are NaN if one is singular.
+    jeffries_matusita : 2 (1 − exp(−B)), on the scale from 0 to 2
+    transformed_divergence : 2 (1 − exp(−D / 8)), from 0 to 2, with D the symmetric KL divergence
+    bayes_error : the exact error of the two Gaussians, at equal priors
+    """
+
+    class_a: Any
+    class_b: Any
+    held_out_error: float
+    standard_error: float
+    verdict: str
+    bhattacharyya: float
+    mean_part: float
+    covariance_part: float
+    jeffries_matusita: float
+    transformed_divergence: float
+    bayes_error: float
+
+
+def separability(
+    X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None, random_state: int = 0
+) -> list[ClassPair]:
+    """One record for each pair of classes, the worst first; `pandas.DataFrame` accepts the list.
+
+    Parameters
+    ----------
+    X : (rows, n) array or data frame, `ClassStatistics` or `GaussianClasses`
+        Statistics are validated on Gaussian rows drawn to match them exactly. Gaussian classes
+        are taken as the truth, so their `held_out_error` is their `bayes_error`.
+    y : (rows,) labels; only with rows
+    sample_weight : (rows,) frequencies
+    groups : (rows,) the field, speaker or patient of each row; a group is held out whole
+    random_state : seeds the folds
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> worst = separability(*load_iris(return_X_y=True))[0]
+    >>> worst.class_a, worst.class_b, round(worst.jeffries_matusita, 2)
+    (1, 2, 1.72)
+    """
+    if not isinstance(X, ClassStatistics | GaussianClasses):
+        if y is None:
+            raise ValueError("rows need their labels: call separability(X, y).")
+        rows = Rows.checked(X, y, sample_weight, groups)
+        return class_pairs(Summary.of(rows, seed=random_state))
+    if not (y is None and sample_weight is None and groups is None):
+        raise ValueError(f"y, sample_weight and groups go with rows, not with {type(X).__name__}.")
+    if isinstance(X, GaussianClasses) and len(X.means) > X.n_classes:
+        raise ValueError("separability needs one Gaussian for each class, but some have several.")
+    return class_pairs(X, random_state)
+
+
+def class_pairs(
+    source: Summary | ClassStatistics | GaussianClasses, seed: int = 0
+) -> list[ClassPair]:
+    """The table. A summary brings its own seed."""
+    if isinstance(source, GaussianClasses):
+        labels = present = np.arange(source.n_classes)
+    else:
+        labels, present = source.labels, np.flatnonzero(source.counts)
+        check_learnable(labels, source.sizes)
+    _check_count(len(labels))
+    with single_threaded_blas():
+        textbook = textbook_measures(source)
+        if isinstance(source, GaussianClasses):
+            certain = np.zeros_like(textbook.bayes_error)
+            held_out = HeldOutPairs(textbook.bayes_error, certain, certain)
+        elif isinstance(source, ClassStatistics):
+            held_out = held_out_pairs(Summary.of(stand_in_rows(source, seed), seed=seed))
+        else:
+            held_out = held_out_pairs(source)
+    first, second = (present[side] for side in np.triu_indices(len(present), 1))
+    distances = textbook.bhattacharyya[first, second]
+    order = np.lexsort((distances, -held_out.error[first, second].round(9)))  # NaN sorts last
+    first, second = first[order], second[order]
+    errors, spreads, chance = (values[first, second].tolist() for values in held_out)
+    return list(
+        map(
+            ClassPair,
+            labels[first].tolist(),
+            labels[second].tolist(),
+            errors,
+            spreads,
+            map(_verdict, errors, spreads, chance),
+            *(values[first, second].tolist() for values in textbook),
+        )
+    )
+
+
+def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
+    if error != error:
+        return UNTESTED
+    if error + _BEYOND_CHANCE * max(standard_error, chance_spread) >= 0.5:
+        return "not separable" if error >= _NEAR_CHANCE else "too few samples to tell"
+    return next((words for bound, words in _GRADES if error < bound), "not separable")
+
+
+def _check_count(n_classes: int) -> None:
+    if n_classes < 2:
+        raise ValueError("there is only 1 class; at least 2 are needed.")
+    if n_classes > MAX_COMPARED_CLASSES:
+        raise ValueError(
+            f"there are {n_classes:,} classes, and the limit for a table of every pair is "
+            f"{MAX_COMPARED_CLASSES}. Compare some of them at a time."
+        )

@@ -1,0 +1,1 @@
+"""From polygons, points and label rasters to labelled pixels."""

@@ -1,0 +1,107 @@
+"""A scene held as an array of shape (rows, columns, bands): in memory, .npy or .mat."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.scenes.reading.bands import Band
+from bayesproj.scenes.reading.grid import Grid, Window
+
+_MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
+
+
+class Cube:
+    """Serves an array as `RasterFile` serves a file. A masked array's mask marks nodata."""
+
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, array: Any, number: int = 0, path: str | None = None) -> None:
+        self.path = path or "the array"
+        self.files = () if path is None else (Path(path),)
+        values = np.asarray(array)
+        if values.ndim not in (2, 3) or not values.size or values.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{self.path} must hold real numbers in the shape (rows, columns, bands), but "
+                f"holds {values.dtype} in the shape {values.shape}."
+            )
+        self._values = np.atleast_3d(values)
+        self._offset = array.offset if path and isinstance(array, np.memmap) else None
+        self._mask = np.atleast_3d(array.mask) if np.ma.is_masked(array) else None
+        height, width, count = self._values.shape
+        self.grid = Grid(height, width)
+        by_column = abs(values.strides[0]) < abs(values.strides[1])
+        self.block = (height, 1) if by_column else (1, width)
+        self.bands = [Band(number, index, values.dtype) for index in range(count)]
+
+    def open(self) -> None:
+        """An array needs no handle."""
+
+    def read(self, handle: None, indices: Sequence[int], window: Window) -> NDArray[Any]:
+        """A view where the bands are consecutive, and otherwise a copy."""
+        values = self._values
+        if self._offset is not None:  # a fresh mapping, so that pages once read are let go
+            order: Literal["C", "F"] = "C" if values.flags.c_contiguous else "F"
+            mapping = np.memmap(self.path, values.dtype, "r", self._offset, values.shape, order)
+            values = np.asarray(mapping)
+        if list(indices) == list(range(indices[0], indices[-1] + 1)):
+            return values[*window, indices[0] : indices[-1] + 1]
+        return values[*window, indices]
+
+    def hidden(self, handle: None, window: Window) -> Any:
+        return None if self._mask is None else self._mask[window].any(axis=2)
+
+
+def is_cube_file(path: str) -> bool:
+    return Path(_split_variable(path)[0]).suffix.lower() in (".npy", ".mat")
+
+
+def load_cube(path: str, number: int = 0, dimensions: int = 3) -> Cube:
+    """Map a .npy file, or load the variable of a .mat file that has this many dimensions.
+
+    "scene.mat:name" picks one of several variables.
+    """
+    path, variable = _split_variable(path)
+    if path.lower().endswith(".mat"):
+        return Cube(_load_matlab(path, variable, dimensions), number, path)
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise OSError(f"{path} is truncated, or is not a NumPy array of numbers.") from error
+    return Cube(array, number, path)
+
+
+def _split_variable(path: str) -> tuple[str, str | None]:
+    file, _, variable = path.rpartition(":")
+    return (file, variable) if file.lower().endswith(".mat") else (path, None)
+
+
+def _load_matlab(path: str, variable: str | None, dimensions: int) -> Any:
+    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import MatReadError
+
+    file: Any
+    with Path(path).open("rb") as file:
+        try:
+            images = {
+                name: len(shape)
+                for name, shape, kind in whosmat(file)
+                if kind.startswith(_MATLAB_NUMBERS) and min(shape[:2]) > 1
+            }
+            fitting = [name for name in images if images[name] == dimensions] or list(images)
+            if variable is None and len(fitting) == 1:
+                variable = fitting[0]
+            if variable is not None and variable in images:
+                return loadmat(file, variable_names=[variable])[variable]
+        except NotImplementedError:
+            raise ValueError(
+                f"{path} is a MATLAB 7.3 file, which can't be read. Save it with save(..., '-v7')."
+            ) from None
+        except (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
+            raise OSError(f"{path} is truncated, or is not a MATLAB file: {error}.") from None
+    if not images:
+        raise ValueError(f"{path} holds no image: no variable has rows and columns of numbers.")
+    raise ValueError(f"{path} holds {', '.join(images)}. Pick one, as in {path}:{fitting[0]}.")

@@ -1,1 +1,0 @@
-"""Validation: the choices that it makes for a fit, and the held-out figures."""

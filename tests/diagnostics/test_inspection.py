@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayesproj import ClassStatistics
+from bayesproj.diagnostics.inspection import inspect_dataset
+from bayesproj.diagnostics.redundancy import redundant_columns
+from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+
+
+def summarise(X, y=None, groups=None):
+    return Summary.of(Rows.checked(X, np.arange(len(X)) % 2 if y is None else y, groups=groups))
+
+
+@given(st.integers(0, 10**6))
+def test_constants_copies_and_combinations_are_found_in_any_unit(seed):
+    rng = np.random.default_rng(seed)
+    a, b, c, d = rng.normal(size=(4, 40))
+    y = np.arange(40) % 2
+    X = np.column_stack([a, np.full(40, 0.1), b, 7 - 2 * a, c, a + c, y, a + 1e-3 * d])
+    X *= 10.0 ** rng.uniform(-8, 8, 8)
+    expected = [(1, "constant", ()), (3, "copy", (0,)), (5, "combination", (0, 4))]
+    assert redundant_columns(summarise(X)) == expected
+    assert redundant_columns(ClassStatistics.from_data(X, y)) == expected
+
+
+def test_shares_that_sum_to_one_in_float32():
+    X = np.random.default_rng(0).dirichlet(np.ones(4), 100).astype(np.float32)
+    assert redundant_columns(summarise(X)) == [(3, "combination", (0, 1, 2))]
+
+
+@pytest.mark.parametrize("n_features", [30, 20_000])
+def test_wide_data_is_searched_for_copies_only(n_features):
+    X = np.random.default_rng(0).normal(size=(30, n_features))
+    X[:, 5], X[:, 20], X[:, 29] = X[:, 2], 1 - X[:, 2], X[:, 11] * 1e6
+    found = inspect_dataset(Dataset(summarise(X)))
+    assert found.redundant == ((5, "copy", (2,)), (20, "copy", (2,)), (29, "copy", (11,)))
+    assert "not looked for" in found.notes[0]
+
+
+def test_each_reason_to_doubt_a_class():
+    sizes = {"fine": 60, "few": 20, "flat": 4, "lone": 1, "local": 60}
+    y = np.repeat(list(sizes), list(sizes.values()))
+    groups = np.where(y == "local", -1, np.arange(len(y)))
+    X = np.random.default_rng(0).normal(size=(len(y), 4))
+    lost = Skipped(9, "row", "an empty cell", "gone")
+    found = inspect_dataset(Dataset(summarise(X, y, groups), grouping="site", losses=(lost,)))
+    doubts = {check.label: "; ".join(check.doubts) for check in found.classes}
+    assert doubts["fine"] == ""
+    assert "under 30 rows" in doubts["few"] and "covariance" not in doubts["few"]
+    assert "covariance of 4 features" in doubts["flat"]
+    assert "borrows" in doubts["lone"]
+    assert doubts["local"] == "1 group: it can't be tested"
+    assert doubts["gone"] == "no rows are left"
+
+
+def test_one_class_of_constants_is_described_rather_than_refused():
+    found = inspect_dataset(Dataset(summarise(np.ones((5, 2)), np.zeros(5))))
+    assert [item.kind for item in found.redundant] == ["constant"] * 2
+    assert "1 class" in found.notes[0]
