@@ -21,6 +21,10 @@ class Settings:
     pooling: float | Auto = "auto"
     ridge: float | Auto = "auto"
     refinement: int | Auto = "auto"
+    costs: Any = None
+    warp: bool | Auto = False
+    #: Whether the axes are the aim. If not, only the error is, and "auto" takes a generous number.
+    linear: bool = True
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -40,12 +44,21 @@ class Settings:
                 'solver="perturbation" is for. Use solver="auto".'
             )
 
+        if self.warp not in (True, False, "auto"):
+            raise ValueError(f'warp must be "auto", True or False, not {self.warp!r}.')
+
+    @staticmethod
+    def classifier(**options: Any) -> "Settings":
+        """The defaults of `BayesClassifier`, overridden by the options."""
+        defaults: dict[str, Any] = {"n_subclasses": "auto", "warp": "auto", "linear": False}
+        return Settings(**defaults | options)
+
     @staticmethod
     def of(estimator: Any) -> "Settings":
-        """From an estimator's parameters of the same names."""
-        return Settings(
-            **{field.name: getattr(estimator, field.name) for field in fields(Settings)}
-        )
+        """From an estimator's parameters of the same names. One with `warp` is a classifier."""
+        names = (field.name for field in fields(Settings))
+        options = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+        return Settings.classifier(**options) if "warp" in options else Settings(**options)
 
     @property
     def validates(self) -> bool:
