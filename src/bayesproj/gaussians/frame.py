@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.gaussians.shrinkage import pooled_covariance, ridge_variances
+from bayesproj.gaussians.residuals import class_residuals
+from bayesproj.gaussians.shrinkage import pool_shares, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import check_covariance_size
 from bayesproj.statistics.moments import ClassStatistics
@@ -51,24 +52,11 @@ class Frame:
     def of_rows(rows: Rows, spans: Floats, most: int) -> "Frame":
         """As `of_statistics`, but with no matrix larger than the lesser of rows² and n²."""
         check_covariance_size(4, min(rows.X.shape))
-        counts, sizes = rows.class_counts(), rows.class_sizes()
-        order = np.argsort(rows.codes, kind="stable")
-        residuals, weights = rows.X[order].astype(np.float64, copy=False), rows.frequencies[order]
-        means, own = np.zeros((2, len(counts), len(spans)))
-        shares = sizes / max(np.maximum(sizes - 1, 0).sum(), 1e-9)  # as in `pooled_covariance`
-        ends = np.bincount(rows.codes, minlength=len(counts)).cumsum()
-        for code in np.flatnonzero(counts):
-            members = slice(ends[code - 1] if code else 0, ends[code])
-            block, fractions = residuals[members], weights[members] / counts[code]
-            means[code] = block[0]
-            block -= means[code]  # first by a row of its own, so that no digits are lost
-            offset = fractions @ block
-            block -= offset
-            means[code] += offset
-            block *= np.sqrt(fractions * shares[code])[:, None]
-            own[code] = np.einsum("ij,ij->j", block, block) / shares[code]
+        means, own, sizes, residuals, members = class_residuals(rows)
+        shares = pool_shares(sizes)
         scales = _inverse_scales(shares @ own, spans)
-        residuals *= scales
+        for span, share in zip(members, shares, strict=True):
+            residuals[span] *= scales * np.sqrt(share)
         if len(residuals) >= len(scales):
             variances, vectors = np.linalg.eigh(residuals.T @ residuals)
             directions = vectors.T
@@ -77,7 +65,9 @@ class Frame:
             real = variances > _NULL * variances[-1]
             variances = variances[real]
             directions = (vectors[:, real] / np.sqrt(variances)).T @ residuals
-        return _frame(_Marginals(counts, means, own, scales), variances, directions, most)
+        return _frame(
+            _Marginals(rows.class_counts(), means, own, scales), variances, directions, most
+        )
 
     def adopt(self, axes: Floats, other: "Frame") -> Floats:
         """The axes in this frame that are nearest to `axes` in the other."""

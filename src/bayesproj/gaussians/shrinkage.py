@@ -35,17 +35,24 @@ class Shrinkage(NamedTuple):
         pooling = np.maximum(self.pooling, _LEAST_POOLING * np.maximum(own, 1))
         return np.asarray(pooling / (own + pooling))
 
+    def pool(self, entries: Floats, sizes: Floats) -> Floats:
+        """Draw entries of the covariances, (..., g, *any), toward the pooled ones. No ridge.
+
+        `sizes` is (..., g). Leading axes, such as one of folds, are pooled apart.
+        """
+        flat = entries.reshape(*sizes.shape, -1)
+        borrowed = self.borrowed(sizes)[..., None]
+        shrunk = (1 - borrowed) * flat
+        shrunk += borrowed * (pool_shares(sizes)[..., None, :] @ flat)
+        return shrunk.reshape(entries.shape)
+
     def apply(self, covariances: Floats, sizes: Floats, ridge_shape: Floats) -> Floats:
         """Shrink (g, n, n) covariances of classes with the given sizes.
 
         `ridge_shape` is what a ridge of 1 adds: (n, n), or (n,) if that is diagonal.
         """
-        borrowed = self.borrowed(sizes)
-        pooled = pooled_covariance(covariances, sizes)
-        ridge = self.safe_ridge * (np.diag(ridge_shape) if ridge_shape.ndim == 1 else ridge_shape)
-        shrunk = (1 - borrowed)[:, None, None] * covariances
-        shrunk += borrowed[:, None, None] * pooled
-        shrunk += ridge
+        shrunk = self.pool(covariances, sizes)
+        shrunk += self.safe_ridge * (np.diag(ridge_shape) if ridge_shape.ndim == 1 else ridge_shape)
         return shrunk
 
 
@@ -60,10 +67,15 @@ def oracle_ridge(variances: Floats, size: float) -> float:
     return share / (1 - share) * total / len(variances)
 
 
-def pooled_covariance(covariances: Floats, sizes: Floats) -> Floats:
-    """The classes' covariances averaged by their degrees of freedom."""
+def pool_shares(sizes: Floats) -> Floats:
+    """Each class's share of the degrees of freedom, (..., g)."""
     freedom = np.maximum(sizes - 1, 0)
-    flat = (freedom / max(freedom.sum(), 1e-300)) @ covariances.reshape(len(sizes), -1)
+    return np.asarray(freedom / np.maximum(freedom.sum(axis=-1, keepdims=True), 1e-300))
+
+
+def pooled_covariance(covariances: Floats, sizes: Floats) -> Floats:
+    """The classes' covariances, or variances, averaged by their degrees of freedom."""
+    flat = pool_shares(sizes) @ covariances.reshape(len(sizes), -1)
     return np.asarray(flat.reshape(covariances.shape[1:]))
 
 

@@ -6,12 +6,15 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.statistics.labels import encode
-from bayesproj.statistics.sampling import random_keys, rank_within_class
+from bayesproj.statistics.sampling import random_keys, rank_within_class, thinned
 from bayesproj.statistics.summary import Summary
 
 N_FOLDS = 5
-_ENOUGH_ROWS, _ENOUGH_GROUPS = 3_200, 200
-_COSTLY_VALUES = 2**19  # in the class covariances
+#: With so many rows held out, an error is good to a point, and a paired difference to much less.
+ENOUGH_ROWS = 2_000
+_ROWS_PER_GROUP = 10
+_MOST_SPLITS = 30
+_SCORES = 2**21
 _ALWAYS_TRAINS = -1
 
 
@@ -48,14 +51,34 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
     ]
 
 
+def enough_splits(
+    splits: list[Split], summary: Summary, n_rows: int = ENOUGH_ROWS, most_scores: int = _SCORES
+) -> list[Split]:
+    """As many of the splits as it takes to hold out `n_rows` independent rows or groups.
+
+    Of very many splits, those taken are spread evenly. With hundreds of classes, each split
+    tests only some rows of every class, so that a candidate costs at most `most_scores` scores.
+    """
+    sample, taken, n_held = summary.sample, [], 0
+    for split in splits[:: -(-len(splits) // _MOST_SPLITS) or 1]:
+        if n_held >= n_rows:
+            break
+        taken.append(split)
+        n_held += len(split.test)
+        if sample.groups is not None:  # the rows of a large group are worth only a few
+            n_groups = len(encode(sample.groups[split.test], "groups")[0])
+            n_held -= max(len(split.test) - _ROWS_PER_GROUP * n_groups, 0)
+    budget = affordable_rows(len(summary.labels), most_scores) // max(len(taken), 1)
+    return [Split(train, test[thinned(sample.codes[test], budget)]) for train, test in taken]
+
+
+def affordable_rows(n_gaussians: int, most_scores: int = _SCORES) -> int:
+    """How many rows to score again and again; only hundreds of Gaussians make it bite."""
+    return max(most_scores // n_gaussians, 2_000)
+
+
 def tuning_splits(summary: Summary, covariance_values: int) -> list[Split]:
-    """As many of the folds as it takes to tell settings apart: of a large sample, only one."""
-    splits, groups = make_splits(summary), summary.sample.groups
-    if groups is not None and len(encode(groups, "groups")[0]) < _ENOUGH_GROUPS:
-        return splits
-    enough = _ENOUGH_ROWS if covariance_values < _COSTLY_VALUES else _ENOUGH_ROWS // 2
-    held = np.cumsum([len(split.test) for split in splits])
-    return splits[: 1 + int(np.searchsorted(held, enough))]
+    return enough_splits(make_splits(summary), summary, 3200 if covariance_values < 2**19 else 1600)
 
 
 def usable(split: Split, summary: Summary, priors: Floats) -> bool:

@@ -1,0 +1,167 @@
+"""Scores of candidates on rows that they were not fitted to, and the choices that follow."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayesproj.model.record import CurvePoint
+from bayesproj.runtime.arrays import Floats
+from bayesproj.statistics.labels import encode
+from bayesproj.statistics.rows import Rows
+from bayesproj.validation.splits import standard_error
+
+#: Standard errors beyond which a difference is not put down to chance.
+CLEAR = 2.0
+_BLOCKS = 10
+_TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
+_TINY = 1e-30
+
+
+class Losses(NamedTuple):
+    """Three losses of each held-out row, from the smoothest to the error, or its cost, itself."""
+
+    smooth: Floats
+    sharp: Floats
+    error: Floats
+
+
+class HeldOut:
+    """The rows held out of each fold, end to end. It remembers every candidate that it scores.
+
+    A candidate comes as `scores`, (m, rows): the log of prior × density of each class, up to a
+    constant for each row.
+
+    Parameters
+    ----------
+    folds : the rows; their features are not read
+    priors : (m,) how much each class counts
+    costs : (m, m), rows being true classes, or None if every mistake costs the same
+    """
+
+    def __init__(self, folds: list[Rows], priors: Floats, costs: Floats | None = None) -> None:
+        bare = [replace(rows, X=rows.X[:, :0]) for rows in folds]
+        rows = sum(bare[1:], bare[0])
+        self.codes, self.weights = rows.codes, rows.balanced_weights(priors)
+        self.groups = None if rows.groups is None else encode(rows.groups, "groups")[1]
+        self._class_weights = rows.balanced_weights(1.0 * (priors > 0))
+        self._own = self.codes, np.arange(len(rows))
+        self._costs = costs
+        self._scored: list[Losses] = []
+        #: How many independent rows or groups there are, and of how many classes.
+        self.n_sources = len(rows) if self.groups is None else int(self.groups.max()) + 1
+        self.n_classes = len(priors)
+
+    def losses(self, scores: Floats, temperature: float = 1.0, compete: bool = True) -> Losses:
+        """Score a candidate. Those that `compete` count toward the selection bias."""
+        scores = (scores - scores.max(axis=0)) / temperature
+        if self._costs is not None:  # the less a verdict is expected to cost, the higher it scores
+            scores = -np.log(self._costs.T @ _softmax(scores) + _TINY)
+        verdicts, odds, own = scores.argmax(axis=0), _softmax(scores), scores[self._own]
+        brier = 0.5 - odds[self._own] + np.einsum("cr,cr->r", odds, odds) / 2
+        scores[self._own] = -np.inf
+        margins = own - scores.max(axis=0)
+        # The Brier score alone punishes a confident model that errs no more often, and a
+        # softened count alone rewards confidence; their mean does neither.
+        smooth, sharp = (brier + (1 - np.tanh(margins)) / 2) / 2, (1 - np.tanh(2.5 * margins)) / 2
+        if self._costs is None:
+            losses = Losses(smooth, sharp, 1.0 * (verdicts != self.codes))
+        else:
+            stakes = self._costs[self.codes, scores.argmax(axis=0)]
+            losses = Losses(stakes * smooth, stakes * sharp, self._costs[self.codes, verdicts])
+        if compete:
+            self._scored.append(losses)
+        return losses
+
+    def mean(self, losses: Floats) -> float:
+        return float(self.weights @ losses)
+
+    def point(self, size: int, errors: Floats) -> CurvePoint:
+        return CurvePoint(
+            size, self.mean(errors), standard_error(errors, self.weights, self.groups)
+        )
+
+    def evidence(self, gains: Floats, by_class: bool = False) -> float:
+        """By how many standard errors a paired difference is above 0.
+
+        `by_class`, every class counts the same, so that a rare one is seen.
+        """
+        weights = self._class_weights if by_class else self.weights
+        gain = float(weights @ gains)
+        return gain and gain / max(standard_error(gains, weights, self.groups), _TINY)
+
+    def beats(
+        self,
+        challenger: Losses,
+        holder: Losses,
+        margin: float = 0.0,
+        loss: Literal["smooth", "sharp"] = "smooth",
+    ) -> bool:
+        """Whether the loss is lower, by more than `margin` standard errors of the difference.
+
+        A challenger that clearly gives up small classes must win clearly.
+        """
+        held = getattr(holder, loss)
+        gains = held - getattr(challenger, loss)
+        if self.mean(gains) <= 1e-3 * self.mean(held) + 1e-5:
+            return False
+        if self.evidence(challenger.error - holder.error, by_class=True) > CLEAR:
+            margin = max(margin, CLEAR)
+        return not margin or self.evidence(gains) > margin
+
+    def fewest(self, errors: Mapping[int, Floats]) -> int:
+        """The least size whose error is within a standard error of the lowest.
+
+        That is the standard error of the difference, since all sizes are scored on the same rows.
+        It must hold with the classes counted equally too: the whole of a rare class can be less
+        than a standard error.
+        """
+        fairest = min(errors.values(), key=lambda found: float(self._class_weights @ found))
+        fair = [k for k in sorted(errors) if self.evidence(errors[k] - fairest, True) <= CLEAR]
+        best = errors[min(fair, key=lambda k: self.mean(errors[k]))]
+        return next(
+            k
+            for k in fair
+            if max(self.evidence(errors[k] - best, by_class) for by_class in (False, True)) <= 1
+        )
+
+    def corrected_error(self, chosen: Losses) -> float:
+        """The chosen candidate's error, plus the selection bias of choosing among all.
+
+        The bias is measured by choosing again without each tenth of the rows, and scoring that.
+        """
+        numbers = np.arange(len(self.codes)) if self.groups is None else self.groups
+        blocks = (numbers % _BLOCKS == np.arange(_BLOCKS)[:, None]) * self.weights
+        scored = self._scored or [chosen]
+        smooth = np.array([blocks @ losses.smooth for losses in scored])
+        errors = np.array([blocks @ losses.error for losses in scored])
+        totals = smooth.sum(axis=1)
+        blind = errors[(totals[:, None] - smooth).argmin(axis=0), np.arange(_BLOCKS)].sum()
+        bias = max(float(blind - errors[totals.argmin()].sum()), 0.0)
+        most = 1.0 if self._costs is None else float(self._costs.max())
+        return min(self.mean(chosen.error) + bias, most)
+
+    def temperature(self, scores: Floats) -> float:
+        """The temperature with the least log loss, drawn toward 1 where rows are few.
+
+        So many sources can't show odds longer than one to their number, so no row counts as
+        less likely than that. A few wrong labels then can't flatten every probability.
+        """
+        scores = (scores - scores.max(axis=0)).astype(np.float32)
+        least = 1 / (self.n_sources * self.n_classes)
+        prior_weight = 2 * float(self.weights @ self.weights)
+
+        def loss(temperature: float) -> float:
+            own = _softmax(scores / temperature)[self._own]
+            # Rows that are all right would otherwise argue for ever more confidence.
+            penalty = prior_weight * min(float(np.log(temperature)), 0) ** 2
+            return penalty - self.mean(np.log(own + least))
+
+        return float(min(_TEMPERATURES.tolist(), key=loss))
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds = np.exp(np.maximum(scores - scores.max(axis=0), -80))  # lower is slow in float32
+    odds /= odds.sum(axis=0)
+    return np.asarray(odds)
