@@ -11,8 +11,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from table_support import NAMES, QUICK, grid, save, trees
 
 from bayesproj import BayesProjection, load
-from bayesproj.cli import printing, table_source
+from bayesproj.cli import printing
 from bayesproj.cli.app import app
+from bayesproj.tables.source import TableSource
 
 X, Y = trees()
 TABLE = Path("a.csv")
@@ -97,11 +98,11 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         (("fit",), "Missing argument"),
         (("fitt",), "No such command"),
         ((*FIT, "-k", "two"), "'two' is neither a whole number nor auto"),
-        ((*FIT, "-k", "0"), "-k must be auto or"),
+        ((*FIT, "-k", "0"), "'-k' / '--components': 0 is not in"),
         ((*FIT, "-k", "9"), "-k asks for 9 axes, but the rows span only 3"),
-        ((*FIT, "--subclasses", "0"), "--subclasses must be"),
+        ((*FIT, "--subclasses", "0"), "'--subclasses': 0 is not in"),
         ((*FIT, "--solver", "perturbation"), "3 classes. Leave out --solver.\n"),
-        (("select", *FIT[1:4], "-k", "0"), "-k must be"),
+        (("select", *FIT[1:4], "-k", "0"), "'-k' / '--count': 0 is not in"),
         (("select", *FIT[1:4], "-k", "9"), "can't select 9 of 3 features"),
         ((*FIT, "--ridge", "nan"), "--ridge must be"),
         ((*FIT, "--priors", "oak=1"), "differs at 'ash'"),
@@ -140,13 +141,13 @@ def test_a_test_table_needs_no_sheet_group_or_weight(shell):
 
 
 def test_a_warning_is_one_line_on_stderr(shell, monkeypatch):
-    original = table_source.TableSource.dataset
+    original = TableSource.dataset
 
     def dataset(*arguments):
         warnings.warn("mind\nthis", stacklevel=1)
         return original(*arguments)
 
-    monkeypatch.setattr(table_source.TableSource, "dataset", dataset)
+    monkeypatch.setattr(TableSource, "dataset", dataset)
     shell.json(*FIT)
     assert shell.errors == "warning: mind this\n"
 

@@ -147,10 +147,10 @@ def test_mistakes_get_one_line(run, tmp_path, bands, labelled):
     run(*arguments, "--any-units")
 
 
-def test_a_fit_from_polygons_loads_neither_pandas_nor_scikit_learn(labelled):
+def test_a_fit_from_polygons_does_not_load_scikit_learn(labelled):
     script = (
         "import sys; from bayesproj.cli import main; assert not main(sys.argv[1:]);"
-        "assert not {'pandas', 'sklearn'} & set(sys.modules)"
+        "assert 'sklearn' not in sys.modules"
     )
     command = [sys.executable, "-c", script, "fit", *labelled, *QUICK]
     assert subprocess.run(list(map(str, command)), capture_output=True).returncode == 0

@@ -10,20 +10,25 @@ from collections.abc import Sequence
 import click
 
 from bayesproj.cli import printing
-from bayesproj.cli.apply import predict, transform
 from bayesproj.cli.evaluate import evaluate
 from bayesproj.cli.fit import fit
 from bayesproj.cli.inspect import inspect
 from bayesproj.cli.phrasing import explain
+from bayesproj.cli.predict import predict
 from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
+from bayesproj.cli.transform import transform
 
 FAILED, INTERRUPTED = 1, 130
 
 
 @click.group(
     commands=[fit, predict, transform, evaluate, inspect, separability, select],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
 @click.version_option(package_name="bayesproj", prog_name="bayesproj")
 def app() -> None:

@@ -1,15 +1,27 @@
 """`bayesproj evaluate`."""
 
-from bayesproj.cli.declare import command
-from bayesproj.cli.options import Input, Labelling, ModelFile, Priors, Reporting
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bayesproj.cli.opening import open_source
+from bayesproj.cli.options import (
+    ANY_UNITS,
+    JSON,
+    LABELLED,
+    MODEL,
+    PRIORS,
+    REPORT,
+    Command,
+)
 from bayesproj.cli.outcome import Outcome
-from bayesproj.cli.source import open_source
 from bayesproj.cli.training import check_outputs, present
 
 
-@command
+@click.command(cls=Command, params=[MODEL, PRIORS, ANY_UNITS, REPORT, JSON, *LABELLED])
 def evaluate(
-    model_file: ModelFile, inputs: Input, labelling: Labelling, priors: Priors, reporting: Reporting
+    model_file: Path, priors: str | None, report: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Score a saved model on labelled rows.
 
@@ -25,11 +37,11 @@ def evaluate(
     from bayesproj.model.file import load
     from bayesproj.validation.evaluation import confusion_of
 
-    model, notes = under_priors(load(model_file.path), priors.text)
-    source = open_source(inputs, labelling)
-    check_outputs((model_file.path, *source.paths), reporting.report)
+    model, notes = under_priors(load(model_file), priors)
+    source = open_source(**reading)
+    check_outputs((model_file, *source.paths), report)
     confusion = confusion_of(model.narrowed(), source.rows(model))
-    labelled = [labelling.scene.training] if labelling.scene.training else inputs.paths
+    labelled = [reading["training"]] if reading["training"] else reading["paths"]
     outcome = Outcome(
         model,
         source,
@@ -41,4 +53,4 @@ def evaluate(
         notes=notes + unknown_classes(model, confusion),
         trained=False,
     )
-    present(outcome, reporting)
+    present(outcome, report, as_json)

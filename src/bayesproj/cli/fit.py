@@ -1,46 +1,73 @@
 """`bayesproj fit`."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import click
+from click import Choice, FloatRange, IntRange, Option
 
-from bayesproj.cli.declare import command, option
-from bayesproj.cli.options import Input, Labelling, Shrinking, Training, auto_or
-from bayesproj.cli.source import open_source
-from bayesproj.cli.training import finish, train
+from bayesproj.cli.opening import open_source
+from bayesproj.cli.options import LABELLED, TRAINING, Command
+from bayesproj.cli.training import Training, finish, train
+from bayesproj.cli.types import NumberOr
 
-
-@dataclass(frozen=True)
-class Projecting:
-    """Model"""
-
-    n_components: int | Literal["auto"] = option(
-        "-k", "--components", default="auto", help="How many axes.", **auto_or(int)
-    )
-    criterion: Literal["bayes", "bhattacharyya"] = option(
-        "--criterion",
-        default="bayes",
-        type=click.Choice(["bayes", "bhattacharyya"]),
-        help="Minimise the error itself, or its quicker bound.",
-    )
-    solver: Literal["auto", "perturbation"] = option(
-        "--solver",
+_MODEL = [
+    Option(
+        ["-k", "--components", "n_components"],
         default="auto",
-        type=click.Choice(["auto", "perturbation"]),
+        type=NumberOr(IntRange(1), "auto"),
+        help="How many axes.",
+    ),
+    Option(
+        ["--criterion"],
+        default="bayes",
+        type=Choice(["bayes", "bhattacharyya"]),
+        help="Minimise the error itself, or its quicker bound.",
+    ),
+    Option(
+        ["--solver"],
+        default="auto",
+        type=Choice(["auto", "perturbation"]),
         help="Descent, or a closed form for two classes.",
-    )
-    n_subclasses: int | Literal["auto"] = option(
-        "--subclasses", default=1, help="Gaussians in each class.", **auto_or(int)
-    )
-    refinement: int | Literal["auto"] = option(
-        "--refinement", default="auto", help="Steps of descent on the rows.", **auto_or(int)
-    )
-    shrinking: Shrinking = field(default_factory=Shrinking)
+    ),
+    Option(
+        ["--subclasses", "n_subclasses"],
+        default=1,
+        type=NumberOr(IntRange(1), "auto"),
+        help="Gaussians in each class.",
+    ),
+    Option(
+        ["--refinement"],
+        default="auto",
+        type=NumberOr(IntRange(0), "auto"),
+        help="Steps of descent on the rows.",
+    ),
+    Option(
+        ["--pooling"],
+        default="auto",
+        type=NumberOr(FloatRange(0), "auto"),
+        help="Rows' worth of the pooled covariance that each class borrows.",
+    ),
+    Option(
+        ["--ridge"],
+        default="auto",
+        type=NumberOr(FloatRange(0), "auto"),
+        help="Added to each variance, relative to their mean.",
+    ),
+]
 
 
-@command
-def fit(inputs: Input, labelling: Labelling, projecting: Projecting, training: Training) -> None:
+@click.command(cls=Command, params=[*_MODEL, *TRAINING, *LABELLED])
+def fit(
+    priors: str | None,
+    test: tuple[Path, ...],
+    seed: int,
+    output: Path | None,
+    report: Path | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
     """Find the axes, score them beside LDA, and save a model.
 
     The scores come from rows that were held out. The saved model is fitted to all rows.
@@ -53,17 +80,10 @@ def fit(inputs: Input, labelling: Labelling, projecting: Projecting, training: T
     from bayesproj.projection.fit import fit_model
     from bayesproj.projection.settings import Settings
 
-    settings = Settings(
-        n_components=projecting.n_components,
-        criterion=projecting.criterion,
-        solver=projecting.solver,
-        n_subclasses=projecting.n_subclasses,
-        refinement=projecting.refinement,
-        pooling=projecting.shrinking.pooling,
-        ridge=projecting.shrinking.ridge,
-    )
+    training = Training(priors, test, seed, output, report, as_json)
+    settings = Settings(**{option.name: reading.pop(option.name) for option in _MODEL})
     outcome = train(
-        open_source(inputs, labelling),
+        open_source(**reading),
         training,
         lambda summary, priors: fit_model(summary, replace(settings, priors=priors)),
     )

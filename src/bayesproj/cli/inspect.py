@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from bayesproj.cli.declare import command
+import click
+
 from bayesproj.cli.describe import class_counts, losses_record, print_losses, print_notes
-from bayesproj.cli.options import Input, Labelling, Printing
+from bayesproj.cli.opening import open_source
+from bayesproj.cli.options import (
+    JSON,
+    LABELLED,
+    Command,
+)
 from bayesproj.cli.printing import counted, percent, print_json, say, table
-from bayesproj.cli.source import open_source
 
 if TYPE_CHECKING:
     from bayesproj.diagnostics.inspection import Inspection
@@ -17,8 +22,8 @@ if TYPE_CHECKING:
 _MOST_LISTED, _MOST_SOURCES = 30, 5
 
 
-@command
-def inspect(inputs: Input, labelling: Labelling, printing: Printing) -> None:
+@click.command(cls=Command, params=[JSON, *LABELLED])
+def inspect(as_json: bool, **reading: Any) -> None:
     """Check the labelled data before fitting to it.
 
     Lists the rows of each class, what was skipped and why, constant and redundant features, and
@@ -31,9 +36,9 @@ def inspect(inputs: Input, labelling: Labelling, printing: Printing) -> None:
     """
     from bayesproj.diagnostics.inspection import inspect_dataset
 
-    dataset = open_source(inputs, labelling).dataset(seed=0)
+    dataset = open_source(**reading).dataset(seed=0)
     found = inspect_dataset(dataset)
-    if printing.json:
+    if as_json:
         print_json(_as_record(found, dataset))
         return
     _print_classes(found, dataset)

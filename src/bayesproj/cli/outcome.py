@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bayesproj.cli.source import Source
     from bayesproj.model.fitted import FittedModel
     from bayesproj.projection.settings import Settings
     from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.validation.evaluation import Confusion
+    from bayesproj.workflow.source import Source
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import numpy as np
 
 from bayesproj.cli.phrasing import explain
 from bayesproj.cli.printing import counted, progress
-from bayesproj.cli.source import Source
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.quoting import listing
@@ -17,6 +16,7 @@ from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.evaluation import Confusion, confusion_of, held_out
+from bayesproj.workflow.source import Source
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
+from click import Choice, IntRange, Option
 
-from bayesproj.cli.declare import command, option
-from bayesproj.cli.options import Input, Labelling, Training, auto_or
+from bayesproj.cli.opening import open_source
+from bayesproj.cli.options import LABELLED, TRAINING, Command
 from bayesproj.cli.printing import percent, say, table
-from bayesproj.cli.source import open_source
-from bayesproj.cli.training import finish, read_training, train
+from bayesproj.cli.training import Training, finish, read_training, train
+from bayesproj.cli.types import NumberOr
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
@@ -21,35 +23,50 @@ if TYPE_CHECKING:
     from bayesproj.statistics.summary import Summary
 
 
-@dataclass(frozen=True)
-class Selecting:
-    """Model"""
-
-    size: int | Literal["auto"] = option(
-        "-k", "--count", default="auto", help="How many features or bands.", **auto_or(int)
-    )
-    objective: str = option(
-        "--objective",
+_MODEL = [
+    Option(
+        ["-k", "--count", "size"],
+        default="auto",
+        type=NumberOr(IntRange(1), "auto"),
+        help="How many features or bands.",
+    ),
+    Option(
+        ["--objective"],
         default="error",
-        type=click.Choice(["error", "worst-pair"]),
+        type=Choice(["error", "worst-pair"]),
         help="Lower the overall error, or that of the two classes that are hardest to tell apart.",
-    )
-    required: tuple[str, ...] = option(
-        "--require",
+    ),
+    Option(
+        ["--require"],
         multiple=True,
         metavar="LIST",
         help="Must be chosen: names, patterns (B8*), ranges (b1:b9) or wavelengths (660-670nm).",
-    )
-    forbidden: tuple[str, ...] = option(
-        "--forbid", multiple=True, metavar="LIST", help="Must not be chosen."
-    )
-    n_subclasses: int | Literal["auto"] = option(
-        "--subclasses", default="auto", help="Gaussians in each class.", **auto_or(int)
-    )
+    ),
+    Option(["--forbid"], multiple=True, metavar="LIST", help="Must not be chosen."),
+    Option(
+        ["--subclasses", "n_subclasses"],
+        default="auto",
+        type=NumberOr(IntRange(1), "auto"),
+        help="Gaussians in each class.",
+    ),
+]
 
 
-@command
-def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: Training) -> None:
+@click.command(cls=Command, params=[*_MODEL, *TRAINING, *LABELLED])
+def select(
+    size: int | Literal["auto"],
+    objective: str,
+    require: tuple[str, ...],
+    forbid: tuple[str, ...],
+    n_subclasses: int | Literal["auto"],
+    priors: str | None,
+    test: tuple[Path, ...],
+    seed: int,
+    output: Path | None,
+    report: Path | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
     """Find the best few of the original features or bands.
 
     The scores come from rows that took no part in the choice. The saved model predicts and
@@ -64,16 +81,17 @@ def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: 
     from bayesproj.selection import fit as selection
     from bayesproj.selection.settings import SelectionSettings
 
-    worst_pair = selecting.objective == "worst-pair"
+    training = Training(priors, test, seed, output, report, as_json)
+    worst_pair = objective == "worst-pair"
     settings = SelectionSettings(
-        selecting.size, "worst_pair" if worst_pair else "error", n_subclasses=selecting.n_subclasses
+        size, "worst_pair" if worst_pair else "error", n_subclasses=n_subclasses
     )
-    source = open_source(inputs, labelling)
+    source = open_source(**reading)
     dataset = read_training(source, training)
     settings = replace(
         settings,
-        include=feature_numbers(dataset, selecting.required, "--require"),
-        exclude=feature_numbers(dataset, selecting.forbidden, "--forbid"),
+        include=feature_numbers(dataset, require, "--require"),
+        exclude=feature_numbers(dataset, forbid, "--forbid"),
     )
     settings.sizes(dataset.summary)
     found: list[Selection] = []
@@ -88,7 +106,7 @@ def select(inputs: Input, labelling: Labelling, selecting: Selecting, training: 
         outcome,
         training,
         lambda: _print_selection(found[0], dataset, worst_pair),
-        {"objective": selecting.objective, **_as_record(found[0], dataset)},
+        {"objective": objective, **_as_record(found[0], dataset)},
     )
 
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+from click import IntRange, Option
 
-from bayesproj.cli.declare import command, option
 from bayesproj.cli.describe import class_counts, losses_record, print_losses, print_notes
-from bayesproj.cli.options import Input, Labelling, Printing, Seed
+from bayesproj.cli.opening import open_source
+from bayesproj.cli.options import JSON, LABELLED, SEED, Command
 from bayesproj.cli.printing import counted, percent, print_json, progress, say, table
-from bayesproj.cli.source import open_source
 from bayesproj.runtime.files import check_output
 
 if TYPE_CHECKING:
@@ -31,21 +30,21 @@ _LEGEND = (
 )
 
 
-@dataclass(frozen=True)
-class Listing:
-    """Output"""
-
-    worst: int | None = option(
-        "--worst", type=click.IntRange(1), metavar="N", help="Print only the N worst pairs."
-    )
-    path: Path | None = option(
-        "-o", "--output", type=Path, metavar="FILE", help="Save every pair (.csv, .tsv, .parquet)."
-    )
-    printing: Printing = field(default_factory=Printing)
+_OWN = [
+    Option(["--worst"], type=IntRange(1), metavar="N", help="Print only the N worst pairs."),
+    Option(
+        ["-o", "--output"],
+        type=Path,
+        metavar="FILE",
+        help="Save every pair (.csv, .tsv, .parquet).",
+    ),
+]
 
 
-@command
-def separability(inputs: Input, labelling: Labelling, listing: Listing, seed: Seed) -> None:
+@click.command(cls=Command, params=[*_OWN, SEED, JSON, *LABELLED])
+def separability(
+    worst: int | None, output: Path | None, seed: int, as_json: bool, **reading: Any
+) -> None:
     """List how well each pair of classes separates, worst first.
 
     \b
@@ -55,19 +54,19 @@ def separability(inputs: Input, labelling: Labelling, listing: Listing, seed: Se
     """
     from bayesproj.diagnostics.separability import class_pairs
 
-    source = open_source(inputs, labelling)
-    if listing.path is not None:
+    source = open_source(**reading)
+    if output is not None:
         from bayesproj.tables.writing import check_format
 
-        check_output(listing.path, source.paths)
-        check_format(listing.path)
-    dataset = source.dataset(seed.value)
+        check_output(output, source.paths)
+        check_format(output)
+    dataset = source.dataset(seed)
     with progress("Comparing classes"):
         pairs = class_pairs(dataset.summary)
-    if listing.path is not None:
-        _save(pairs, listing.path, source.paths)
-    shown, notes = pairs[: listing.worst], (*dataset.notes, *_notes(pairs, dataset))
-    if listing.printing.json:
+    if output is not None:
+        _save(pairs, output, source.paths)
+    shown, notes = pairs[:worst], (*dataset.notes, *_notes(pairs, dataset))
+    if as_json:
         print_json(
             {
                 "pairs": [pair._asdict() for pair in shown],
@@ -76,7 +75,7 @@ def separability(inputs: Input, labelling: Labelling, listing: Listing, seed: Se
                 "grouping": dataset.grouping,
                 "skipped": losses_record(dataset.losses),
                 "notes": notes,
-                "output": listing.path and str(listing.path),
+                "output": output and str(output),
             }
         )
         return
@@ -91,8 +90,8 @@ def separability(inputs: Input, labelling: Labelling, listing: Listing, seed: Se
         say(line)
     print_losses(dataset.losses)
     print_notes(notes)
-    if listing.path is not None:
-        say(f"Wrote every pair to {listing.path}")
+    if output is not None:
+        say(f"Wrote every pair to {output}")
 
 
 def _cells(pair: ClassPair) -> tuple[object, ...]:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bayesproj.cli import printing, verdict
 from bayesproj.cli.describe import print_losses, print_notes
-from bayesproj.cli.options import Reporting, Training
 from bayesproj.cli.outcome import Outcome
-from bayesproj.cli.source import Source
 from bayesproj.runtime.files import check_output
 from bayesproj.runtime.wording import FitNote
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
+from bayesproj.workflow.source import Source
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
@@ -26,13 +25,23 @@ if TYPE_CHECKING:
 Fit: TypeAlias = "Callable[[Summary, Floats], FittedModel]"
 
 
+@dataclass(frozen=True)
+class Training:
+    priors: str | None
+    test: tuple[Path, ...]
+    seed: int
+    output: Path | None
+    report: Path | None
+    as_json: bool
+
+
 def read_training(source: Source, training: Training) -> Dataset:
     """The labelled rows, once it is certain that the outputs can be written."""
     inputs = source.paths
-    if training.test.paths:
-        inputs += source.for_testing(training.test.paths).paths
-    check_outputs(inputs, training.reporting.report, training.output)
-    return source.dataset(training.seed.value)
+    if training.test:
+        inputs += source.for_testing(training.test).paths
+    check_outputs(inputs, training.report, training.output)
+    return source.dataset(training.seed)
 
 
 def check_outputs(inputs: tuple[Path, ...], report: Path | None, model: Path | None = None) -> None:
@@ -59,13 +68,13 @@ def train(source: Source, training: Training, fit: Fit, dataset: Dataset | None 
     from bayesproj.cli.scoring import cross_validate, score_on
 
     rows = dataset or read_training(source, training)
-    priors = resolve_priors(training.priors.text, rows)
-    scores = None if training.test.paths else cross_validate(rows, fit, priors)
+    priors = resolve_priors(training.priors, rows)
+    scores = None if training.test else cross_validate(rows, fit, priors)
     with printing.progress("Fitting"), warnings.catch_warnings():
         warnings.simplefilter("ignore", FitNote)  # they are printed with the result
         model = fit(rows.summary, priors)
     model = replace(model, features=replace(model.features, wavelengths=rows.wavelengths))
-    scores = scores or score_on(source, training.test.paths, model, rows)
+    scores = scores or score_on(source, training.test, model, rows)
     error = scores.model.error if scores.model else None
     return Outcome(
         replace(model, record=replace(model.record, held_out_error=error)),
@@ -89,8 +98,10 @@ def finish(
     if training.output is not None:
         outcome.model.save(training.output)
     saved = training.output and str(training.output)
-    present(outcome, training.reporting, details, {"output": saved, **(record or {})})
-    if not training.reporting.printing.json:
+    present(
+        outcome, training.report, training.as_json, details, {"output": saved, **(record or {})}
+    )
+    if not training.as_json:
         printing.say(
             f"Saved the model, fitted to all {outcome.dataset.unit}s, as {saved}"
             if saved
@@ -100,17 +111,18 @@ def finish(
 
 def present(
     outcome: Outcome,
-    reporting: Reporting,
+    path: Path | None,
+    as_json: bool,
     details: Callable[[], None] | None = None,
     record: dict[str, Any] | None = None,
 ) -> None:
     """Write the report, if one is asked for, and print the outcome."""
-    report = reporting.report and str(reporting.report)
-    if reporting.report is not None:
+    report = path and str(path)
+    if path is not None:
         from bayesproj.cli.report import write_report
 
-        write_report(reporting.report, outcome)
-    if reporting.printing.json:
+        write_report(path, outcome)
+    if as_json:
         printing.print_json({**verdict.as_record(outcome), "report": report, **(record or {})})
         return
     verdict.print_scores(outcome)

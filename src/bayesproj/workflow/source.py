@@ -1,19 +1,40 @@
-"""What a command needs of its input, be that a table or a scene."""
+"""What the workflow needs of its input, be that a table or a scene."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
-
-from bayesproj.cli.declare import given
-from bayesproj.cli.options import Extras, Input, Labelling
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
     from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.statistics.rows import Rows
+
+#: `with progress("Reading") as update: update(done, total)`
+ProgressBar: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
+
+
+def no_progress(description: str) -> AbstractContextManager[Callable[[float, float], None]]:
+    return nullcontext(lambda done, total: None)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What `predict` writes beside the labels, and which rows it leaves without one.
+
+    Attributes
+    ----------
+    reject : the typicality below which a row gets no label; "none" labels every row, and None
+        leaves out only those that are grossly unlike every class
+    """
+
+    probabilities: bool = False
+    confidence: bool = False
+    typicality: bool = False
+    reject: float | Literal["none"] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,33 +83,3 @@ class Source(Protocol):
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written: ...
 
     def write_axes(self, model: FittedModel, output: Path) -> Written: ...
-
-
-def open_source(inputs: Input, labelling: Labelling | None = None) -> Source:
-    """The table or scene that the arguments name."""
-    from bayesproj.tables.formats import is_table
-
-    labelling = labelling or Labelling()
-    for_tables = given(inputs.table) + given(labelling.table)
-    for_scenes = given(inputs.scene) + given(labelling.scene)
-    if is_table(inputs.paths[0]):
-        from bayesproj.cli.table_source import TableSource
-
-        refuse_options(for_scenes, "scenes", inputs.paths[0])
-        return TableSource(inputs, labelling)
-    refuse_options(for_tables, "tables", inputs.paths[0])
-    if labelling.label is not None and labelling.scene.training is None:
-        raise ValueError(
-            f"by its name {inputs.paths[0]} is a scene, and needs polygons, points or a label "
-            "raster from --training. If it is a table, end its name in .csv, .parquet or .xlsx."
-        )
-    from bayesproj.cli.scene_source import SceneSource
-
-    return SceneSource(inputs, labelling)
-
-
-def refuse_options(flags: list[str], meant_for: str, path: Path) -> None:
-    """An option that would be ignored is an error."""
-    if flags:
-        kind = "a scene" if meant_for == "tables" else "a table"
-        raise ValueError(f"{flags[0]} is for {meant_for}, but by its name {path} is {kind}.")

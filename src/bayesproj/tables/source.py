@@ -1,14 +1,12 @@
-"""The commands' view of tables."""
+"""Tables as the workflow's `Source`."""
 
 import warnings
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Literal
 
-from bayesproj.cli.declare import given
-from bayesproj.cli.options import Extras, Input, Labelling
-from bayesproj.cli.printing import progress
-from bayesproj.cli.source import Written, refuse_options
 from bayesproj.model.fitted import FittedModel
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
@@ -18,37 +16,43 @@ from bayesproj.tables.formats import WORKBOOK, suffix
 from bayesproj.tables.labelled import LabelledRows
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.table import Dialect
+from bayesproj.workflow.source import Extras, ProgressBar, Written
 
 
 class TableSource:
-    """A `Source` of rows. Several tables are read one after another, as one."""
+    """A `Source` of rows. Several tables are read one after another, as one.
 
-    def __init__(self, inputs: Input, labelling: Labelling) -> None:
-        reading, roles = inputs.table, labelling.table
-        self.paths = inputs.paths
+    The keywords are the command line's options.
+    """
+
+    def __init__(
+        self,
+        paths: tuple[Path, ...],
+        progress: ProgressBar,
+        *,
+        label: str | None = None,
+        group: str | None = None,
+        weight: str | None = None,
+        columns: tuple[str, ...] = (),
+        exclude: tuple[str, ...] = (),
+        nodata: float | Literal["none"] | None = None,
+        any_units: bool = False,
+        **dialect: Any,
+    ) -> None:
+        self.paths, self._progress = paths, progress
         self.losses: tuple[Skipped, ...] = ()
-        self._inputs, self._labelling = inputs, labelling
-        self._dialect = Dialect(
-            separator=reading.separator,
-            decimal=reading.decimal,
-            skip_rows=reading.skip_rows,
-            no_header=reading.no_header,
-            encoding=reading.encoding,
-            sheet=reading.sheet,
-        )
-        self._roles = Roles(
-            labelling.label, roles.group, roles.weight, reading.columns, reading.exclude
-        )
+        self._dialect = Dialect(**dialect)
+        self._roles = Roles(label, group, weight, columns, exclude)
 
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
-        with progress("Reading") as update:
+        with self._progress("Reading") as update:
             return LabelledRows(self.paths, self._dialect, self._roles, model).dataset(seed, update)
 
     def rows(self, model: FittedModel) -> Iterator[Rows]:
         labelled = LabelledRows(self.paths, self._dialect, self._roles, model)
         for note in labelled.notes:
             warnings.warn(note, stacklevel=2)
-        with progress("Scoring") as update:
+        with self._progress("Scoring") as update:
             yield from labelled.batches(update)
         self.losses = labelled.losses
 
@@ -57,7 +61,8 @@ class TableSource:
         for path in paths:
             if any(path.samefile(training) for training in self.paths):
                 raise ValueError(f"--test: {path} is trained on, so it can't test the model.")
-        other = TableSource(replace(self._inputs, paths=paths), self._labelling)
+        other = copy(self)
+        other.paths = paths
         if not any(suffix(path) in WORKBOOK for path in paths):
             other._dialect = replace(self._dialect, sheet=None)
         label, weight = self._roles.label, self._roles.weight
@@ -68,15 +73,14 @@ class TableSource:
         return other
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
-        refuse_options(given(extras.map), "scenes", self.paths[0])
         job = Application(self.paths, self._dialect, self._roles, model)
-        with progress("Predicting") as update:
+        with self._progress("Predicting") as update:
             job.predict(output, update, extras.probabilities, extras.confidence)
         counts = dict(zip(model.classes_.tolist(), job.class_rows.tolist(), strict=True))
         return Written(job.count, "row", counts, job.gaps.losses, tuple(job.notes))
 
     def write_axes(self, model: FittedModel, output: Path) -> Written:
         job = Application(self.paths, self._dialect, self._roles, model)
-        with progress("Projecting") as update:
+        with self._progress("Projecting") as update:
             job.transform(output, update)
         return Written(job.count, "row", {}, job.gaps.losses, tuple(job.notes))

@@ -1,0 +1,38 @@
+"""What `predict` and `transform` say of the file that they wrote."""
+
+from pathlib import Path
+
+from bayesproj.cli import printing
+from bayesproj.cli.describe import losses_record, print_losses, print_notes
+from bayesproj.workflow.source import Written
+
+
+def print_written(
+    written: Written, output: Path, as_json: bool, notes: tuple[str, ...] = ()
+) -> None:
+    notes += written.notes
+    if as_json:
+        printing.print_json(
+            {
+                "output": str(output),
+                "count": written.count,
+                "unit": written.unit,
+                "class_counts": written.class_counts,
+                "left_empty": losses_record(written.losses),
+                "notes": notes,
+            }
+        )
+        return
+    if written.class_counts:
+        total = max(sum(written.class_counts.values()), 1)
+        printing.table(
+            ("predicted", f"{written.unit}s", "share"),
+            [
+                (label, f"{count:,}", printing.percent(count / total))
+                for label, count in written.class_counts.items()
+            ],
+        )
+        printing.say()
+    print_losses(written.losses, "left empty")
+    print_notes(notes)
+    printing.say(f"Wrote {printing.counted(written.count, written.unit)} to {output}")

@@ -1,0 +1,95 @@
+"""A scene as the workflow's `Source`."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.scenes.labels.source import Retyped
+from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
+from bayesproj.scenes.mapping.matching import matched
+from bayesproj.scenes.mapping.source import SceneMaps
+from bayesproj.scenes.reading.scene import open_scene
+from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.statistics.rows import Rows
+from bayesproj.workflow.source import ProgressBar
+
+
+class SceneSource(SceneMaps):
+    """A `Source` of pixels. The keywords are the command line's options."""
+
+    def __init__(
+        self,
+        paths: tuple[Path, ...],
+        progress: ProgressBar,
+        *,
+        bands: str | None = None,
+        nodata: float | Literal["declared", "none"] = "declared",
+        label: str | None = None,
+        training: Path | None = None,
+        layer: str | None = None,
+        all_touched: bool = False,
+        unlabelled: float | Literal["auto", "none"] = "auto",
+        **map_options: Any,
+    ) -> None:
+        if label is not None and training is None:
+            raise ValueError(
+                f"by its name {paths[0]} is a scene, and needs polygons, points or a label raster "
+                "from --training. If it is a table, end its name in .csv, .parquet or .xlsx."
+            )
+        scene = open_scene(paths, bands=bands, nodata=None if nodata == "none" else nodata)
+        super().__init__(scene, progress, **map_options)
+        self._training = training
+        self._labelling: dict[str, Any] = {
+            "label": label,
+            "layer": layer,
+            "all_touched": all_touched,
+            "unlabelled": None if unlabelled == "none" else unlabelled,
+        }
+        self.losses: tuple[Skipped, ...] = ()
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        labelled = self._training is not None
+        return self._scene.files + (self._pixels.labels.files if labelled else ())
+
+    def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
+        pixels = self._pixels if model is None else self._for(model)
+        with self._progress("Reading") as update:
+            return pixels.dataset(seed, update, every_class=model is None)
+
+    def rows(self, model: FittedModel) -> Iterator[Rows]:
+        pixels = self._for(model)
+        census = pixels.census()
+        with self._progress("Scoring") as update:
+            for rows in pixels.batches(census, update):
+                yield replace(rows, groups=None)
+        self.losses = census.losses
+
+    def for_testing(self, paths: tuple[Path, ...]) -> Self:
+        if len(paths) > 1:
+            raise ValueError(f"--test is given {len(paths)} times, but a scene takes one file.")
+        other = copy(self)
+        other._pixels = replace(self._labelled_by(paths[0]), excluded=self._pixels.labels)
+        return other
+
+    @cached_property
+    def _pixels(self) -> TrainingPixels:
+        if self._training is None:
+            raise ValueError(
+                f"{self._scene.sources[0].path} is a scene, and needs labels. Give polygons, "
+                "points or a label raster with --training."
+            )
+        return self._labelled_by(self._training)
+
+    def _labelled_by(self, path: Path) -> TrainingPixels:
+        return training_pixels(self._scene, path, **self._labelling)
+
+    def _for(self, model: FittedModel) -> TrainingPixels:
+        _, scene = matched(model, self._scene, self._check_units)
+        return replace(
+            self._pixels, scene=scene, labels=Retyped(self._pixels.labels, model.classes_)
+        )
