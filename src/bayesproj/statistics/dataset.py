@@ -1,8 +1,10 @@
 """What reading a labelled table or scene yields."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from bayesproj.runtime.arrays import Array, Indices
 from bayesproj.statistics.summary import Summary
 
 
@@ -30,6 +32,10 @@ class Dataset:
     equal_priors : whether class sizes say nothing about priors, as with digitised polygons
     losses : what was left out
     notes : anything else that the user should be told, each a sentence
+    surroundings : for pixels, a function of some rows of the sample and a radius r. It gives the
+        values of the pixels that near to them, and an index (rows, 2r + 1, 2r + 1) into those,
+        -1 where there is none.
+    colours : of the classes, by label, where the training file has them
     """
 
     summary: Summary
@@ -40,3 +46,5 @@ class Dataset:
     equal_priors: bool = False
     losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    surroundings: Callable[[Indices, int], tuple[Array, Indices]] | None = None
+    colours: dict[Any, str] | None = None

@@ -1,11 +1,16 @@
 """Labels of any type, as sorted classes and a class number for each row."""
 
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
+from bayesproj.runtime.quoting import listing
 
+TRUTHS = {"true": 1, "false": 0}
 _DENSE_RANGE = 2**20
 
 
@@ -102,6 +107,50 @@ def unite(first: Labels, second: Labels) -> tuple[Labels, Indices, Indices]:
         )
     labels = np.union1d(first, second)
     return labels, np.searchsorted(labels, first), np.searchsorted(labels, second)
+
+
+def match(labels: Iterable[Any], classes: Labels) -> list[Any]:
+    """Each label as the class that it names, whatever a file has done to its type.
+
+    "1", "1.0" and 1 name the same class, and so do "TRUE" and True, unless the classes tell them
+    apart. A label that names none becomes a new one of the classes' type, or is refused if it
+    can't be one.
+    """
+    known = classes.tolist()
+    textual, numbers = isinstance(known[0], str), [as_number(label) for label in known]
+    by_text = {unicodedata.normalize("NFC", str(label).strip()): label for label in known}
+    by_number = dict(zip(numbers, known, strict=True))
+
+    def matched(label: Any) -> Any:
+        text, number = unicodedata.normalize("NFC", str(label).strip()), as_number(label)
+        if textual:
+            # CSV output puts an apostrophe before text that a spreadsheet would run.
+            spellings = [text, text.removeprefix("'"), text.removesuffix(".0"), f"{text}.0"]
+            spellings += [text.lower(), text.upper(), text.title()] * (text.lower() in TRUTHS)
+            if found := [by_text[one] for one in spellings if one in by_text]:
+                return found[0]
+            if isinstance(label, str) or by_number.keys() - {None}:
+                return text
+        elif number in by_number:
+            return by_number[number]
+        elif number is not None and number == int(number) and not isinstance(known[0], bool):
+            return type(known[0])(number)
+        raise ValueError(
+            f"the label {show(label)} can't be a class of the model, which has {listing(known)}. "
+            "Does --label name the right column or field?"
+        )
+
+    return list(map(matched, labels))
+
+
+def as_number(label: Any) -> Decimal | None:
+    """The number that a label spells. It is exact, so it equals and hashes as that integer."""
+    label = label.item() if isinstance(label, np.generic) else label
+    try:
+        number = Decimal(TRUTHS.get(label.lower(), label) if isinstance(label, str) else label)
+    except (InvalidOperation, TypeError):
+        return None
+    return number if number.is_finite() and number.adjusted() < 19 else None
 
 
 def show(label: Any) -> str:

@@ -1,18 +1,16 @@
-"""A table's labels: read as they are written, checked for slips, and matched to a model's."""
+"""A table's labels: read as they are written, and checked for slips."""
 
 import unicodedata
 import warnings
 from collections.abc import Mapping
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.quoting import listing, quote
-from bayesproj.statistics.labels import check_learnable
-from bayesproj.tables.numbers import TRUTHS
+from bayesproj.statistics.labels import as_number, check_learnable
 from bayesproj.tables.table import is_text, tidy
 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -37,52 +35,10 @@ def _category(value: Any) -> Any:
     return None if isinstance(value, float) and np.isnan(value) else value
 
 
-class ClassMatcher:
-    """Finds a model's classes in cells that may have lost their type, as all do in CSV."""
-
-    def __init__(self, classes: Labels) -> None:
-        self.classes: list[Any] = classes.tolist()
-        self.textual = isinstance(self.classes[0], str)
-        self._known = {tidy(label) if self.textual else label: label for label in self.classes}
-
-    def find(self, cell: Any) -> Any:
-        """The class that a cell names, or None."""
-        if not self.textual:
-            return self._known.get(_number(cell))
-        text = str(cell)
-        spellings = [text, text.removeprefix("'"), text.removesuffix(".0"), f"{text}.0"]
-        if isinstance(cell, bool) or text.lower() in TRUTHS:
-            spellings += [text.lower(), text.upper(), text.title()]
-        return next((self._known[one] for one in spellings if one in self._known), None)
-
-    def label(self, cell: Any) -> Any:
-        """The class that a cell names or, failing that, a new label of the same type."""
-        if (found := self.find(cell)) is not None:
-            return found
-        if self.textual:
-            return str(cell)
-        number = _number(cell)
-        if number is None or number != int(number) or isinstance(self.classes[0], bool):
-            raise ValueError(
-                f"the label {quote(cell)} can't be a class of the model, which has "
-                f"{listing(self.classes)}. Is --label the right column?"
-            )
-        return int(number)
-
-
-def _number(cell: Any) -> Any:
-    """Exact, so that it equals and hashes as the integer that it spells."""
-    try:
-        number = Decimal(TRUTHS.get(cell.lower(), cell) if isinstance(cell, str) else cell)
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() and number.adjusted() < 19 else None
-
-
 def check_classes(counts: Mapping[Any, int], column: str) -> None:
     """Refuse labels that are no classes, and classes that are slips of the keyboard."""
     if len(counts) > _MANY_CLASSES and 1 in counts.values():
-        numbers = [_number(str(label).replace(",", ".")) for label in counts]
+        numbers = [as_number(str(label).replace(",", ".")) for label in counts]
         if None not in numbers and any(number % 1 for number in numbers):
             raise ValueError(
                 f"--label: {quote(column)} has {len(counts):,} values in {sum(counts.values()):,} "

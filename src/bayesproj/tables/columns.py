@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.quoting import listing, not_found, quote
-from bayesproj.tables.classes import ClassMatcher
+from bayesproj.statistics.labels import match
 from bayesproj.tables.header import is_number
 from bayesproj.tables.names import match_names
 from bayesproj.tables.survey import EMPTY, non_features, present
@@ -137,13 +137,13 @@ def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[
 
 def wavelengths_of(names: Collection[str]) -> tuple[float, ...] | None:
     """Names such as `400` or `400 nm` as nanometres. Bare numbers must be optical and ascend."""
-    matches = [match for name in names if (match := _WAVELENGTH.fullmatch(name))]
+    matches = [found for name in names if (found := _WAVELENGTH.fullmatch(name))]
     if len(matches) < len(names):
         return None
-    values = [float(match[1]) for match in matches]
+    values = [float(found[1]) for found in matches]
     low, high = _OPTICAL_NANOMETRES
     optical = values == sorted(values) and low <= values[0] and values[-1] <= high
-    return tuple(values) if optical or all(match[2] for match in matches) else None
+    return tuple(values) if optical or all(found[2] for found in matches) else None
 
 
 def _require(table: Table, name: str, flag: str) -> str:
@@ -179,8 +179,11 @@ def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
 
 
 def _holds_labels(table: Table, name: str, model: FittedModel) -> bool:
-    matcher, cells = ClassMatcher(model.classes_), present(table.head.cells[name].unique())
-    return all(matcher.find(cell) is not None for cell in cells)
+    cells = present(table.head.cells[name].unique())
+    try:
+        return set(match(cells, model.classes_)) <= set(model.classes_.tolist())
+    except ValueError:
+        return False
 
 
 def _check_header(table: Table, features: list[str], model: FittedModel) -> None:

@@ -17,7 +17,15 @@ from bayesproj.runtime.quoting import quote
 from bayesproj.tables.cells import text_bytes
 from bayesproj.tables.formats import is_gzipped
 from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
-from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming, wrong_encoding
+from bayesproj.tables.table import (
+    BATCH_CELLS,
+    Batch,
+    Dialect,
+    Table,
+    blaming,
+    check_encoding,
+    wrong_encoding,
+)
 
 MAX_LINE = 2**23
 _SEPARATORS = "\t;|, "  # of those that fit equally well, the first is least likely by chance
@@ -76,15 +84,14 @@ class Delimited(Table):
                             self._check_text(batch, name)
                     count += len(cells)
                     yield batch
-            except pa.ArrowInvalid as error:
+            except pa.ArrowInvalid:
                 if odd.complaint:
                     raise ValueError(f"{self.path}, {odd.complaint}") from None
-                if "straddl" in str(error):
-                    raise ValueError(
-                        f"{self.path}: a row after row {count + 1:,} runs on for megabytes. "
-                        'Is a quote (") left open?'
-                    ) from None
-                raise
+                # Every cell is text, so all else that can fail is finding a row's end in a block.
+                raise ValueError(
+                    f"{self.path}: a row after row {count + 1:,} runs on for megabytes. "
+                    'Is a quote (") left open?'
+                ) from None
 
     def _reader(self, file: pa.NativeFile, odd: "_OddRows") -> Any:
         return pyarrow.csv.open_csv(
@@ -115,7 +122,7 @@ class Delimited(Table):
         column = batch.cells[name]
         text = b"".join(map(text_bytes, column.chunks))
         if not text.isascii():
-            column.validate(full=True)
+            check_encoding(column, self.path)
         if b"\n" not in text and b"\r" not in text:
             return
         enough = pc.greater_equal(pc.count_substring(column, self.separator), len(self.names) - 1)

@@ -13,10 +13,11 @@ from bayesproj.runtime.arrays import Floats, Indices, Mask, take_rows
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.statistics.labels import match
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
-from bayesproj.tables.classes import ClassMatcher, check_classes, read_categories
+from bayesproj.tables.classes import check_classes, read_categories
 from bayesproj.tables.columns import Choice, Roles
 from bayesproj.tables.gaps import Gaps
 from bayesproj.tables.numbers import NumberReader
@@ -53,7 +54,7 @@ class LabelledRows:
         else:
             self.choices = [columns.match_features(table, roles, model) for table in self.tables]
             self.names = model.narrowed().features.names
-        self._matcher = model and ClassMatcher(model.classes_)
+        self._model = model
         self._gaps = Gaps()
         self._unlabelled = 0
         self._kept: Counter[Any] = Counter()
@@ -79,7 +80,7 @@ class LabelledRows:
             grouping=self.roles.group,
             group_counts={label: len(groups) for label, groups in self._groups.items()},
             losses=self.losses,
-            notes=self.notes + (() if self._matcher else _giveaway_notes(summary.sample)),
+            notes=self.notes + (() if self._model else _giveaway_notes(summary.sample)),
         )
 
     def batches(self, progress: Progress) -> Iterator[Rows]:
@@ -90,7 +91,7 @@ class LabelledRows:
         if not self._kept:
             causes = " and ".join(loss.cause for loss in self.losses) or "no cells"
             raise ValueError(f"{self.tables[0].path} has no usable row: all have {causes}.")
-        if self._matcher is None:
+        if self._model is None:
             check_classes(self._kept, self.roles.label or "")
             for label in self._skipped.keys() - self._kept.keys():
                 raise ValueError(
@@ -121,8 +122,9 @@ class LabelledRows:
     ) -> Rows | None:
         labels, codes = read_categories(batch.cells[special["label"]])
         check_class_count(len(labels) - 1)
-        if self._matcher:
-            labels = [None if cell is None else self._matcher.label(cell) for cell in labels]
+        if self._model:
+            matched = iter(match([one for one in labels if one is not None], self._model.classes_))
+            labels = [None if label is None else next(matched) for label in labels]
         labelled = _filled(labels)[codes]
         self._unlabelled += len(batch) - int(labelled.sum())
         kept = self._gaps.complete(values, measured, among=labelled)

@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.threads import slices
+from bayesproj.statistics.labels import TRUTHS
 from bayesproj.tables.cells import as_floats, end_to_end, text_bytes
-from bayesproj.tables.table import Batch, Table, blaming, is_text
+from bayesproj.tables.table import Batch, Table, check_encoding, is_text
 
 #: In lower case. Among labels these are text like any other.
 MISSING = frozenset(
     ["", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", "."]
     + [f"#{error}" for error in ("n/a", "div/0!", "value!", "ref!", "name?", "num!", "null!")]
 )
-TRUTHS = {"true": 1, "false": 0}
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 #: With the point as decimal mark; cells with decimal commas have the two swapped first.
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}\x{2019}]\d{3})+(\.\d*)?$"
@@ -101,8 +101,7 @@ class NumberReader:
             with suppress(pa.ArrowInvalid):
                 return as_floats(texts)
             self._untidy = True
-        with blaming(self.table.path):
-            written.validate(full=True)
+        check_encoding(written, self.table.path)
         texts = pc.utf8_trim_whitespace(texts)
         texts = _without_missing(texts, "," if self.decimal == "," else ".")
         with suppress(pa.ArrowInvalid):

@@ -155,11 +155,18 @@ def blaming(path: Path, *others: type[Exception]) -> Iterator[None]:
     except (pa.ArrowException, OSError, EOFError, UnicodeError, zlib.error, *others) as error:
         if isinstance(error, MemoryError) or getattr(error, "filename", None):
             raise
-        if isinstance(error, UnicodeError) or "invalid utf8" in str(error).lower():
+        if isinstance(error, UnicodeError):
             raise wrong_encoding(path) from error
         raise ValueError(
             f"can't read {path}, which may be damaged or of another format: {str(error)[:200]}"
         ) from error
+
+
+def check_encoding(texts: pa.Array | pa.ChunkedArray, path: Path) -> None:
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        raise wrong_encoding(path) from None
 
 
 def wrong_encoding(path: Path) -> ValueError:
