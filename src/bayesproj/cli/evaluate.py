@@ -48,7 +48,7 @@ def evaluate(
         lambda: source.dataset(0, model),
         confusion,
         lda=None,
-        scored_on=", ".join(path.name for path in labelled),
+        scored_on=", ".join(Path(path).name for path in labelled),
         losses=source.losses,
         notes=notes + unknown_classes(model, confusion),
         trained=False,

@@ -9,14 +9,14 @@ from bayesproj.tables.formats import is_table
 from bayesproj.workflow.source import Source
 
 
-def open_source(paths: tuple[Path, ...], **options: Any) -> Source:
+def open_source(paths: tuple[str, ...], **options: Any) -> Source:
     """Only the options that were given are passed on. One that would be ignored is an error."""
     given = {
         name: value
         for name, value in options.items()
         if value is not None and value is not False and value != ()
     }
-    kind, other = ("table", "scenes") if is_table(paths[0]) else ("scene", "tables")
+    kind, other = ("table", "scenes") if is_table(Path(paths[0])) else ("scene", "tables")
     for option in ONLY_FOR[other]:
         if option.name in given:
             raise ValueError(
@@ -25,7 +25,7 @@ def open_source(paths: tuple[Path, ...], **options: Any) -> Source:
     if kind == "table":
         from bayesproj.tables.source import TableSource
 
-        return TableSource(paths, progress, **given)
+        return TableSource(tuple(map(Path, paths)), progress, **given)
     from bayesproj.scenes.source import SceneSource
 
     return SceneSource(paths, progress, **given)

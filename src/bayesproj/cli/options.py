@@ -11,7 +11,8 @@ from bayesproj.cli.table_options import TABLE_LABELS, TABLE_PREDICTIONS, TABLE_R
 from bayesproj.cli.types import NumberOr
 
 MODEL = Argument(["model_file"], type=Path, metavar="MODEL")
-INPUTS = Argument(["paths"], nargs=-1, required=True, type=Path, metavar="INPUT...")
+#: Text, since a `Path` would drop the second slash of GDAL's /vsizip//folder/scenes.zip.
+INPUTS = Argument(["paths"], nargs=-1, required=True, metavar="INPUT...")
 LABEL = Option(
     ["--label"], metavar="NAME", help="The column, or the field of --training, with the classes."
 )
