@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from bayesproj.estimators.projection import BayesProjection
     from bayesproj.estimators.selector import BayesSelector
     from bayesproj.gaussians.classes import GaussianClasses
-    from bayesproj.model.file import load
-    from bayesproj.model.fitted import FittedModel
+    from bayesproj.model.fitted import FittedModel, load
     from bayesproj.search.best import best_projection
     from bayesproj.search.perturbation import perturbation_projection
     from bayesproj.search.result import Projection
@@ -59,7 +58,7 @@ _HOMES = {
     "bayes_error_gradient": "criteria.error",
     "best_projection": "search.best",
     "bhattacharyya_bound": "criteria.error",
-    "load": "model.file",
+    "load": "model.fitted",
     "perturbation_projection": "search.perturbation",
     "separability": "diagnostics.separability",
     "transition": "search.transition",

@@ -43,7 +43,9 @@ def test_the_version_1_model_opens_whole(tmp_path):
     assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], atol=1e-12)
     assert_allclose(model.transform(expected["rows"]), expected["axes"], atol=1e-12)
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_1.read_text())
+    again = load(tmp_path / "again.json")
+    assert_array_equal(again.predict_proba(expected["rows"]), model.predict_proba(expected["rows"]))
+    assert (again.record, again.features) == (model.record, model.features)
 
 
 def test_the_version_1_statistics_open_whole():
@@ -71,7 +73,7 @@ def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2), "version 2"),
+        (lambda d: d.update(version=3), "version 3"),
         (lambda d: d.update(format="other"), "not a bayesproj model"),
         (lambda d: d.pop("centre"), '"centre"'),
         (lambda d: d["components"][0].pop(), '"components"'),

@@ -9,12 +9,13 @@ from sklearn.utils import Tags
 
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.model.fitted import FittedModel
-from bayesproj.projection.fit import fit_model, fit_statistics
+from bayesproj.projection.fit import fit_statistics
 from bayesproj.projection.settings import Settings
 from bayesproj.runtime.arrays import Array, Labels, to_host
 from bayesproj.runtime.options import Auto
 from bayesproj.statistics.labels import encode_classes, show, unite
 from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.workflow import fitting
 
 #: `fit` keeps its statistics, for `partial_fit` to add to, if they hold at most so many values.
 _KEPT_VALUES = 2**21
@@ -106,7 +107,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         settings = Settings.of(self)
         self._forget()
         summary, splits = self._summarise(X, y, sample_weight, groups)
-        self._model = fit_model(summary, settings, splits)
+        self._model = fitting.fit(summary, settings, splits)
         small = len(summary.labels) * summary.n_features**2 <= _KEPT_VALUES
         self.statistics_ = summary.statistics if small else None
         return self

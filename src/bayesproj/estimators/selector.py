@@ -8,8 +8,9 @@ from sklearn.feature_selection import SelectorMixin
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
 from bayesproj.runtime.options import Auto
-from bayesproj.selection.fit import Choice, select
+from bayesproj.selection.fit import Choice
 from bayesproj.selection.settings import SelectionSettings, column_numbers
+from bayesproj.workflow import fitting
 
 
 class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
@@ -97,7 +98,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             self.priors,
             self.n_subclasses,
         )
-        selection = select(summary, settings, splits)
+        selection = fitting.select(summary, settings, splits)
         self._model, self.choices_ = selection.model, selection.choices
         return self
 

@@ -1,20 +1,19 @@
-"""A projection and the Gaussian classifier behind it. Applying it needs NumPy alone."""
+"""A fitted model applied to rows. That needs NumPy alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import Scorer
-from bayesproj.model.priors import priors_for
-from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.blocks import map_blocks
+from bayesproj.model.decision import Decisions, Rejection, check_rejection
+from bayesproj.model.file import read_model, write_model
+from bayesproj.model.stages import Stages
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
-    Labels,
     as_matrix,
     column_names,
     is_dask,
@@ -24,63 +23,26 @@ from bayesproj.runtime.arrays import (
     to_host,
 )
 from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.products import WIDEST, times_columns, unbuffered
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.products import times_columns
+from bayesproj.runtime.threads import slices
 
-_BLOCK_VALUES = 2**20  # what scoring one block holds at once
-_READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
 _PIECE_VALUES = 2**18  # of X in one product, few enough to stay in cache once cast
-_DEVICE_BLOCK_VALUES = 2**26
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel:
+class FittedModel(Stages):
     """What `load` returns and the estimators hold: plain data that labels and projects rows.
 
     Attributes
     ----------
     classes_ : (m,) the labels, sorted
+    warp : a monotone map of each feature, applied first, or None
     components_ : (k, n) the axes; a row x becomes `components_ @ (x - centre_)`
     centre_ : (n,)
-    gaussians : the classes on the k axes
+    gaussians : the classes on the k axes, with their priors
+    decision : the temperature that calibrates the probabilities, and the costs
     features, record : what is known of the features and of the fit
-    temperature : what log probabilities are divided by, to calibrate them
     """
-
-    classes_: Labels
-    components_: Floats
-    centre_: Floats
-    gaussians: GaussianClasses
-    features: Features
-    record: FitRecord = field(default_factory=FitRecord)
-    temperature: float = 1.0
-
-    @property
-    def n_components_(self) -> int:
-        return len(self.components_)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.centre_)
-
-    @property
-    def priors_(self) -> Floats:
-        return self.gaussians.priors
-
-    @cached_property
-    def bayes_error_(self) -> float:
-        """The model's own error: what it would be if the classes were exactly these Gaussians."""
-        from bayesproj.criteria.error import bayes_error
-
-        return bayes_error(self.gaussians, rtol=1e-2, max_points=2**17).value
-
-    @property
-    def held_out_error_(self) -> float | None:
-        return self.record.held_out_error
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.gaussians, self.temperature)
 
     def transform(self, X: Any) -> Array:
         """The rows on the model's axes, (rows, k)."""
@@ -90,7 +52,7 @@ class FittedModel:
         return self.apply(X, lambda points: points.T, self.n_components_)
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row. Numeric labels stay on X's device."""
+        """The label of least expected cost for each row. Numeric labels stay on X's device."""
         if is_dask(X):
             return _lazily(self.predict, X)
         codes = self.predict_codes(X)
@@ -100,7 +62,7 @@ class FittedModel:
 
     def predict_codes(self, X: Any) -> Array:
         """As `predict`, but each label's position in `classes_`."""
-        return self.apply(X, self.scorer.decide, self.scorer.width)
+        return self.apply(X, self._choose, self.scorer.width)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (rows, m), in the order of `classes_`."""
@@ -123,33 +85,48 @@ class FittedModel:
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0]
 
+    def decide(
+        self,
+        X: Any,
+        *,
+        reject: Rejection = "gross",
+        confidence: bool = False,
+        probabilities: bool = False,
+        typicality: bool = False,
+    ) -> Decisions:
+        """Label rows as the commands do, leaving out those that belong to no class."""
+        check_rejection(reject)
+        n_classes, by_level = len(self.classes_), reject not in (None, "gross")
+
+        def decided(block: Array) -> Decisions:
+            points = self._points(block)
+            shares: Array = None
+            p_values: Array = None
+            if confidence or probabilities:
+                shares = self.scorer.posteriors(points)
+            codes = self._choose(points) if shares is None else self.decision.choose(shares)
+            codes = codes.astype(np.min_scalar_type(n_classes + 1), copy=False)
+            own = shares[codes, np.arange(len(codes))] if confidence else None
+            if typicality or by_level:
+                from scipy.special import chdtrc
+
+                distances = self.scorer.squared_distances(points)[self.gaussians.weights > 0]
+                p_values = chdtrc(len(points), distances.min(axis=0))
+            if by_level:
+                codes[p_values < reject] = n_classes
+            return Decisions(
+                codes, own, shares.T if probabilities else None, p_values if typicality else None
+            )
+
+        return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.scorer.width))
+
     def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
         """Project X block by block, on every core, and stack what `function` makes of each.
 
         `function` takes points (k, rows) and returns an array with one entry or row for each.
         It holds about `width` values for each point meanwhile.
         """
-        X = self.matched(X)
-        xp, n_rows = namespace(X), X.shape[0]
-        size = max(64, (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8))
-        if xp is np:
-            size = min(size, max(64, _READ_VALUES // X.shape[1]))
-        size = size // WIDEST * WIDEST or size
-
-        def applied(block: slice) -> Array:
-            with unbuffered():
-                return function(self._points(X[block, :]))
-
-        if n_rows <= 2 * size:  # threads would take longer to start
-            return applied(slice(0, n_rows))
-        first = applied(slice(0, 1))
-        result = xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=X.device)
-
-        def fill(block: slice) -> None:
-            result[block, ...] = applied(block)
-
-        thread_map(fill, slices(n_rows, size))
-        return result
+        return map_blocks(lambda block: [function(self._points(block))], self.matched(X), width)[0]
 
     def matched(self, X: Any) -> Array:
         """X as a matrix with the model's columns, matched by name where both have names."""
@@ -166,35 +143,14 @@ class FittedModel:
             )
         return X
 
-    def with_priors(self, priors: Any) -> "PriorChange":
-        """The same axes and Gaussians under other priors, given in order or by label."""
-        gaussians = self.gaussians.with_priors(priors_for(self.classes_, priors))
-        record = replace(self.record, held_out_error=None, error_by_dimension=())
-        bound = float(np.abs(gaussians.priors - self.priors_).sum())
-        return PriorChange(replace(self, gaussians=gaussians, record=record), bound)
-
-    def narrowed(self) -> "FittedModel":
-        """A selection as a model of its own columns alone, so that only they need be read."""
-        columns = self.features.selected
-        if columns is None:
-            return self
-
-        def pick(values: Any) -> Any:
-            return values and tuple(values[column] for column in columns)
-
-        old = self.features
-        return replace(
-            self,
-            components_=self.components_[:, columns],
-            centre_=self.centre_[list(columns)],
-            features=Features(*map(pick, (old.minimum, old.maximum, old.names, old.wavelengths))),
-        )
-
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, atomically. `bayesproj.load` reads it back."""
-        from bayesproj.model.file import save
+        write_model(self, path)
 
-        save(self, path)
+    def _choose(self, points: Array) -> Array:
+        if self.costs_ is None:
+            return self.scorer.decide(points)
+        return self.decision.choose(self.scorer.posteriors(points))
 
     @cached_property
     def _origin(self) -> Floats:
@@ -203,11 +159,12 @@ class FittedModel:
     def _points(self, X: Array) -> Array:
         xp = namespace(X)
         n_rows, n_features = X.shape
+        warp = self.warp or (lambda piece: piece)
         axes = to_device(self.components_, X)
         size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
         with np.errstate(invalid="ignore", over="ignore"):
             parts = [
-                times_columns(axes, xp.astype(X[piece, :], xp.float64, copy=False).T)
+                times_columns(axes, xp.astype(warp(X[piece, :]), xp.float64, copy=False).T)
                 for piece in slices(n_rows, size) or [slice(0, 0)]
             ]
             points = parts[0] if len(parts) == 1 else xp.concat(parts, axis=1)
@@ -229,12 +186,9 @@ def _lazily(method: Callable[[Any], Array], X: Any, columns: list[Any] | None = 
     return map_rows(method, X, columns)
 
 
-class PriorChange(NamedTuple):
-    """A model under new priors, and how far the best error can have moved.
+def load(path: PathLike) -> FittedModel:
+    """Read a saved model. The file is JSON, and nothing in it is executed.
 
-    `bound` is ‖new − old‖₁ (Peters' theorem). It holds for fixed Gaussians and globally best
-    axes; it says nothing about held-out error.
+    Raises `ValueError`, naming the field, if the file is not a whole and sound model.
     """
-
-    model: FittedModel
-    bound: float
+    return read_model(FittedModel, path)

@@ -10,10 +10,10 @@ from bayesproj.statistics.labels import show
 
 
 def priors_for(labels: Labels, priors: Any) -> Floats:
-    """Priors in the order of `labels`, from a sequence, a mapping by label, or "equal"."""
+    """Priors in the order of `labels`, from a sequence, a mapping by label, or "balanced"."""
     if isinstance(priors, str):
-        if priors != "equal":
-            raise ValueError(f'priors must be "equal" or one number for each class: {priors!r}.')
+        if priors not in ("balanced", "equal"):
+            raise ValueError(f'priors must be "balanced" or one number for each class: {priors!r}.')
         return np.full(len(labels), 1 / len(labels))
     if hasattr(priors, "keys"):  # a mapping, or a pandas Series such as `value_counts` gives
         priors = dict(priors)
