@@ -65,12 +65,12 @@ class Decision:
         return Scorer(gaussians.with_priors(tempered / tempered.sum()), self.temperature)
 
     def choose(self, probabilities: Array) -> Array:
-        """The class of least expected cost, (...,), given probabilities (m, ...)."""
+        """The class of least expected cost, (rows,), given probabilities (m, rows)."""
         xp = namespace(probabilities)
         if self.costs is None:
             return xp.argmax(probabilities, axis=0)
-        costs = xp.astype(to_device(self.costs, probabilities), probabilities.dtype)
-        return xp.argmin(xp.tensordot(probabilities, costs, axes=((0,), (0,))), axis=-1)
+        costs = xp.astype(to_device(self.costs.T, probabilities), probabilities.dtype)
+        return xp.argmin(costs @ probabilities, axis=0)
 
     def fields(self) -> dict[str, Any]:
         return asdict(self)

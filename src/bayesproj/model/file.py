@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.model.context import Context
 from bayesproj.model.decision import Decision
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.stages import Stages
 from bayesproj.model.warp import Warp
+from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
 from bayesproj.runtime.files import PathLike
 
@@ -36,6 +38,8 @@ def write_model(model: Stages, path: PathLike) -> None:
             "covariances": gaussians.covariances,
         },
         **model.decision.fields(),
+        "context": model.context and model.context.fields(),
+        "colours": model.colours,
         "record": asdict(model.record),
     }
     write_document(path, "model", VERSION, fields)
@@ -74,4 +78,11 @@ def _model(kind: type[Model], fields: Fields) -> Model:
         FitRecord.from_fields(fields.section("record"), len(labels)),
         Decision.from_fields(fields, labels),
         Warp.from_fields(fields.section("warp"), n) if fields.has("warp") else None,
+        Context.from_fields(fields.section("context")) if fields.has("context") else None,
+        _colours(fields, len(labels)) if fields.has("colours") else None,
     )
+
+
+def _colours(fields: Fields, n_classes: int) -> tuple[str | None, ...]:
+    texts = fields.items("colours", str, n_classes, nullable=True)
+    return tuple(None if text is None else parse_colour(text) for text in texts)

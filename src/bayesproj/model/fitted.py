@@ -41,6 +41,7 @@ class FittedModel(Stages):
     centre_ : (n,)
     gaussians : the classes on the k axes, with their priors
     decision : the temperature that calibrates the probabilities, and the costs
+    context, colours : for maps, how neighbours count and each class's "#rrggbb"; or None
     features, record : what is known of the features and of the fit
     """
 
@@ -159,7 +160,7 @@ class FittedModel(Stages):
     def _points(self, X: Array) -> Array:
         xp = namespace(X)
         n_rows, n_features = X.shape
-        warp = self.warp or (lambda piece: piece)
+        warp: Callable[[Array], Array] = self.warp or (lambda piece: piece)
         axes = to_device(self.components_, X)
         size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
         with np.errstate(invalid="ignore", over="ignore"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.context import Context
 from bayesproj.model.costs import costs_for
 from bayesproj.model.decision import Decision
 from bayesproj.model.priors import priors_for
@@ -41,6 +42,8 @@ class Stages:
     record: FitRecord = field(default_factory=FitRecord)
     decision: Decision = field(default_factory=Decision)
     warp: Warp | None = None
+    context: Context | None = None
+    colours: tuple[str | None, ...] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.decision, float):  # until every caller passes a Decision

@@ -97,12 +97,14 @@ class Fields:
             raise ValueError(f'"{name}" must hold finite numbers, in the shape ({lengths}).')
         return values.astype(np.float64)
 
-    def items(self, name: str, kind: type, length: int | None = None) -> tuple[Any, ...]:
+    def items(
+        self, name: str, kind: type, length: int | None = None, nullable: bool = False
+    ) -> tuple[Any, ...]:
         values = self._content.get(name)
         if not (
             isinstance(values, list)
             and length in (None, len(values))
-            and all(type(value) is kind for value in values)
+            and all(type(value) is kind or (nullable and value is None) for value in values)
         ):
             count = "" if length is None else f"{length} "
             raise ValueError(f'"{name}" must be a list of {count}values of type {kind.__name__}.')
