@@ -72,7 +72,7 @@ def test_the_outer_evaluation_honours_groups_and_widens_its_interval():
     result = held_out(summary, partial(fit_model, settings=Settings(1, refinement=0)))
     assert min(result.model.error, result.lda.error) > 0.3
     assert result.model.n_rows == 600
-    assert result.model.effective_rows < 100
+    assert result.model.n_groups == 40
 
 
 def test_classes_that_are_each_one_group_get_no_held_out_figure():

@@ -173,7 +173,7 @@ def _certainty(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
     low, high = confusion.interval
     if high - low > _WIDE_INTERVAL:
         dataset = findings.dataset
-        grouped = dataset.grouping and confusion.effective_rows < confusion.n_rows / 2
+        grouped = dataset.grouping and confusion.n_groups
         cause = (
             f"The {dataset.unit}s of one {dataset.grouping} err together, so it takes more groups"
             if grouped
