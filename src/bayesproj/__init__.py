@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         bhattacharyya_bound,
     )
     from bayesproj.diagnostics.separability import separability
+    from bayesproj.estimators.classifier import BayesClassifier
     from bayesproj.estimators.projection import BayesProjection
     from bayesproj.estimators.selector import BayesSelector
     from bayesproj.gaussians.classes import GaussianClasses
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from bayesproj.statistics.moments import ClassStatistics
 
 __all__ = [
+    "BayesClassifier",
     "BayesError",
     "BayesProjection",
     "BayesSelector",
@@ -45,6 +47,7 @@ __all__ = [
 
 # Names load on first use, so that the command line and a saved model start without scikit-learn.
 _HOMES = {
+    "BayesClassifier": "estimators.classifier",
     "BayesError": "criteria.error",
     "BayesProjection": "estimators.projection",
     "BayesSelector": "estimators.selector",

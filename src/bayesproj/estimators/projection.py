@@ -35,8 +35,11 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         What the axes minimise before refinement: the Gaussians' error, or its closed-form bound.
     solver : "auto" or "perturbation"
         "auto" descends from several starts. "perturbation" is one eigenproblem, for two classes.
-    priors : sequence in the order of `classes_`, mapping by label, "equal" or None
+    priors : sequence in the order of `classes_`, mapping by label, "balanced" or None
         None takes the classes' proportions.
+    costs : (m, m) with a row for each true class, mapping `{(true, given): cost}`, or None
+        Labels, and the choice of axes, minimise the expected cost. In a mapping, a mistake left
+        out costs 1.
     n_subclasses : int or "auto"
         Gaussians to a class. A class too small for that many gets fewer.
     pooling : float or "auto"
@@ -80,6 +83,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         criterion: Literal["bayes", "bhattacharyya"] = "bayes",
         solver: Literal["auto", "perturbation"] = "auto",
         priors: Any = None,
+        costs: Any = None,
         n_subclasses: int | Auto = 1,
         pooling: float | Auto = "auto",
         ridge: float | Auto = "auto",
@@ -91,6 +95,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         self.criterion = criterion
         self.solver = solver
         self.priors = priors
+        self.costs = costs
         self.n_subclasses = n_subclasses
         self.pooling = pooling
         self.ridge = ridge

@@ -27,7 +27,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         The error over all classes, or that of the two classes that are hardest to tell apart.
     include, exclude : features by number or by name, or None
         Those that must be chosen, which count toward the size, and those that must not.
-    priors : sequence in the order of `classes_`, mapping by label, "equal" or None
+    priors : sequence in the order of `classes_`, mapping by label, "balanced" or None
         None takes the classes' proportions.
     n_subclasses : int or "auto"
         Gaussians to a class in the classifier. "auto" takes several only where they clearly beat
