@@ -73,6 +73,7 @@ class TrainingPixels:
             group_counts=census.group_counts,
             equal_priors=self.labels.has_polygons,
             losses=census.losses,
+            positions=places["position"],
             notes=census.notes,
         )
 

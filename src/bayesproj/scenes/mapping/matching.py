@@ -155,7 +155,7 @@ def _probe(reader: Reader, across: int) -> Floats:
         values, hidden = reader.read(window)
         X = values.reshape(-1, n_bands)
         usable = ~reader.gaps(X).any(axis=1) & X.any(axis=1)
-        found.append(X[usable if hidden is None else usable & ~hidden.ravel()])
+        found.append(X[usable if hidden is None else usable & (hidden.ravel() == 0)])
     return reader.scene.calibrated(np.concatenate(found)).astype(np.float64)
 
 

@@ -37,6 +37,13 @@ class Window(NamedTuple):
             for columns in slices(self.columns.stop, width, self.columns.start)
         ]
 
+    def grown(self, margin: int, grid: "Grid") -> "Window":
+        """This window with a margin on every side, as far as the grid reaches."""
+        return Window(
+            slice(max(self.rows.start - margin, 0), min(self.rows.stop + margin, grid.height)),
+            slice(max(self.columns.start - margin, 0), min(self.columns.stop + margin, grid.width)),
+        )
+
     def within(self, outer: "Window") -> "Window":
         """This window as an index into an array that holds `outer`."""
         top, left = outer.rows.start, outer.columns.start

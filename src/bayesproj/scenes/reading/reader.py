@@ -13,6 +13,7 @@ from bayesproj.scenes.reading.bands import Band
 from bayesproj.scenes.reading.gdal import bounded_cache
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.scene import Scene
+from bayesproj.statistics.dataset import Skipped
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
@@ -20,14 +21,16 @@ _LARGEST_PIECE_BYTES = 64 * 2**20
 
 
 class Pixels(NamedTuple):
-    """Stored values (rows, columns, bands), and where a mask or alpha band hides them."""
+    """Stored values (rows, columns, bands), and why each pixel is lost: 0 if it is not."""
 
     values: NDArray[Any]
-    hidden: Mask | None
+    lost: NDArray[np.uint8] | None
 
 
 class Reader:
     """Lends each read its own handles: one that threads share silently returns wrong tiles."""
+
+    n_causes = 2
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -64,19 +67,22 @@ class Reader:
             planes = np.concatenate([np.moveaxis(part, 2, 0) for part in parts], dtype=self.dtype)
             values = np.moveaxis(planes, 0, 2)
         hidden = [mask for mask in masks if mask is not None]
-        return Pixels(values, np.logical_or.reduce(hidden) if hidden else None)
+        if self._may_have_gaps(values):
+            hidden.append(np.asarray(self.gaps(values).any(axis=2)))
+        lost = np.logical_or.reduce(hidden).view(np.uint8) if hidden else None
+        return Pixels(values, lost if lost is not None and lost.any() else None)
+
+    def account(self, counts: NDArray[Any]) -> tuple[tuple[Skipped, ...], tuple[str, ...]]:
+        """The losses and notes of a run, from how many pixels had each value of `lost`."""
+        return (Skipped(int(counts[1]), "pixel", "nodata"),) if counts[1] else (), ()
 
     def gaps(self, X: NDArray[Any]) -> Mask:
         """Which of the values X (pixels, bands) are nodata, NaN or infinite."""
         gaps: Mask = self._marked & np.equal(X, self._markers)
         return gaps | ~np.isfinite(X) if X.dtype.kind == "f" else gaps
 
-    def missing(self, X: NDArray[Any], hidden: Mask | None) -> Mask | None:
-        """Which pixels of X are hidden or have a gap in any band; None if there is none."""
-        if self._may_have_gaps(X):
-            in_a_band = np.asarray(self.gaps(X).any(axis=1))
-            hidden = in_a_band if hidden is None else hidden | in_a_band
-        return hidden if hidden is not None and hidden.any() else None
+    def missing(self, X: NDArray[Any], lost: NDArray[Any] | None) -> Mask | None:
+        return lost != 0 if lost is not None and lost.any() else None
 
     def close(self) -> None:
         for handle in (handle for handles in self._idle for handle in handles.values()):

@@ -48,6 +48,7 @@ class Scene:
     bands: tuple[Band, ...]
     chosen: bool = False
     masked: bool = True
+    gaps: bool = False
 
     @property
     def grid(self) -> Grid:
@@ -98,6 +99,9 @@ class Scene:
         """Stored values, with bands along the last axis, after their scales and offsets."""
         calibration = self.calibration
         return stored if calibration is None else stored * calibration[0] + calibration[1]
+
+    def with_coordinates(self, array: Any, names: Sequence[str] | None = None) -> Any:
+        return array
 
     def full_name(self, band: Band) -> str:
         return f"{band.name} of {len(self.stack)}" if is_numbered(band.name) else band.name
