@@ -8,7 +8,6 @@ from bayesproj.runtime.arrays import (
     Array,
     Floats,
     namespace,
-    require_finite,
     take_rows,
     to_device,
     to_host,
@@ -28,6 +27,10 @@ _NARROW = 16
 _FIRST_LOOK = 2**12
 
 
+class UnsummableError(ValueError):
+    """Rows hold what no moments can: gaps, levels, or values too large to square."""
+
+
 class Sums(NamedTuple):
     first: Floats  # (m, n), Σ w (x − shift)
     second: Floats  # (m, n, n), Σ w (x − shift)(x − shift)ᵀ
@@ -38,6 +41,11 @@ class Sums(NamedTuple):
 @np.errstate(over="ignore", invalid="ignore")
 def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each class's mean and scatter matrix, and each feature's minimum and maximum."""
+    for column in rows.levels:
+        raise UnsummableError(
+            f"column {rows.names[column] if rows.names else column!r} is a category, which "
+            "statistics can't hold. Fit to the rows themselves, or give each level a column."
+        )
     shifts = _one_row_per_class(rows)
     n_classes, n_features = shifts.shape
     values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
@@ -58,7 +66,7 @@ def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, F
     for scatter, count, offset in zip(scatters, counts, offsets, strict=True):
         scatter -= count * np.outer(offset, offset)
     if not np.isfinite(np.einsum("cii->", scatters)):
-        raise ValueError("the features are too large to square in float64. Rescale them.")
+        raise UnsummableError("the features are too large to square in float64. Rescale them.")
     minimum = np.min([lane.minimum for lane in lanes], axis=0)
     maximum = np.max([lane.maximum for lane in lanes], axis=0)
     return shifts + offsets, scatters, minimum, maximum
@@ -127,7 +135,18 @@ def _centred(X: Array, centre: Array) -> Array:
 
 
 def feature_range(X: Array, names: tuple[str, ...] | None) -> tuple[Floats, Floats]:
-    """Each column's minimum and maximum. Refuses NaN and infinity, which both would carry."""
+    """Each column's minimum and maximum. Refuses NaN and infinity."""
+    low, high = extremes(X)
+    for column in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)).tolist():
+        raise UnsummableError(
+            f"column {names[column] if names else column!r} holds NaN or infinity, which "
+            "statistics can't. Fit to the rows themselves, or leave those rows out."
+        )
+    return low, high
+
+
+def extremes(X: Array) -> tuple[Floats, Floats]:
+    """Each column's minimum and maximum, which are NaN if it holds any."""
     xp = namespace(X)
     n_rows, n_features = X.shape
     parts = [X]
@@ -136,12 +155,11 @@ def feature_range(X: Array, names: tuple[str, ...] | None) -> tuple[Floats, Floa
         # Many rows side by side make each of NumPy's inner loops long enough to pay.
         whole = n_rows // fold * fold
         parts = [X[:whole].reshape(-1, fold * n_features), X[whole - 1 :]]
-    extremes = np.concatenate(
+    found = np.concatenate(
         [
             to_host(reduce(part, axis=0)).reshape(-1, n_features)
             for part in parts
             for reduce in (xp.min, xp.max)
         ]
     ).astype(np.float64)
-    require_finite(extremes, names)
-    return extremes.min(axis=0), extremes.max(axis=0)
+    return found.min(axis=0), found.max(axis=0)

@@ -1,6 +1,6 @@
 """A batch of labelled rows: what arrays, tables, scenes and Dask all deliver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,12 @@ from bayesproj.runtime.arrays import (
     Floats,
     Indices,
     Labels,
-    as_matrix,
-    column_names,
     take_rows,
 )
 from bayesproj.runtime.limits import check_class_count, check_feature_count
+from bayesproj.statistics.data_frames import column_names, read_matrix
 from bayesproj.statistics.labels import as_labels, encode_classes, unite
+from bayesproj.statistics.levels import Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,15 @@ class Rows:
 
     Attributes
     ----------
-    X : (rows, n) array of any numeric type
+    X : (rows, n) array of any numeric type, with NaN for gaps and codes for levels
     labels : (m,) the sorted classes; some may have no row here
     codes : (rows,) each row's class, as an index into `labels`
     weights : (rows,) frequencies, or None for ones
     groups : (rows,) the speaker, field or patient of each row, or None
     names : the features' names, or None
+    levels : of the columns that are categories
+    nodata : values that the user calls missing; X has NaN in their place
+    numbers : (rows,) each row's number in its file, or None
     """
 
     X: Array
@@ -38,6 +41,9 @@ class Rows:
     weights: Floats | None = None
     groups: Labels | None = None
     names: tuple[str, ...] | None = None
+    levels: Levels = field(default_factory=dict)
+    nodata: tuple[float, ...] = ()
+    numbers: Indices | None = None
 
     @classmethod
     def checked(
@@ -48,9 +54,9 @@ class Rows:
         groups: Any = None,
         names: tuple[str, ...] | None = None,
     ) -> Self:
-        """Check the shapes, labels and weights. X is neither copied nor read."""
+        """Check the shapes, labels and weights. An array is neither copied nor read."""
         names = names or column_names(X)
-        X = as_matrix(X)
+        X, levels = read_matrix(X)
         n_rows, n_features = X.shape
         if n_rows == 0 or n_features == 0:
             raise ValueError(f"X has {n_rows} rows and {n_features} features; it needs both.")
@@ -66,7 +72,7 @@ class Rows:
                 raise ValueError(f"the largest sample_weight is {weights.max():.0e}. Rescale them.")
         if groups is not None:
             groups = _one_per_row(groups, n_rows, "groups")
-        return cls(X, labels, codes, weights, groups, names)
+        return cls(X, labels, codes, weights, groups, names, levels)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -99,13 +105,13 @@ class Rows:
 
     def take(self, rows: Indices) -> "Rows":
         """A copy of the given rows, with every label kept."""
-        return Rows(
-            take_rows(self.X, rows),
-            self.labels,
-            self.codes[rows],
-            None if self.weights is None else self.weights[rows],
-            None if self.groups is None else self.groups[rows],
-            self.names,
+        return replace(
+            self,
+            X=take_rows(self.X, rows),
+            codes=self.codes[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            numbers=None if self.numbers is None else self.numbers[rows],
         )
 
     def __add__(self, other: "Rows") -> "Rows":
@@ -115,16 +121,25 @@ class Rows:
         labels, ours, theirs = unite(self.labels, other.labels)
         check_class_count(len(labels))
         weighted = self.weights is not None or other.weights is not None
-        return Rows(
-            np.concatenate([self.X, other.X]),
-            labels,
-            np.concatenate([ours[self.codes], theirs[other.codes]]),
-            np.concatenate([self.frequencies, other.frequencies]) if weighted else None,
-            None
-            if self.groups is None or other.groups is None
-            else np.concatenate([self.groups, other.groups]),
-            self.names,
+        X, levels = np.concatenate([self.X, other.X]), {}
+        for column in {*self.levels, *other.levels}:
+            # Levels that no row holds any more are forgotten, so a stream stays bounded.
+            known = {**other.levels.get(column, {}), **self.levels.get(column, {})}
+            levels[column] = {code: known[code] for code in known.keys() & X[:, column].tolist()}
+        return replace(
+            self,
+            X=X,
+            labels=labels,
+            codes=np.concatenate([ours[self.codes], theirs[other.codes]]),
+            weights=np.concatenate([self.frequencies, other.frequencies]) if weighted else None,
+            groups=_joined(self.groups, other.groups),
+            levels=levels,
+            numbers=_joined(self.numbers, other.numbers),
         )
+
+
+def _joined(first: Labels | None, second: Labels | None) -> Labels | None:
+    return None if first is None or second is None else np.concatenate([first, second])
 
 
 def effective_sizes(counts: Floats, squared_weights: Floats) -> Floats:

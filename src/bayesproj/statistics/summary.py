@@ -1,6 +1,7 @@
 """All that a fit needs from any number of rows: their statistics and a bounded sample."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.runtime.threads import slices
-from bayesproj.statistics.accumulate import feature_range
+from bayesproj.statistics.accumulate import UnsummableError, feature_range
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
@@ -32,8 +33,10 @@ class Summary:
     positions : each sampled row's number in the whole input
     class_rows : (m,) rows of each class in the whole input
     totals : statistics of the whole input, or None while the sample is the whole input. Wide
-        data stays so, and never needs an n × n matrix.
+        data stays so, and never needs an n × n matrix. It is None too if the input has gaps or
+        categories: then the sample stands for it.
     proportions : for a subset, the class proportions of the input that it stands for
+    whole_counts : (m,) each class's summed weight, where neither the sample nor `totals` has it
     """
 
     sample: Rows
@@ -42,6 +45,7 @@ class Summary:
     totals: ClassStatistics | None
     seed: int
     proportions: Floats | None = None
+    whole_counts: Floats | None = None
 
     @staticmethod
     def of(rows: Rows, first_row: int = 0, seed: int = 0) -> "Summary":
@@ -49,22 +53,25 @@ class Summary:
         counted = rows.codes if rows.weights is None else rows.codes[rows.weights > 0]
         class_rows = np.bincount(counted, minlength=len(rows.labels))
         quota = _quota(class_rows)
-        totals = ClassStatistics.from_rows(rows) if class_rows.max() > quota else None
+        totals, sampled = None, class_rows.max() > quota
+        with suppress(UnsummableError):
+            totals = ClassStatistics.from_rows(rows) if sampled else None
         chosen = np.empty(0, np.intp)
         for block in slices(len(rows), _KEY_BLOCK):
             numbers = np.arange(block.start, block.stop)
             if rows.weights is not None:
                 numbers = numbers[rows.weights[block] > 0]
-            if totals is not None:
+            if sampled:
                 keys = random_keys(numbers + first_row, seed)
                 numbers = numbers[lowest_keys(rows.codes[numbers], keys, quota)]
             chosen = np.concatenate([chosen, numbers])
-        if totals is not None:
+        if sampled:
             keys = random_keys(chosen + first_row, seed)
             chosen = chosen[lowest_keys(rows.codes[chosen], keys, quota)]
         sample = rows if len(chosen) == len(rows) else rows.take(chosen)
         sample = replace(sample, X=to_host(sample.X))
-        return Summary(sample, chosen + first_row, class_rows, totals, seed)
+        counts = rows.class_counts() if sampled and totals is None else None
+        return Summary(sample, chosen + first_row, class_rows, totals, seed, None, counts)
 
     @staticmethod
     def of_batches(batches: Iterable[Rows], seed: int = 0) -> "Summary":
@@ -89,11 +96,13 @@ class Summary:
     @property
     def counts(self) -> Floats:
         """The summed weight of each class in the whole input."""
+        if self.whole_counts is not None:
+            return self.whole_counts
         return self.sample.class_counts() if self.totals is None else self.totals.counts
 
     @property
     def sizes(self) -> Floats:
-        """How many observations each class of the whole input is worth."""
+        """How many observations each class of `statistics` is worth."""
         return self.sample.class_sizes() if self.totals is None else self.totals.sizes
 
     @property
@@ -103,7 +112,7 @@ class Summary:
 
     @cached_property
     def statistics(self) -> ClassStatistics:
-        """Statistics of the whole input."""
+        """Statistics of the whole input, or of the sample if that stands for it."""
         return self.totals or ClassStatistics.from_rows(self.sample)
 
     @cached_property
@@ -112,6 +121,31 @@ class Summary:
         if self.totals is None:
             return feature_range(self.sample.X, self.sample.names)
         return self.totals.minimum, self.totals.maximum
+
+    @cached_property
+    def feature_spans(self) -> Floats:
+        """Each feature's range, but at most twice what it is without a lone row at one end."""
+        X = self.sample.X
+        low, high = feature_range(X, self.sample.names)
+        spans, above = high - low, np.count_nonzero((low + high) / 2 < X, axis=0)
+        lone = np.flatnonzero((above == 1) | (above == len(X) - 1))
+        if len(X) > 2 and len(lone):
+            ordered = np.sort(X[:, lone].astype(np.float64), axis=0)
+            rest = np.minimum(ordered[-2] - ordered[0], ordered[-1] - ordered[1])
+            spans[lone] = np.where(rest > 0, np.minimum(2 * rest, spans[lone]), spans[lone])
+        return np.where(spans > 0, spans, self.feature_range[1] - self.feature_range[0])
+
+    @property
+    def row_numbers(self) -> Indices:
+        """What a message calls each sampled row: its number in its file, or else its position."""
+        return self.positions if self.sample.numbers is None else self.sample.numbers
+
+    def with_sample(self, sample: Rows) -> "Summary":
+        """The sampled rows in another form. They now stand for the rest, which had the old one."""
+        partial = self.totals is not None or self.whole_counts is not None
+        return replace(
+            self, sample=sample, totals=None, whole_counts=self.counts if partial else None
+        )
 
     def subset(self, rows: Indices) -> "Summary":
         """The summary of some rows of the sample, such as a training fold. Labels are kept.
@@ -152,8 +186,14 @@ class Summary:
         split = len(self.sample)
         sample = self.sample.take(chosen[chosen < split])
         sample += other.sample.take(chosen[chosen >= split] - split)
-        totals = self.statistics + other.statistics
-        return Summary(sample, positions[chosen], class_rows, totals, self.seed)
+        with suppress(UnsummableError):
+            if self.whole_counts is None and other.whole_counts is None:
+                totals = self.statistics + other.statistics
+                return Summary(sample, positions[chosen], class_rows, totals, self.seed)
+        counts = np.zeros(len(labels))
+        counts[ours] += self.counts
+        counts[theirs] += other.counts
+        return Summary(sample, positions[chosen], class_rows, None, self.seed, None, counts)
 
 
 def _quota(class_rows: Indices) -> int:

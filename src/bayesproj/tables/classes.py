@@ -39,7 +39,7 @@ def check_classes(counts: Mapping[Any, int], column: str) -> None:
     """Refuse labels that are no classes, and classes that are slips of the keyboard."""
     if len(counts) > _MANY_CLASSES and 1 in counts.values():
         numbers = [as_number(str(label).replace(",", ".")) for label in counts]
-        if None not in numbers and any(number % 1 for number in numbers):
+        if None not in numbers and any(number % 1 for number in filter(None, numbers)):
             raise ValueError(
                 f"--label: {quote(column)} has {len(counts):,} values in {sum(counts.values()):,} "
                 "rows, so it is a continuous target. Name the column of classes, or bin this one."

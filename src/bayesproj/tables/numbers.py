@@ -12,14 +12,10 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
+from bayesproj.statistics.levels import MISSING
 from bayesproj.tables.cells import as_floats, end_to_end, text_bytes
 from bayesproj.tables.table import Batch, Table, check_encoding, is_text
 
-#: In lower case. Among labels these are text like any other.
-MISSING = frozenset(
-    ["", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", "."]
-    + [f"#{error}" for error in ("n/a", "div/0!", "value!", "ref!", "name?", "num!", "null!")]
-)
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 #: With the point as decimal mark; cells with decimal commas have the two swapped first.
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}\x{2019}]\d{3})+(\.\d*)?$"

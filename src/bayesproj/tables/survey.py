@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.quoting import quote
-from bayesproj.tables.numbers import MISSING, NumberReader, is_numeric
+from bayesproj.statistics.levels import MISSING
+from bayesproj.tables.numbers import NumberReader, is_numeric
 from bayesproj.tables.table import UNNAMED, Batch, Table, is_text
 
 PREDICTED, CONFIDENCE, PROBABILITY = "predicted", "confidence", "probability_"

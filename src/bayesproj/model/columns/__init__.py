@@ -1,0 +1,1 @@
+"""The first stage of a model: columns as people have them, turned into features."""

@@ -1,0 +1,145 @@
+"""The columns stage, learnt from training rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.model.columns.categories import Category, informative_gaps
+from bayesproj.model.columns.imputation import Imputer
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.wild import LARGEST, Survey, survey
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import counted
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.summary import Summary
+
+_IMPUTER_ROWS = 4096
+_NEGLIGIBLE = 1e-12
+_MOST_NAMED = 5
+
+
+class Prepared(NamedTuple):
+    """The stage, and what it made of the training rows.
+
+    Attributes
+    ----------
+    columns : the stage
+    summary : the same rows in the same order, as finite features. A row with nothing left has a
+        negligible weight.
+    minimum, maximum : (n,) of each column's sound values; 0 and 1 for a category
+    notes : what the user should know, each a sentence
+    """
+
+    columns: Columns
+    summary: Summary
+    minimum: Floats
+    maximum: Floats
+    notes: tuple[str, ...]
+
+
+def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
+    """Learn what is wild, how to encode categories and how to fill gaps.
+
+    Without `expand`, each column gives one feature: a category that needs more becomes a constant.
+    """
+    rows, n = summary.sample, summary.n_features
+    names = rows.names or [f"column {at}" for at in range(n)]
+    cells = rows.X if rows.X.dtype.kind == "f" and rows.X.itemsize > 2 else rows.X.astype(float)
+    categories = [Category.fit(rows, column) for column in sorted(rows.levels)]
+    numeric = ~np.isin(np.arange(n), list(rows.levels))
+    found = survey(np.where(numeric, cells, np.nan) if categories else cells, rows.codes)
+    notes = list(_wild_notes(found, cells, names, summary))
+    if found.cells is not None:
+        cells = np.where(found.cells, np.nan, cells)
+    gaps = np.isnan(cells)
+    left = n - gaps.sum(axis=1)
+    flagged = informative_gaps(gaps & numeric, rows).tolist() if expand and left.min() < n else []
+    if flagged:
+        notes.append(
+            f"Some classes lack {listing([names[at] for at in flagged])} more often than others, "
+            "so being missing there is a feature too."
+        )
+    if not expand and (wide := [one.column for one in categories if len(one.other) > 1]):
+        categories = [
+            Category(one.column, (), np.zeros(1)) if one.column in wide else one
+            for one in categories
+        ]
+        notes.append(
+            f"Not considered: {listing([names[at] for at in wide])}. A category of several levels "
+            "is no single feature; give each level a column of its own."
+        )
+    columns = Columns(
+        np.where(numeric, found.low, -LARGEST),
+        np.where(numeric, found.high, LARGEST),
+        tuple(categories),
+        tuple(flagged),
+        rows.nodata,
+        float(np.median(left)) / n,
+    )
+    features = columns.encode(cells)
+    chosen = thinned(rows.codes, _IMPUTER_ROWS)
+    weights = rows.take(chosen).balanced_weights(summary.priors)
+    imputer = Imputer.fit(features[chosen].astype(np.float64, copy=False), weights)
+    minimum, maximum = found.minimum, np.where(numeric, found.maximum, 1)
+    totals = summary.totals
+    sound = totals is None or columns.encloses(np.array([totals.minimum, totals.maximum]))
+    if categories or left.min() < n or not sound:
+        empty = (left == 0) | np.isin(np.arange(len(rows)), found.rows)
+        rows = _filled(rows, features, imputer, empty)
+        if expand and rows.names:
+            rows = replace(rows, names=columns.feature_names(names))
+        summary = summary.with_sample(rows)
+        if (total := int(summary.class_rows.sum())) > len(rows):
+            notes.append(
+                f"With gaps, categories or wild values, the fit is to a sample: {len(rows):,} of "
+                f"the {total:,} rows."
+            )
+    elif totals is not None:
+        minimum, maximum = totals.minimum, totals.maximum
+    return Prepared(replace(columns, imputer=imputer), summary, minimum, maximum, tuple(notes))
+
+
+def _filled(rows: Rows, features: Floats, imputer: Imputer, empty: Mask) -> Rows:
+    if empty.all():
+        raise ValueError("every cell of X is missing, or too large to square.")
+    X = np.array(features, np.float64, order="C")
+    gaps = np.isnan(X)
+    if (incomplete := gaps.any(axis=1)).any():
+        X[gaps] = imputer.fills(X[incomplete]).means
+    weights = rows.frequencies * np.where(empty, _NEGLIGIBLE, 1) if empty.any() else rows.weights
+    return replace(rows, X=X, weights=weights, levels={})
+
+
+def _wild_notes(found: Survey, X: Floats, names: Sequence[str], summary: Summary) -> Iterator[str]:
+    if found.cells is None:
+        return
+    cells = found.cells.copy()
+    if len(found.rows):
+        cells[found.rows] = False
+        example = X[found.rows[0]][found.cells[found.rows[0]]]
+        yield (
+            f"Left out as wild, perhaps in another unit: {_rows(found.rows, summary)}, with values "
+            f"such as {example[np.abs(example).argmax()]:.7g}."
+        )
+    if cells.any():
+        commonest = Counter(X[cells].tolist()).most_common()
+        values = _some([f"{value:.7g}" for value, _ in commonest])
+        columns = listing([names[at] for at in np.flatnonzero(cells.any(axis=0)).tolist()])
+        yield (
+            f"Taken as gaps: {counted(cells.sum(), 'wild value')} ({values}) in {columns}, in "
+            f"{_rows(np.flatnonzero(cells.any(axis=1)), summary)}."
+        )
+
+
+def _rows(rows: Indices, summary: Summary) -> str:
+    return "row" + "s" * (len(rows) > 1) + " " + _some(list(map(str, summary.row_numbers[rows])))
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,141 @@
+"""Arrays and the data frames of pandas, Polars and Arrow, as one matrix of numbers."""
+
+from collections.abc import Collection, Iterator, Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Array, Floats, Indices, as_matrix
+from bayesproj.runtime.quoting import quote
+from bayesproj.statistics.labels import TRUTHS
+from bayesproj.statistics.levels import MISSING, Levels, coded, is_category
+
+
+class _Cells(NamedTuple):
+    """A column that is not typed as numbers."""
+
+    distinct: list[Any]
+    places: Indices
+    categorical: bool = False
+
+
+def is_frame(X: object) -> bool:
+    return hasattr(type(X), "columns")
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """The column names of a data frame, if all are text."""
+    names = tuple(X.column_names if _is_arrow(X) else getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def by_name(X: Any, names: Sequence[str] | None) -> Any:
+    """The named columns of X, in that order; or X, if either has no names."""
+    given = column_names(X)
+    if not given or not names or given == tuple(names):
+        return X
+    if missing := set(names) - set(given):
+        first = min(missing, key=names.index)
+        raise ValueError(f"the model needs the column {first!r}, which X lacks.")
+    return X.select(list(names)) if _is_arrow(X) else X[list(names)]
+
+
+def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Array, Levels]:
+    """X with NaN for gaps and codes for levels, uncopied if it already is numbers; and the levels.
+
+    `categories` are the numbers of the columns that hold levels. By default those are a frame's
+    categorical columns, and its text unless that spells numbers.
+    """
+    if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    if is_frame(X):
+        if hasattr(X, "iloc") and {_kind(dtype) for dtype in set(X.dtypes)} <= set("iuf"):
+            return as_matrix(X), {}
+        columns = _pandas_columns(X) if hasattr(X, "iloc") else _arrow_columns(X)
+    elif categories and (X := np.asarray(X)).dtype.kind in "OUT" and X.ndim == 2:
+        columns = map(_object_column, X.T)
+    else:
+        return as_matrix(X), {}
+    matrix, levels, names = np.empty(X.shape, order="F"), {}, column_names(X)
+    for at, column in enumerate(columns):
+        if isinstance(column, _Cells):
+            name = quote(names[at]) if names else str(at)
+            if _holds_levels(column, name) if categories is None else at in categories:
+                values, levels[at] = coded(column.distinct)
+            else:
+                values = [_number(cell, name) for cell in column.distinct]
+            column = np.array(values, np.float64)[column.places]
+        matrix[:, at] = column
+    return matrix, levels
+
+
+def _is_arrow(X: object) -> bool:
+    return hasattr(type(X), "column_names")
+
+
+def _kind(dtype: Any) -> str:
+    return dtype.kind if isinstance(dtype, np.dtype) else "O"
+
+
+def _pandas_columns(frame: Any) -> Iterator[Floats | _Cells]:
+    for name, series in frame.items():
+        if series.dtype.kind in "biuf":
+            yield series.to_numpy(np.float64, na_value=np.nan)
+            continue
+        try:
+            places, distinct = series.factorize()
+        except TypeError:
+            raise _unusable(quote(name), "lists or the like") from None
+        categorical = series.dtype.name == "category"
+        cells = list(map(str, distinct)) if categorical else list(distinct)
+        yield _Cells([*cells, None], places % (len(cells) + 1), categorical)
+
+
+def _arrow_columns(frame: Any) -> Iterator[Floats | _Cells]:
+    import pyarrow as pa
+
+    table, kinds = pa.table(frame), pa.types
+    numeric = kinds.is_integer, kinds.is_floating, kinds.is_decimal, kinds.is_boolean, kinds.is_null
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if any(test(column.type) for test in numeric):
+            yield column.cast(pa.float64(), safe=False).to_numpy()
+            continue
+        if kinds.is_nested(column.type):
+            raise _unusable(quote(name), "lists or the like")
+        encoded = column.combine_chunks().dictionary_encode()
+        cells = encoded.dictionary.to_pylist()
+        places = encoded.indices.cast(pa.int64()).fill_null(len(cells)).to_numpy()
+        yield _Cells([*cells, None], places, kinds.is_dictionary(column.type))
+
+
+def _object_column(cells: Any) -> _Cells:
+    distinct, places = np.unique(cells.astype(str), return_inverse=True)
+    return _Cells(distinct.tolist(), places)
+
+
+def _holds_levels(column: _Cells, name: str) -> bool:
+    for cell in column.distinct:
+        if not (column.categorical or isinstance(cell, str | Number | np.bool_ | None)):
+            raise _unusable(name, f"values such as {quote(cell)}")
+    counts = np.bincount(column.places, minlength=len(column.distinct)).tolist()
+    texts = map(str, column.distinct)
+    return column.categorical or is_category(dict(zip(texts, counts, strict=True)))
+
+
+def _number(cell: Any, name: str) -> float:
+    text = str(cell).strip().lower()
+    try:
+        return np.nan if text in MISSING else float(TRUTHS.get(text, text))
+    except ValueError:
+        raise ValueError(
+            f"column {name} should hold numbers, but holds {quote(cell)}. Correct that or, if the "
+            "column is a category, give it that type when fitting."
+        ) from None
+
+
+def _unusable(name: str, content: str) -> ValueError:
+    return ValueError(
+        f"column {name} holds {content}, which are neither numbers nor levels. Leave it out, or "
+        "turn it into numbers."
+    )
