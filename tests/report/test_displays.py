@@ -31,7 +31,7 @@ from bayesproj.report import (
     ProjectionDisplay,
     SelectionDisplay,
 )
-from bayesproj.report.baseline import lda_beside
+from bayesproj.report.baseline import lda_view
 from bayesproj.report.confusion import cell_texts, hardest_pairs
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import tint
@@ -39,7 +39,7 @@ from bayesproj.report.tags import place
 from bayesproj.runtime.colours import class_colour
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.evaluation import Confusion
+from bayesproj.validation.confusion import Confusion
 
 LABELS = np.array(["$\\nonsense{$", "<b>&", "_hidden"])
 COLUMNS = ["$a^{$", "b", "c", "d", "e"]
@@ -175,7 +175,7 @@ def test_ldas_view_faces_the_models_and_still_predicts_as_lda(rows, plane):
     summary = Summary.of(Rows.checked(X, y))
     for signs in ([[1], [-1]], [[-1], [1]]):
         model = replace(plane.model_, components_=plane.components_ * signs)
-        lda = lda_beside(model, summary)
+        lda = lda_view(model, summary)
         assert (np.corrcoef(model.transform(X).T, lda.transform(X).T).diagonal(2) > 0).all()
         assert np.mean(lda.predict(X) == LinearDiscriminantAnalysis().fit(X, y).predict(X)) > 0.99
 
@@ -211,11 +211,11 @@ def test_the_matrix_is_scikit_learns(rows, plane):
 
 def test_pairs_rank_by_rate_and_weighted_cells_are_percentages():
     counts = np.array([[990.0, 9, 1], [11, 989, 0], [0, 6, 4]])
-    first, second, third = hardest_pairs(Confusion(np.arange(3), counts, 2010, 2010))
+    first, second, third = hardest_pairs(Confusion(np.arange(3), counts, 2010, None))
     assert first == pytest.approx((1, 0, 20 / 2000, 20 / 27))
     assert second == pytest.approx((2, 1, 6 / 1010, 6 / 27))
     assert third[:2] == (0, 2)
-    texts = cell_texts(Confusion(np.arange(3), counts, 500, 500))
+    texts = cell_texts(Confusion(np.arange(3), counts, 500, None))
     assert texts == [["99", "1", "<1"], ["1", "99", ""], ["", "60", "40"]]
 
 

@@ -85,13 +85,23 @@ def test_landsat_is_complete_offline_small_and_agrees_with_the_command(run, tmp_
     assert (tmp_path / "report.html").stat().st_size < 3e6
     assert all(link.startswith(("#", "data:")) for link in page.values("src", "href", "xlink:href"))
     assert str(table.parent) not in page.text
-    sections = ["verdict", "views", "confusion", "dimension", "pairs", "features", "handling"]
+    sections = [
+        "verdict",
+        "views",
+        "confusion",
+        "dimension",
+        "pairs",
+        "importance",
+        "features",
+        "choices",
+        "handling",
+    ]
     assert [name for name in page.values("id") if name in sections] == sections
     ours = record["held_out"]
     assert f"{ours['accuracy']:.1%} of held-out rows" in page.text
     assert "{:.1%} to {:.1%}".format(*ours["interval"]) in page.text
-    assert f"all that it has {record['lda']['accuracy']:.1%}" in page.text
-    assert f"Bayes error of {record['bayes_error']:.1%}" in page.text
+    assert f"all that it has {record['lda_held_out_error']:.1%}" in page.text
+    assert f"Bayes error {record['bayes_error']:.1%}" in page.text
     for label, count in record["class_counts"].items():
         assert f"{ours['recall'][label]:.1%} {ours['precision'][label]:.1%} {count:,}" in page.text
 

@@ -13,7 +13,6 @@ from bayesproj.cli import printing
 from bayesproj.cli.evaluate import evaluate
 from bayesproj.cli.fit import fit
 from bayesproj.cli.inspect import inspect
-from bayesproj.cli.phrasing import explain
 from bayesproj.cli.predict import predict
 from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
@@ -85,5 +84,13 @@ def _run(arguments: Sequence[str] | None) -> int:
             printing.fail("interrupted.")
             return INTERRUPTED
         except (ValueError, OSError, ImportError, MemoryError) as error:
-            printing.fail(explain(error))
+            printing.fail(_explain(error))
             return FAILED
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

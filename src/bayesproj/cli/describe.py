@@ -1,16 +1,19 @@
-"""Class counts, losses and notes, as text and as JSON."""
+"""Class counts, losses, doubtful labels and notes, as text and as JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bayesproj.cli.printing import say
-from bayesproj.runtime.wording import describe_skipped
+from bayesproj.cli.printing import say, table
+from bayesproj.runtime.wording import describe_skipped, percent
 
 if TYPE_CHECKING:
     from bayesproj.statistics.dataset import Dataset, Skipped
+    from bayesproj.validation.doubtful import Doubtful
+
+_MOST_DOUBTFUL = 5
 
 
 def class_counts(dataset: Dataset) -> dict[Any, int]:
@@ -31,3 +34,16 @@ def losses_record(losses: Iterable[Skipped]) -> list[dict[str, Any]]:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(f"Note: {note}")
+
+
+def print_doubtful(doubtful: Sequence[Doubtful], noun: str) -> None:
+    if not doubtful:
+        return
+    table(
+        (f"doubtful {noun}", "labelled", "resembles", "probability"),
+        [(*found[:3], percent(found.probability)) for found in doubtful[:_MOST_DOUBTFUL]],
+        "<<<",
+    )
+    more = f" --json lists all {len(doubtful):,}." if len(doubtful) > _MOST_DOUBTFUL else ""
+    say(f"Held out, each looks like another class. Check its label.{more}")
+    say()

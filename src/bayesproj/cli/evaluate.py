@@ -1,27 +1,22 @@
 """`bayesproj evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bayesproj.cli.opening import open_source
-from bayesproj.cli.options import (
-    ANY_UNITS,
-    JSON,
-    LABELLED,
-    MODEL,
-    PRIORS,
-    REPORT,
-    Command,
-)
-from bayesproj.cli.outcome import Outcome
-from bayesproj.cli.training import check_outputs, present
+from bayesproj.cli.options import ANY_UNITS, DECISIONS, JSON, LABELLED, MODEL, REPORT, Command
 
 
-@click.command(cls=Command, params=[MODEL, PRIORS, ANY_UNITS, REPORT, JSON, *LABELLED])
+@click.command(cls=Command, params=[MODEL, *DECISIONS, ANY_UNITS, REPORT, JSON, *LABELLED])
 def evaluate(
-    model_file: Path, priors: str | None, report: Path | None, as_json: bool, **reading: Any
+    model_file: Path,
+    priors: str | None,
+    costs: str | None,
+    report: Path | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score a saved model on labelled rows.
 
@@ -32,25 +27,20 @@ def evaluate(
       bayesproj evaluate model.json test.csv --label class
       bayesproj evaluate model.json B*.TIF --training checkpoints.gpkg --label class
     """
-    from bayesproj.cli.priors import under_priors
-    from bayesproj.cli.scoring import unknown_classes
-    from bayesproj.model.file import load
-    from bayesproj.validation.evaluation import confusion_of
+    from bayesproj.cli.decisions import cost_files, with_decisions
+    from bayesproj.cli.opening import open_source
+    from bayesproj.cli.outputs import check_outputs, present
+    from bayesproj.model.fitted import load
+    from bayesproj.workflow import scoring
 
-    model, notes = under_priors(load(model_file), priors)
+    model, notes = with_decisions(load(model_file), priors, costs)
     source = open_source(**reading)
-    check_outputs((model_file, *source.paths), report)
-    confusion = confusion_of(model.narrowed(), source.rows(model))
-    labelled = [reading["training"]] if reading["training"] else reading["paths"]
-    outcome = Outcome(
-        model,
-        source,
-        lambda: source.dataset(0, model),
-        confusion,
-        lda=None,
-        scored_on=", ".join(Path(path).name for path in labelled),
-        losses=source.losses,
-        notes=notes + unknown_classes(model, confusion),
-        trained=False,
+    check_outputs((model_file, *cost_files(costs), *source.paths), report)
+    labelled = scoring.file_names(
+        [reading["training"]] if reading["training"] else reading["paths"]
     )
-    present(outcome, report, as_json)
+    dataset = source.dataset(0, model) if report else None
+    result = scoring.evaluate(model, source.rows(model), labelled, dataset)
+    present(
+        replace(result, losses=source.losses, notes=notes + result.notes), source, as_json, report
+    )

@@ -1,41 +1,37 @@
 """`bayesproj fit`."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 from click import Choice, FloatRange, IntRange, Option
 
-from bayesproj.cli.opening import open_source
 from bayesproj.cli.options import LABELLED, TRAINING, Command
-from bayesproj.cli.training import Training, finish, train
 from bayesproj.cli.types import NumberOr
 
-_MODEL = [
+#: Any of these asks for linear axes in place of the classifier.
+_AXES = [
     Option(
         ["-k", "--components", "n_components"],
-        default="auto",
         type=NumberOr(IntRange(1), "auto"),
-        help="How many axes.",
+        help="Find this many linear axes.  [default: fit the classifier, for the least error]",
     ),
     Option(
         ["--criterion"],
-        default="bayes",
         type=Choice(["bayes", "bhattacharyya"]),
-        help="Minimise the error itself, or its quicker bound.",
+        help="Axes minimise the error itself, or its quicker bound.  [default: bayes]",
     ),
     Option(
         ["--solver"],
-        default="auto",
         type=Choice(["auto", "perturbation"]),
-        help="Descent, or a closed form for two classes.",
+        help="Axes come from descent, or from a closed form for two classes.  [default: auto]",
     ),
+]
+_MODEL = [
+    *_AXES,
     Option(
         ["--subclasses", "n_subclasses"],
-        default=1,
         type=NumberOr(IntRange(1), "auto"),
-        help="Gaussians in each class.",
+        help="Gaussians in each class.  [default: auto; with -k, 1]",
     ),
     Option(
         ["--refinement"],
@@ -59,33 +55,22 @@ _MODEL = [
 
 
 @click.command(cls=Command, params=[*_MODEL, *TRAINING, *LABELLED])
-def fit(
-    priors: str | None,
-    test: tuple[Path, ...],
-    seed: int,
-    output: Path | None,
-    report: Path | None,
-    as_json: bool,
-    **reading: Any,
-) -> None:
-    """Find the axes, score them beside LDA, and save a model.
+def fit(**options: Any) -> None:
+    """Fit a classifier, or with -k linear axes, score it beside LDA, and save it.
 
     The scores come from rows that were held out. The saved model is fitted to all rows.
 
     \b
     Examples:
-      bayesproj fit samples.csv --label class -k 2 -o model.json --report report.html
+      bayesproj fit samples.csv --label class -o model.json --report report.html
+      bayesproj fit samples.csv --label class -k 2 --costs bad:good=5
       bayesproj fit B*.TIF --training polygons.shp --label class -o model.json
     """
-    from bayesproj.projection.fit import fit_model
+    from bayesproj.cli.training import train_and_present
     from bayesproj.projection.settings import Settings
 
-    training = Training(priors, test, seed, output, report, as_json)
-    settings = Settings(**{option.name: reading.pop(option.name) for option in _MODEL})
-    outcome = train(
-        open_source(**reading),
-        training,
-        lambda summary, priors: fit_model(summary, replace(settings, priors=priors)),
-    )
-    settings = replace(settings, priors=outcome.model.priors_)
-    finish(replace(outcome, settings=settings), training)
+    values = {str(option.name): options.pop(str(option.name)) for option in _MODEL}
+    given = {name: value for name, value in values.items() if value is not None}
+    linear = any(option.name in given for option in _AXES)
+    settings = Settings(**given) if linear else Settings.classifier(**given)
+    train_and_present(lambda dataset: settings, **options)

@@ -51,7 +51,7 @@ def inspect(as_json: bool, **reading: Any) -> None:
 
 
 def _print_classes(found: Inspection, dataset: Dataset) -> None:
-    from bayesproj.cli.select_features import feature_noun, feature_title
+    from bayesproj.cli.features import feature_noun, feature_title
     from bayesproj.diagnostics.inspection import group_noun
 
     checks, n = found.classes, dataset.summary.n_features
@@ -75,7 +75,7 @@ def _print_classes(found: Inspection, dataset: Dataset) -> None:
 
 
 def _print_features(found: Inspection, dataset: Dataset) -> None:
-    from bayesproj.cli.select_features import feature_title
+    from bayesproj.cli.features import feature_title
 
     if not found.redundant:
         say("No feature is constant or redundant.")
@@ -95,7 +95,7 @@ def _print_features(found: Inspection, dataset: Dataset) -> None:
 
 
 def _as_record(found: Inspection, dataset: Dataset) -> dict[str, Any]:
-    from bayesproj.cli.select_features import feature_names
+    from bayesproj.cli.features import feature_names
 
     names = feature_names(dataset)
     return {

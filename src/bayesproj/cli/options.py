@@ -24,11 +24,19 @@ NODATA = Option(
 ANY_UNITS = Option(
     ["--any-units"], is_flag=True, help="Apply the model however unlike the training data this is."
 )
-PRIORS = Option(
-    ["--priors"],
-    metavar="SPEC",
-    help="How common each class is: equal, proportional, or a list such as oak=0.7,ash=0.3.",
-)
+DECISIONS = [
+    Option(
+        ["--priors"],
+        metavar="SPEC",
+        help="How common each class is: balanced, proportional, or a list such as oak=0.7,ash=0.3.",
+    ),
+    Option(
+        ["--costs"],
+        metavar="SPEC",
+        help="What mistakes cost, if not 1: a list of TRUE:GIVEN=COST such as bad:good=5, or a "
+        "CSV file with a row for each true class.",
+    ),
+]
 SEED = Option(["--seed"], default=0, type=IntRange(0), metavar="N", help="Fixes samples and folds.")
 JSON = Option(["--json", "as_json"], is_flag=True, help="Print one JSON object in place of text.")
 REPORT = Option(["--report"], type=Path, metavar="FILE", help="Write a self-contained HTML report.")
@@ -43,7 +51,7 @@ DESTINATION = Option(
 READING = [INPUTS, NODATA, *TABLE_READING, *SCENE_READING]
 LABELLED = [LABEL, *TABLE_LABELS, *SCENE_LABELS, *READING]
 TRAINING = [
-    PRIORS,
+    *DECISIONS,
     Option(
         ["--test"],
         multiple=True,

@@ -8,7 +8,7 @@ from click import FloatRange, Option
 
 from bayesproj.cli.map_options import MAP_PREDICTIONS
 from bayesproj.cli.opening import open_source
-from bayesproj.cli.options import ANY_UNITS, DESTINATION, JSON, MODEL, PRIORS, READING, Command
+from bayesproj.cli.options import ANY_UNITS, DECISIONS, DESTINATION, JSON, MODEL, READING, Command
 from bayesproj.cli.table_options import TABLE_PREDICTIONS
 from bayesproj.cli.types import NumberOr
 from bayesproj.cli.written import print_written
@@ -23,12 +23,12 @@ _EXTRAS = [
     ),
     Option(
         ["--reject"],
-        type=NumberOr(FloatRange(0, 1, min_open=True, max_open=True), "none"),
+        type=NumberOr(FloatRange(0, 0.5, min_open=True), "none"),
         help="Give no label below this typicality: 0.01 loses about 1% of genuine rows.  "
         "[default: only what is grossly unlike every class]",
     ),
 ]
-_OWN = [DESTINATION, *_EXTRAS, PRIORS, ANY_UNITS, JSON]
+_OWN = [DESTINATION, *_EXTRAS, *DECISIONS, ANY_UNITS, JSON]
 
 
 @click.command(cls=Command, params=[MODEL, *_OWN, *TABLE_PREDICTIONS, *MAP_PREDICTIONS, *READING])
@@ -40,6 +40,7 @@ def predict(
     typicality: bool,
     reject: float | Literal["none"] | None,
     priors: str | None,
+    costs: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -52,11 +53,11 @@ def predict(
       bayesproj predict model.json new.csv -o predicted.csv --probabilities
       bayesproj predict model.json B*.TIF -o map.tif
     """
-    from bayesproj.cli.priors import under_priors
-    from bayesproj.model.file import load
+    from bayesproj.cli.decisions import cost_files, with_decisions
+    from bayesproj.model.fitted import load
 
-    model, notes = under_priors(load(model_file), priors)
+    model, notes = with_decisions(load(model_file), priors, costs)
     source = open_source(**reading)
-    check_output(output, (model_file, *source.paths))
+    check_output(output, (model_file, *cost_files(costs), *source.paths))
     extras = Extras(probabilities, confidence, typicality, reject)
     print_written(source.write_predictions(model, output, extras), output, as_json, notes)

@@ -1,127 +1,97 @@
-"""The scores of a model, as text and as JSON."""
+"""A result as text: the model, each class, and the scores beside LDA's."""
 
-from __future__ import annotations
-
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
-
-from bayesproj.cli.describe import class_counts, losses_record
-from bayesproj.cli.outcome import Outcome
-from bayesproj.cli.printing import counted, percent, say, table
-
-if TYPE_CHECKING:
-    from bayesproj.validation.evaluation import Confusion
+from bayesproj.cli.describe import print_doubtful
+from bayesproj.cli.printing import say, table
+from bayesproj.cli.record import class_sizes
+from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import counted, percent
+from bayesproj.validation.confusion import Confusion
+from bayesproj.workflow import phrases
+from bayesproj.workflow.result import Result
 
 
-def as_record(outcome: Outcome) -> dict[str, Any]:
-    model, ours, lda = outcome.model, outcome.confusion, outcome.lda
-    return {
-        "n_components": model.n_components_,
-        "n_features": model.n_features_in_,
-        "features": model.features.names,
-        "class_counts": _sizes(outcome),
-        "priors": _priors(outcome),
-        "bayes_error": model.bayes_error_,
-        "held_out_error": ours and ours.error,
-        "lda_held_out_error": lda and lda.error,
-        "held_out": ours and {"on": outcome.scored_on, **_scores(ours)},
-        "lda": lda and _scores(lda),
-        "pooling": model.record.pooling,
-        "ridge": model.record.ridge,
-        "refinement_steps": model.record.refinement_steps,
-        "error_by_dimension": list(map(asdict, model.record.error_by_dimension)),
-        "skipped": losses_record(outcome.losses),
-        "notes": outcome.notes,
-    }
-
-
-def print_scores(outcome: Outcome) -> None:
-    model, ours = outcome.model, outcome.confusion
-    k = model.n_components_
-    size = f"{counted(k, 'axis')} from" if model.features.selected is None else f"{k} of"
-    say(
-        f"{size} {counted(model.n_features_in_, 'feature')}, "
-        f"for {counted(len(model.classes_), 'class')}"
-    )
+def print_verdict(result: Result) -> None:
+    model, ours = result.model, result.confusion
+    k, n, m = model.n_components_, model.n_features_in_, len(model.classes_)
+    size = f"{k} of" if result.selects else f"{counted(k, 'axis')} from"
+    say(f"{size} {counted(n, 'feature')}, for {counted(m, 'class')}{phrases.extras(model)}")
     say()
-    _print_classes(outcome)
+    _print_classes(result)
     say()
     if ours is not None:
-        scored = {"model": ours} | ({"LDA": outcome.lda} if outcome.lda else {})
-        error = "held-out error" if outcome.trained else "error"
-        table(
-            ("", error, "overall accuracy", "95% interval", "mean per-class accuracy"),
-            [
-                (
-                    name,
-                    percent(scores.error),
-                    percent(scores.accuracy),
-                    " to ".join(map(percent, scores.interval)),
-                    percent(scores.mean_class_accuracy),
-                )
-                for name, scores in scored.items()
-            ],
-        )
-        say()
-        rows = f"{counted(ours.n_rows, _unit(outcome))} ({outcome.scored_on})"
-        say(
-            f"Held out: {rows}."
-            if outcome.trained
-            else f"Scored: {rows}. They are held out only if the model was not fitted to them."
-        )
+        _print_scores(result, ours)
     say(
         f"The model's own Bayes error, true only if the classes are its Gaussians: "
         f"{percent(model.bayes_error_)}."
     )
-    if outcome.lda and k < (full := min(len(model.classes_) - 1, model.n_features_in_)):
-        say(f"LDA has all of its {counted(full, 'axis')}.")
+    if result.lda and k < min(m - 1, n):
+        say(f"LDA has all of its {counted(min(m - 1, n), 'axis')}.")
     say()
+    print_doubtful(result.doubtful, result.grouping or result.unit)
 
 
-def _print_classes(outcome: Outcome) -> None:
-    sizes, priors, scores = _sizes(outcome), _priors(outcome), outcome.confusion
+def _print_classes(result: Result) -> None:
+    classes, scores = result.model.classes_.tolist(), result.confusion
     columns = {
-        f"{_unit(outcome)}s": {label: f"{size:,.10g}" for label, size in sizes.items()},
-        "prior": {label: percent(prior) for label, prior in priors.items()},
+        f"{result.unit}s": {label: f"{size:,.10g}" for label, size in class_sizes(result).items()},
+        "prior": dict(zip(classes, map(percent, result.model.priors_), strict=True)),
     }
     if scores is not None:
+        classes = scores.labels.tolist()
         for name, shares in (("recall", scores.recall), ("precision", scores.precision)):
-            columns[name] = dict(zip(scores.labels.tolist(), map(percent, shares), strict=True))
-    labels = scores.labels.tolist() if scores else priors
+            columns[name] = dict(zip(classes, map(percent, shares), strict=True))
     table(
         ("class", *columns),
-        [(label, *(column.get(label, "-") for column in columns.values())) for label in labels],
+        [(label, *(column.get(label, "-") for column in columns.values())) for label in classes],
     )
 
 
-def _scores(confusion: Confusion) -> dict[str, Any]:
-    labels = confusion.labels.tolist()
-    return {
-        "rows": confusion.n_rows,
-        "accuracy": confusion.accuracy,
-        "interval": confusion.interval,
-        "mean_class_accuracy": confusion.mean_class_accuracy,
-        "recall": dict(zip(labels, confusion.recall, strict=True)),
-        "precision": dict(zip(labels, confusion.precision, strict=True)),
-        "labels": labels,
-        "confusion": confusion.counts,
-    }
+def _print_scores(result: Result, ours: Confusion) -> None:
+    named = {"model": ours, "LDA": result.lda, "in blocks": result.blocked}
+    scored = {name: scores for name, scores in named.items() if scores}
+    error = "held-out error" if result.trained else "error"
+    table(
+        ("", error, "overall accuracy", "95% interval", "mean per-class accuracy"),
+        [
+            (
+                name,
+                percent(scores.error),
+                percent(scores.accuracy),
+                " to ".join(map(percent, scores.interval)),
+                percent(scores.mean_class_accuracy),
+            )
+            for name, scores in scored.items()
+        ],
+    )
+    say()
+    if figures := _further_figures(ours):
+        table(
+            ("", *figures),
+            [(name, *_further_figures(scores).values()) for name, scores in scored.items()],
+        )
+        say()
+    rows = f"{counted(ours.n_rows, result.unit)} ({result.scored_on})"
+    say(
+        f"Held out: {rows}."
+        if result.trained
+        else f"Scored: {rows}. They are held out only if the model was not fitted to them."
+    )
+    if ours.risk is not ours.plain_error:
+        say(f"Judge by the {phrases.risk_name(ours)}, which the model minimises.")
+    if ours.roc:
+        say(f"Sensitivity is the recall of {quote(ours.labels.tolist()[1])}.")
+    for sentence in phrases.caveats(result):
+        say(sentence)
 
 
-def _sizes(outcome: Outcome) -> dict[Any, Any]:
-    """The rows that were fitted to or, for `evaluate`, the weight of those that were scored."""
-    if outcome.trained or outcome.confusion is None:
-        return class_counts(outcome.dataset)
-    labels, sums = outcome.confusion.labels.tolist(), outcome.confusion.counts.sum(axis=1).tolist()
-    return {
-        label: round(size) if size.is_integer() else size
-        for label, size in zip(labels, sums, strict=True)
-    }
-
-
-def _priors(outcome: Outcome) -> dict[Any, float]:
-    return dict(zip(outcome.model.classes_.tolist(), outcome.model.priors_.tolist(), strict=True))
-
-
-def _unit(outcome: Outcome) -> str:
-    return outcome.dataset.unit if outcome.trained else "sample"
+def _further_figures(scores: Confusion) -> dict[str, str]:
+    """What was minimised, unless that is plain error, and the figures of two classes."""
+    figures = {}
+    if scores.risk is not scores.plain_error:
+        value, low, high = (phrases.risk_text(scores, figure) for figure in scores.risk)
+        figures = {phrases.risk_name(scores): value, "95% interval": f"{low} to {high}"}
+    if scores.roc:
+        figures["sensitivity"] = percent(scores.sensitivity)
+        figures["specificity"] = percent(scores.specificity)
+        figures["area under ROC"] = f"{scores.roc.area:.3f}"
+    return figures

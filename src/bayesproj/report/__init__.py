@@ -2,15 +2,21 @@
 
 from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay
 from bayesproj.report.dimension import DimensionDisplay
+from bayesproj.report.importance import ImportanceDisplay
 from bayesproj.report.loadings import LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay
+from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
+from bayesproj.report.writing import write_report
 
 __all__ = [
     "ConfusionDisplay",
     "DimensionDisplay",
+    "ImportanceDisplay",
     "LoadingsDisplay",
     "PairsDisplay",
     "ProjectionDisplay",
+    "RocDisplay",
     "SelectionDisplay",
+    "write_report",
 ]

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.report.findings import Findings
-from bayesproj.report.verdict import beats, lda_size
+from bayesproj.report.verdict import best_constant, lda_size, scored_priors
 from bayesproj.runtime.wording import counted, percent
-from bayesproj.validation.evaluation import Confusion
+from bayesproj.validation.confusion import Confusion
+from bayesproj.workflow.phrases import risk_name
+from bayesproj.workflow.result import Result
 
 _DISAGREEMENT = 1.25  # a ratio of errors, beyond what the interval allows
 _NEGLIGIBLE = 0.01
@@ -16,6 +17,7 @@ _WIDE_INTERVAL = 0.12
 _ROWS_PER_FEATURE = 5  # fewer in a typical class, and axes can fit noise
 _MOST_NAMED = 4
 _MOST_UNSCORED = 0.1  # of the priors
+_SAME_PRIORS = 0.1  # in the sum of absolute differences
 
 
 class Advice(NamedTuple):
@@ -26,43 +28,44 @@ class Advice(NamedTuple):
     option: str = ""
 
 
-def advice(findings: Findings) -> list[Advice]:
+def advice(result: Result) -> list[Advice]:
     """What to try, the gravest first."""
-    confusion = findings.confusion
+    confusion = result.confusion
     if confusion is None:
         remedy = "The model’s own estimate is optimistic. Label more before you rely on it."
         return [Advice("Nothing could be held out.", remedy)]
     checks = (_chance, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
-    found = [item for check in checks for item in check(findings, confusion)]
+    found = [item for check in checks for item in check(result, confusion)]
     # One advice for each option: the later, which rests on validation.
     return list({item.option.partition(" ")[0] or item: item for item in found}.values())
 
 
-def _chance(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
-    if confusion.interval[0] > confusion.majority_accuracy or not confusion.error:
+def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    if confusion.risk.high < best_constant(result.model, confusion)[1] or not confusion.error:
         return
     chance = 1 / np.isfinite(confusion.recall).sum()
     if confusion.mean_class_accuracy > chance + (1 - chance) / 3:
         yield Advice(
-            "Always naming the majority class would score about as well, or better.",
-            "With classes this unequal, accuracy says little: read each class’s recall below.",
+            "One label for all would score about as well, or better.",
+            f"With classes this unequal, the {risk_name(confusion)} says little: read each class’s "
+            "recall below.",
         )
     else:
         yield Advice(
-            "The model is not clearly better than always naming the majority class.",
-            f"These {findings.feature}s may say little about these labels. Check the labels, or "
-            f"add {findings.feature}s.",
+            "The model is not clearly better than one label for all.",
+            f"These {result.feature}s may say little about these labels. Check the labels, or "
+            f"add {result.feature}s.",
         )
 
 
-def _lda(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
-    if findings.lda is None or not beats(findings.lda, confusion):
+def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    if result.lda is None or not result.lda.risk.beats(confusion.risk):
         return
-    model, theirs = findings.model, lda_size(findings)
+    model, theirs = result.model, lda_size(result)
     if model.n_components_ < theirs:
-        size = counted(theirs, findings.dimension)
+        size = counted(theirs, result.dimension)
         finding = f"LDA wins with {size} to this model’s {model.n_components_}."
-        if findings.selects:
+        if result.selects:
             yield Advice(
                 finding,
                 "That is the cost of so few. Select more, or combine all with",
@@ -79,33 +82,37 @@ def _lda(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
         )
 
 
-def _dimension(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
-    ours = [point for point in findings.curve if point.size == findings.model.n_components_]
-    if not (ours and findings.trained):
+def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    ours = [point for point in result.curve if point.size == result.model.n_components_]
+    if not (ours and result.trained):
         return
-    best = min(findings.curve, key=lambda point: point.error)
+    best = min(result.curve, key=lambda point: point.error)
     margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)
     if ours[0].error - best.error > max(margin, _NEGLIGIBLE):
         yield Advice(
-            f"With {counted(best.size, findings.dimension)}, validation error falls from "
+            f"With {counted(best.size, result.dimension)}, validation error falls from "
             f"{percent(ours[0].error)} to {percent(best.error)}.",
             f"Unless you need exactly {ours[0].size}, try",
             f"-k {best.size}",
         )
 
 
-def _own_estimate(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
-    model = findings.model
-    weights = np.where(np.isfinite(confusion.recall), findings.scored_priors, 0)
+def _own_estimate(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    model = result.model
+    priors = scored_priors(model, confusion)
+    weights = np.where(np.isfinite(confusion.recall), priors, 0)
     if weights.sum() < 1 - _MOST_UNSCORED:
-        missed = confusion.labels[(weights == 0) & (findings.scored_priors > 0)]
+        missed = confusion.labels[(weights == 0) & (priors > 0)]
         yield Advice(
             f"The score leaves out {_listed([f'“{label}”' for label in missed])}.",
             "Until every class is tested, it can’t be compared with the model’s own estimate.",
         )
         return
+    if confusion.mean_cost or model.context:  # its own estimate knows of neither
+        return
     made, subject = confusion.error, "it made"
-    if findings.priors_differ:
+    shares = confusion.counts.sum(axis=1) / confusion.counts.sum()
+    if abs(priors - shares).sum() > _SAME_PRIORS:
         made = 1 - float(np.average(np.nan_to_num(confusion.recall), weights=weights))
         subject = "with classes weighted by its priors it made"
     low, high = confusion.interval
@@ -119,16 +126,16 @@ def _own_estimate(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
             "Trust the measured figure.",
         )
     elif made - (high - confusion.accuracy) > _DISAGREEMENT * model.bayes_error_ + _NEGLIGIBLE:
-        yield Advice(finding, *_cause_of_optimism(findings))
+        yield Advice(finding, *_cause_of_optimism(result))
 
 
-def _cause_of_optimism(findings: Findings) -> tuple[str, str]:
-    model, dataset = findings.model, findings.dataset
-    if not findings.trained:
+def _cause_of_optimism(result: Result) -> tuple[str, str]:
+    model, dataset = result.model, result.dataset
+    if not (result.trained and dataset):
         earlier = model.held_out_error_
-        then = "" if earlier is None else f" In training it made {percent(earlier)}."
+        then = "" if earlier is None else f" In validation it made {percent(earlier)}."
         return (
-            f"Its classes are not quite Gaussian, or these {dataset.unit}s differ from those that "
+            f"Its classes are not quite Gaussian, or these {result.unit}s differ from those that "
             f"it was trained on.{then}",
             "",
         )
@@ -140,44 +147,40 @@ def _cause_of_optimism(findings: Findings) -> tuple[str, str]:
         )
     if np.median(dataset.summary.class_rows) < _ROWS_PER_FEATURE * model.n_features_in_:
         return (
-            f"With so few {dataset.unit}s to a {findings.feature}, it partly fits noise. "
+            f"With so few {dataset.unit}s to a {result.feature}, it partly fits noise. "
             f"More {dataset.unit}s will help most.",
             "",
         )
-    if findings.selects or len(model.gaussians.means) > len(model.classes_):
+    if result.selects or model.warp or len(model.gaussians.means) > len(model.classes_):
         return "The classes are probably not Gaussian, so trust the measured figure.", ""
     return (
-        "The classes are probably not Gaussian. Give each several Gaussians:",
+        "The classes are probably not Gaussian. Unless validation has tried it, give each several:",
         "--subclasses auto",
     )
 
 
-def _weak_classes(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:
     recall, labels = confusion.recall, confusion.labels
     weak = [at for at in np.argsort(recall) if recall[at] < 0.5]
     if weak:
         names = _listed([f"“{labels[at]}” ({recall[at]:.0%})" for at in weak])
         finding = f"It finds less than half of {names}."
-        priors = findings.scored_priors[weak]
-        rare = (priors > 0) & (priors < 0.75 / len(findings.model.classes_))
-        if findings.trained and rare.mean() > 0.5:
+        priors = scored_priors(result.model, confusion)[weak]
+        rare = (priors > 0) & (priors < 0.75 / len(result.model.classes_))
+        if result.trained and not confusion.mean_cost and rare.mean() > 0.5:
             remedy = "Small classes give way to large ones. If all matter equally, try"
-            yield Advice(finding, remedy, "--priors equal")
+            yield Advice(finding, remedy, "--priors balanced")
         else:
-            yield Advice(
-                finding, f"The confusion matrix shows where those {findings.dataset.unit}s go."
-            )
+            yield Advice(finding, f"The confusion matrix shows where those {result.unit}s go.")
 
 
-def _certainty(findings: Findings, confusion: Confusion) -> Iterator[Advice]:
+def _certainty(result: Result, confusion: Confusion) -> Iterator[Advice]:
     low, high = confusion.interval
     if high - low > _WIDE_INTERVAL:
-        dataset = findings.dataset
-        grouped = dataset.grouping and confusion.n_groups
         cause = (
-            f"The {dataset.unit}s of one {dataset.grouping} err together, so it takes more groups"
-            if grouped
-            else f"It takes more than {counted(confusion.n_rows, dataset.unit)}"
+            f"The {result.unit}s of one {result.grouping} err together, so it takes more groups"
+            if result.grouping and confusion.n_groups
+            else f"It takes more than {counted(confusion.n_rows, result.unit)}"
         )
         finding = f"The interval is {100 * (high - low):.0f} points wide."
         yield Advice(finding, f"{cause} to narrow it.")

@@ -14,14 +14,16 @@ from bayesproj.report.style import (
     LITERAL,
     SLANTED,
     Display,
+    fitted_step,
     label_ticks,
-    model_of,
     short,
 )
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
-from bayesproj.validation.evaluation import Confusion, confusion_of
+from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.evaluation import confusion_of
+from bayesproj.workflow.scoring import Objective
 
 MOST_NAMED = 40
 MOST_PAIRS = 6
@@ -75,23 +77,35 @@ def hardest_pairs(confusion: Confusion, most: int = MOST_PAIRS) -> list[Pair]:
 
 
 @dataclass(eq=False)
-class _ScoreDisplay(Display):
+class ScoreDisplay(Display):
+    """A display of a model's scores on labelled rows."""
+
     confusion: Confusion
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
-        """Score the model on X and y, which should be rows that it was not fitted to."""
-        model = model_of(estimator)
-        rows = Rows.checked(model.matched(X), y, sample_weight)
-        return cls(confusion_of(model, [rows])).plot(ax)
+        """Score the model on X and y, which should be rows that it was not fitted to.
+
+        The rows of one of the `groups` count as one source in the intervals.
+        """
+        model, X = fitted_step(estimator, X)
+        rows = Rows.checked(model.matched(X), y, sample_weight, groups)
+        return cls(confusion_of(model, [rows], *Objective.of(model))).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         raise NotImplementedError
 
 
-class ConfusionDisplay(_ScoreDisplay):
+class ConfusionDisplay(ScoreDisplay):
     """The confusion matrix: blue where right, orange where wrong, darker with the class's share.
 
     Attributes
@@ -130,7 +144,7 @@ def cell_colours(confusion: Confusion) -> Floats:
     return np.asarray(1 - strength[:, :, None] * (1 - full))
 
 
-class PairsDisplay(_ScoreDisplay):
+class PairsDisplay(ScoreDisplay):
     """The pairs of classes whose rows most often get each other's label.
 
     Attributes

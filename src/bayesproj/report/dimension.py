@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.fit import dimension_curve
 from bayesproj.projection.settings import Settings
-from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, model_of
+from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, fitted_step, own_step
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
+from bayesproj.workflow.training import error_by_dimension
 
 _MOST_TICKS = 16
 
@@ -51,12 +51,13 @@ class DimensionDisplay(Display):
         A `BayesProjection` with a fixed `n_components` has none: give its training rows, and the
         curve is validated on them, with the estimator's other settings.
         """
-        model = model_of(estimator)
+        estimator, X = own_step(estimator, X)
+        model, _ = fitted_step(estimator)
         curve = model.record.error_by_dimension
         refittable = estimator is not model and model.features.selected is None
         if not curve and refittable and X is not None:
             rows = Rows.checked(model.matched(X), y, sample_weight, groups)
-            curve = dimension_curve(Summary.of(rows), Settings.of(estimator))
+            curve = error_by_dimension(Summary.of(rows), Settings.of(estimator))
         if not curve:
             raise ValueError(
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '

@@ -11,6 +11,7 @@ from bayesproj.model.record import Features
 from bayesproj.report.style import LITERAL, short
 from bayesproj.runtime.arrays import Floats
 
+MOST_FEATURES = 20
 _MOST_LISTED = 100
 _FEWEST_IN_A_LINE = 25
 _GAP = 4  # times the usual spacing: bands were left out there

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from bayesproj.report.features import FeatureScale
+from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.style import (
     ACCENT,
     CONTRAST,
@@ -15,13 +15,12 @@ from bayesproj.report.style import (
     INK,
     RULE,
     Display,
+    fitted_step,
     label_ticks,
-    model_of,
 )
 from bayesproj.runtime.arrays import Floats, to_host
 
 MOST_AXES = 6
-MOST_FEATURES = 20
 _BAR_SIDES = np.array([-0.32, -0.32, 0.32, 0.32])
 
 
@@ -52,7 +51,7 @@ class LoadingsDisplay(Display):
         ax: Axes | None = None,
     ) -> Self:
         """Plot the first `max_axes` axes; as bars, the `max_features` features that weigh most."""
-        model = model_of(estimator)
+        model, X = fitted_step(estimator, X)
         deviations = to_host(model.matched(X)).std(axis=0, dtype=np.float64)
         display = cls(model.components_ * deviations, FeatureScale.of(model.features))
         return display.plot(ax, max_axes=max_axes, max_features=max_features)

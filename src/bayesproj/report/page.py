@@ -1,32 +1,37 @@
 """The report as one HTML page that needs no other file, no network and no script."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 from matplotlib.colors import to_hex
 
+from bayesproj.model.fitted import FittedModel
 from bayesproj.report import confusion as mistakes
 from bayesproj.report import verdict
 from bayesproj.report.advice import advice
-from bayesproj.report.features import FeatureScale
-from bayesproj.report.findings import Findings
-from bayesproj.report.loadings import MOST_AXES, MOST_FEATURES
+from bayesproj.report.features import MOST_FEATURES, FeatureScale
+from bayesproj.report.loadings import MOST_AXES
 from bayesproj.report.pictures import draw_all, map_address, photo_address
 from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
-from bayesproj.report.style import MUTED, class_marker, short
-from bayesproj.runtime.colours import class_colour
+from bayesproj.report.style import MUTED, class_marker, colours_of, short
+from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
-from bayesproj.statistics.dataset import Skipped
-from bayesproj.validation.evaluation import Confusion
+from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.validation.confusion import Confusion
+from bayesproj.workflow import phrases
+from bayesproj.workflow.result import Result
 
 _MOST = {
     "axes": MOST_AXES,
     "ellipses": MOST_ELLIPSES,
     "features": MOST_FEATURES,
+    "listed": 8,
     "points": MOST_POINTS,
     "tags": MOST_TAGS,
 }
@@ -51,8 +56,50 @@ class ClassRow(NamedTuple):
     groups: int | None
 
 
-def render(findings: Findings) -> str:
-    """The whole page. The same findings always give the same text."""
+def write_page(
+    path: PathLike, result: Result, title: str, preview: tuple[Indices, Indices] | None = None
+) -> None:
+    """Write the whole page, atomically. The same result always gives the same text.
+
+    For a scene, `preview` holds a small map of places in `classes_`, -1 being nodata, and the
+    same view of the scene itself, (height, width, 3) in uint8.
+    """
+    model, dataset, confusion = result.model, result.dataset, result.confusion
+    assert dataset, "a report draws the rows"
+    colours, bars = colours_of(model), list(verdict.bars(result))
+    keys = {
+        label: Key(str(label), colours[code], class_marker(code))
+        for code, label in enumerate(model.classes_.tolist())
+    }
+    page = template("page.html").render(
+        vars(result),
+        result=result,
+        title=title,
+        unit=result.unit,
+        keys=list(keys.values()),
+        key_of=keys,
+        scale=FeatureScale.of(model.features),
+        bars=bars,
+        longest_bar=max(max(bar.risk, *bar.interval or (0,)) for bar in bars) or 1,
+        risk_name=phrases.risk_name(confusion) if confusion else "error",
+        risk_text=partial(phrases.risk_text, confusion) if confusion else percent,
+        caveats=list(phrases.caveats(result)),
+        advice=advice(result),
+        beside_lda=verdict.beside_lda,
+        pictures=draw_all(result, dataset.summary),
+        subclasses=np.bincount(model.gaussians.owners),
+        dearest=_dearest(model),
+        skipped=list(_skipped(result.losses)),
+        most=_MOST,
+        **(_mistakes(dataset, confusion, keys) if confusion else {}),
+        **(_map(*preview, colours) if preview else {"class_map": None}),
+    )
+    with atomic_output(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def template(name: str) -> Template:
+    """A page's template, in which users' text stays text."""
     environment = Environment(
         loader=PackageLoader("bayesproj.report"),
         autoescape=True,
@@ -62,31 +109,11 @@ def render(findings: Findings) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
     environment.filters.update(percent=percent, counted=counted, short=short)
-    model, confusion = findings.model, findings.confusion
-    keys = {
-        label: Key(str(label), class_colour(code), class_marker(code))
-        for code, label in enumerate(model.classes_.tolist())
-    }
-    return environment.get_template("page.html").render(
-        vars(findings),
-        findings=findings,
-        unit=findings.dataset.unit,
-        keys=list(keys.values()),
-        scale=FeatureScale.of(model.features),
-        scores=list(verdict.scores(findings)),
-        advice=advice(findings),
-        beside_lda=verdict.beside_lda,
-        pictures=draw_all(findings),
-        skipped=list(_skipped(findings.losses)),
-        most=_MOST,
-        version=version("bayesproj"),
-        **(_mistakes(findings, confusion, keys) if confusion else {}),
-        **_map(findings),
-    )
+    return environment.get_template(name, globals={"version": version("bayesproj")})
 
 
-def _mistakes(findings: Findings, confusion: Confusion, keys: dict[Any, Key]) -> dict[str, Any]:
-    rows = list(_class_rows(findings, confusion, keys))
+def _mistakes(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) -> dict[str, Any]:
+    rows = list(_class_rows(dataset, confusion, keys))
     return {
         "class_rows": rows,
         "weakest_first": [rows[at] for at in np.argsort(confusion.recall, kind="stable")],
@@ -96,16 +123,24 @@ def _mistakes(findings: Findings, confusion: Confusion, keys: dict[Any, Key]) ->
     }
 
 
+def _dearest(model: FittedModel) -> list[tuple[Any, Any, float]]:
+    """The true class, the label given and the cost of the few dearest mistakes."""
+    if (costs := model.costs_) is None:
+        return []
+    true, given = np.nonzero(1 - np.eye(len(costs)))
+    worst = np.argsort(-costs[true, given], kind="stable")[:4]
+    true, given = true[worst], given[worst]
+    return list(zip(model.classes_[true], model.classes_[given], costs[true, given], strict=True))
+
+
 def _needs_upright_headings(names: list[str]) -> bool:
     """Whether the confusion table would outgrow the page, even with its headings wrapped."""
     longest_word = max(len(word) for name in names for word in name.split() or [""])
     return len(names) * longest_word > 80
 
 
-def _class_rows(
-    findings: Findings, confusion: Confusion, keys: dict[Any, Key]
-) -> Iterator[ClassRow]:
-    dataset, labels = findings.dataset, confusion.labels.tolist()
+def _class_rows(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) -> Iterator[ClassRow]:
+    labels = confusion.labels.tolist()
     sizes = dict(zip(dataset.summary.labels.tolist(), dataset.summary.class_rows, strict=True))
     cells: list[list[tuple[str, str, float]]] = [[] for _ in labels]
     if len(labels) <= mistakes.MOST_NAMED:
@@ -131,14 +166,12 @@ def _skipped(losses: Iterable[Skipped]) -> Iterator[tuple[str, list[Skipped]]]:
         yield describe_skipped(total), [part for part in parts if part.label is not None]
 
 
-def _map(findings: Findings) -> dict[str, Any]:
-    codes, n_classes = findings.class_map, len(findings.model.classes_)
-    if codes is None:
-        return {}
-    areas = np.bincount(codes[codes >= 0], minlength=n_classes)
-    picture = findings.scene_picture
+def _map(codes: Indices, picture: Indices, colours: tuple[str, ...]) -> dict[str, Any]:
+    known = (codes >= 0) & (codes < len(colours))
+    areas = np.bincount(codes[known], minlength=len(colours))
     return {
-        "map_address": map_address(codes, n_classes),
-        "scene_address": None if picture is None else photo_address(picture),
+        "class_map": codes,
+        "map_address": map_address(np.where(known, codes, -1), colours),
+        "scene_address": photo_address(picture),
         "areas": areas / max(areas.sum(), 1),
     }

@@ -4,7 +4,8 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,19 @@ from matplotlib.image import imsave
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
-from bayesproj.report.baseline import lda_beside
+from bayesproj.report.baseline import lda_view
 from bayesproj.report.confusion import MOST_NAMED, ConfusionDisplay
 from bayesproj.report.dimension import DimensionDisplay, has_validated_curve
-from bayesproj.report.features import FeatureScale
-from bayesproj.report.findings import Findings
-from bayesproj.report.loadings import MOST_AXES, MOST_FEATURES, LoadingsDisplay
+from bayesproj.report.features import MOST_FEATURES, FeatureScale
+from bayesproj.report.importance import ImportanceDisplay
+from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
 from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, ProjectionDisplay, telling_axes
+from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
 from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.colours import class_rgb
+from bayesproj.runtime.colours import to_rgb
+from bayesproj.statistics.summary import Summary
+from bayesproj.workflow.result import Result
 
 _HALF, _ALONE, _FULL = 5.1, 7.2, 10.4  # inches, where the page is `_FULL` wide
 _STYLE: dict[Any, Any] = {
@@ -41,12 +45,10 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def draw_all(findings: Findings) -> dict[str, Markup]:
-    """The pictures that these findings allow, by name."""
-    model = findings.model if findings.trained else findings.model.narrowed()
-    summary = findings.dataset.summary
+def draw_all(result: Result, summary: Summary) -> dict[str, Markup]:
+    """The pictures that a result and its rows allow, by name."""
+    model = result.model if result.trained else result.model.narrowed()
     X, y = summary.sample.X, summary.sample.y
-    scale = FeatureScale.of(model.features)
 
     def view(of: FittedModel, axes: list[int] | None = None) -> Markup:
         most = MOST_POINTS // (1 if len(model.classes_) <= MOST_ELLIPSES else 2)
@@ -54,30 +56,43 @@ def draw_all(findings: Findings) -> dict[str, Markup]:
             lambda ax: ProjectionDisplay.from_estimator(
                 of, X, y, axes=axes, max_points=most, ax=ax
             ),
-            _HALF if findings.trained else _ALONE,
-            (4.6 if findings.trained else 5.4) if model.n_components_ > 1 else 3.4,
+            _HALF if result.trained else _ALONE,
+            (4.6 if result.trained else 5.4) if model.n_components_ > 1 else 3.4,
         )
 
-    pictures = {"ours": view(model, telling_axes(findings.model))}
-    if findings.trained:
-        pictures["lda"] = view(lda_beside(model, summary))
-    if len(findings.curve) > 1 and has_validated_curve(model):
-        unit = f"{findings.feature}s" if findings.selects else "axes"
-        curve = DimensionDisplay(findings.curve, model.n_components_, unit)
+    pictures = {"ours": view(model, telling_axes(result.model))}
+    if result.trained:
+        pictures["lda"] = view(lda_view(model, summary))
+    if len(result.curve) > 1 and has_validated_curve(model):
+        unit = f"{result.feature}s" if result.selects else "axes"
+        curve = DimensionDisplay(result.curve, model.n_components_, unit)
         pictures["curve"] = svg(curve.plot, _HALF, 3.3)
-    if findings.confusion is not None and len(findings.confusion.labels) > MOST_NAMED:
-        pictures["matrix"] = svg(ConfusionDisplay(findings.confusion).plot, _FULL, 8.5)
-    if not findings.selects:
-        n_axes = min(model.n_components_, MOST_AXES)
-        height = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
-        height = 1.3 + 0.6 * n_axes if scale.continuous else height
-        width = _FULL if scale.continuous else min(3.4 + 1.7 * n_axes, _FULL)
-        pictures["loadings"] = svg(
-            lambda ax: LoadingsDisplay.from_estimator(model, X, ax=ax), width, height
-        )
-    elif findings.trained:
+    if (confusion := result.confusion) and len(confusion.labels) > MOST_NAMED:
+        pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _FULL, 8.5)
+    if confusion and confusion.roc:
+        pictures["roc"] = svg(partial(RocDisplay(confusion).plot, lda=result.lda), _HALF, 3.9)
+    if not result.selects:
+        pictures |= _features(model, X, y)
+    elif result.trained:
         pictures["selection"] = svg(
             lambda ax: SelectionDisplay.from_estimator(model, X, y, ax=ax), _FULL, 4.2
+        )
+    return pictures
+
+
+def _features(model: FittedModel, X: Any, y: Any) -> dict[str, Markup]:
+    """Which columns matter and, where the axes can be read, what those are made of."""
+    scale, k = FeatureScale.of(model.features), model.n_components_
+    bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
+    size = (_FULL, 2.8) if scale.continuous else (_HALF, bars + 0.4)
+    pictures = {
+        "importance": svg(lambda ax: ImportanceDisplay.from_estimator(model, X, y, ax=ax), *size)
+    }
+    if model.warp is None and (k <= MOST_AXES or len(model.gaussians.means) == len(model.classes_)):
+        k = min(k, MOST_AXES)
+        size = (_FULL, 1.3 + 0.6 * k) if scale.continuous else (min(3.4 + 1.7 * k, _FULL), bars)
+        pictures["loadings"] = svg(
+            lambda ax: LoadingsDisplay.from_estimator(model, X, ax=ax), *size
         )
     return pictures
 
@@ -97,10 +112,10 @@ def svg(draw: Callable[[Axes], object], width: float, height: float) -> Markup:
     return Markup(re.sub(r'<g id="[^"]*"', "<g", markup[markup.index("<svg") :]))
 
 
-def map_address(codes: Indices, n_classes: int) -> str:
+def map_address(codes: Indices, colours: Sequence[str]) -> str:
     """A class map as a data address, with nodata transparent."""
-    colours = [*((*class_rgb(code), 255) for code in range(n_classes)), (0, 0, 0, 0)]
-    return _address(np.array(colours, np.uint8)[codes], "png")
+    inks = [*((*to_rgb(colour), 255) for colour in colours), (0, 0, 0, 0)]
+    return _address(np.array(inks, np.uint8)[codes], "png")
 
 
 def photo_address(pixels: Indices) -> str:

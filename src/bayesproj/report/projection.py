@@ -12,11 +12,19 @@ from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report.features import FeatureScale
-from bayesproj.report.regions import draw_densities, draw_ellipses, draw_regions
-from bayesproj.report.style import LITERAL, MUTED, Display, class_marker, model_of, short
+from bayesproj.report.regions import draw_densities, draw_outlines, draw_regions
+from bayesproj.report.style import (
+    LITERAL,
+    MUTED,
+    Display,
+    class_marker,
+    codes_in,
+    colours_of,
+    fitted_step,
+    short,
+)
 from bayesproj.report.tags import draw_tags
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
-from bayesproj.runtime.colours import class_colour
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
@@ -24,7 +32,6 @@ MOST_POINTS = 3000
 MOST_TAGS = 30
 MOST_ELLIPSES = 12
 _TAGS_AMONG_MANY = 8
-_STRANGER = -1  # as an index, the marker and colour that follow the classes' own
 
 
 @dataclass(eq=False)
@@ -41,6 +48,7 @@ class ProjectionDisplay(Display):
     points : (rows, axes) rows to draw; there may be none
     codes : (rows,) each row's class as an index into `labels`, or -1 if it is none of them
     axis_names : a title for each axis
+    colours : (m,) of the classes
     """
 
     gaussians: GaussianClasses
@@ -48,6 +56,7 @@ class ProjectionDisplay(Display):
     points: Floats
     codes: Indices
     axis_names: tuple[str, ...]
+    colours: tuple[str, ...]
 
     @classmethod
     def from_estimator(
@@ -66,17 +75,19 @@ class ProjectionDisplay(Display):
         the numbers, from 0, of one or two axes; the default is the first two, or the two of a
         selection that separate best. At most `max_points` rows are drawn, small classes whole.
         """
-        model = model_of(estimator)
+        model, X = fitted_step(estimator, X)
         shown = telling_axes(model) if axes is None else _checked_axes(axes, model.n_components_)
         points: Floats = np.empty((0, len(shown)))
         codes: Indices = np.empty(0, np.intp)
         if X is not None:
             rows = Rows.checked(model.transform(X), model.predict(X) if y is None else y)
-            points, codes = to_host(rows.X)[:, shown], _codes_in(model.classes_, rows)
+            points, codes = to_host(rows.X)[:, shown], codes_in(model.classes_, rows)
         names, scales, shifts = zip(*(_axis_frame(model, axis) for axis in shown), strict=True)
         on_axes = model.gaussians.project(np.eye(model.n_components_)[shown] * np.c_[list(scales)])
         gaussians = on_axes.with_moments(on_axes.means + shifts, on_axes.covariances)
-        display = cls(gaussians, model.classes_, points * scales + shifts, codes, names)
+        display = cls(
+            gaussians, model.classes_, points * scales + shifts, codes, names, colours_of(model)
+        )
         return display.plot(ax, max_points=max_points)
 
     def plot(self, ax: Axes | None = None, *, max_points: int = MOST_POINTS) -> Self:
@@ -91,12 +102,12 @@ class ProjectionDisplay(Display):
         else:
             ax.set_ylim(low[1], high[1])
             ax.set_ylabel(self.axis_names[1], **LITERAL)
-            draw_regions(ax, self.gaussians)
+            draw_regions(ax, self.gaussians, self.colours)
             anchors, drawn = self._class_centres(), self._draw_points(ax, max_points)
             if len(self.labels) <= MOST_ELLIPSES or not len(drawn):
-                drawn = np.concatenate([drawn, draw_ellipses(ax, self.gaussians)])
+                drawn = np.concatenate([drawn, draw_outlines(ax, self.gaussians, self.colours)])
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        colours = [class_colour(code) for code in tagged]
+        colours = [self.colours[code] for code in tagged]
         draw_tags(ax, anchors[tagged], self.labels[tagged].tolist(), colours, drawn)
         return self
 
@@ -124,7 +135,7 @@ class ProjectionDisplay(Display):
         drawn = drawn[np.argsort(random_keys(drawn, 1))]
         codes = self.codes[drawn]
         markers = np.array([*map(class_marker, range(len(self.labels))), "X"])
-        colours = to_rgba_array([*map(class_colour, range(len(self.labels))), MUTED], 0.75)
+        colours = to_rgba_array([*self.colours, MUTED], 0.75)
         area = float(np.clip(9000 / len(drawn) ** 0.9, 8, 36))
         for marker in np.unique(markers[codes]).tolist():
             own = markers[codes] == marker
@@ -135,7 +146,7 @@ class ProjectionDisplay(Display):
 
     def _draw_line(self, ax: Axes, shown: Indices) -> tuple[Floats, Floats]:
         """Draw the `shown` classes over histograms. Returns all peaks, and the area covered."""
-        x, curves = draw_densities(ax, self.gaussians, shown)
+        x, curves = draw_densities(ax, self.gaussians, self.colours, shown)
         highest = curves.max()
         low, high = ax.get_xlim()
         for code in np.intersect1d(self.codes, shown):
@@ -146,7 +157,7 @@ class ProjectionDisplay(Display):
             edges = np.arange(low, high + width, width)
             heights = np.histogram(own, edges)[0] / len(own) / (edges[1] - edges[0])
             heights *= self.gaussians.priors[code]
-            ax.stairs(heights, edges, fill=True, color=class_colour(code), alpha=0.35)
+            ax.stairs(heights, edges, fill=True, color=self.colours[code], alpha=0.35)
             highest = max(highest, heights.max())
         ax.set(ylim=(0, 1.15 * highest), yticklabels=[], ylabel="Prior × density")
         ax.tick_params(axis="y", length=0)
@@ -185,11 +196,6 @@ def _checked_axes(axes: Sequence[int], n_axes: int) -> list[int]:
             f"axes must be one or two different numbers from 0 to {n_axes - 1}, not {axes!r}."
         )
     return shown
-
-
-def _codes_in(classes: Labels, rows: Rows) -> Indices:
-    number = {label: code for code, label in enumerate(classes.tolist())}
-    return np.array([number.get(label, _STRANGER) for label in rows.labels.tolist()])[rows.codes]
 
 
 def _axis_frame(model: FittedModel, axis: int) -> tuple[str, float, float]:

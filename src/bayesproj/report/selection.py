@@ -9,16 +9,17 @@ from matplotlib.axes import Axes
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.style import (
     INK,
+    MUTED,
     SLANTED,
     Display,
     class_marker,
+    colours_of,
+    fitted_step,
     label_ticks,
-    model_of,
     short,
 )
 from bayesproj.report.tags import draw_tags
 from bayesproj.runtime.arrays import Floats, Labels, to_host
-from bayesproj.runtime.colours import class_colour
 from bayesproj.statistics.rows import Rows
 
 _MOST_LISTED = 40
@@ -34,17 +35,19 @@ class SelectionDisplay(Display):
     labels : (m,) the classes
     selected : the numbers of the marked features
     scale : the features' names and positions
+    colours : (m,) of the classes
     """
 
     means: Floats
     labels: Labels
     selected: tuple[int, ...]
     scale: FeatureScale
+    colours: tuple[str, ...]
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
         """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X."""
-        model = model_of(estimator)
+        model, X = fitted_step(estimator, X)
         if model.features.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
         rows = Rows.checked(to_host(model.matched(X)), y)
@@ -55,7 +58,9 @@ class SelectionDisplay(Display):
         if not scale.measured:
             deviations = rows.X.std(axis=0, dtype=float)
             means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
-        return cls(means, rows.labels, model.features.selected, scale).plot(ax)
+        own = dict(zip(model.classes_.tolist(), colours_of(model), strict=True))
+        colours = tuple(own.get(label, MUTED) for label in rows.labels.tolist())
+        return cls(means, rows.labels, model.features.selected, scale, colours).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
@@ -63,7 +68,7 @@ class SelectionDisplay(Display):
         listed = not scale.measured and len(scale.names) <= _MOST_LISTED
         for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
             look: dict[str, Any] = {"marker": class_marker(code), "ms": 5} if listed else {}
-            colour, width = class_colour(code), 0.5 if listed else 1.3
+            colour, width = self.colours[code], 0.5 if listed else 1.3
             ax.plot(*scale.line(mean), color=colour, lw=width, label=short(label), **look)
         places = scale.positions[list(self.selected)]
         ax.vlines(places, 0, 1, INK, "dotted", linewidth=1, transform=ax.get_xaxis_transform())

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.wording import plain
+from bayesproj.statistics.rows import Rows
 
 INK = "#1c2430"
 MUTED = "#5b6675"
@@ -41,15 +45,43 @@ class Display:
         return ax
 
 
-def model_of(estimator: Any) -> FittedModel:
-    """A loaded model itself, or the one that a fitted estimator holds."""
+def is_fitted(estimator: Any) -> bool:
+    """Whether this is a loaded model or a fitted estimator. A Pipeline is taken to be fitted."""
+    return isinstance(estimator, FittedModel) or any(
+        hasattr(estimator, name) for name in ("model_", "steps")
+    )
+
+
+def fitted_step(estimator: Any, X: Any = None) -> tuple[FittedModel, Any]:
+    """The model that an estimator or a Pipeline holds, and X as the steps before it leave it."""
+    estimator, X = own_step(estimator, X)
     model = estimator if isinstance(estimator, FittedModel) else getattr(estimator, "model_", None)
     if not isinstance(model, FittedModel):
         raise ValueError(
-            f"this {type(estimator).__name__} holds no fitted model. Pass a fitted "
-            "BayesProjection or BayesSelector, or a model from bayesproj.load."
+            f"this {type(estimator).__name__} holds no fitted model. Pass a fitted estimator of "
+            "bayesproj, a fitted Pipeline that has one, or a model from bayesproj.load."
         )
-    return model
+    return model, X
+
+
+def own_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """Of a Pipeline, the last step that holds a model, with its input. Otherwise, both as given."""
+    steps = [step for _, step in getattr(estimator, "steps", ())]
+    for at in reversed(range(len(steps))):
+        if is_fitted(steps[at]):
+            return own_step(steps[at], estimator[:at].transform(X) if at and X is not None else X)
+    return estimator, X
+
+
+def codes_in(classes: Labels, rows: Rows) -> Indices:
+    """Each row's place in `classes`, or -1 if its label is none of them."""
+    number = {label: code for code, label in enumerate(classes.tolist())}
+    return np.array([number.get(label, -1) for label in rows.labels.tolist()])[rows.codes]
+
+
+def colours_of(model: FittedModel) -> tuple[str, ...]:
+    """Each class's colour, as in the model's maps."""
+    return class_colours(model.classes_.tolist(), model.colours)
 
 
 def class_marker(number: int) -> str:

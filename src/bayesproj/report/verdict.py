@@ -1,56 +1,78 @@
-"""The verdict: the model's accuracy beside LDA's, chance and its own estimate."""
+"""The verdict: what the model minimises, beside LDA, a constant label and its own estimate."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bayesproj.report.findings import Findings
-from bayesproj.runtime.wording import counted, percent
-from bayesproj.validation.evaluation import Confusion
+import numpy as np
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.wording import counted
+from bayesproj.validation.confusion import Confusion
+from bayesproj.workflow.phrases import risk_name, risk_text
+from bayesproj.workflow.result import Result
 
 
-class Score(NamedTuple):
-    """One bar of the verdict."""
+class Bar(NamedTuple):
+    """One bar of the verdict, in the unit of `Confusion.risk`."""
 
     name: str
     meaning: str
-    accuracy: float
-    interval: tuple[float, float] | None
+    risk: float
+    interval: tuple[float, ...] | None
     kind: str  # "ours", "peer" or "own"
 
 
-def scores(findings: Findings) -> Iterator[Score]:
-    ours, lda = findings.confusion, findings.lda
+def bars(result: Result) -> Iterator[Bar]:
+    model, ours, lda, blocked = result.model, result.confusion, result.lda, result.blocked
     if ours is not None:
-        size = counted(findings.model.n_components_, findings.dimension)
-        yield Score("This model", f"on {size}", ours.accuracy, ours.interval, "ours")
+        size = counted(model.n_components_, result.dimension)
+        yield Bar("This model", f"on {size}", ours.risk.value, ours.risk[1:], "ours")
+        if blocked is not None:
+            meaning = f"whole blocks of {result.unit}s held out"
+            yield Bar("On new sources", meaning, blocked.risk.value, blocked.risk[1:], "ours")
         if lda is not None:
-            meaning = f"on {counted(lda_size(findings), findings.dimension)}, all that it has"
-            yield Score("LDA", meaning, lda.accuracy, lda.interval, "peer")
-        largest = ours.labels[ours.counts.sum(axis=1).argmax()]
-        yield Score("Majority class", f"always “{largest}”", ours.majority_accuracy, None, "peer")
-    error = findings.model.bayes_error_
-    meaning = f"a Bayes error of {percent(error)}"
-    meaning += ", under its priors" if findings.priors_differ else ""
-    yield Score("The model’s own estimate", meaning, 1 - error, None, "own")
+            meaning = f"on {counted(lda_size(result), result.dimension)}, all that it has"
+            yield Bar("LDA", meaning, lda.risk.value, lda.risk[1:], "peer")
+        label, risk = best_constant(model, ours)
+        yield Bar("One label for all", f"always “{label}”", risk, None, "peer")
+    if ours is None or not ours.mean_cost:
+        yield Bar("The model’s own estimate", "its Bayes error", model.bayes_error_, None, "own")
+
+
+def best_constant(model: FittedModel, confusion: Confusion) -> tuple[object, float]:
+    """The best label to give to every row, and its risk: the majority class, for plain error."""
+    known = np.isin(confusion.labels, model.classes_)
+    shares = confusion.counts.sum(axis=1) / confusion.counts.sum()
+    if confusion.prior_error:
+        weights = scored_priors(model, confusion) * (shares > 0)
+        shares = np.where(known, weights / weights.sum() * shares[known].sum(), shares)
+    costs = 1 - np.eye(len(model.classes_)) if model.costs_ is None else model.costs_
+    risks = shares[known] @ costs + shares[~known].sum() * costs.max()
+    return model.classes_[risks.argmin()], float(risks.min())
+
+
+def scored_priors(model: FittedModel, confusion: Confusion) -> Floats:
+    """The model's prior for each label of the confusion matrix; 0 for one it never learnt."""
+    priors = dict(zip(model.classes_.tolist(), model.priors_, strict=True))
+    return np.array([priors.get(label, 0.0) for label in confusion.labels.tolist()])
 
 
 def beside_lda(ours: Confusion, lda: Confusion) -> str:
-    if ours.accuracy == lda.accuracy:
-        return "LDA scores the same."
-    if beats(lda, ours):
-        return f"LDA does better, at {percent(lda.accuracy)}."
-    if not beats(ours, lda):
-        return f"LDA scores {percent(lda.accuracy)}: too close to call."
-    fewer = 1 - ours.error / lda.error
-    return f"That is {fewer:.0%} fewer mistakes than LDA, which scores {percent(lda.accuracy)}."
+    """Who wins, by the figure that the model minimises."""
+    name, mine, theirs = risk_name(ours), ours.risk, lda.risk
+    figures = f"The {name} is {risk_text(ours, mine.value)}"
+    if mine.value == theirs.value:
+        return f"{figures}, and LDA’s is the same."
+    rival = risk_text(lda, theirs.value)
+    if theirs.beats(mine):
+        return f"{figures}, and LDA does better, at {rival}."
+    if not mine.beats(theirs):
+        return f"{figures}, and LDA’s is {rival}: too close to call."
+    return f"{figures}: {1 - mine.value / theirs.value:.0%} less than LDA’s {rival}."
 
 
-def beats(winner: Confusion, loser: Confusion) -> bool:
-    """Whether each one's accuracy lies beyond the other's interval."""
-    return winner.accuracy > loser.interval[1] and winner.interval[0] > loser.accuracy
-
-
-def lda_size(findings: Findings) -> int:
+def lda_size(result: Result) -> int:
     """LDA's counterpart of the model's size: the features that it reads, or its axes."""
-    n_features = findings.model.n_features_in_
-    return n_features if findings.selects else min(n_features, len(findings.model.classes_) - 1)
+    n_features = result.model.n_features_in_
+    return n_features if result.selects else min(n_features, len(result.model.classes_) - 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,7 +77,7 @@ class Source(Protocol):
     def losses(self) -> tuple[Skipped, ...]:
         """What the last finished pass of `rows` left out."""
 
-    def for_testing(self, paths: tuple[Path, ...]) -> Source:
+    def for_testing(self, names: Sequence[str | Path]) -> Source:
         """The source that `--test` names: other tables, or other labels on the same scene."""
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written: ...

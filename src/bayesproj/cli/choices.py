@@ -1,0 +1,54 @@
+"""The features that `select` chose, as text and as JSON."""
+
+from typing import Any
+
+from bayesproj.cli.features import feature_names, feature_noun, feature_record, feature_title
+from bayesproj.cli.printing import say, table
+from bayesproj.runtime.wording import percent
+from bayesproj.workflow.result import Result
+
+
+def print_choices(result: Result, objective: str) -> None:
+    dataset, worst_pair = result.dataset, objective == "worst_pair"
+    assert dataset
+    noun = feature_noun(dataset)
+    table(
+        (f"chosen {noun}", "worth", "near-equivalents"),
+        [
+            (
+                feature_title(dataset, choice.column),
+                f"{choice.worth:.3f}",
+                ", ".join(feature_title(dataset, other) for other in choice.equivalents) or "-",
+            )
+            for choice in result.choices
+        ],
+        "<><",
+    )
+    say(f"Worth is how much the smoothed error rises without the {noun}.")
+    if curve := result.model.record.error_by_dimension:
+        say()
+        table(
+            (f"{noun}s", "worst pair's error" if worst_pair else "error", "standard error"),
+            [(point.size, percent(point.error), percent(point.standard_error)) for point in curve],
+            ">",
+        )
+        say("These are held-out errors of adding one at a time, before any swaps or subclasses.")
+    say()
+
+
+def as_record(result: Result, objective: str) -> dict[str, Any]:
+    dataset = result.dataset
+    assert dataset
+    names = feature_names(dataset)
+    return {
+        "objective": objective.replace("_", "-"),
+        "selected": [names[column] for column in result.model.features.selected or ()],
+        "choices": [
+            {
+                **feature_record(dataset, choice.column),
+                "worth": choice.worth,
+                "equivalents": [feature_record(dataset, other) for other in choice.equivalents],
+            }
+            for choice in result.choices
+        ],
+    }

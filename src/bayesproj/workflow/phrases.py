@@ -1,0 +1,50 @@
+"""What the commands and the report both say of a result."""
+
+from collections.abc import Iterator
+
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.wording import counted, percent
+from bayesproj.validation.confusion import Confusion
+from bayesproj.workflow.result import Result
+
+
+def risk_name(confusion: Confusion) -> str:
+    """What `confusion.risk` measures."""
+    if confusion.mean_cost:
+        return "mean cost"
+    return "error under the priors" if confusion.prior_error else "error"
+
+
+def risk_text(confusion: Confusion, value: float) -> str:
+    """A figure in the unit of `confusion.risk`."""
+    return f"{value:,.4g}" if confusion.mean_cost else percent(value)
+
+
+def extras(model: FittedModel) -> str:
+    """What the model has beyond linear axes and a Gaussian to a class, each after a comma."""
+    n_gaussians, context = len(model.gaussians.means), model.context
+    parts = (
+        n_gaussians > len(model.classes_) and counted(n_gaussians, "Gaussian"),
+        model.warp and "warped features",
+        context and "a context of {0} × {0} pixels".format(2 * context.radius + 1),
+    )
+    found = [part for part in parts if part]
+    return f", with {' and '.join(found)}" if found else ""
+
+
+def caveats(result: Result) -> Iterator[str]:
+    """Where the held-out figure does not hold."""
+    ours, blocked, unit = result.confusion, result.blocked, result.unit
+    if ours and blocked:
+        usual, worse = (risk_text(ours, each.risk.value) for each in (ours, blocked))
+        yield (
+            f"Neighbouring {unit}s are far more alike than others of their class. The "
+            f"{risk_name(ours)} of {usual} holds for {unit}s from among these. For new sources, "
+            f"such as later times or other places, expect {worse}, as measured with whole blocks "
+            f"of {unit}s held out."
+        )
+    if ours and result.trained and unit == "pixel":
+        yield (
+            "Accuracy on training labels is not the map's accuracy. For that, label the points "
+            "from `bayesproj sample` and run `bayesproj assess`."
+        )
