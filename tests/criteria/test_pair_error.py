@@ -10,8 +10,8 @@ from support import random_classes
 
 from bayesproj import GaussianClasses, bayes_error
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.inverses import invert, invert_triangular
 from bayesproj.criteria.pair_error import pair_errors
+from bayesproj.gaussians.inverses import invert, invert_triangular
 
 priors = st.floats(0.001, 0.999)
 

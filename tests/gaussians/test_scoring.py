@@ -28,7 +28,10 @@ def test_posteriors_and_labels_are_scipys(seed, k, owners):
     X = draw(classes, 2_000, seed)[0]
     expected = expected_posteriors(classes, X)
     assert_allclose(Scorer(classes).posteriors(X.T), expected, atol=1e-10)
-    assert_array_equal(Scorer(classes).decide(X.T), expected.argmax(axis=0))
+    best = np.empty(len(X), np.float32)
+    assert_array_equal(Scorer(classes).decide(X.T, best), expected.argmax(axis=0))
+    assert_allclose(best, Scorer(classes).scores(X.T).max(axis=0), atol=0.01)
+    assert_allclose(softmax(Scorer(classes).rough_class_scores(X.T), axis=0), expected, atol=1e-3)
 
 
 def test_points_closer_to_a_boundary_than_single_precision_sees_are_still_right():

@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesproj.criteria.chain import Criterion, Gradients
-from bayesproj.criteria.inverses import half_log_determinants, invert
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.inverses import half_log_determinants, invert
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.threads import slices, thread_map
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import Pairs
-from bayesproj.criteria.inverses import invert_triangular
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.inverses import invert_triangular
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 
 _ROUNDING = 1e-16

@@ -67,7 +67,8 @@ class SampleLoss:
         coefficients = (shape.sharpness * scorer.coefficients).astype(dtype)
         # A score's slope in the point z is P (m − z): a matrix for each Gaussian, times (1, z).
         matrices = np.concatenate(
-            [scorer.coefficients[:, 1 : k + 1, None], -scorer.precisions], axis=2
+            [scorer.coefficients[:, 1 : k + 1, None], -scorer.whiteners.mT @ scorer.whiteners],
+            axis=2,
         )
         matrices = matrices.reshape(n_gaussians, -1).astype(coefficients.dtype)
 

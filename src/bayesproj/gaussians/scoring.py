@@ -5,7 +5,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device
+from bayesproj.gaussians.inverses import invert_triangular
+from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device, to_host
 from bayesproj.runtime.products import times_columns
 
 #: The log weight of a Gaussian with no prior. Finite, so that it can pass through a product.
@@ -16,25 +17,37 @@ _FAR = 1e8
 _FAR_IN_SINGLE = 1e4
 _MANY = 512
 _TINY = 1e-300
+#: Scores further below the best count as this far: single precision is slow below exp(−87).
+FLOOR = -50.0
 
 
 def monomials(points: Array, single: bool = False) -> Array:
-    """For points (k, rows): 1, each z_i, and each z_i z_j with i ≤ j, as (terms, rows)."""
+    """For points (..., k, rows): 1, each z_i, and each z_i z_j with i ≤ j; (..., terms, rows)."""
     xp = namespace(points)
-    k, n_rows = points.shape
+    *lead, k, n_rows = points.shape
     dtype = xp.float32 if single else points.dtype
-    terms = xp.empty(((k + 1) * (k + 2) // 2, n_rows), dtype=dtype, device=points.device)
-    terms[0, :] = 1
-    terms[1 : k + 1, :] = points
+    terms = xp.empty((*lead, (k + 1) * (k + 2) // 2, n_rows), dtype=dtype, device=points.device)
+    terms[..., 0, :] = 1
+    terms[..., 1 : k + 1, :] = points
     start = k + 1
-    for i in range(k):
-        stop = start + k - i
+    for i in range(1, k + 1):
+        stop = start + k + 1 - i
+        factors = terms[..., i : k + 1, :], terms[..., i : i + 1, :]
         if xp is np:  # the array API has no `out`, which here saves a pass over the block
-            np.multiply(terms[i + 1 : k + 1], terms[i + 1], out=terms[start:stop])
+            np.multiply(*factors, out=terms[..., start:stop, :])
         else:
-            terms[start:stop, :] = points[i:, :] * points[i, :]
+            terms[..., start:stop, :] = factors[0] * factors[1]
         start = stop
     return terms
+
+
+def expand(whiteners: Floats, white_means: Floats, peaks: Floats) -> Floats:
+    """Each score `peak − ‖whitener z − white_mean‖² / 2` as a combination of the `monomials`."""
+    first, second, factors = upper_triangle(whiteners.shape[-1])
+    quadratic = (whiteners.mT @ whiteners)[:, first, second] * factors.astype(whiteners.dtype)
+    linear = (white_means[:, None, :] @ whiteners)[:, 0]
+    constant = peaks - np.einsum("gk,gk->g", white_means, white_means) / 2
+    return np.concatenate([constant[:, None], linear, quadratic], axis=1)
 
 
 @cache
@@ -55,14 +68,13 @@ class Scorer:
         self.temperature = temperature
         n_gaussians, k = classes.means.shape
         factors = np.linalg.cholesky(classes.covariances)
-        self.whiteners = np.linalg.inv(factors)
+        self.whiteners = invert_triangular(factors)
         self.white_means = (self.whiteners @ classes.means[:, :, None])[:, :, 0]
         weights = classes.weights
         log_weights = np.log(weights, out=np.full(n_gaussians, _NEVER), where=weights > 0)
         self.peaks = log_weights - np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        self._origin_distances = (self.white_means**2).sum(axis=1)
         #: The largest squared distance from a Gaussian to the origin, in that Gaussian's terms.
-        self.reach = float(self._origin_distances.max())
+        self.reach = float((self.white_means**2).sum(axis=1).max())
         # Expanding each square gives one matrix product for all Gaussians. It pays unless they
         # are few, and it is accurate unless a tight one lies far from the origin.
         self.expands = k < 4 * n_gaussians and self.reach < _FAR
@@ -76,12 +88,7 @@ class Scorer:
     @cached_property
     def coefficients(self) -> Floats:
         """Each Gaussian's score as a combination of the `monomials`, (g, terms)."""
-        k = self.classes.n_features
-        first, second, factors = upper_triangle(k)
-        quadratic = self.precisions[:, first, second] * factors
-        linear = (self.white_means[:, None, :] @ self.whiteners)[:, 0]
-        constant = self.peaks - self._origin_distances / 2
-        return np.concatenate([constant[:, None], linear, quadratic], axis=1)
+        return expand(self.whiteners, self.white_means, self.peaks)
 
     @cached_property
     def membership(self) -> Floats:
@@ -103,10 +110,10 @@ class Scorer:
         white *= white
         return xp.sum(xp.reshape(white, (n_gaussians, k, -1)), axis=1)
 
-    def posteriors(self, points: Array) -> Array:
-        """The probability of each class, (m, rows)."""
+    def posteriors(self, points: Array, best: Floats | None = None) -> Array:
+        """The probability of each class, (m, rows). `best` is as for `class_scores`."""
         xp = namespace(points)
-        odds = xp.exp(self._log_odds(points))
+        odds = xp.exp(self._log_odds(points, best))
         odds /= xp.sum(odds, axis=0)
         return odds
 
@@ -114,54 +121,86 @@ class Scorer:
         xp, logs = namespace(points), self._log_odds(points)
         return logs - xp.log(xp.sum(xp.exp(logs), axis=0))
 
-    def _log_odds(self, points: Array) -> Array:
-        scores = self.class_scores(points)
+    def class_scores(self, points: Array, best: Floats | None = None) -> Array:
+        """The log of each class's summed Gaussians, up to a constant for each point; (m, rows).
+
+        `best`, if given, is filled with the highest of each point's `scores`.
+        """
+        xp, scores = namespace(points), self.scores(points)
+        if best is not None:
+            best[:] = to_host(xp.max(scores, axis=0))
+        if self._one_each:
+            return scores
+        scores -= xp.max(scores, axis=0)
+        odds = to_device(self.membership, scores) @ xp.exp(scores)
+        return xp.where(odds > 0, xp.log(xp.clip(odds, _TINY, None)), odds + _NEVER)
+
+    def rough_class_scores(self, points: Floats, best: Floats | None = None) -> Floats:
+        """`class_scores` in single precision, where that is good to a few hundredths."""
+        if not self._screens:
+            return np.asarray(self.class_scores(points, best), np.float32)
+        scores = times_columns(self._rough[:-1], monomials(points, single=True))
+        tops = self._class_tops(scores)
+        if best is not None:
+            tops.max(axis=0, out=best)
+        return tops if self._one_each else self._summed(scores, tops)
+
+    def decide(self, points: Array, best: Floats | None = None) -> Array:
+        """The number of the most probable class, (rows,). `best` is as for `class_scores`."""
+        if isinstance(points, np.ndarray) and points.shape[1] >= _MANY and self._screens:
+            return self._screened(points, best)
+        return _first_largest(self.class_scores(points, best))
+
+    def _log_odds(self, points: Array, best: Floats | None = None) -> Array:
+        scores = self.class_scores(points, best)
         scores -= namespace(points).max(scores, axis=0)
         if self.temperature != 1:
             scores /= self.temperature
         return scores
 
-    def class_scores(self, points: Array) -> Array:
-        """The log of each class's summed Gaussians, up to a constant for each point; (m, rows)."""
-        scores = self.scores(points)
+    @np.errstate(over="ignore", invalid="ignore")  # such points end up in doubt
+    def _screened(self, points: Floats, best: Floats | None) -> Array:
+        """Settle each point by the cheapest test that can, all but the last in single precision.
+
+        A mixture's sum lies within the log of its count above its best Gaussian, so most points
+        need no exponential. Only where rounding could matter are they scored in double.
+        """
+        scores = times_columns(self._rough, monomials(points, single=True))
+        scores, slack = scores[:-1], scores[-1]
+        tops = self._class_tops(scores)
+        highest = tops.max(axis=0, out=best)
+        codes, doubtful = _clear_winners(tops, highest - slack - self._log_most_gaussians)
+        if doubtful.size and not self._one_each:
+            sums = self._summed(scores.take(doubtful, axis=1), tops[:, doubtful])
+            codes[doubtful], still = _clear_winners(sums, sums.max(axis=0) - slack[doubtful])
+            doubtful = doubtful[still]
+        if (doubtful := np.union1d(doubtful, np.flatnonzero(slack > _FAR))).size:
+            codes[doubtful] = _first_largest(self.class_scores(points[:, doubtful]))
+        return codes
+
+    def _class_tops(self, scores: Floats) -> Floats:
+        """Each class's best score, given rough scores."""
         if self._one_each:
             return scores
-        xp = namespace(points)
-        odds = self._summed_odds(scores)
-        return xp.where(odds > 0, xp.log(xp.clip(odds, _TINY, None)), odds + _NEVER)
+        tops = np.empty((len(self._spans), scores.shape[1]), scores.dtype)
+        for top, span in zip(tops, self._spans, strict=True):
+            np.maximum.reduce(scores[span], axis=0, out=top)
+        return tops
 
-    def decide(self, points: Array) -> Array:
-        """The number of the most probable class, (rows,)."""
-        if isinstance(points, np.ndarray) and points.shape[1] >= _MANY and self._screens:
-            return self._screened(points)
-        return self._decided(points)
-
-    def _decided(self, points: Array) -> Array:
-        scores = self.scores(points)
-        return _first_largest(scores if self._one_each else self._summed_odds(scores))
-
-    def _screened(self, points: Floats) -> Array:
-        """Score in single precision, and again in double wherever rounding could matter."""
-        with np.errstate(over="ignore", invalid="ignore"):  # such points end up undecided
-            scores = times_columns(self._rough, monomials(points, single=True))
-            scores, slack = scores[:-1], scores[-1]
-            close = (scores >= scores.max(axis=0) - slack).view(np.uint8)
-        rivals = np.add.reduce(close, axis=0, dtype=np.uint8)
-        undecided = np.flatnonzero((rivals != 1) | (slack > _FAR))
-        close *= np.arange(len(close), dtype=np.uint8)[:, None]
-        codes = close.max(axis=0)
-        if undecided.size:
-            codes[undecided] = self._decided(points[:, undecided])
-        return codes
+    def _summed(self, scores: Floats, tops: Floats) -> Floats:
+        """The log of each class's sum, given rough scores, which are overwritten."""
+        for top, span in zip(tops, self._spans, strict=True):
+            scores[span] -= top
+        np.exp(np.maximum(scores, FLOOR, out=scores), out=scores)
+        return np.asarray(tops + np.log(self._sorted_membership @ scores))
 
     @cached_property
     def _screens(self) -> bool:
-        few = self.classes.n_classes < 256
-        return self.expands and self._one_each and few and self.reach < _FAR_IN_SINGLE
+        return self.expands and self.classes.n_classes < 256 and self.reach < _FAR_IN_SINGLE
 
     @cached_property
     def _rough(self) -> Floats:
-        """The coefficients in single precision, then a row that gives twice their worst error.
+        """The coefficients by class in single precision, then a row for twice their worst error.
 
         A sum of t terms errs by at most (t + 5) 2⁻²⁴ Σ|terms|, its factors' rounding included,
         and |z_i z_j| ≤ (z_i² + z_j²) / 2 makes that a combination of squares.
@@ -171,16 +210,33 @@ class Scorer:
         slack = np.zeros(len(sizes))
         slack[first == second] = np.bincount(first, sizes) + np.bincount(second, sizes)
         slack *= (len(sizes) + 5) * 2.0**-24
-        return np.vstack([self.coefficients, slack]).astype(np.float32)
+        by_class = self.coefficients[np.argsort(self.classes.owners, kind="stable")]
+        return np.vstack([by_class, slack]).astype(np.float32)
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        ends = np.bincount(self.classes.owners).cumsum().tolist()
+        return list(map(slice, [0, *ends], ends))
+
+    @cached_property
+    def _sorted_membership(self) -> Floats:
+        return np.eye(self.classes.n_classes, dtype=np.float32)[:, np.sort(self.classes.owners)]
+
+    @cached_property
+    def _log_most_gaussians(self) -> float:
+        return float(np.log(np.bincount(self.classes.owners).max()))
 
     @cached_property
     def _one_each(self) -> bool:
         return np.array_equal(self.classes.owners, np.arange(self.classes.n_classes))
 
-    def _summed_odds(self, scores: Array) -> Array:
-        xp = namespace(scores)
-        scores -= xp.max(scores, axis=0)
-        return to_device(self.membership, scores) @ xp.exp(scores)
+
+def _clear_winners(scores: Floats, bar: Floats) -> tuple[Array, Indices]:
+    """The class that alone reaches the bar at each point, and the points that have no such one."""
+    close = (scores >= bar).view(np.uint8)
+    doubtful = np.flatnonzero(np.add.reduce(close, axis=0, dtype=np.uint8) != 1)
+    close *= np.arange(len(close), dtype=np.uint8)[:, None]
+    return close.max(axis=0), doubtful
 
 
 def _first_largest(scores: Array) -> Array:

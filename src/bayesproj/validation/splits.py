@@ -35,7 +35,7 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
     sample = summary.sample
     seed = summary.seed + 7919 * salt
     if sample.groups is None:
-        ranks = rank_within_class(sample.codes, random_keys(summary.positions, seed))
+        ranks = rank_within_class(sample.codes, random_keys(np.arange(len(sample)), seed))
         counts = np.bincount(sample.codes)
         # Each class deals on from where the last one stopped, which keeps the folds level.
         folds = (ranks + (counts.cumsum() - counts)[sample.codes]) % n_folds
@@ -79,6 +79,14 @@ def affordable_rows(n_gaussians: int, most_scores: int = _SCORES) -> int:
 
 def tuning_splits(summary: Summary, covariance_values: int) -> list[Split]:
     return enough_splits(make_splits(summary), summary, 3200 if covariance_values < 2**19 else 1600)
+
+
+def carried(splits: list[Split], old: Summary, new: Summary) -> list[Split]:
+    """A caller's splits of one summary, for another whose rows have been merged or reordered."""
+    return [
+        Split(*(np.flatnonzero(np.isin(new.positions, old.positions[side])) for side in split))
+        for split in splits
+    ]
 
 
 def usable(split: Split, summary: Summary, priors: Floats) -> bool:

@@ -39,11 +39,19 @@ def invert(matrices: Floats) -> tuple[Floats, Floats]:
 
 
 def invert_triangular(lower: Floats) -> Floats:
-    """Of each lower triangle in (p, n, n), by halves: `inv` would spend far longer on an LU."""
-    if lower.shape[-1] <= _SMALL:
+    """Of each lower triangle in (p, n, n): `inv` would spend far longer on an LU of each."""
+    count, n, _ = lower.shape
+    if n <= _SMALL and count * n < _MANY * _TINY:
         return np.linalg.inv(lower)
-    half = lower.shape[-1] // 2
     inverse = np.zeros_like(lower)
+    if n <= _SMALL:  # forward substitution, on all the triangles at once
+        pivots = 1 / lower.diagonal(axis1=1, axis2=2)
+        inverse[:, range(n), range(n)] = pivots
+        for i in range(1, n):
+            row = lower[:, i, None, :i] @ inverse[:, :i, :i]
+            inverse[:, i, :i] = row[:, 0] * -pivots[:, i, None]
+        return inverse
+    half = n // 2
     inverse[:, :half, :half] = top = invert_triangular(lower[:, :half, :half])
     inverse[:, half:, half:] = bottom = invert_triangular(lower[:, half:, half:])
     inverse[:, half:, :half] = -bottom @ lower[:, half:, :half] @ top
