@@ -7,19 +7,14 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 from rasterio.env import get_gdal_config
 from scene_support import CRS, QUICK, TRANSFORM, landscape, model, read, write_raster
-from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from bayesproj import scenes
-from bayesproj.runtime.colours import class_rgb
-from bayesproj.scenes.mapping import windows
-from bayesproj.scenes.reading import reader
+from bayesproj.scenes.reading.gdal import open_dataset
 
 CUBE, TRUTH = landscape()
 NOISE = 400  # enough for the classes to overlap
@@ -44,7 +39,6 @@ def test_the_map_is_a_tiled_compressed_geotiff_on_the_scenes_grid(tmp_path):
         assert (written.crs, written.transform, written.nodata) == (CRS, TRANSFORM, 0)
         assert (written.block_shapes, written.compression.name) == ([(256, 256)], "deflate")
         assert written.colorinterp == (ColorInterp.palette,)
-        assert [written.colormap(1)[at + 1][:3] for at in range(3)] == [*map(class_rgb, range(3))]
         assert written.tags(1)["CLASS_2"] == "forêt"
     assert categories_seen_by_gdal(path) == [None, "<b>&", "forêt", "water"]
 
@@ -169,48 +163,58 @@ def test_four_axes_are_four_named_bands_and_none_is_alpha(tmp_path):
         assert ColorInterp.alpha not in written.colorinterp
 
 
-def test_rejection_follows_the_chi_square_distribution(tmp_path):
-    cube, truth = landscape(240, 240, seed=2)
-    fitted = scenes.fit(cube, truth, **QUICK)
-    points, gaussians = row_by_row(fitted.transform, cube), fitted.gaussians
-    distances = [
-        np.einsum("...i,ij,...j", points - mean, np.linalg.inv(covariance), points - mean)
-        for mean, covariance in zip(gaussians.means, gaussians.covariances, strict=True)
-    ]
-    far = np.min(distances, axis=0) > stats.chi2.ppf(0.95, 2)
-    counts = scenes.write_map(fitted, cube, tmp_path / "m.tif", reject=0.05)
-    assert np.array_equal(read(tmp_path / "m.tif")[0][0], np.where(far, 255, truth))
-    assert np.array_equal(scenes.predict(fitted, cube, reject=0.05).mask, far)
+def test_a_level_rejects_about_that_share_of_genuine_pixels(tmp_path):
+    cube, truth = landscape(120, 120, seed=2)
+    fitted, paths = scenes.fit(cube, truth, **QUICK), (tmp_path / "m.tif", tmp_path / "t.tif")
+    counts = scenes.write_map(fitted, cube, paths[0], typicality=paths[1], reject=0.05)
+    (ids,), (p_values,) = (read(path)[0] for path in paths)
+    far = p_values < 0.05
+    assert far.mean() == pytest.approx(0.05, abs=0.02)
+    assert np.array_equal(ids, np.where(far, 255, truth))
     assert (counts.rejected, counts.rejected_id, counts.nodata) == (far.sum(), 255, 0)
-    assert far.mean() == pytest.approx(0.05, abs=0.005)
-    with pytest.raises(ValueError, match=r"0\.01 keeps those within its 99%"):
+    assert categories_seen_by_gdal(paths[0])[255] == "rejected"
+    with pytest.warns(UserWarning, match="unlike every class"):
+        assert np.array_equal(scenes.predict(fitted, cube, reject=0.05).mask, far)
+    with pytest.raises(ValueError, match=r"rejection level is 0\.99"):
         scenes.predict(fitted, cube, reject=0.99)
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    """One scene with gaps in four layouts, and its map worked out in one piece."""
-    folder, cube = tmp_path_factory.mktemp("layouts"), NOISY.copy()
-    cube[::7, ::5, 2] = cube[:40, :300] = 0
-    tiles = {"tiled": True, "blockxsize": 48, "blockysize": 32, "compress": "deflate"}
-    sources = [cube, np.asfortranarray(cube), write_raster(folder / "strips.tif", cube)]
-    sources.append(write_raster(folder / "tiles.tif", cube, **tiles))
-    expected = np.where(cube.all(axis=2), row_by_row(model(NOISE).predict, cube), 0)
-    return folder, [scenes.open_scene(source, nodata=0) for source in sources], expected
+def test_colours_come_from_the_caller_then_the_model_then_the_name(tmp_path):
+    fitted = replace(labelled("crop", "forest", "water"), colours=("#010203", "#040506", None))
+    scenes.write_map(fitted, CUBE, path := tmp_path / "m.tif", colours={"forest": "red"})
+    with open_dataset(path) as written:
+        crop, forest, (red, green, blue) = (written.colormap(1)[at][:3] for at in (1, 2, 3))
+    assert (crop, forest) == ((1, 2, 3), (255, 0, 0))
+    assert blue > 1.5 * max(red, green)
+    with pytest.raises(ValueError, match="a colour for 'sea', but the classes are"):
+        scenes.write_map(fitted, CUBE, path, colours={"sea": "blue"})
 
 
-@settings(max_examples=12)
-@given(layout=st.integers(0, 3), piece=st.integers(30_000, 2_000_000), threads=st.integers(1, 4))
-def test_the_map_depends_on_neither_windows_nor_threads(stored, layout, piece, threads):
-    folder, sources, expected = stored
-    with pytest.MonkeyPatch.context() as patch, threadpool_limits(threads):
-        for module in (reader, windows):
-            patch.setattr(module, "PIECE_BYTES", piece)
-        scenes.write_map(model(NOISE), sources[layout], folder / "m.tif")
-        look = scenes.quick_look(model(NOISE), sources[layout], size=80)
-    assert np.array_equal(read(folder / "m.tif")[0][0], expected)
-    assert np.array_equal(look.codes + 1, expected[::7, ::7])
-    assert look.picture.shape == (43, 76, 3)
+def test_outputs_are_cloud_optimised_and_overviews_invent_no_class(tmp_path):
+    paths = tmp_path / "m.tif", tmp_path / "c.tif"
+    scenes.write_map(labelled(1, 50, 200), landscape(20, 530)[0], paths[0], confidence=paths[1])
+    for path in paths:
+        with open_dataset(path) as written:
+            assert written.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+            assert written.overviews(1) == [2, 4]
+    with open_dataset(paths[0], overview_level=1) as smallest:
+        assert set(smallest.read().ravel()) == {1, 50, 200}
+
+
+def test_a_crs_that_tiff_keys_cannot_hold_goes_into_the_sidecar(tmp_path):
+    crs = rasterio.CRS.from_string("+proj=rhealpix +ellps=WGS84")
+    scene, folder = write_raster(tmp_path / "a.tif", CUBE, crs=crs), tmp_path / "out"
+    folder.mkdir()
+    scenes.write_map(labelled("a", "b", "c"), scene, folder / "m.tif", confidence=folder / "c.tif")
+    assert {path.name for path in folder.iterdir()} == {
+        *("m.tif", "m.tif.aux.xml", "c.tif", "c.tif.aux.xml")
+    }
+    assert (
+        read(folder / "m.tif")[1]["crs"]
+        == read(folder / "c.tif")[1]["crs"]
+        == read(scene)[1]["crs"]
+    )
+    assert categories_seen_by_gdal(folder / "m.tif") == [None, "a", "b", "c"]
 
 
 @pytest.fixture

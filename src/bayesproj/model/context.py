@@ -1,12 +1,28 @@
-"""Spatial context: a pixel keeps its own likelihood, and takes its prior from its neighbours."""
+"""Spatial context: a pixel keeps its own likelihood, and takes its prior from its neighbours.
 
-from dataclasses import dataclass
-from typing import Any
+Each neighbour votes for its own most probable class, and the votes are added to the pixel's log
+probabilities. That is one sweep of iterated conditional modes under a Potts prior: J. Besag (1986),
+"On the statistical analysis of dirty pictures". Votes are whole numbers, so a pixel's result is the
+same however the scene is cut up.
+"""
 
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.model.decision import Decision
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.documents import Fields
 
-#: The widest window, 15 × 15, whose votes of one byte each still add up in two bytes.
+#: The model's own context or, in a fit, the best; a radius; or none.
+ContextChoice: TypeAlias = Literal["auto", "none"] | int | None
+
+#: The widest square, 15 × 15, whose votes can be counted in a byte.
 LARGEST_RADIUS = 7
+#: Neighbours never overturn longer log odds than these, about nine million to one.
+_STRONGEST = 16.0
 
 
 @dataclass(frozen=True)
@@ -16,22 +32,87 @@ class Context:
     Attributes
     ----------
     radius : the neighbours fill a square of 2 × radius + 1 pixels a side
-    strength : the power to which their mean probabilities are raised
+    strength : what a class's log odds gain if all of them vote for it
+    temperature : what the sums are divided by. Neighbours err together, so their votes make a
+        label right more often, but far from as often as the sums would claim.
     """
 
     radius: int
     strength: float
+    temperature: float
 
     def __post_init__(self) -> None:
         if self.radius not in range(1, LARGEST_RADIUS + 1):
             raise ValueError(
-                f"the context's radius is {self.radius}, but must be a whole number of pixels "
-                f"from 1 to {LARGEST_RADIUS}."
+                f"the context is {self.radius!r}, but must be auto, none, or a radius of 1 to "
+                f"{LARGEST_RADIUS} pixels."
             )
+        if min(self.strength, self.temperature) <= 0:
+            raise ValueError("the context's strength and temperature must be above 0.")
+
+    def __str__(self) -> str:
+        return f"radius {self.radius} ({2 * self.radius + 1} × {2 * self.radius + 1} pixels)"
+
+    @staticmethod
+    def of_radius(radius: Any) -> "Context":
+        """With the strength that goes with a radius, and a temperature typical of that strength."""
+        radius = int(radius) if isinstance(radius, np.integer) else radius
+        strength = min(4.0 * (radius + 1), _STRONGEST) if isinstance(radius, int) else _STRONGEST
+        return Context(radius, strength, strength / 3)
+
+    def votes(self, codes: NDArray[Any], n_classes: int) -> NDArray[np.uint8]:
+        """The neighbours' votes, (m, rows, columns), from codes with a margin of `radius`.
+
+        A code that is no class's, as at nodata or beyond the scene, is no vote.
+        """
+        side, (height, width) = 2 * self.radius + 1, codes.shape
+        # Flat arrays add several times as fast. What runs over from row to row lands in the margin.
+        flat = np.append(codes, np.full(side - 1, n_classes, codes.dtype))
+        own = (flat == np.arange(n_classes, dtype=codes.dtype)[:, None]).view(np.uint8)
+        totals = _running_sum(_running_sum(own, side, width), side, 1)
+        totals -= own[:, self.radius * (width + 1) :][:, : totals.shape[1]]
+        return totals.reshape(n_classes, height - side + 1, width)[:, :, : width - side + 1]
+
+    def scores(self, log_probabilities: Floats, votes: NDArray[Any]) -> Floats:
+        """Log probabilities in context, up to a constant for each pixel; all are (m, pixels)."""
+        n_neighbours = (2 * self.radius + 1) ** 2 - 1
+        scores = votes * (self.strength / n_neighbours)
+        scores += log_probabilities
+        scores -= scores.max(axis=0)
+        scores /= self.temperature
+        return np.asarray(scores)
+
+    def decide(
+        self, log_probabilities: Floats, votes: NDArray[Any], decision: Decision
+    ) -> tuple[Indices, Floats]:
+        """The codes (pixels,) and probabilities (m, pixels) in context."""
+        odds = np.exp(self.scores(log_probabilities, votes))
+        odds /= odds.sum(axis=0)
+        return decision.choose(odds), odds
 
     def fields(self) -> dict[str, Any]:
-        return {"radius": self.radius, "strength": self.strength}
+        return asdict(self)
 
     @staticmethod
     def from_fields(fields: Fields) -> "Context":
-        return Context(int(fields.number("radius")), fields.number("strength"))
+        radius: Any = fields.number("radius")
+        radius = radius if radius % 1 else int(radius)
+        return Context(radius, fields.number("strength"), fields.number("temperature"))
+
+
+def overridden(context: Context | None, choice: ContextChoice) -> Context | None:
+    """The context to map with, given the model's own."""
+    if choice is None or choice == "none":
+        return None
+    if choice == "auto" or (context and choice == context.radius):
+        return context
+    return Context.of_radius(choice)
+
+
+def _running_sum(values: NDArray[np.uint8], count: int, step: int) -> NDArray[np.uint8]:
+    """The sum of `count` entries of a row, `step` apart, from every entry that has so many."""
+    length = values.shape[1] - (count - 1) * step
+    totals = values[:, :length] + values[:, step : step + length]
+    for start in range(2 * step, count * step, step):
+        totals += values[:, start : start + length]
+    return totals

@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesproj.model.context import ContextChoice
+from bayesproj.model.decision import Rejection
+from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.wording import describe_skipped, warn_of
 from bayesproj.scenes.mapping import products
+from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.windows import Layer, Product, fill, in_order, plan
+from bayesproj.scenes.mapping.windows import Layer, Planes, Product, count_codes, plan, render_all
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.reader import Pixels, reading
+from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 
 
@@ -22,51 +27,104 @@ class QuickLook(NamedTuple):
 
 
 def predict(
-    model: Any, scene: SceneLike, *, reject: float | None = None, check_units: bool = True
-) -> np.ma.MaskedArray[Any, Any]:
-    """The label of each pixel, (rows, columns), masked where it is nodata or rejected.
+    model: Any,
+    scene: SceneLike,
+    *,
+    reject: Rejection = "gross",
+    context: ContextChoice = "auto",
+    check_units: bool = True,
+) -> Any:
+    """The class of each pixel.
 
-    See `write_map` for the parameters.
+    Parameters
+    ----------
+    model : a fitted estimator, or a model from `fit` or `bayesproj.load`
+    scene : a path, a list of paths, an array (rows, columns, bands), or what `open_scene` takes
+    reject : "gross" leaves out pixels that are grossly unlike every class, and a level such as
+        0.01 also about that share of genuine ones. None labels every pixel.
+    context : how far a pixel's neighbours count: "auto" as in the model, a radius, or None
+    check_units : whether to refuse a scene that is mostly unlike the training data
+
+    Returns
+    -------
+    A masked array (rows, columns) of labels, masked where a pixel is nodata or rejected. For a
+    scene from xarray, a DataArray with its coordinates.
+
+    Examples
+    --------
+    >>> from bayesproj import scenes
+    >>> truth = np.repeat([1, 2], 200).reshape(20, 20)
+    >>> cube = 9 * truth[:, :, None] + np.random.default_rng(0).normal(size=(20, 20, 3))
+    >>> model = scenes.fit(cube, truth)
+    >>> bool((scenes.predict(model, cube) == truth).all())
+    True
     """
     model, scene = matched(model, scene, check_units)
-    ((codes,),) = _gather(scene, products.classes(model, scene, reject))
-    labels = model.classes_
+    labels, legend = model.classes_, Legend.of(model.classes_)
+    with reading(scene) as reader:
+        ((codes,),), lost = _gather(reader, products.classes(model, scene, reject, context))
+    counts = map_counts(reader, lost, legend, count_codes(codes, len(legend.values)))
+    warn_of(counts.notes)
+    if counts.rejected:
+        warn_of([describe_skipped(counts.losses[-1], "left empty")])
     blank: Any
     # What lies under the mask is no class either, for those who drop the mask.
     if labels.dtype.kind in "iu":
-        legend = Legend.of(labels)
-        values, blank = legend.values, legend.nodata
+        values, blank = legend.look_up(codes), legend.nodata
     else:
         blank = {"f": np.nan, "b": False}.get(labels.dtype.kind, "")
-        values = np.append(labels, np.array([blank], labels.dtype))
-    return np.ma.MaskedArray(
-        values.take(codes, mode="clip"), codes >= len(labels), fill_value=blank
-    )
+        values = np.append(labels, np.array([blank], labels.dtype)).take(codes, mode="clip")
+    return scene.with_coordinates(np.ma.MaskedArray(values, codes >= len(labels), fill_value=blank))
 
 
-def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> NDArray[np.float32]:
-    """Each pixel on the model's axes, (rows, columns, k); NaN where it is nodata."""
+def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
+    """Each pixel on the model's axes.
+
+    Parameters
+    ----------
+    model, scene, check_units : as for `predict`
+
+    Returns
+    -------
+    A float32 array (rows, columns, k), NaN at nodata. For a scene from xarray, a DataArray.
+    """
     model, scene = matched(model, scene, check_units)
-    return np.moveaxis(_gather(scene, products.axes(model, scene))[0], 0, 2)
+    product = products.axes(model, scene)
+    with reading(scene) as reader:
+        (planes,), lost = _gather(reader, product)
+    warn_of(map_counts(reader, lost).notes)
+    return scene.with_coordinates(np.moveaxis(planes, 0, 2), product.layers[0].bands)
 
 
 def quick_look(model: Any, scene: SceneLike, size: int = 700) -> QuickLook:
-    """The map and the scene at every nth row and column, with at most `size` of each."""
+    """The map and the scene at every nth row and column, for plotting.
+
+    Parameters
+    ----------
+    model, scene : as for `predict`
+    size : the most rows, and the most columns
+
+    Returns
+    -------
+    QuickLook
+    """
     if size < 1:
         raise ValueError(f"size must be at least 1 pixel, not {size}.")
     model, scene = matched(model, scene, check_units=False)
     classes, shown = products.classes(model, scene), _red_green_blue(scene)
-    both = Product(
-        [*classes.layers, Layer(3, np.dtype(np.float64), np.nan)],
-        lambda X: [*classes.compute(X), X[:, shown]],
+    both = classes._replace(
+        layers=[*classes.layers, Layer("RGB", np.dtype(np.float64), np.nan)],
+        render=lambda pixels: [*classes.render(pixels), np.moveaxis(pixels.values, 2, 0)[shown]],
     )
-    (codes,), planes = _gather(scene, both, step=-(-max(scene.shape[:2]) // size))
+    with reading(scene) as reader:
+        ((codes,), planes), _ = _gather(reader, both, step=-(-max(scene.shape[:2]) // size))
     known = codes < len(model.classes_)
     picture = np.zeros((*codes.shape, 3), np.uint8)
-    if known.any():
+    if np.isfinite(planes[:, known]).all(axis=0).any():
         values = planes[:, known].T
-        low, high = np.percentile(values, [2, 98], axis=0)
-        picture[known] = 255 * np.clip((values - low) / np.where(high > low, high - low, 1), 0, 1)
+        low, high = np.percentile(values[np.isfinite(values).all(axis=1)], [2, 98], axis=0)
+        stretched = np.nan_to_num((values - low) / np.where(high > low, high - low, 1))
+        picture[known] = 255 * stretched.clip(0, 1)
     return QuickLook(np.where(known, codes.astype(np.int16), -1), picture)
 
 
@@ -80,25 +138,18 @@ def _red_green_blue(scene: Scene) -> list[int]:
     return [0, 1, 2] if n_bands == 3 else [5 * n_bands // 6, (n_bands - 1) // 2, n_bands // 6]
 
 
-def _gather(scene: Scene, product: Product, step: int = 1) -> list[NDArray[Any]]:
-    """A product's layers at every `step`th row and column, each as (bands, rows, columns)."""
+def _gather(reader: Reader, product: Product, step: int = 1) -> tuple[Planes, Indices]:
+    """A product's layers at every `step`th row and column, and the pixels lost for each cause."""
 
     def thinned(span: slice) -> slice:
         return slice(-(-span.start // step), -(-span.stop // step))
 
-    whole = Window(*map(thinned, scene.grid.whole))
-    outputs = [np.empty((layer.bands, *whole.shape), layer.dtype) for layer in product.layers]
-    with reading(scene) as reader:
+    shape = Window(*map(thinned, reader.scene.grid.whole)).shape
+    outputs = [np.empty((len(layer.bands), *shape), layer.dtype) for layer in product.layers]
 
-        def work(window: Window) -> None:
-            for piece in reader.pieces(window):
-                parts = [output[:, *map(thinned, piece)] for output in outputs]
-                if parts[0].size:
-                    kept = tuple(slice(-span.start % step, None, step) for span in piece)
-                    values, hidden = reader.read(piece)
-                    pixels = Pixels(values[kept], None if hidden is None else hidden[kept])
-                    fill(reader, product, pixels, parts)
+    def place(window: Window, planes: Planes) -> None:
+        kept = [slice(-span.start % step, None, step) for span in window]
+        for output, plane in zip(outputs, planes, strict=True):
+            output[:, *map(thinned, window)] = plane[:, *kept]
 
-        with in_order(reader, work, plan(reader, product.layers, tile=1)) as results:
-            list(results)
-    return outputs
+    return outputs, render_all(reader, product, plan(reader, product), place)

@@ -1,6 +1,7 @@
 """How classes appear in a map: their ids, its type, their colours and their names."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
@@ -8,10 +9,15 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Labels
-from bayesproj.runtime.colours import class_rgb
+from bayesproj.runtime.colours import class_colours, parse_colour, to_rgb
+from bayesproj.runtime.quoting import listing
+from bayesproj.statistics.labels import match, show
 
-REJECTED = "rejected"
+SIDECAR = ".aux.xml"
+#: The names travel inside the file too, in case it is sent on without its sidecar.
+NAME_TAG, REJECTED_TAG = "CLASS_", "REJECTED"
 
 _TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.uint32, np.int64)
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -30,9 +36,12 @@ class Legend:
     ids: NDArray[np.integer[Any]]
     nodata: int
     rejected: int | None
+    colours: Sequence[str | None] | None = None
 
     @staticmethod
-    def of(labels: Labels, rejects: bool = False) -> "Legend":
+    def of(
+        labels: Labels, rejects: bool = False, colours: Sequence[str | None] | None = None
+    ) -> "Legend":
         given = labels.tolist()
         ids = list(range(1, len(given) + 1))
         if all(not isinstance(item, str) or _WHOLE_NUMBER.fullmatch(item) for item in given):
@@ -43,7 +52,8 @@ class Legend:
             candidates = (0, *range(top, max(top - len(ids) - 2, 0), -1))
             free = [value for value in candidates if value not in taken]
             if limits.min <= min(ids) and max(ids) <= limits.max and len(free) > rejects:
-                return Legend(labels, np.array(ids, dtype), free[0], free[1] if rejects else None)
+                rejected = free[1] if rejects else None
+                return Legend(labels, np.array(ids, dtype), free[0], rejected, colours)
         raise ValueError(
             f"the class id {max(ids, key=abs)} does not fit a 64-bit map. Renumber it."
         )
@@ -63,17 +73,34 @@ class Legend:
     def names(self) -> dict[int, str]:
         names = [_UNPRINTABLE.sub(" ", str(label)) for label in self.labels.tolist()]
         by_id = dict(zip(self.ids.tolist(), names, strict=True))
-        return by_id if self.rejected is None else by_id | {self.rejected: REJECTED}
+        return by_id if self.rejected is None else by_id | {self.rejected: "rejected"}
 
     @property
     def palette(self) -> dict[int, tuple[int, ...]]:
-        colours = [(*class_rgb(at), 255) for at in range(len(self.ids))] + [(0, 0, 0, 255)]
-        return dict(zip(self.names, colours, strict=False)) | {self.nodata: (0, 0, 0, 0)}
+        colours = [*class_colours(self.labels.tolist(), self.colours), "#000000"]
+        opaque = [(*to_rgb(colour), 255) for colour in colours]
+        return dict(zip(self.names, opaque, strict=False)) | {self.nodata: (0, 0, 0, 0)}
 
-    def sidecar(self) -> bytes:
-        """The .aux.xml from which QGIS takes names: categories, or else an attribute table."""
-        root = ElementTree.Element("PAMDataset")
-        band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    def look_up(self, codes: NDArray[Any]) -> NDArray[Any]:
+        """`values[codes]`. Most ids are their codes plus one number, and adding is far quicker."""
+        values = self.values
+        if values.dtype != codes.dtype:
+            return values.take(codes)
+        ids = codes + values[0]
+        for code in np.flatnonzero(values != values[0] + np.arange(len(values), dtype=ids.dtype)):
+            np.copyto(ids, values[code], where=codes == int(code))
+        return np.asarray(ids)
+
+    def describe(self, dataset: Any) -> None:
+        """Put the names and the colours into a GeoTIFF."""
+        tags = {f"{NAME_TAG}{value}": name for value, name in self.names.items()}
+        dataset.update_tags(1, **tags, **({REJECTED_TAG: self.rejected} if self.rejected else {}))
+        if self.has_palette:
+            dataset.write_colormap(1, self.palette)
+
+    def names_as_xml(self) -> ElementTree.Element:
+        """Where QGIS looks for names in the sidecar: categories, or an attribute table."""
+        band = ElementTree.Element("PAMRasterBand", band="1")
         names, palette = self.names, self.palette
         if self.has_palette:
             categories = ElementTree.SubElement(band, "CategoryNames")
@@ -91,4 +118,17 @@ class Legend:
                 row = ElementTree.SubElement(table, "Row", index=str(at))
                 for cell in (value, name, *palette[value][:3]):
                     ElementTree.SubElement(row, "F").text = str(cell)
-        return bytes(ElementTree.tostring(root, encoding="utf-8"))
+        return band
+
+
+def legend_colours(model: FittedModel, given: Mapping[Any, str] | None) -> list[str | None]:
+    """The model's colours, with those given by label in their place."""
+    labels = model.classes_.tolist()
+    colours = dict(zip(labels, model.colours or [None] * len(labels), strict=True))
+    for label, text in zip(match(given or {}, model.classes_), (given or {}).values(), strict=True):
+        if label not in colours:
+            raise ValueError(
+                f"there is a colour for {show(label)}, but the classes are {listing(labels)}."
+            )
+        colours[label] = parse_colour(text)
+    return list(colours.values())

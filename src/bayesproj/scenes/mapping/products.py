@@ -1,79 +1,141 @@
-"""What a model makes of pixels: classes, their probabilities, or axes."""
+"""What a model makes of a rectangle of pixels: classes with their probabilities, or axes."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesproj.model.context import Context, ContextChoice, overridden
+from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.mapping.windows import Layer, Product
+from bayesproj.runtime.threads import slices
+from bayesproj.scenes.mapping.windows import Layer, Planes, Product
+from bayesproj.scenes.reading.reader import Pixels
 from bayesproj.scenes.reading.scene import Scene
 
 _FLOAT = np.dtype(np.float32)
+_VOTES_AT_ONCE = 2**19  # few enough to stay in cache
+
+
+class Usable:
+    """The pixels of a rectangle that are not lost, as rows X, in the order that they lie in memory.
+
+    Results are built as (bands, pixels) over the whole rectangle, in that same order.
+    """
+
+    def __init__(self, scene: Scene, pixels: Pixels) -> None:
+        values, lost = pixels
+        self._by_column = abs(values.strides[0]) < abs(values.strides[1])  # as MATLAB stores
+        if self._by_column:
+            values, lost = values.swapaxes(0, 1), None if lost is None else lost.T
+        self.shape, n_bands = values.shape[:2], values.shape[2]
+        self._scene, self._by_band = scene, values.strides[2] > values.strides[1]
+        self._all = (
+            np.moveaxis(values, 2, 0).reshape(n_bands, -1).T
+            if self._by_band
+            else values.reshape(-1, n_bands)
+        )
+        self._kept = None if lost is None else np.flatnonzero(lost == 0)
+
+    @property
+    def X(self) -> NDArray[Any]:
+        return self.take(self._kept)
+
+    def take(self, places: NDArray[np.intp] | None) -> NDArray[Any]:
+        """The true values at some places in the rectangle, or at all of them."""
+        X = self._all
+        if places is not None:
+            X = X.T.take(places, axis=1).T if self._by_band else X.take(places, axis=0)
+        return self._scene.calibrated(X)
+
+    def spread(self, layer: Layer, results: NDArray[Any]) -> NDArray[Any]:
+        """The results of X, (rows,) or (rows, bands), among the layer's nodata."""
+        columns = results.reshape(len(results), len(layer.bands)).T
+        if self._kept is None:
+            return np.ascontiguousarray(columns, layer.dtype)
+        plane = np.full((len(columns), len(self._all)), layer.nodata, layer.dtype)
+        for band, column in zip(plane, columns, strict=True):
+            band[self._kept] = column
+        return plane
+
+    def folded(self, planes: Planes) -> Planes:
+        planes = [plane.reshape(-1, *self.shape) for plane in planes]
+        return [plane.swapaxes(1, 2) for plane in planes] if self._by_column else planes
 
 
 def axes(model: FittedModel, scene: Scene) -> Product:
-    model = _on_stored_values(model, scene)
-    return Product([Layer(model.n_components_, _FLOAT, np.nan)], lambda X: [model.transform(X)])
+    layer = Layer([f"axis{at + 1}" for at in range(model.n_components_)], _FLOAT, np.nan)
+
+    def render(pixels: Pixels) -> Planes:
+        usable = Usable(scene, pixels)
+        return usable.folded([usable.spread(layer, model.transform(usable.X))])
+
+    return Product([layer], render)
 
 
 def classes(
     model: FittedModel,
     scene: Scene,
-    reject: float | None = None,
-    confidence: bool = False,
-    probabilities: bool = False,
+    reject: Rejection = "gross",
+    context: ContextChoice = "auto",
+    extras: Sequence[str] = (),
 ) -> Product:
-    """Class numbers, then the confidence and the probabilities if asked for.
+    """Codes, then a layer for each of the `extras`, which are fields of `Decisions`.
 
-    With m classes, the number m stands for a rejected pixel and m + 1 for a missing one.
+    With m classes, the code m stands for a rejected pixel and m + 1 for a lost one.
     """
-    model = _on_stored_values(model, scene)
-    scorer, n_classes = model.scorer, len(model.classes_)
-    limit = None if reject is None else _rejection_limit(reject, model.n_components_)
-    possible = model.gaussians.weights > 0
-    layers = [Layer(1, np.min_scalar_type(n_classes + 1), n_classes + 1)]
-    layers += [Layer(1, _FLOAT, np.nan)] * confidence
-    layers += [Layer(n_classes, _FLOAT, np.nan)] * probabilities
+    check_rejection(reject)
+    m, chosen = len(model.classes_), overridden(model.context, context)
+    layers = {"codes": Layer(["class"], np.min_scalar_type(m + 1), m + 1)}
+    for name in extras:
+        bands = [*map(str, model.classes_.tolist())] if name == "probabilities" else [name]
+        layers[name] = Layer(bands, _FLOAT, np.nan)
+    weighed = [name for name in extras if name != "typicality"]
+    # With context, this first decision is only a vote, for the most probable class.
+    first = model.with_costs(None) if chosen else model
+    asked = {name: True for name in extras if not (chosen and name in weighed)}
 
-    def decide(points: Floats) -> NDArray[Any]:
-        codes = scorer.decide(points).astype(layers[0].dtype, copy=False)
-        if limit is not None:
-            codes[scorer.squared_distances(points)[possible].min(axis=0) > limit] = n_classes
-        return np.asarray(codes[:, None])
+    def render(pixels: Pixels) -> Planes:
+        usable = Usable(scene, pixels)
+        decisions = first.decide(usable.X, reject=reject, **asked)
+        planes = {
+            name: usable.spread(layer, results)
+            if (results := getattr(decisions, name)) is not None
+            else np.empty((len(layer.bands), usable.shape[0] * usable.shape[1]), layer.dtype)
+            for name, layer in layers.items()
+        }
+        if chosen:
+            _reconsider(model, chosen, usable, planes)
+        for name in weighed:
+            planes[name][:, planes["codes"][0] >= m] = np.nan
+        return usable.folded([*planes.values()])
 
-    def decide_and_weigh(points: Floats) -> NDArray[Any]:
-        posteriors = scorer.posteriors(points)
-        rows = [decide(points).T]
-        rows += [posteriors.max(axis=0, keepdims=True)] if confidence else []
-        rows += [posteriors] if probabilities else []
-        return np.concatenate(rows, dtype=_FLOAT).T
-
-    def compute(X: NDArray[Any]) -> list[NDArray[Any]]:
-        stacked = model.apply(X, decide_and_weigh if len(layers) > 1 else decide, scorer.width)
-        return np.split(stacked, np.cumsum([layer.bands for layer in layers[:-1]], dtype=int), 1)
-
-    return Product(layers, compute)
-
-
-def _rejection_limit(level: float, n_axes: int) -> float:
-    """The squared Mahalanobis distance that this share of a Gaussian lies beyond."""
-    from scipy.special import chdtri
-
-    if not 0 < level <= 0.5:
-        raise ValueError(
-            f"the rejection level is {level}, but must be above 0 and at most 0.5. It is the share "
-            "of a class's own pixels to give up: 0.01 keeps those within its 99% ellipsoid."
-        )
-    return float(chdtri(n_axes, level))
+    return Product([*layers.values()], render, chosen.radius if chosen else 0)
 
 
-def _on_stored_values(model: FittedModel, scene: Scene) -> FittedModel:
-    """Fold the bands' scales and offsets into the axes, which spares a pass over every pixel."""
-    if scene.calibration is None:
-        return model
-    scales, offsets = scene.calibration
-    centre = (model.centre_ - offsets) / scales
-    return replace(model, components_=model.components_ * scales, centre_=centre)
+def _reconsider(
+    model: FittedModel, context: Context, usable: Usable, planes: dict[str, NDArray[Any]]
+) -> None:
+    """Replace each pixel's vote by its class in context, and fill in its probabilities."""
+    m, (height, width), radius = len(model.classes_), usable.shape, context.radius
+    codes, numbers = planes["codes"][0], np.arange(m, dtype=planes["codes"].dtype)
+    padded = np.pad(codes.reshape(height, width), radius, constant_values=m)
+    labels_alone = model.costs_ is None and not {"confidence", "probabilities"} & planes.keys()
+    for rows in slices(height, max(_VOTES_AT_ONCE // (m * width), 1)):
+        votes = context.votes(padded[rows.start : rows.stop + 2 * radius], m)
+        own = padded[radius:, radius:-radius][rows]
+        open_to_change = own < m
+        if labels_alone:  # a class that leads among the neighbours too can only gain
+            support = (votes * (own == numbers[:, None, None]).view(np.uint8)).max(axis=0)
+            open_to_change &= support < votes.max(axis=0)
+        if not (places := np.flatnonzero(open_to_change)).size:
+            continue
+        votes = votes.reshape(m, -1).take(places, axis=1)
+        places += rows.start * width
+        logs = model.predict_log_proba(usable.take(places)).T
+        codes[places], shares = context.decide(logs, votes, model.decision)
+        if "confidence" in planes:
+            planes["confidence"][0, places] = shares[codes[places], np.arange(len(places))]
+        if "probabilities" in planes:
+            planes["probabilities"][:, places] = shares

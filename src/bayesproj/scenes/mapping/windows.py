@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.threads import mark_worker, single_threaded_blas
+from bayesproj.scenes.mapping.seams import Seams
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader
 
@@ -17,73 +19,84 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 #: Called with the pixels done and the pixels in all.
 Progress: TypeAlias = Callable[[int, int], None]
+#: One array (bands, rows, columns) for each layer.
+Planes: TypeAlias = list[NDArray[Any]]
 
-_WINDOW_OUTPUT_BYTES = 32 * 2**20
+_LARGEST_WINDOW_BYTES = 64 * 2**20  # of the scene and of its product together
+_SIDE_PER_HALO = 16  # so that the seams, which are worked on twice, are an eighth of a window
 _MOST_WORKERS = 12  # each holds a window, and one thread writes for them all
 _MOST_HANDLES = 200  # macOS lets a process open 256 files
 
 
 class Layer(NamedTuple):
-    """One output: how many bands it has, their type, and their value at a missing pixel."""
+    """One output: the names of its bands, their type, and their value at a lost pixel."""
 
-    bands: int
+    bands: Sequence[str]
     dtype: np.dtype[Any]
     nodata: float
 
 
 class Product(NamedTuple):
-    """`compute` turns complete pixels (pixels, bands) into (pixels, bands) of each layer."""
+    """`render` turns a rectangle of pixels into layers. A pixel depends on those within `halo`."""
 
     layers: Sequence[Layer]
-    compute: Callable[[NDArray[Any]], Sequence[NDArray[Any]]]
+    render: Callable[[Pixels], Planes]
+    halo: int = 0
 
 
-def plan(reader: Reader, layers: Sequence[Layer], tile: int) -> list[Window]:
-    """Windows of whole output tiles, which decode each block of the scene once where they can."""
-    grid = reader.scene.grid
-    height, width = (-(-side // tile) * tile for side in reader.scene.block)
+def plan(reader: Reader, product: Product) -> list[Window]:
+    """Equal windows in reading order, which decode each block of the scene once where they can."""
+    grid, (height, width) = reader.scene.grid, reader.scene.block
+    least = _SIDE_PER_HALO * product.halo
+    height, width = (side * max(-(-least // side), 1) for side in (height, width))
     wanted = max(PIECE_BYTES // (height * width * reader.pixel_bytes), 1)
     across = min(wanted, -(-grid.width // width))
-    height, width = height * (wanted // across), width * across
-    most = _WINDOW_OUTPUT_BYTES // sum(layer.bands * layer.dtype.itemsize for layer in layers)
-    height = max(min(height, most // width // tile * tile), tile)
-    width = max(min(width, most // height // tile * tile), tile)
-    return grid.whole.split(height, width)
+    height, width = min(height * (wanted // across), grid.height), min(width * across, grid.width)
+    made = sum(len(layer.bands) * layer.dtype.itemsize for layer in product.layers)
+    most = _LARGEST_WINDOW_BYTES // (reader.pixel_bytes + made)
+    parts = -(-height * width // most)
+    return grid.whole.split(-(-height // parts), min(width, most))
 
 
-def render(reader: Reader, product: Product, window: Window) -> tuple[list[NDArray[Any]], int]:
-    """Each layer over a window, as (bands, rows, columns), and how many pixels are missing."""
-    outputs = [np.empty((layer.bands, *window.shape), layer.dtype) for layer in product.layers]
-    n_missing = 0
-    for piece in reader.pieces(window):
-        parts = [output[:, *piece.within(window)] for output in outputs]
-        n_missing += fill(reader, product, reader.read(piece), parts)
-    return outputs, n_missing
+def render_all(
+    reader: Reader,
+    product: Product,
+    windows: Sequence[Window],
+    finish: Callable[[Window, Planes], Result],
+    use: Callable[[Result], None] = lambda result: None,
+) -> Indices:
+    """Render every pixel once, and return how many were lost for each cause.
+
+    Each part of the result goes to `finish` on its own thread, and from there to `use` in order.
+    """
+    seams = Seams(reader, windows, product.halo)
+
+    def work(window: Window) -> tuple[list[Result], Indices]:
+        pixels, held, done = seams.read(window)
+        counts = np.zeros(reader.n_causes, np.intp)
+        if 0 in done.shape:
+            return [], counts
+        if pixels.lost is not None:
+            counts += count_codes(pixels.lost[done.within(held)], reader.n_causes)
+        else:
+            counts[0] = done.shape[0] * done.shape[1]
+        planes = [plane[:, *done.within(held)] for plane in product.render(pixels)]
+        return [finish(done, planes)], counts
+
+    totals = np.zeros(reader.n_causes, np.intp)
+    with in_order(reader, work, windows) as results:
+        for finished, counts in results:
+            totals += counts
+            for result in finished:
+                use(result)
+    return totals
 
 
-def fill(reader: Reader, product: Product, pixels: Pixels, outputs: list[NDArray[Any]]) -> int:
-    """Compute into `outputs`, each (bands, rows, columns), and count the missing pixels."""
-    values, hidden = pixels
-    if abs(values.strides[0]) < abs(values.strides[1]):  # column after column, as MATLAB stores
-        values, outputs = values.swapaxes(0, 1), [output.swapaxes(1, 2) for output in outputs]
-        hidden = None if hidden is None else hidden.T
-    shape, n_bands = values.shape[:2], values.shape[2]
-    by_band = values.strides[2] > values.strides[1]
-    X = np.moveaxis(values, 2, 0).reshape(n_bands, -1).T if by_band else values.reshape(-1, n_bands)
-    missing = reader.missing(X, None if hidden is None else hidden.ravel())
-    if missing is None:
-        for output, result in zip(outputs, product.compute(X), strict=True):
-            output[...] = result.T.reshape(-1, *shape)
-        return 0
-    for output, layer in zip(outputs, product.layers, strict=True):
-        output[...] = layer.nodata
-    if not missing.all():
-        kept = ~missing
-        X = X.T.compress(kept, axis=1).T if by_band else X.compress(kept, axis=0)
-        for output, result in zip(outputs, product.compute(X), strict=True):
-            for plane, column in zip(output, result.T, strict=True):
-                plane[kept.reshape(shape)] = column
-    return int(np.count_nonzero(missing))
+def count_codes(codes: NDArray[Any], n_codes: int) -> Indices:
+    """How often each code occurs. A few passes over bytes beat widening them eightfold."""
+    if n_codes > 32:
+        return np.bincount(codes.ravel(), minlength=n_codes)
+    return np.array([np.count_nonzero(codes == code) for code in range(n_codes)])
 
 
 @contextmanager

@@ -1,0 +1,119 @@
+"""Choosing a map's spatial context on held-out polygons, and scoring the map as it will be made."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesproj.model.context import Context, ContextChoice, overridden
+from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Array, Floats, Indices
+from bayesproj.runtime.threads import slices
+from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.rows import Rows
+from bayesproj.validation.evaluation import Evaluation
+from bayesproj.validation.held_out import CLEAR, HeldOut
+
+#: As `Dataset.surroundings`.
+Surroundings: TypeAlias = Callable[[Indices, int], tuple[Array, Indices]]
+
+#: The last holds unless another is clearly better. Polygons are few, so a choice by the least
+#: error alone is mostly chance, and would change the map from seed to seed. They also avoid edges,
+#: and would flatter wider squares than these.
+_RADII = (1, 2, 3)
+_VALUES_AT_ONCE = 2**23
+_TINY = 1e-300
+
+
+def choose_context(
+    dataset: Dataset, evaluation: Evaluation | None, choice: ContextChoice = "auto"
+) -> tuple[Context | None, Evaluation | None]:
+    """The context for the model, and the evaluation with context.
+
+    Each fold is scored under the context that the other folds choose.
+    """
+    given = overridden(None, choice)
+    if evaluation is None or not (given or choice == "auto"):
+        return given, evaluation
+    contexts = [given] if given else [*map(Context.of_radius, _RADII)]
+    contexts = [replace(context, temperature=1.0) for context in contexts]
+    votes = _held_out_votes(dataset, evaluation, [context.radius for context in contexts])
+    logs, model = evaluation.log_probabilities.T, evaluation.models[0]
+    sums = {
+        context: context.scores(logs, own) for context, own in zip(contexts, votes, strict=True)
+    }
+    rows, folds = evaluation.rows, evaluation.folds
+
+    def chosen(among: Indices) -> Context | None:
+        held = HeldOut([rows.take(among)], model.priors_, model.costs_)
+        tempered = {
+            replace(context, temperature=held.temperature(scores[:, among])): scores[:, among]
+            for context, scores in sums.items()
+        }
+        errors: dict[Context | None, Floats] = (
+            {} if given else {None: held.losses(logs[:, among]).error}
+        )
+        for context, scores in tempered.items():
+            errors[context] = held.losses(scores, context.temperature).error
+        best, usual = min(errors, key=lambda key: held.mean(errors[key])), [*errors][-1]
+        needless = best is None and not errors[best].any()
+        return best if needless or held.evidence(errors[usual] - errors[best]) > CLEAR else usual
+
+    final = chosen(np.arange(len(rows)))
+    codes, rescored = evaluation.given.copy(), evaluation.log_probabilities.copy()
+    for fold in np.unique(folds):
+        own = folds == fold
+        if context := final if own.all() else chosen(np.flatnonzero(~own)):
+            counted = votes[[each.radius for each in contexts].index(context.radius)][:, own]
+            codes[own], shares = context.decide(logs[:, own], counted, model.decision)
+            rescored[own] = np.log(shares.T + _TINY)
+    return final, replace(evaluation, given=codes, log_probabilities=rescored)
+
+
+def in_context(
+    model: FittedModel, rows: Rows, surroundings: Surroundings
+) -> Iterator[Rows | tuple[Rows, Indices, Floats]]:
+    """Pixels to score a model on. If it has a context, with their codes and logs in that."""
+    if model.context is None:
+        yield rows
+        return
+    for batch in _batches(np.arange(len(rows)), rows, model.context.radius):
+        own = rows.take(batch)
+        (votes,) = _votes(model, surroundings, batch, [model.context.radius])
+        codes, shares = model.context.decide(
+            model.predict_log_proba(own.X).T, votes, model.decision
+        )
+        yield own, codes, np.log(shares.T + _TINY)
+
+
+def _batches(numbers: Indices, rows: Rows, radius: int) -> list[Indices]:
+    """As many of the numbered rows at a time as leave room for all their neighbours."""
+    per_pixel = (2 * radius + 1) ** 2 * (rows.X.shape[1] + 1)
+    return [numbers[part] for part in slices(len(numbers), max(_VALUES_AT_ONCE // per_pixel, 1))]
+
+
+def _held_out_votes(dataset: Dataset, evaluation: Evaluation, radii: list[int]) -> Indices:
+    """What each fold's own model makes of its rows' neighbours; (radii, m, rows)."""
+    assert dataset.surroundings is not None
+    parts, places = [], dataset.summary.positions
+    order = np.argsort(places)
+    numbers = order[np.searchsorted(places, evaluation.summary.positions, sorter=order)]
+    for split, model in zip(evaluation.splits, evaluation.models, strict=True):
+        for batch in _batches(numbers[split.test], dataset.summary.sample, max(radii)):
+            parts.append(_votes(model, dataset.surroundings, batch, radii))
+    return np.concatenate(parts, axis=2)
+
+
+def _votes(
+    model: FittedModel, surroundings: Surroundings, batch: Indices, radii: list[int]
+) -> Indices:
+    """As `Context.votes`, for scattered pixels; (radii, m, pixels)."""
+    around, index = surroundings(batch, max(radii))
+    m, (n_pixels, side, _) = len(model.classes_), index.shape
+    codes = np.append(model.with_costs(None).decide(around).codes, m).clip(max=m)[index]
+    codes[:, side // 2, side // 2] = m
+    cells = codes.astype(np.intp) * n_pixels + np.arange(n_pixels)[:, None, None]
+    squares = (slice(side // 2 - radius, side // 2 + radius + 1) for radius in radii)
+    counts = [np.bincount(cells[:, s, s].ravel(), minlength=(m + 1) * n_pixels) for s in squares]
+    return np.reshape(counts, (len(radii), m + 1, n_pixels))[:, :m]
