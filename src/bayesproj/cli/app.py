@@ -10,10 +10,12 @@ from collections.abc import Sequence
 import click
 
 from bayesproj.cli import printing
+from bayesproj.cli.assess import assess
 from bayesproj.cli.evaluate import evaluate
 from bayesproj.cli.fit import fit
 from bayesproj.cli.inspect import inspect
 from bayesproj.cli.predict import predict
+from bayesproj.cli.sample import sample
 from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
 from bayesproj.cli.transform import transform
@@ -22,7 +24,7 @@ FAILED, INTERRUPTED = 1, 130
 
 
 @click.group(
-    commands=[fit, predict, transform, evaluate, inspect, separability, select],
+    commands=[fit, predict, transform, evaluate, inspect, separability, select, sample, assess],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,

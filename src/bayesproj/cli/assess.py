@@ -1,0 +1,128 @@
+"""`bayesproj assess`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesproj.cli import printing
+from bayesproj.cli.class_map import CLASS_MAP, open_class_map
+from bayesproj.cli.describe import losses_record, print_losses, print_notes
+from bayesproj.cli.options import JSON, REPORT
+from bayesproj.runtime.files import atomic_output, check_output
+from bayesproj.runtime.wording import counted, percent
+
+if TYPE_CHECKING:
+    from bayesproj.scenes.assessment.accuracy import Area, Assessment
+    from bayesproj.validation.intervals import Estimate
+
+_REFERENCE = [
+    click.Option(
+        ["--reference"], required=True, metavar="FILE", help="Points or polygons with true classes."
+    ),
+    click.Option(
+        ["--label"], default="class", metavar="NAME", help="Their field.  [default: class]"
+    ),
+    click.Option(["--layer"], metavar="NAME", help="Their layer, if the file has several."),
+]
+
+
+@click.command(params=[*_REFERENCE, *CLASS_MAP, REPORT, JSON])
+def assess(
+    reference: str,
+    label: str,
+    layer: str | None,
+    report: Path | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Estimate a map's accuracy and the area of each class, with 95% intervals.
+
+    The reference should be placed at random, as `bayesproj sample` does, and not be trained on.
+
+    \b
+    Example:
+      bayesproj assess map.tif --reference points.gpkg --label class --report accuracy.html
+    """
+    from bayesproj.scenes.assessment import accuracy
+    from bayesproj.scenes.labels.vectors import read_vectors
+
+    class_map = open_class_map(**reading)
+    if report:
+        check_output(report, (*class_map.files, *read_vectors(reference, label, layer).files))
+    with printing.progress("Reading the map"):
+        found = accuracy.assess(class_map, reference, label, layer=layer)
+    if report:
+        from bayesproj.report.assessment import render_assessment
+
+        page = render_assessment(found, Path(reading["path"]).name, Path(reference).name)
+        with atomic_output(report) as scratch:
+            scratch.write_text(page, encoding="utf-8")
+    if as_json:
+        printing.print_json(_record(found))
+        return
+    _print(found)
+    if report:
+        printing.say(f"Wrote {report}")
+
+
+def _record(found: Assessment) -> dict[str, Any]:
+    def by_label(estimates: dict[Any, Estimate | None]) -> dict[Any, Any]:
+        return {label: each and each._asdict() for label, each in estimates.items()}
+
+    return {
+        "accuracy": found.accuracy.value,
+        "interval": found.accuracy[1:],
+        "areas": {label: asdict(area) for label, area in found.areas.items()},
+        "users_accuracy": by_label(found.users_accuracy),
+        "producers_accuracy": by_label(found.producers_accuracy),
+        "labels": found.labels,
+        "matrix": found.matrix,
+        "counts": found.counts,
+        "count": found.n_units,
+        "unit": found.unit,
+        "skipped": losses_record(found.losses),
+        "notes": found.notes,
+    }
+
+
+def _print(found: Assessment) -> None:
+    printing.say(
+        f"Overall accuracy {_with_interval(found.accuracy)}, "
+        f"from {counted(found.n_units, found.unit)}. Intervals are 95%."
+    )
+    printing.say()
+    printing.table(
+        ("class", "mapped", "estimated", "user's accuracy", "producer's accuracy"),
+        [
+            (
+                label,
+                *_sizes(area),
+                _with_interval(found.users_accuracy[label]),
+                _with_interval(found.producers_accuracy[label]),
+            )
+            for label, area in found.areas.items()
+        ],
+    )
+    printing.say()
+    printing.say("Share of the area, by mapped class (rows) and reference class (columns):")
+    rows = zip(found.labels, found.matrix.tolist(), strict=True)
+    printing.table(
+        ("", *map(str, found.labels)),
+        [(label, *(percent(share or None) for share in row)) for label, row in rows],
+    )
+    printing.say()
+    print_losses(found.losses, "left out")
+    print_notes(found.notes)
+
+
+def _sizes(area: Area) -> tuple[str, str]:
+    mapped, estimated, margin = area.in_words()
+    return mapped, f"{estimated} ± {margin}"
+
+
+def _with_interval(estimate: Estimate | None) -> str:
+    return "-" if estimate is None else "{} ({} to {})".format(*map(percent, estimate))

@@ -1,0 +1,1 @@
+"""A finished map's accuracy and areas, from reference labels."""

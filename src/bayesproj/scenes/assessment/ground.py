@@ -1,0 +1,80 @@
+"""How much ground the pixels of a grid cover."""
+
+from typing import Any
+
+import numpy as np
+from rasterio import warp
+from rasterio._err import CPLE_BaseError
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.scenes.reading.grid import Grid
+
+_HECTARE = 10_000
+_GEOCENTRIC = "EPSG:4978"
+_MEASURED = 129  # rows and columns; interpolating between them errs by 0.01% on the whole globe
+#: A projection this true, as UTM is, keeps its own areas, which are those that a GIS shows.
+_TOLERATED_DISTORTION = 0.01
+
+
+class PixelAreas:
+    """Areas on the ellipsoid, where those of a grid's own plane would be wrong.
+
+    Attributes
+    ----------
+    uniform : the area of every pixel, if they have one. It is 1 where the unit is not known.
+    in_hectares : whether the unit is known
+    notes : what the user should know of the areas
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.in_hectares = bool(grid.crs and grid.is_placed)
+        self.uniform: float | None = 1.0
+        self.notes: tuple[str, ...] = ()
+        if not self.in_hectares:
+            self.notes = ("The map has no CRS, so its areas are shares and not hectares.",)
+            return
+        self._rows, columns = (
+            np.linspace(0, side - 1, min(side, _MEASURED)) for side in (grid.height, grid.width)
+        )
+        self.uniform = None
+        if not grid.crs.is_geographic:
+            self.uniform = (
+                abs(grid.transform.determinant) * grid.crs.units_factor[1] ** 2 / _HECTARE
+            )
+        try:
+            measured = _on_ellipsoid(grid, *np.meshgrid(columns, self._rows))
+        except CPLE_BaseError as error:
+            if self.uniform is None:
+                raise ValueError(f"can't find the area of the map's pixels: {error}") from None
+            self.notes = (
+                "The map is not wholly on the globe, so its areas are those of its own plane. "
+                "They are right if its projection is an equal-area one.",
+            )
+            return
+        if (
+            self.uniform is None
+            or np.abs(measured / self.uniform - 1).max() > _TOLERATED_DISTORTION
+        ):
+            self.uniform = None
+            self._across = np.array([np.interp(range(grid.width), columns, at) for at in measured])
+
+    def of(self, rows: slice) -> Floats:
+        """The area of each pixel in some whole rows, where it is not uniform."""
+        places = np.interp(range(rows.start, rows.stop), self._rows, range(len(self._rows)))
+        above, below = (self._across[end(places).astype(int)] for end in (np.floor, np.ceil))
+        return np.asarray(above + (places % 1)[:, None] * (below - above))
+
+
+def _on_ellipsoid(grid: Grid, columns: Floats, rows: Floats) -> Floats:
+    """Half the cross product of a pixel's diagonals in space, which no pole or meridian upsets."""
+    affine = np.reshape(grid.transform[:6], (2, 3))
+
+    def corner(across: int, down: int) -> Any:
+        x, y = affine @ [columns.ravel() + across, rows.ravel() + down, np.ones(rows.size)]
+        if grid.crs.is_geographic:  # a global grid's last row may overhang the pole
+            pole = np.pi / 2 / grid.crs.units_factor[1]
+            y = y.clip(-pole, pole)
+        return np.transpose(warp.transform(grid.crs, _GEOCENTRIC, x, y, np.zeros(len(x))))
+
+    normals = np.cross(corner(1, 1) - corner(0, 0), corner(0, 1) - corner(1, 0))
+    return np.asarray(np.linalg.norm(normals, axis=1).reshape(rows.shape) / (2 * _HECTARE))

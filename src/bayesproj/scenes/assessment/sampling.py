@@ -1,0 +1,184 @@
+"""Stratified random points from a map, as a file to label."""
+
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.files import PathLike, atomic_output
+from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import counted
+from bayesproj.scenes.assessment.class_map import ClassMap, Strata
+
+#: The field to fill in.
+FIELD = "class"
+#: A rare class needs the first of these for a usable interval, and gains little past the second.
+_FEWEST, _AMPLE = 30, 100
+_FORMATS: dict[str, dict[str, Any]] = {
+    ".gpkg": {"driver": "GPKG"},
+    ".geojson": {
+        "driver": "GeoJSON",
+        "layer_options": {"RFC7946": "YES", "COORDINATE_PRECISION": 9},
+    },
+}
+
+
+@dataclass(frozen=True, eq=False)
+class SamplePoints:
+    """What `sample` returns: the centres of pixels, in random order.
+
+    Attributes
+    ----------
+    x, y, crs : where they lie
+    mapped : the map's class at each, by name if it has names
+    counts : by class, how many points it got
+    notes : what the user should know
+    """
+
+    x: Floats
+    y: Floats
+    crs: Any
+    mapped: tuple[Any, ...]
+    counts: dict[Any, int]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def save(self, path: PathLike) -> None:
+        """Write a GeoPackage or GeoJSON file, with the empty field "class" to fill in.
+
+        A file that already holds labels in that field is never replaced.
+        """
+        import pyogrio
+        import shapely
+
+        path = Path(path)
+        check_points_output(path)
+        if self.crs is None and path.suffix.lower() == ".geojson":
+            raise ValueError(
+                "GeoJSON holds longitude and latitude, but the map has no CRS. Use .gpkg."
+            )
+        fields = {
+            "point": np.arange(1, len(self) + 1),
+            FIELD: np.full(len(self), None),
+            "mapped": np.array([str(label) for label in self.mapped], object),
+        }
+        pyogrio.raw.write(
+            content := BytesIO(),
+            shapely.to_wkb(shapely.points(self.x, self.y)),
+            list(fields.values()),
+            list(fields),
+            layer="points",
+            geometry_type="Point",
+            crs=self.crs.to_wkt() if self.crs else 'LOCAL_CS["Undefined Cartesian SRS"]',
+            **_FORMATS[path.suffix.lower()],
+        )
+        with atomic_output(path) as scratch:
+            scratch.write_bytes(content.getvalue())
+
+
+def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
+    """Draw random points within each class of a map, to label and then to give to `assess`.
+
+    Classes get points in proportion to their areas, but small ones get more, so that their
+    accuracy can be told. Within a class, all ground is equally likely.
+
+    Parameters
+    ----------
+    map : a raster of class ids, from any program, or an array of them
+    n : how many points in all
+    random_state : fixes the draw
+
+    Returns
+    -------
+    SamplePoints
+
+    Examples
+    --------
+    >>> classes = np.repeat([1, 2], [9_900, 100]).reshape(100, 100)
+    >>> sample(classes, 200).counts
+    {1: 150, 2: 50}
+    """
+    classes, rng = ClassMap(map), np.random.default_rng(random_state)
+    strata = classes.strata()
+    sizes = _allocate(strata, n)
+    positions, codes = _draw(classes, strata, sizes, rng)
+    order = rng.permutation(n)
+    rows, columns = np.divmod(positions[order], classes.grid.width)
+    x, y = np.reshape(classes.grid.transform[:6], (2, 3)) @ [columns + 0.5, rows + 0.5, np.ones(n)]
+    labels = [classes.name(class_id) for class_id in strata.ids.tolist()]
+    notes: tuple[str, ...] = ()
+    if (few := np.flatnonzero(sizes < np.minimum(strata.pixels, _FEWEST))).size:
+        notes = (
+            f"With under {_FEWEST} points, {listing([labels[at] for at in few])} will have wide "
+            f"intervals. For {counted(len(labels), 'class')}, ask for at least "
+            f"{_FEWEST * len(labels):,}.",
+        )
+    return SamplePoints(
+        x,
+        y if classes.grid.is_placed else -y,  # QGIS hangs such an image below the x axis
+        classes.grid.crs,
+        tuple(labels[code] for code in codes[order]),
+        dict(zip(labels, sizes.tolist(), strict=True)),
+        notes,
+    )
+
+
+def check_points_output(path: Path) -> None:
+    from bayesproj.scenes.labels.vectors import read_vectors
+
+    if path.suffix.lower() not in _FORMATS:
+        raise ValueError(f"points are written as {' or '.join(_FORMATS)}, and {path} is neither.")
+    try:
+        read_vectors(path, FIELD, None)
+    except (OSError, ValueError):  # there is no such file, or no label in it
+        return
+    raise ValueError(f"{path} holds labels in its field {FIELD!r}. Choose another name.")
+
+
+def _allocate(strata: Strata, n: int) -> Indices:
+    """In proportion to area, but with a least number for every class, and at most its pixels."""
+    m, available = len(strata.ids), int(strata.pixels.sum())
+    if not (isinstance(n, int | np.integer) and min(2 * m, available) <= n <= available):
+        raise ValueError(
+            f"can't draw {n} points: the map has {counted(available, 'pixel')} with a class, and "
+            f"each of its {counted(m, 'class')} needs at least 2 points."
+        )
+    least = np.minimum(min(max(n // (2 * m), _FEWEST), _AMPLE, n // m), strata.pixels)
+    # The total rises with the points for each unit of area, and bends where a class meets a bound.
+    bends = np.sort(np.concatenate([least, strata.pixels]) / np.tile(strata.areas, 2))
+    totals = [np.clip(bend * strata.areas, least, strata.pixels).sum() for bend in bends]
+    exact = np.clip(np.interp(n, totals, bends) * strata.areas, least, strata.pixels)
+    sizes = exact.astype(np.intp)
+    sizes[np.argsort(sizes - exact, kind="stable")[: n - sizes.sum()]] += 1
+    return np.asarray(sizes)
+
+
+def _draw(
+    classes: ClassMap, strata: Strata, sizes: Indices, rng: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """Each class's pixels of least key, which is exponential at the rate of the pixel's area."""
+    positions, codes, keys = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
+    limits = np.full(len(sizes), np.inf)
+    for stripe in classes.stripes():
+        places = np.flatnonzero(stripe.classified)
+        own, drawn = (
+            np.searchsorted(strata.ids, stripe.ids[places]),
+            rng.exponential(size=len(places)),
+        )
+        if stripe.areas is not None:
+            drawn /= stripe.areas[places]
+        low = drawn < limits[own]
+        positions = np.append(positions, places[low] + stripe.rows.start * classes.grid.width)
+        codes, keys = np.append(codes, own[low]), np.append(keys, drawn[low])
+        order = np.lexsort((keys, codes))
+        ranks = np.arange(len(order)) - np.searchsorted(codes[order], codes[order])
+        spare = sizes[codes[order]] - ranks
+        limits[codes[order[spare == 1]]] = keys[order[spare == 1]]
+        kept = order[spare > 0]
+        positions, codes, keys = positions[kept], codes[kept], keys[kept]
+    return positions, codes
