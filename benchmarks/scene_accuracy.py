@@ -1,14 +1,11 @@
 """Held-out accuracy on the five real scenes. `python benchmarks/scene_accuracy.py` prints it."""
 
-from functools import partial
-
 import numpy as np
 from harness import REAL_DATA, Figure
 
 from bayesproj import scenes
-from bayesproj.projection.fit import fit_model
 from bayesproj.projection.settings import Settings
-from bayesproj.validation.evaluation import held_out
+from bayesproj.workflow.training import train
 
 TITLE = "Accuracy on scenes"
 METHOD = (
@@ -31,19 +28,17 @@ def evaluate(name, seed=0):
     bands, labels, field = SCENES[name]
     folder = REAL_DATA / "rasters" / name
     pixels = scenes.training_pixels(sorted(folder.glob(bands)), next(folder.glob(labels)), field)
-    dataset = pixels.dataset(seed)
-    priors = "equal" if dataset.equal_priors else dataset.summary.priors
-    return held_out(dataset.summary, partial(fit_model, settings=Settings(priors=priors)), priors)
+    return train(pixels.dataset(seed), Settings.classifier())
 
 
 def run(seed=0):
     leads = []
     for name in SCENES:
         result = evaluate(name, seed)
-        leads.append(100 * (result.model.accuracy - result.lda.accuracy))
+        leads.append(100 * (result.confusion.accuracy - result.lda.accuracy))
         ours, lda = (
             f"{each.accuracy:.1%}, {each.mean_class_accuracy:.1%}"
-            for each in (result.model, result.lda)
+            for each in (result.confusion, result.lda)
         )
         yield Figure(name, ours, f"{lda} (LDA)", f"{leads[-1]:+.1f} points", "at least −1")
     yield Figure("Mean of the five", "", "", f"{np.mean(leads):+.1f} points", "above 0")

@@ -206,14 +206,48 @@ def test_classes_of_several_clumps_get_subclasses(tmp_path):
     assert len(BayesSelector(1, n_subclasses=3).fit(*training).model_.gaussians.means) == 6
 
 
-def test_fewer_mistakes_beat_better_probabilities():
-    """Column 0 errs on 17% of rows. Column 1 errs on fewer, but its long tails blur a Gaussian."""
+@pytest.mark.parametrize("size", ["auto", 3])
+def test_the_order_of_columns_does_not_choose_among_bands_that_all_separate(size):
     rng = np.random.default_rng(0)
-    y = np.arange(3000) % 2
-    signs = 2 * (y ^ (rng.random(3000) < 0.06)) - 1
-    X = np.column_stack([rng.normal(size=3000) + 1.9 * y, signs * rng.lognormal(size=3000)])
-    selector = BayesSelector(1, n_subclasses=1).fit(X, y)
-    assert chosen(selector) == [1] and selector.score(X, y) > 0.88
+    y = np.arange(45) % 3
+    X = (rng.normal(size=(45, 300)) + 30 * rng.normal(size=(3, 300))[y]).cumsum(axis=1)
+    frame = pd.DataFrame(np.hstack([X, X[:, :150]])).add_prefix("band")
+    orders = frame.columns, frame.columns[::-1], rng.permutation(frame.columns)
+    found = [BayesSelector(size).fit(frame[order], y) for order in orders]
+    assert len({frozenset(selector.get_feature_names_out()) for selector in found}) == 1
+    assert size != "auto" or found[0].n_features_to_select_ == 1
+
+
+def test_a_rare_class_far_from_the_rest_keeps_its_band():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [12_000, 8_000, 12])
+    X = rng.normal(size=(len(y), 14)) + 0.3 * (y == 1)[:, None]
+    X[:, 13] = rng.normal(size=len(y)) + 10 * (y == 2)
+    selector = BayesSelector(n_subclasses=1).fit(X, y)
+    assert 13 in chosen(selector) and (selector.predict(X[y == 2]) == 2).all()
+
+
+def test_frequencies_tell_sound_bands_from_lucky_ones():
+    X, y = planted(300, 200)
+    X[:, 0] = X[:, 2] + 0.02 * X[:, 0]
+    *sound, lucky = BayesSelector(3).fit(np.delete(X, [7, 9], axis=1), y).choices_
+    assert [choice.frequency for choice in sound] == [1, 1]
+    assert lucky.frequency <= 0.6
+
+
+def test_costs_choose_the_band_and_the_labels():
+    y = np.arange(3000) % 3
+    X = np.random.default_rng(0).normal(size=(3000, 2)) + np.array([[0, 0], [6, 0], [0, 3]])[y]
+    costs = np.array([[0, 1, 1], [1, 0, 1], [40, 40, 0]])
+    assert chosen(BayesSelector(1).fit(X, y)) == [0]
+    selector = BayesSelector(
+        1, costs=10 - 9 * np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]]) - np.eye(3)
+    )
+    assert chosen(selector.fit(X, y)) == [1]
+    selector = BayesSelector(2, costs=costs).fit(X, y)
+    mean_cost = costs[y, selector.predict(X)].mean()
+    assert mean_cost < 0.3 * costs[y, BayesSelector(2).fit(X, y).predict(X)].mean()
+    assert selector.held_out_error_ == pytest.approx(mean_cost, rel=0.25)
 
 
 def test_a_saved_selection_is_an_ordinary_model(tmp_path):

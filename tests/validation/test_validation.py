@@ -17,7 +17,7 @@ from bayesproj.projection.settings import Settings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
-from bayesproj.validation.evaluation import confusion_of, held_out
+from bayesproj.validation.evaluation import confusion_of, cross_validate
 from bayesproj.validation.splits import make_splits
 
 
@@ -69,10 +69,10 @@ def test_groups_keep_the_held_out_error_honest():
 def test_the_outer_evaluation_honours_groups_and_widens_its_interval():
     X, y, groups = speakers()
     summary = Summary.of(Rows.checked(X, y, None, groups))
-    result = held_out(summary, partial(fit_model, settings=Settings(1, refinement=0)))
-    assert min(result.model.error, result.lda.error) > 0.3
-    assert result.model.n_rows == 600
-    assert result.model.n_groups == 40
+    for fit in (partial(fit_model, settings=Settings(1, refinement=0)), fit_lda):
+        found = cross_validate(summary, fit).confusion()
+        assert found.error > 0.3 and np.ptp(found.interval) > 0.2
+        assert (found.n_rows, found.n_groups) == (600, 40)
 
 
 def test_classes_that_are_each_one_group_get_no_held_out_figure():

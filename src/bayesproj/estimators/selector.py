@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
 from bayesproj.runtime.options import Auto
-from bayesproj.selection.fit import Choice
+from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings, column_numbers
 from bayesproj.workflow import fitting
 
@@ -16,8 +16,8 @@ from bayesproj.workflow import fitting
 class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     """The few original features on which classes are least often confused.
 
-    It adds one feature at a time and then swaps them, to lower the cross-validated error of a
-    Gaussian classifier, which it also is. It takes raw features: no result depends on their units.
+    It grows the best few subsets and then swaps features, to lower the cross-validated error of a
+    Gaussian classifier, which it also is. No result depends on the features' units or order.
 
     Parameters
     ----------
@@ -29,6 +29,9 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         Those that must be chosen, which count toward the size, and those that must not.
     priors : sequence in the order of `classes_`, mapping by label, "balanced" or None
         None takes the classes' proportions.
+    costs : (m, m) array, mapping {(true, given): cost} or None
+        What each mistake costs; rows are true classes. Features and labels are then chosen for the
+        least mean cost, and `error_by_dimension_` and `held_out_error_` are mean costs.
     n_subclasses : int or "auto"
         Gaussians to a class in the classifier. "auto" takes several only where they clearly beat
         one. The choice of features does not depend on it.
@@ -42,7 +45,8 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     ----------
     support_ : (n,) which features were chosen
     n_features_to_select_ : how many
-    choices_ : each one's `column`, `worth` and near-`equivalents`, the most valuable first
+    choices_ : each one's `column`, `worth`, near-`equivalents` and `frequency` across folds, the
+        most valuable first
     error_by_dimension_ : size, error and standard error at each size; for "worst_pair", that
         pair's error. Forward selection is repeated inside each split, so the choice can't
         flatter it. It is for one Gaussian to a class.
@@ -60,7 +64,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     [2, 3]
     """
 
-    choices_: tuple[Choice, ...]
+    choices_: tuple[ChosenFeature, ...]
 
     def __init__(
         self,
@@ -70,6 +74,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         include: Any = None,
         exclude: Any = None,
         priors: Any = None,
+        costs: Any = None,
         n_subclasses: int | Auto = "auto",
         cv: Any = None,
         random_state: Any = 0,
@@ -79,6 +84,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self.include = include
         self.exclude = exclude
         self.priors = priors
+        self.costs = costs
         self.n_subclasses = n_subclasses
         self.cv = cv
         self.random_state = random_state
@@ -97,6 +103,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             column_numbers(self.exclude, summary, "exclude"),
             self.priors,
             self.n_subclasses,
+            self.costs,
         )
         selection = fitting.select(summary, settings, splits)
         self._model, self.choices_ = selection.model, selection.choices

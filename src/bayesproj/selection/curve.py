@@ -3,123 +3,152 @@
 The search's own loss would not do: among thousands of columns of noise, some always fit.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.costs import costs_for
+from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.selection.settings import SelectionSettings
-from bayesproj.selection.subset_classifier import Finish, SubsetClassifier, finish
-from bayesproj.selection.subset_fit import SubsetFit
-from bayesproj.statistics.rows import Rows
+from bayesproj.selection.settings import SelectionSettings, Subset
+from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.scores import Validation
-from bayesproj.validation.splits import Split, standard_error
+from bayesproj.validation.held_out import HeldOut, Losses
+from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb
+from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, standard_error
 
-#: Without groups, splits stop once so many rows are held out: to report, and to choose a size.
-_ROWS_TO_REPORT, _ROWS_TO_CHOOSE = 1_000, 3_000
-_MOST_SPLITS = 30
 #: "auto" stops when so many further columns have not gained a standard error.
 _PATIENCE = 6
+#: "auto" leaves the average subclass so many rows. Smaller ones tend to be single sources, such
+#: as one speaker, which validation can't know unless it is given the groups.
+_ROWS_PER_SUBCLASS = 30
 
 
-class Curve(NamedTuple):
-    """`points` follow the objective, which may be the worst pair's error, for single Gaussians."""
+class Calibration(NamedTuple):
+    """What validation says of the classifier at the chosen size."""
 
-    points: tuple[CurvePoint, ...]
-    size: int  # as asked for, or chosen
-    finish: Finish
-
-
-def selection_curve(
-    summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
-) -> Curve | None:
-    """The curve over `sizes`, or for "auto" until it levels off. None if nothing is held out."""
-    automatic = settings.size == "auto"
-    outer = _enough(summary, splits, _ROWS_TO_CHOOSE if automatic else _ROWS_TO_REPORT)
-    if not outer:
-        return None
-    fits = [
-        SubsetFit(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
-        for split in outer
-    ]
-    parts = [summary.sample.take(split.test) for split in outer]
-    rows = summary.sample.take(np.concatenate([split.test for split in outer]))
-    priors = np.mean([fit.priors for fit in fits], axis=0)
-    weights, balanced = rows.balanced_weights(priors), rows.balanced_weights(1.0 * (priors > 0))
-    if not weights.any():
-        return None
-    validation = Validation(parts, priors)
-    points, influences, classifiers = [], [], {}
-    for size in sizes:
-        classifiers[size] = [fit.classifier(fit.forward(size)) for fit in fits]
-        if settings.objective == "error":
-            # Sizes that compete go on the validation's ledger, by which it corrects for the choice.
-            judge = validation if automatic else Validation(parts, priors)
-            fitted = [(fold.projection, fold.gaussians()) for fold in classifiers[size]]
-            wrong, counted = judge.score(fitted).wrong, weights
-        else:
-            scores = np.hstack(list(map(_scores, classifiers[size], parts)))
-            scores -= np.log(np.where(priors > 0, priors, 1))[:, None]
-            wrong, counted = _worst_pair(scores, rows, balanced)
-        error = float(np.average(wrong, weights=counted))
-        spread = standard_error(wrong, counted, rows.groups)
-        points.append(CurvePoint(size, error, spread))
-        influences.append((wrong - error) * counted / counted.mean())
-        best = _fewest_as_good(points, influences, rows) if automatic else size
-        if automatic and (error == 0 or size >= best + _PATIENCE):
-            break
-    return Curve(tuple(points), best, finish(classifiers[best], validation, settings.n_subclasses))
+    n_subclasses: int
+    temperature: float = 1.0
+    held_out_error: float | None = None
 
 
-def _fewest_as_good(points: list[CurvePoint], influences: list[Floats], rows: Rows) -> int:
-    """The smallest size whose error is within a standard error of the least.
+class Curve:
+    """Follows the objective over `sizes`, or for "auto" until it levels off.
 
-    That is the standard error of the difference: all sizes are scored on the same rows, so most
-    of the uncertainty of each is shared.
+    Attributes
+    ----------
+    points : for single Gaussians; under the worst-pair objective, that pair's error
+    size : as asked for, or chosen
     """
-    best = min(range(len(points)), key=lambda place: points[place].error)
-    for point, influence in zip(points[:best], influences, strict=False):
-        spread = standard_error(influence - influences[best], np.ones(len(rows)), rows.groups)
-        if point.error <= points[best].error + spread:
-            return point.size
-    return points[best].size
+
+    def __init__(
+        self, summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
+    ) -> None:
+        self._summary, self._settings = summary, settings
+        self._splits = enough_splits(splits, summary, len(summary.sample))
+        self._priors = resolve_priors(summary.labels, summary.priors, settings.priors)
+        self._parts = [summary.sample.take(split.test) for split in self._splits]
+        self._held_out = self._judge(len(self._splits))
+        searches = [
+            SubsetSearch(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
+            for split in self._splits
+        ]
+        self.points: list[CurvePoint] = []
+        self._classifiers, errors = {}, dict[int, Floats]()
+        self.size, automatic = 0 if settings.size == "auto" else sizes[-1], settings.size == "auto"
+        while (first := sizes[0] + len(errors)) <= sizes[-1]:
+            last = min(max(self.size + _PATIENCE, sizes[0]), first + _PATIENCE - 1, sizes[-1])
+            if last < first or (automatic and errors and not errors[self.size].any()):
+                break
+            for search in searches:
+                search.forward(last)
+            folds = [search.classifier() for search in searches]
+            by_size = zip(
+                *(f.scores_by_size(p.X) for f, p in zip(folds, self._parts, strict=True)),
+                strict=True,
+            )
+            for size, scores in enumerate(islice(by_size, first - 1, None), first):
+                self._classifiers[size] = [fold.leading(size) for fold in folds]
+                errors[size] = self._add_point(size, np.hstack(scores), automatic)
+            if automatic:
+                self.size = self._held_out.fewest(errors)
+
+    def subsets(self, size: int) -> list[Subset]:
+        """What each split chose."""
+        return [fold.subset for fold in self._classifiers[size]]
+
+    def calibration(self, size: int) -> Calibration:
+        """Settle the subclasses and the temperature, on each split's own choice of columns.
+
+        Mixtures cost more to fit, so they are judged on fewer of the splits.
+        """
+        folds, asked = self._classifiers[size], self._settings.n_subclasses
+        n_few = len(enough_splits(self._splits, self._summary, ENOUGH_ROWS // 2))
+        judge, parts = self._judge(n_few), self._parts
+
+        def attempt(_: object, count: int) -> tuple[Losses, Floats]:
+            scores = np.hstack([folds[i].scores(parts[i].X, count) for i in range(n_few)])
+            return judge.losses(scores), scores
+
+        singles = np.hstack([fold.scores(p.X, 1) for fold, p in zip(folds, parts, strict=True)])
+        single = self._held_out.losses(singles, compete=False)
+        error = self._held_out.corrected_error(single)
+        if asked == "auto":
+            rows = folds[0].summary.class_rows
+            most = rows[rows > 0].mean() / _ROWS_PER_SUBCLASS
+            (losses, scores), count = climb(
+                (judge.losses(singles[:, : len(judge.codes)]), singles),
+                1,
+                [count for count in SUBCLASS_COUNTS[:3] if count <= most],
+                attempt,
+                lambda challenger, holder: judge.beats(challenger[0], holder[0], margin=1),
+                patience=2,
+            )
+        elif (count := asked) > 1:
+            losses, scores = attempt(None, count)
+        if count == 1:
+            return Calibration(1, self._held_out.temperature(singles), error)
+        bias = error - self._held_out.mean(single.error)
+        return Calibration(count, judge.temperature(scores), judge.corrected_error(losses) + bias)
+
+    def _judge(self, n_splits: int) -> HeldOut:
+        costs = costs_for(self._summary.labels, self._settings.costs)
+        return HeldOut(self._parts[:n_splits], self._priors, costs)
+
+    def _add_point(self, size: int, scores: Floats, competes: bool) -> Floats:
+        """Extend the curve, and return each row's part in the new point."""
+        held_out = self._held_out
+        if self._settings.objective == "error":
+            errors = held_out.losses(scores, compete=competes).error
+            self.points.append(held_out.point(size, errors))
+            return errors
+        scores = scores - np.log(np.where(self._priors > 0, self._priors, 1))[:, None]
+        wrong, weights = _worst_pair(scores, held_out.codes, held_out.weights)
+        spread = standard_error(wrong, weights, held_out.groups)
+        self.points.append(CurvePoint(size, float(wrong @ weights), spread))
+        return wrong * weights / np.where(weights > 0, held_out.weights, 1)
 
 
-def _scores(classifier: SubsetClassifier, rows: Rows) -> Floats:
-    points = rows.X[:, classifier.subset].T.astype(np.float64)
-    return np.asarray(Scorer(classifier.gaussians()).scores(points))
-
-
-def _worst_pair(scores: Floats, rows: Rows, weights: Floats) -> tuple[Floats, Floats]:
+def _worst_pair(scores: Floats, codes: Indices, weights: Floats) -> tuple[Floats, Floats]:
     """Which rows are on the wrong side in the worst pair, and weights that count only its rows."""
-    beaten = scores > scores[rows.codes, np.arange(len(rows))]
-    rates = np.array([np.bincount(rows.codes, weights * row, len(scores)) for row in beaten])
-    rates += rates.T
+    totals = np.bincount(codes, weights)
+    shares = weights / np.where(totals > 0, totals, 1)[codes]
+    beaten = scores > scores[codes, np.arange(len(codes))]
+    rates = np.array([np.bincount(codes, shares * row, len(scores)) for row in beaten])
     if not rates.any():
-        return np.zeros(len(rows)), weights
-    first, second = np.unravel_index(rates.argmax(), rates.shape)
-    wrong = np.where(rows.codes == first, beaten[second], beaten[first])
-    return 1.0 * wrong, weights * np.isin(rows.codes, (first, second))
-
-
-def _enough(summary: Summary, splits: list[Split], n_rows: int) -> list[Split]:
-    """The splits to repeat the search in. Of very many, they are spread evenly."""
-    outer: list[Split] = []
-    for split in splits[:: -(-len(splits) // _MOST_SPLITS) or 1]:
-        if summary.sample.groups is None and sum(len(kept.test) for kept in outer) >= n_rows:
-            break
-        outer.append(split)
-    return outer
+        return np.zeros(len(codes)), weights
+    first, second = np.unravel_index((rates + rates.T).argmax(), rates.shape)
+    shares *= np.isin(codes, (first, second))
+    return 1.0 * np.where(codes == first, beaten[second], beaten[first]), shares / shares.sum()
 
 
 def _within(outer: Split, splits: list[Split]) -> list[Split]:
     """The other splits, cut down to the training rows of one, and numbered as its subset is."""
 
     def cut(rows: Indices) -> Indices:
-        return np.flatnonzero(np.isin(outer.train, rows))
+        return np.flatnonzero(np.isin(outer.train, rows, kind="table"))
 
     inner = (Split(cut(train), cut(test)) for train, test in splits)
     return [split for split in inner if len(split.train) and len(split.test)]

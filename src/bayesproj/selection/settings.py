@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from bayesproj.runtime.options import Auto, check_number
-from bayesproj.selection.subset_search import Subset
 from bayesproj.statistics.labels import check_learnable, show
 from bayesproj.statistics.summary import Summary
 
+#: Numbers of columns.
+Subset: TypeAlias = tuple[int, ...]
 #: "auto" tries at most this many columns beyond those that must be in.
 MOST_AUTOMATIC = 40
 _OBJECTIVES = ("error", "worst_pair")
@@ -25,6 +26,7 @@ class SelectionSettings:
     exclude: Subset = ()
     priors: Any = None
     n_subclasses: int | Auto = "auto"
+    costs: Any = None
 
     def __post_init__(self) -> None:
         check_number("the number of features to select", self.size, Integral, 1)

@@ -1,129 +1,175 @@
-"""The search over subsets of columns: forward steps, then swaps. It knows nothing of classes."""
+"""The search over subsets of columns on one set of training rows: a beam, then swaps."""
 
-from collections import defaultdict
-from typing import Protocol, TypeAlias
+from collections.abc import Iterable
+from typing import NamedTuple
 
-#: Numbers of columns, ascending.
-Subset: TypeAlias = tuple[int, ...]
+import numpy as np
 
+from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.model.costs import costs_for
+from bayesproj.model.priors import resolve_priors
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.selection.candidates import FIRST_SHRINKAGE, MOST_CANDIDATES, candidates
+from bayesproj.selection.settings import SelectionSettings, Subset
+from bayesproj.selection.subset_classifier import SubsetClassifier
+from bayesproj.selection.subset_loss import SCREENING_ROWS, Fitted, SubsetLoss
+from bayesproj.statistics.summary import Summary
+from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage
+from bayesproj.validation.splits import Split, enough_splits
+
+#: The values that a search may hold, and that its beam may score.
+_ROOM = 2**23
+_BEAM_WIDTH = 8
+_SWAPS = 4
+_RETUNED_AT = (8, 16, 32)
+#: Beside the beam itself, so many runners-up of the screening are scored on all rows.
+_RUNNERS_UP = 3
 #: A stand-in is a near-equivalent if it gives up at most this share of what a column adds.
 _EQUIVALENT_SHARE = 0.1
-_MOST_EQUIVALENTS = 5
 
 
-class Loss(Protocol):
-    """What the search needs of its objective."""
+class Role(NamedTuple):
+    """How much the loss rises without a column, and its near-equivalents, the best first."""
 
-    #: Arithmetic done so far. Effort is limited by it, never by a clock, so results repeat.
-    work: float
-
-    def value(self, subset: Subset) -> float: ...
-
-    def additions(self, subset: Subset) -> dict[int, float]:
-        """The loss after adding each of the most promising columns."""
+    worth: float
+    equivalents: Subset
 
 
 class SubsetSearch:
-    """Searches upward from `start`, and remembers the loss of every subset that it meets.
+    """Chooses up to `most` columns of a summary, holding the best subset so far."""
 
-    `start` holds the `required` columns, which are never swapped out.
-    """
+    def __init__(
+        self, summary: Summary, splits: list[Split], settings: SelectionSettings, most: int
+    ) -> None:
+        self.summary, self.shrinkage = summary, FIRST_SHRINKAGE
+        self.priors = resolve_priors(summary.labels, summary.priors, settings.priors)
+        splits = _testing_every_class(enough_splits(splits, summary), summary)
+        room = _ROOM // (len(splits) * len(self.priors) * most)
+        room = min(max(room, MOST_CANDIDATES // 10), MOST_CANDIDATES)
+        self._candidates = found = candidates(summary, self.priors, settings, most, room)
+        costs, pairs = costs_for(summary.labels, settings.costs), settings.objective == "worst_pair"
+        n_cached = most + 2 * _BEAM_WIDTH
+        self.loss = SubsetLoss(
+            found.rows, splits, self.priors, found.ridge_shape, costs, pairs, n_cached
+        )
+        self._n_required = len(settings.include)
+        self._best = self._fit([range(self._n_required)])
 
-    def __init__(self, loss: Loss, start: Subset = (), required: Subset = ()) -> None:
-        self.loss, self.start, self.required = loss, start, required
-        self._known: dict[int, dict[Subset, float]] = defaultdict(dict)
-        self._additions: dict[Subset, dict[int, float]] = {}
-        self._value(start)
+    @property
+    def subset(self) -> Subset:
+        """The best so far, in the order of their addition, by their numbers in the summary."""
+        return self._numbers(self._best.subsets[0])
 
-    def best(self, size: int) -> Subset:
-        """The best subset of this size met so far, after any forward steps needed to reach one."""
-        for smaller in range(len(self.start), size):
-            if not self._known[smaller + 1]:
-                self._grow(self._leaders(smaller)[0])
-        return self._leaders(size)[0]
+    @property
+    def value(self) -> float:
+        """Its loss."""
+        return float(self.loss.values(self._best)[0])
 
-    def again(self, size: int, count: int) -> "SubsetSearch":
-        """A new search, for a loss that has changed, from the `count` best subsets of a size."""
-        best, *others = self._leaders(size)[:count]
-        search = SubsetSearch(self.loss, best, self.required)
-        for subset in others:
-            search._value(subset)
-        return search
+    def classifier(self) -> SubsetClassifier:
+        chosen, (_, _, spans, ridge) = self._best.subsets[0], self._candidates
+        ridge_shape = ridge[chosen] * spans[chosen] ** 2
+        return SubsetClassifier(self.summary, self.subset, self.priors, self.shrinkage, ridge_shape)
 
-    def widen(self, size: int, width: int, budget: float) -> None:
-        """Step forward again from the `width` best subsets of each size, as far as `budget` allows.
+    def forward(self, size: int) -> None:
+        """Add the best column until there are `size`, retuning the shrinkage as they double."""
+        for reached in range(len(self.subset) + 1, size + 1):
+            self._best = self._grown(self._best, 1)
+            if reached in _RETUNED_AT:
+                self._retune()
 
-        That finds columns which are of use only together, and which no single swap brings in.
+    def thorough(self, size: int) -> None:
+        """Step forward from the best few subsets of each size, then exchange single columns.
+
+        The beam finds columns that are of use only together, and which no swap brings in.
         """
-        self._value(self.required)
-        smaller_sizes = range(len(self.required), size)
-        for smaller in smaller_sizes:
-            limit = self.loss.work + budget / len(smaller_sizes)
-            for subset in self._leaders(smaller)[:width]:
-                if self.loss.work < limit:
-                    self._grow(subset)
-
-    def swap(self, size: int, patience: int, budget: float) -> Subset:
-        """Exchange one column at a time, and return the best subset of this size.
-
-        The search is best-first, so at a local optimum it goes on from the runners-up. It ends
-        after `patience` of them have led to nothing better, or once `budget` work is spent.
-        """
-        best, limit = self.best(size), self.loss.work + budget
-        exhausted: set[Subset] = set()
-        fruitless = 0
-        while fruitless <= patience and self.loss.work < limit:
-            start = next((s for s in self._leaders(size) if s not in exhausted), None)
-            if start is None:
+        scan = SCREENING_ROWS * len(self.priors) * len(self._candidates.columns)
+        width, beam = min(max(_ROOM // (scan * size), 1), _BEAM_WIDTH), self._best
+        for reached in range(len(self.subset) + 1, size + 1):
+            beam = self._grown(beam, width)
+            self._best = beam.take(slice(1))
+            if reached in _RETUNED_AT:
+                self._retune()
+                beam = self._fit(beam.subsets)
+        for _ in range(_SWAPS if self._n_required < size < len(self._candidates.columns) else 0):
+            swapped = self._grown(self._remainders(self._n_required), 1)
+            if self.loss.values(swapped)[0] >= self.value:
                 break
-            for rest in self._remainders(start):
-                self._grow(rest)
-                if self._leaders(size)[0] != best or self.loss.work >= limit:
-                    best, fruitless = self._leaders(size)[0], 0
-                    break
-            else:
-                exhausted.add(start)
-                fruitless += 1
-        return best
+            self._best = swapped
 
-    def roles(self, subset: Subset) -> list[tuple[float, Subset]]:
-        """For each column: how much the loss rises without it, and the best stand-ins for it."""
-        whole, roles = self._value(subset), []
-        for column in subset:
-            rest = _without(subset, column)
-            worth, losses = self._value(rest) - whole, self._scan(rest)
-            limit = whole + _EQUIVALENT_SHARE * worth
-            near = sorted((loss, other) for other, loss in losses.items() if loss <= limit)
-            others = [other for _, other in near if other != column and worth > 0]
-            roles.append((worth, tuple(others[:_MOST_EQUIVALENTS])))
+    def prune(self) -> None:
+        """Drop columns, one at a time, while one is worth under a tenth of a single mistake."""
+        while len(self.subset) > max(self._n_required, 1):
+            rests = self._remainders(self._n_required)
+            worths = self.loss.values(rests) - self.value
+            least = len(worths) - 1 - int(worths[::-1].argmin())
+            if worths[least] >= _EQUIVALENT_SHARE * self.loss.one_row:
+                break
+            self._best = rests.take(slice(least, least + 1))
+
+    def roles(self, others: Iterable[int]) -> list[Role]:
+        """One for each column of `subset`. The `others` are sure to be tried as stand-ins."""
+        rests, whole = self._remainders(0), self.value
+        worths = self.loss.values(rests) - whole
+        limits = whole + _EQUIVALENT_SHARE * worths
+        estimates = self.loss.screen(rests, self.shrinkage, len(worths) * _BEAM_WIDTH)
+        named = np.flatnonzero(np.isin(self._candidates.columns, list(others)))
+        roles = []
+        for at, column in enumerate(self._best.subsets[0]):
+            likely = np.argsort(estimates[at], kind="stable")[:_BEAM_WIDTH]
+            tried = np.union1d(likely, named)
+            losses = self.loss.additions(rests.take(slice(at, at + 1)), tried, self.shrinkage)[0]
+            order = np.argsort(losses, kind="stable")
+            near = tried[order[(losses[order] <= limits[at]) & (worths[at] > 0)]]
+            roles.append(Role(float(worths[at]), self._numbers(near[near != column])))
         return roles
 
-    def _leaders(self, size: int) -> list[Subset]:
-        known = self._known[size]
-        return sorted(known, key=lambda subset: (known[subset], subset))
+    def _grown(self, parents: Fitted, width: int) -> Fitted:
+        """The best `width` subsets that have one more column than one of the parents."""
+        n_finalists = width + _RUNNERS_UP
+        estimates = self.loss.screen(parents, self.shrinkage, n_finalists)
+        finalists: dict[frozenset[int], tuple[int, int]] = {}
+        subsets = parents.subsets.tolist()
+        for place in np.argsort(estimates, axis=None, kind="stable").tolist():
+            parent, column = divmod(place, estimates.shape[1])
+            if len(finalists) == n_finalists or estimates[parent, column] == np.inf:
+                break
+            finalists.setdefault(frozenset([*subsets[parent], column]), (parent, column))
+        which, columns = np.array(list(finalists.values())).T
+        children = self.loss.extend(parents.take(which), columns, self.shrinkage)
+        return children.take(np.argsort(self.loss.values(children), kind="stable")[:width])
 
-    def _remainders(self, subset: Subset) -> list[Subset]:
-        """The subset less each free column, starting with the column that is missed least."""
-        rests = [_without(subset, column) for column in subset if column not in self.required]
-        return sorted(rests, key=self._value)
+    def _remainders(self, first: int) -> Fitted:
+        """The best subset less each of its columns from the `first` on."""
+        best = self._best.subsets[0]
+        return self._fit([np.delete(best, place) for place in range(first, len(best))])
 
-    def _value(self, subset: Subset) -> float:
-        if not set(self.required) <= set(subset):
-            return self.loss.value(subset)
-        known = self._known[len(subset)]
-        if subset not in known:
-            known[subset] = self.loss.value(subset)
-        return known[subset]
+    def _retune(self) -> None:
+        def attempt(_: object, shrinkage: Shrinkage) -> tuple[Floats, Fitted]:
+            fitted = self.loss.fit(self._best.subsets, shrinkage)
+            return self.loss.values(fitted), fitted
 
-    def _scan(self, subset: Subset) -> dict[int, float]:
-        if subset not in self._additions:
-            self._additions[subset] = self.loss.additions(subset)
-        return self._additions[subset]
+        (_, self._best), self.shrinkage = search_shrinkage(
+            (self.loss.values(self._best), self._best),
+            self.shrinkage,
+            attempt,
+            lambda challenger, holder, _: bool(challenger[0] < holder[0]),
+            RIDGES,
+            poolings(len(self.subset), float(self.summary.sizes.mean())),
+        )
 
-    def _grow(self, subset: Subset) -> None:
-        for column, value in self._scan(subset).items():
-            self._known[len(subset) + 1].setdefault(tuple(sorted((*subset, column))), value)
+    def _fit(self, subsets: Iterable[Iterable[int]]) -> Fitted:
+        return self.loss.fit(np.array(list(map(list, subsets)), np.intp), self.shrinkage)
+
+    def _numbers(self, places: Indices) -> Subset:
+        return tuple(self._candidates.columns[places].tolist())
 
 
-def _without(subset: Subset, column: int) -> Subset:
-    return tuple(other for other in subset if other != column)
+def _testing_every_class(splits: list[Split], summary: Summary) -> list[Split]:
+    """A class that is not held out still has to be recognised: score it on its training rows."""
+    codes = summary.sample.codes
+    if not splits:
+        return [Split(np.arange(len(codes)), np.arange(len(codes)))]
+    tested = np.zeros(len(summary.labels), bool)
+    for train, test in splits:
+        tested[codes[test]] |= np.bincount(codes[train], minlength=len(tested))[codes[test]] > 0
+    return [Split(train, np.append(test, train[~tested[codes[train]]])) for train, test in splits]

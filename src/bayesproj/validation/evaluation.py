@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.confusion import Confusion as Confusion
+from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
 from bayesproj.validation.tally import Tally
+
+#: Rows may come with their codes and log probabilities, as pixels decided in context do.
+Batch: TypeAlias = Rows | tuple[Rows, Indices, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,25 +109,16 @@ def cross_validate(
 
 def confusion_of(
     model: FittedModel,
-    batches: Iterable[Rows],
+    batches: Iterable[Batch],
     priors: Floats | None = None,
     costs: Floats | None = None,
 ) -> Confusion:
     """Score a model on a stream of rows. A class that it never learnt counts as all wrong."""
     tally = Tally(model.classes_)
     for rows in batches:
+        if isinstance(rows, tuple):
+            tally.add(*rows)
+            continue
         logs = model.predict_log_proba(rows.X) if len(model.classes_) == 2 else None
         tally.add(rows, model.predict_codes(rows.X), logs)
     return tally.confusion(priors, costs)
-
-
-def held_out(summary: Summary, fit: Callable[[Summary], FittedModel], priors: Any = None) -> Any:
-    """Superseded by `cross_validate`."""
-    from types import SimpleNamespace
-
-    from bayesproj.validation.baseline import fit_lda
-
-    ours, lda = cross_validate(summary, fit), cross_validate(summary, lambda s: fit_lda(s, priors))
-    if ours is None or lda is None:
-        return None
-    return SimpleNamespace(model=ours.confusion(), lda=lda.confusion(), untested=ours.untested)

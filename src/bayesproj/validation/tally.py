@@ -42,7 +42,7 @@ class Tally:
         shape = len(groups), len(rows.labels), len(self._known)
         keys, cells = encode(np.ravel_multi_index((members, rows.codes, given), shape))
         group, truth, decision = np.unravel_index(keys, shape)
-        sums = np.bincount(cells, weights), np.bincount(cells, weights**2)
+        sums = [np.asarray(np.bincount(cells, part), float) for part in (weights, weights**2)]
         self._batches.append(_Cells(groups[group], rows.labels[truth], decision, *sums))
         self._n_rows += len(rows)
         if log_probabilities is not None and len(self._known) == 2:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.selection.fit import Choice
+from bayesproj.selection.fit import ChosenFeature
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.doubtful import Doubtful
@@ -32,7 +32,7 @@ class Result:
         Groups, or rows, that resemble another class when held out, the worst first.
     curve : tuple of CurvePoint
         Validation error by the number of axes or bands, where known.
-    choices : tuple of Choice
+    choices : tuple of ChosenFeature
         For a selection, what is known of each chosen feature.
     losses, notes : tuple
         What was left out, and sentences on whatever else the user should know.
@@ -47,7 +47,7 @@ class Result:
     blocked: Confusion | None = None
     doubtful: tuple[Doubtful, ...] = ()
     curve: tuple[CurvePoint, ...] = ()
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[ChosenFeature, ...] = ()
     losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
 

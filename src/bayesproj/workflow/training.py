@@ -14,7 +14,7 @@ from bayesproj.projection.settings import Settings
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.threads import thread_map
 from bayesproj.runtime.wording import FitNote
-from bayesproj.selection.fit import Choice
+from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
@@ -108,7 +108,9 @@ def error_by_dimension(summary: Summary, settings: AnySettings) -> tuple[CurvePo
     return ()
 
 
-def _final_fit(dataset: Dataset, settings: AnySettings) -> tuple[FittedModel, tuple[Choice, ...]]:
+def _final_fit(
+    dataset: Dataset, settings: AnySettings
+) -> tuple[FittedModel, tuple[ChosenFeature, ...]]:
     if isinstance(settings, SelectionSettings):
         selection = fitting.select(dataset.summary, settings)
         model, choices = selection.model, selection.choices
