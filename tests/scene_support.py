@@ -9,6 +9,8 @@ import rasterio
 import shapely
 
 from bayesproj import scenes
+from bayesproj.scenes.reading.missing import Cause
+from bayesproj.scenes.reading.reader import reading
 
 CRS = "EPSG:32633"
 TRANSFORM = rasterio.Affine(30, 0, 400_000, 0, -30, 5_800_000)
@@ -107,6 +109,17 @@ def read(path):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         with rasterio.open(path) as dataset:
             return dataset.read(), dataset.profile
+
+
+def whole(source, window=(1000, 1000), **options):
+    """A scene's true values, read in windows of this size, and the cause of each pixel's loss."""
+    scene = scenes.open_scene(source, **options)
+    values, codes = np.empty(scene.shape), np.zeros(scene.shape[:2], int)
+    with reading(scene) as reader:
+        for part in scene.grid.whole.split(*window):
+            stored, lost = reader.read(part)
+            values[part], codes[part] = scene.calibrated(stored), 0 if lost is None else lost
+    return values, np.array(["", *(cause.name for cause in [*Cause, *Cause])])[codes]
 
 
 def counts(dataset):

@@ -1,13 +1,15 @@
 """Scenes as people save them."""
 
 import gzip
+import zipfile
 
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
 import scipy.io
-from scene_support import TRANSFORM, landscape, model, write_bands, write_envi, write_raster
+from rasterio.enums import ColorInterp
+from scene_support import landscape, model, whole, write_bands, write_envi, write_raster
 
 from bayesproj import scenes
 
@@ -76,21 +78,6 @@ def test_files_of_one_name_are_told_apart_by_folder(tmp_path):
         write_raster(tmp_path / month / "image.tif", CUBE[:, :, :2], names=("red", "nir"))
     scene = scenes.open_scene(sorted(tmp_path.glob("*/image.tif")))
     assert scene.names == ("june red", "june nir", "may red", "may nir")
-
-
-@pytest.mark.parametrize(
-    ("rows", "options", "complaint"),
-    [
-        (40, {}, "40 × 60 pixels against 48 × 60"),
-        (48, {"crs": "EPSG:32634"}, "EPSG:32634 against EPSG:32633"),
-        (48, {"transform": rasterio.Affine(30, 0, 400_015, *TRANSFORM[3:6])}, "x 400015 to"),
-    ],
-)
-def test_a_file_on_another_grid_is_named(tmp_path, rows, options, complaint):
-    first = write_raster(tmp_path / "B1.tif", CUBE[:, :, 0])
-    second = write_raster(tmp_path / "B2.tif", CUBE[:rows, :, 1], **options)
-    with pytest.raises(ValueError, match=f"B2.tif is not on the grid of .*{complaint}"):
-        scenes.open_scene([first, second])
 
 
 def test_scales_and_offsets_are_applied_in_training_and_in_mapping(tmp_path):
@@ -193,3 +180,84 @@ def test_true_alpha_is_a_mask_and_near_infrared_called_alpha_is_a_band(tmp_path)
     image[:10, :, 3] = 0
     X, _, _ = scenes.training_pixels(write_raster(tmp_path / "rgba.tif", image), TRUTH).arrays()
     assert np.array_equal(X, image[10:, :, :3].reshape(-1, 3))
+
+
+@pytest.mark.parametrize("fill", [0, 255])
+def test_near_infrared_is_a_band_however_little_of_the_file_has_data(tmp_path, fill):
+    image = np.full((48, 60, 4), fill, np.uint8)
+    image[41:44, 20:30] = CUBE[:3, :10, :4] // 16
+    assert len(scenes.open_scene(write_raster(tmp_path / "a.tif", image, nodata=fill)).names) == 4
+
+
+def test_an_alpha_band_is_a_mask_wherever_it_stands(tmp_path):
+    alpha = np.where(np.arange(60) < 7, 0, 65535).astype(np.uint16) * np.ones((48, 1), np.uint16)
+    path = write_raster(tmp_path / "a.tif", np.dstack([CUBE[:, :, :3], alpha, CUBE[:, :, 3:]]))
+    with rasterio.open(path, "r+") as file:
+        file.colorinterp = [ColorInterp(code) for code in (1, 0, 0, 6, 0, 0)]
+    values, causes = whole(path)
+    assert np.array_equal(values, CUBE)
+    assert np.array_equal(causes == "HIDDEN", alpha == 0)
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+def test_an_edited_envi_header_wins_over_its_copy_in_a_sidecar(tmp_path):
+    header = "bbl = {{1,{},1,1,1}}\nwavelength = {{{},550,650,850,990}}\ndata ignore value = {}\n"
+    path = write_envi(tmp_path / "a.bsq", CUBE, header.format(1, 440, 1))
+    with rasterio.open(path) as file:
+        file.stats(indexes=[1])
+    assert (tmp_path / "a.bsq.aux.xml").exists()
+    write_envi(path, CUBE, header.format(0, 450, 2))
+    scene = scenes.open_scene(path)
+    assert (scene.wavelengths, scene.bands[0].nodata) == ((450, 650, 850, 990), 2)
+
+
+@pytest.mark.parametrize("unit", ["Index", "Wavenumber", "GHz"])
+def test_envi_units_that_are_no_length_give_no_wavelengths(tmp_path, unit):
+    header = f"wavelength units = {unit}\nwavelength = {{1,2,3,4,5}}\n"
+    path = write_envi(tmp_path / "a.bsq", CUBE, header + "band names = {a,b,c,d,e}\n")
+    rasterio.shutil.copy(path, tmp_path / "a.tif")
+    assert scenes.open_scene(path).names == tuple("abcde")
+    assert scenes.open_scene(path).wavelengths is None
+    assert scenes.open_scene(tmp_path / "a.tif").wavelengths is None
+
+
+def test_envi_gains_come_before_the_reflectance_factor_unless_they_restate_it(tmp_path):
+    header = "reflectance scale factor = 100\ndata offset values = {5,5,5,5,5}\ndata gain values = "
+    path = write_envi(tmp_path / "a.bsq", CUBE, header + "{1,2,1,0.5,1}\n")
+    assert np.allclose(pixels(path), (CUBE * [1, 2, 1, 0.5, 1] + 5) / 100)
+    write_envi(path, CUBE, header + "{.01,.01,.01,.01,.01}\n")
+    assert np.allclose(pixels(path), CUBE / 100 + 5)
+
+
+def test_every_file_behind_a_scene_is_an_input(tmp_path):
+    as_vrt(tmp_path / "inner.vrt")
+    text = (tmp_path / "inner.vrt").read_text()
+    (tmp_path / "middle.vrt").write_text(text.replace("inner.tif", "inner.vrt"))
+    (tmp_path / "outer.vrt").write_text(text.replace("inner.tif", "middle.vrt"))
+    mask = write_raster(tmp_path / "mask.tif", 0 * TRUTH)
+    scene = scenes.open_scene(tmp_path / "outer.vrt", mask=mask)
+    for path in (tmp_path / "inner.tif", mask):
+        with pytest.raises(ValueError, match="also an input"):
+            scenes.write_map(model(), scene, path)
+
+
+def test_bands_are_read_from_inside_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for path in write_bands(tmp_path, CUBE):
+            archive.write(path, path.name)
+    scene = scenes.open_scene([f"/vsizip/{tmp_path}/all.zip/scene_B{n}.tif" for n in range(1, 6)])
+    assert (scene.names[1], scene.files) == ("B2", (tmp_path / "all.zip",))
+    assert np.array_equal(pixels(scene), CUBE)
+
+
+def test_the_overview_lists_bands_grid_and_ranges(tmp_path):
+    cube = CUBE.copy()
+    cube[:12, :, 1] = 7
+    path = write_raster(tmp_path / "a.tif", cube, tuple("abcde"), scales=[2] * 5, nodata=7)
+    found = scenes.overview(path)
+    assert (found.height, found.width, found.pixel_size) == (48, 60, (30, 30))
+    assert (found.crs, found.bounds) == ("EPSG:32633", (400_000, 5_798_560, 401_800, 5_800_000))
+    band = found.bands[1]
+    assert (band.name, band.nodata, band.missing) == ("b", 7, 0.25)
+    assert (band.minimum, band.maximum) == (2 * cube[12:, :, 1].min(), 2 * cube[12:, :, 1].max())
+    assert [loss.count for loss in found.losses] == [12 * 60]

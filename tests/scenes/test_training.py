@@ -1,12 +1,15 @@
 """From polygons, points and label rasters to rows."""
 
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio import warp
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
 from scene_support import (
     CRS,
     NAMES,
@@ -345,3 +348,132 @@ def test_only_windows_with_labels_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(Reader, "read", lambda self, at: seen.append(at.shape) or read(self, at))
     scenes.training_pixels(scene, path, "class").dataset()
     assert seen == [(4, 4), (6, 6)]
+
+
+def test_a_label_raster_with_alpha_is_read_on_another_grid(tmp_path, scene):
+    ids = np.dstack([TRUTH, np.where(PLOTS, 255, 0)]).astype(np.uint8).repeat(2, 0).repeat(2, 1)
+    transform = rasterio.Affine(15, 0, 400_000, 0, -15, 5_800_000)
+    path = write_raster(tmp_path / "ids.tif", ids, transform=transform, alpha="yes")
+    assert np.array_equal(scenes.training_pixels(scene, path).arrays()[0], CUBE[PLOTS > 0])
+
+
+def test_a_crs_on_another_datum_is_another_crs(tmp_path):
+    own = "+proj=utm +zone=33 +ellps=intl +towgs84=-225,-65,9 +units=m"
+    moved = shapely.transform(SHAPES, lambda xy: np.transpose(warp.transform(23033, own, *xy.T)))
+    assert shapely.distance(moved[0].centroid, SHAPES[0].centroid) > 100
+    scene = write_raster(tmp_path / "a.tif", CUBE, crs="EPSG:23033")
+    path = write_shapes(tmp_path / "a.gpkg", moved, LABELS, rasterio.CRS.from_string(own).to_wkt())
+    assert np.array_equal(scenes.training_pixels(scene, path, "class").arrays()[0], CUBE[PLOTS > 0])
+
+
+def test_a_long_edge_bends_as_its_own_crs_has_it(tmp_path, scene):
+    (x,), (y,) = warp.transform(CRS, 4326, [400_900], [5_799_280])
+    path = write_shapes(
+        tmp_path / "a.gpkg", [shapely.box(x - 2, y, x + 2, y + 1)], ["a"], "EPSG:4326"
+    )
+    assert len(scenes.training_pixels(scene, path, "class").arrays()[0]) == pytest.approx(
+        1440, abs=60
+    )
+
+
+def test_longitudes_may_count_on_to_360(tmp_path):
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1, 0, 150, 0, -1, 24)}
+    scene = write_raster(tmp_path / "a.tif", CUBE, **place)
+    path = write_shapes(tmp_path / "a.gpkg", [shapely.box(-170, 20, -168, 24)], ["a"], "EPSG:4326")
+    X, _, _ = scenes.training_pixels(scene, path, "class").arrays()
+    assert np.array_equal(X, CUBE[:4, 40:42].reshape(-1, 5))
+
+
+def test_ground_control_points_place_the_shapes_unless_they_disagree(tmp_path):
+    def placed(error):
+        points = [
+            GroundControlPoint(row, column, 400_000 + 30 * column, 5_800_000 - 30 * row)
+            for row, column in ((0, 0), (0, 60), (48, 0), (48, 60))
+        ]
+        points[0].x += error
+        return write_raster(tmp_path / "a.tif", CUBE, transform=None, gcps=points)
+
+    path = write_shapes(tmp_path / "a.gpkg", SHAPES, LABELS)
+    assert np.array_equal(
+        scenes.training_pixels(placed(0), path, "class").arrays()[0], CUBE[PLOTS > 0]
+    )
+    with pytest.raises(ValueError, match="not rectified alike"):
+        scenes.training_pixels(placed(0), write_raster(tmp_path / "ids.tif", PLOTS))
+    with pytest.raises(ValueError, match="control points disagree by"):
+        scenes.training_pixels(placed(600), path, "class")
+
+
+def test_a_scene_with_only_rpcs_takes_labels_in_pixels_alone(tmp_path):
+    terms = {
+        f"{axis}_{part}_coeff": [1] + [0] * 19
+        for axis in ("line", "samp")
+        for part in ("num", "den")
+    }
+    terms |= {
+        f"{axis}_{part}": 1
+        for axis in ("line", "samp", "lat", "long", "height")
+        for part in ("off", "scale")
+    }
+    scene = write_raster(tmp_path / "a.tif", CUBE, crs=None, transform=None, rpcs=RPC(**terms))
+    shapes, _ = plot_shapes(TRUTH, rasterio.Affine.identity())
+    with pytest.raises(ValueError, match=r"RPCs.*Rectify"):
+        scenes.training_pixels(
+            scene, write_shapes(tmp_path / "a.shp", shapes, LABELS, "EPSG:4326"), "class"
+        )
+    path = write_shapes(tmp_path / "b.shp", shapes, LABELS, None)
+    assert counts(scenes.training_pixels(scene, path, "class").dataset()) == COUNTS
+
+
+def test_kml_with_a_folder_for_each_class_is_read_whole(tmp_path, scene):
+    def placemark(shape, name):
+        corners = zip(*warp.transform(CRS, 4326, *shapely.get_coordinates(shape).T), strict=True)
+        ring = f"<LinearRing><coordinates>{' '.join(f'{x},{y}' for x, y in corners)}</coordinates>"
+        outline = f"<Polygon><outerBoundaryIs>{ring}</LinearRing></outerBoundaryIs></Polygon>"
+        return f"<Placemark><name>{name.upper()}</name>{outline}</Placemark>"
+
+    folders = [
+        f"<Folder><name>{name}</name>"
+        + "".join(placemark(shape, name) for shape in np.array(SHAPES)[np.array(LABELS) == name])
+        + "</Folder>"
+        for name in NAMES
+    ]
+    path = tmp_path / "a.kml"
+    path.write_text(
+        f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{"".join(folders)}</Document></kml>'
+    )
+    assert counts(scenes.training_pixels(scene, path).dataset()) == COUNTS
+    by_name = counts(scenes.training_pixels(scene, path, "Name").dataset())
+    assert by_name == {name.upper(): count for name, count in COUNTS.items()}
+
+
+def with_fields(path, **fields):
+    columns = [
+        np.array(each, object if isinstance(each[0], str) else None) for each in fields.values()
+    ]
+    pyogrio.raw.write(
+        path, shapely.to_wkb(SHAPES), columns, list(fields), crs=CRS, geometry_type="Polygon"
+    )
+    return path
+
+
+@pytest.mark.parametrize("label", ["id", "name"])
+def test_one_id_under_two_names_is_reported(tmp_path, scene, label):
+    ids = [NAMES.index(name) + 1 for name in LABELS]
+    others = {"number": range(20), "author": ["a", "b"] * 10, "year": [2020] * 20}
+    path = with_fields(tmp_path / "a.gpkg", id=ids, name=LABELS, **others)
+    assert scenes.training_pixels(scene, path, label).dataset().notes == ()
+    path = with_fields(tmp_path / "b.gpkg", id=[3, *ids[1:]], name=LABELS, **others)
+    (note,) = scenes.training_pixels(scene, path, label).dataset().notes
+    assert "id 3 has more than one name: 'water' (7 shapes), 'crop' (1 shape)" in note
+
+
+def test_a_dataset_knows_its_pixels_places_ids_and_colours(tmp_path, scene):
+    colours = [{"crop": "#ff0", "forest": "green", "water": "wet"}[name] for name in LABELS]
+    path = with_fields(tmp_path / "a.gpkg", name=LABELS, Color=colours)
+    dataset = scenes.training_pixels(scene, path, "name").dataset()
+    sample = dataset.summary.sample
+    assert np.array_equal(sample.X, CUBE.reshape(-1, 5)[dataset.positions])
+    rows, columns = np.divmod(dataset.positions, 60)
+    ids = [dataset.group_ids[group] for group in sample.groups]
+    assert np.array_equal(ids, rows // 12 * 5 + columns // 12 + 1)
+    assert dataset.colours == {"crop": "#ffff00", "forest": "#008000"}

@@ -1,7 +1,5 @@
 """The options that only scenes take. Each one that is given is a keyword of `SceneSource`."""
 
-from pathlib import Path
-
 from click import FloatRange, Option
 
 from bayesproj.cli.types import NumberOr
@@ -10,11 +8,28 @@ SCENE_READING = [
     Option(
         ["--bands"], metavar="LIST", help="Numbers, names or ranges, such as 1-5,B8A or 400-900nm."
     ),
+    Option(
+        ["--mask"],
+        metavar="FILE|BAND|none",
+        help="A raster on any grid (FILE:8 for one of its bands), a band of the scene, or "
+        "polygons, to leave pixels out by. none declines QA_PIXEL and SCL.",
+    ),
+    Option(
+        ["--mask-values"],
+        metavar="LIST",
+        help="The values of the mask that leave a pixel out, such as 3,8-10.  [default: all but 0]",
+    ),
+    Option(["--region"], metavar="SHAPES", help="Polygons, outside which nothing is read."),
+    Option(
+        ["--gaps"],
+        is_flag=True,
+        help="Use a pixel with the bands that it has, as a cloudy time series needs.",
+    ),
 ]
 
 #: For the commands that read labels.
 SCENE_LABELS = [
-    Option(["--training"], type=Path, metavar="FILE", help="Polygons, points or a label raster."),
+    Option(["--training"], metavar="FILE", help="Polygons, points or a label raster."),
     Option(["--layer"], metavar="NAME", help="Its layer, if it has several."),
     Option(
         ["--all-touched"],

@@ -1,7 +1,7 @@
 """From a scene and its training labels to a class map. docs/scenes.md shows how.
 
-A scene is a raster file, one file for each band, a .npy or .mat cube, an array of shape
-(rows, columns, bands), or what `open_scene` makes of any of these.
+A scene is a raster file, a list of bands or tiles, an array of shape (rows, columns, bands), an
+xarray object, an open rasterio dataset, or what `open_scene` makes of any of these.
 """
 
 from importlib.util import find_spec
@@ -16,15 +16,19 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
 from bayesproj.scenes.labels.training import TrainingPixels, fit, training_pixels
 from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
 from bayesproj.scenes.mapping.maps import MapCounts, write_axes, write_map
-from bayesproj.scenes.reading.scene import Scene, open_scene
+from bayesproj.scenes.reading.opening import open_scene
+from bayesproj.scenes.reading.overview import Overview, overview
+from bayesproj.scenes.reading.scene import Scene
 
 __all__ = [
     "MapCounts",
+    "Overview",
     "QuickLook",
     "Scene",
     "TrainingPixels",
     "fit",
     "open_scene",
+    "overview",
     "predict",
     "quick_look",
     "training_pixels",

@@ -1,18 +1,21 @@
 """A scene as the workflow's `Source`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from bayesproj.model.fitted import FittedModel
-from bayesproj.scenes.labels.source import Retyped
+from bayesproj.scenes.labels.source import Matched
 from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
 from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.mapping.source import SceneMaps
-from bayesproj.scenes.reading.scene import open_scene
+from bayesproj.scenes.reading.opening import open_scene
+from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
 from bayesproj.workflow.source import ProgressBar
@@ -23,13 +26,17 @@ class SceneSource(SceneMaps):
 
     def __init__(
         self,
-        paths: tuple[Path, ...],
+        paths: Sequence[str],
         progress: ProgressBar,
         *,
         bands: str | None = None,
         nodata: float | Literal["declared", "none"] = "declared",
+        mask: str = "quality",
+        mask_values: str | None = None,
+        region: str | None = None,
+        gaps: bool = False,
         label: str | None = None,
-        training: Path | None = None,
+        training: str | None = None,
         layer: str | None = None,
         all_touched: bool = False,
         unlabelled: float | Literal["auto", "none"] = "auto",
@@ -40,7 +47,15 @@ class SceneSource(SceneMaps):
                 f"by its name {paths[0]} is a scene, and needs polygons, points or a label raster "
                 "from --training. If it is a table, end its name in .csv, .parquet or .xlsx."
             )
-        scene = open_scene(paths, bands=bands, nodata=None if nodata == "none" else nodata)
+        scene = open_scene(
+            paths,
+            bands=bands,
+            nodata=None if nodata == "none" else nodata,
+            mask=None if mask.lower() == "none" else mask,
+            mask_values=mask_values,
+            region=region,
+            gaps=gaps,
+        )
         super().__init__(scene, progress, **map_options)
         self._training = training
         self._labelling: dict[str, Any] = {
@@ -56,6 +71,9 @@ class SceneSource(SceneMaps):
         labelled = self._training is not None
         return self._scene.files + (self._pixels.labels.files if labelled else ())
 
+    def overview(self) -> Overview:
+        return overview(self._scene)
+
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         pixels = self._pixels if model is None else self._for(model)
         with self._progress("Reading") as update:
@@ -66,10 +84,10 @@ class SceneSource(SceneMaps):
         census = pixels.census()
         with self._progress("Scoring") as update:
             for rows in pixels.batches(census, update):
-                yield replace(rows, groups=None)
+                yield replace(rows, groups=np.asarray(rows.groups)["area"])
         self.losses = census.losses
 
-    def for_testing(self, paths: tuple[Path, ...]) -> Self:
+    def for_testing(self, paths: Sequence[str | Path]) -> Self:
         if len(paths) > 1:
             raise ValueError(f"--test is given {len(paths)} times, but a scene takes one file.")
         other = copy(self)
@@ -85,11 +103,11 @@ class SceneSource(SceneMaps):
             )
         return self._labelled_by(self._training)
 
-    def _labelled_by(self, path: Path) -> TrainingPixels:
+    def _labelled_by(self, path: str | Path) -> TrainingPixels:
         return training_pixels(self._scene, path, **self._labelling)
 
     def _for(self, model: FittedModel) -> TrainingPixels:
         _, scene = matched(model, self._scene, self._check_units)
         return replace(
-            self._pixels, scene=scene, labels=Retyped(self._pixels.labels, model.classes_)
+            self._pixels, scene=scene, labels=Matched(self._pixels.labels, model.classes_)
         )

@@ -1,6 +1,6 @@
 """The account of one pass over training pixels: what was kept, what was lost, and why."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,15 @@ import numpy as np
 from bayesproj.runtime.arrays import Indices, Labels, Mask
 from bayesproj.scenes.labels.groups import Patches, spatial_blocks
 from bayesproj.scenes.labels.source import NONE, Labelled, LabelSource
+from bayesproj.scenes.reading.missing import (
+    N_CAUSES,
+    PARTLY,
+    WORDING,
+    Cause,
+    Losses,
+    advice_on_gaps,
+    by_cause,
+)
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import show
@@ -24,9 +33,9 @@ class Census:
         self.grouping = "polygon" if source.has_polygons else "patch"
         self._claimed: defaultdict[Any, list[Indices]] = defaultdict(list)
         self._kept: defaultdict[Any, list[Indices]] = defaultdict(list)
-        self._missing: Counter[Any] = Counter()
+        self._lost: defaultdict[Any, Any] = defaultdict(int)
         self._gaps: defaultdict[Any, Any] = defaultdict(int)
-        self.contested = self.trained_on = 0
+        self.contested = self.trained_on = self._n_kept = 0
 
     def claim(self, stripe: Labelled) -> Indices:
         """Note a stripe's labelled pixels, and return the area of each."""
@@ -38,13 +47,14 @@ class Census:
 
     def keep(self, labels: Labels, codes: Indices, areas: Indices) -> None:
         _note_areas(self._kept, labels, codes, areas)
+        self._n_kept += len(codes)
 
-    def miss(self, labels: Labels, codes: Indices, gaps: Mask) -> None:
-        """Note missing pixels, with the bands (pixels, bands) in which each has a gap."""
-        for code in np.unique(codes):
-            label, own = labels[code : code + 1].tolist()[0], codes == code
-            self._missing[label] += int(own.sum())
-            self._gaps[label] += gaps[own].sum(axis=0)
+    def lose(self, labels: Labels, codes: Indices, lost: Losses, gaps: Mask) -> None:
+        """Note lost pixels. `gaps` (pixels, bands) tells which bands those lost `PARTLY` lack."""
+        present = np.unique(codes)
+        for code, label in zip(present, labels[present].tolist(), strict=True):
+            self._lost[label] += np.bincount(lost[codes == code], minlength=N_CAUSES)
+            self._gaps[label] += gaps[codes[lost > PARTLY] == code].sum(axis=0)
 
     @property
     def group_counts(self) -> dict[Any, int]:
@@ -75,8 +85,9 @@ class Census:
                 )
         losses.append(Skipped(self.contested, "pixel", "claimed by more than one class"))
         losses.append(Skipped(self.trained_on, "pixel", "among the training pixels too"))
-        for label in sorted(self._missing):
-            losses.append(Skipped(self._missing[label], "pixel", self._why_missing(label), label))
+        for label in sorted(self._lost):
+            for cause, count in by_cause(self._lost[label]).items():
+                losses.append(Skipped(count, "pixel", self._why(label, cause), label))
         return tuple(loss for loss in losses if loss.count)
 
     @property
@@ -84,6 +95,11 @@ class Census:
         notes = self._scene.notes + self._source.notes
         if absent := [label for label, count in self._source.in_scene.items() if not count]:
             notes += (f"Left out, as lying wholly outside the scene: {_classes(absent)}.",)
+        if beyond := [label for label in self._lost if self._is_beyond_region(label)]:
+            notes += (f"Left out, as lying wholly outside the region: {_classes(beyond)}.",)
+        counts = sum(self._lost.values(), np.zeros(N_CAUSES, int))
+        counts[0] = self._n_kept
+        notes += advice_on_gaps(counts)
         if single := self._single():
             notes += (
                 f"With a single {self.grouping} to hold out, spatial blocks of it stand in for "
@@ -93,20 +109,11 @@ class Census:
 
     def check_classes(self) -> None:
         """Refuse to go on without a class that the user has drawn on this scene."""
-        for label in sorted(set(self._missing) - set(self._kept)):
-            gaps, count = self._gaps[label], self._missing[label]
-            whole = np.flatnonzero(gaps == count)
-            if 0 < len(whole) < len(gaps):
-                titles = ", ".join(self._scene.bands[at].title for at in whole[:_MOST_NAMED])
-                cause = f"{titles} {'is' if len(whole) == 1 else 'are'} nodata in all {count:,}"
-            else:
-                cause = f"all {count:,} are {self._why_missing(label)}"
-            raise ValueError(
-                f"class {show(label)} has no pixels left: {cause}. Leave such bands out with "
-                "--bands or, if the nodata value is false, give --nodata none."
-            )
+        for label in sorted(self._lost.keys() - self._kept.keys()):
+            if not self._is_beyond_region(label):
+                raise ValueError(f"class {show(label)} has no pixels left: {self._why_none(label)}")
         for label, count in self._source.in_scene.items():
-            if count and label not in self._kept:
+            if count and label not in self._kept and label not in self._lost:
                 raise ValueError(
                     f"class {show(label)} has no pixels: its shapes hold no pixel's centre, or "
                     "only pixels that another class claims too. Draw larger ones, or see whether "
@@ -116,13 +123,30 @@ class Census:
     def _single(self) -> list[Any]:
         return [label for label, count in self.group_counts.items() if count == 1]
 
-    def _why_missing(self, label: Any) -> str:
+    def _is_beyond_region(self, label: Any) -> bool:
+        return label not in self._kept and list(by_cause(self._lost[label])) == [Cause.REGION]
+
+    def _why(self, label: Any, cause: Cause) -> str:
         gaps = self._gaps[label]
-        if not gaps.any():
-            return "hidden by the scene's mask"
-        worst = self._scene.bands[gaps.argmax()].title
+        if cause != Cause.NODATA or not self._lost[label][cause + PARTLY]:
+            return WORDING[cause]
         others = int(np.count_nonzero(gaps)) - 1
+        worst = self._scene.bands[gaps.argmax()].title
         return f"nodata in {worst}" + (f" or {others} more" if others else "")
+
+    def _why_none(self, label: Any) -> str:
+        lost = self._lost[label]
+        count, partly = int(lost.sum()), int(lost[PARTLY + 1 :].sum())
+        causes = [f"{n:,} are {self._why(label, cause)}" for cause, n in by_cause(lost).items()]
+        if not partly:
+            return f"{'; '.join(causes)}."
+        if len(whole := np.flatnonzero(self._gaps[label] == partly)):
+            titles = ", ".join(self._scene.bands[at].title for at in whole[:_MOST_NAMED])
+            causes = [f"{titles} {'is' if len(whole) == 1 else 'are'} nodata in all {count:,}"]
+        return (
+            f"{'; '.join(causes)}. Use each pixel with the bands that it has with --gaps, leave "
+            "such bands out with --bands or, if the nodata value is false, give --nodata none."
+        )
 
 
 def _note_areas(

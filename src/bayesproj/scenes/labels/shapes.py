@@ -5,17 +5,21 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from rasterio import features, warp
-from rasterio._err import CPLE_BaseError
-from rasterio.transform import Affine
 
-from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.arrays import Indices, Mask
+from bayesproj.runtime.wording import counted
 from bayesproj.scenes.labels.source import NONE, Labelled
 from bayesproj.scenes.labels.vectors import Vectors
-from bayesproj.scenes.reading.grid import Grid, no_overlap, same_crs, show_crs
+from bayesproj.scenes.reading.grid import Grid, Window, no_overlap
+from bayesproj.scenes.reading.outlines import (
+    burn,
+    in_pixels,
+    on_grid,
+    outline,
+    repaired,
+    single_parts,
+)
 from bayesproj.statistics.dataset import Skipped
-
-Geometries = NDArray[np.object_]
 
 
 class Shapes:
@@ -25,26 +29,33 @@ class Shapes:
     """
 
     def __init__(self, vectors: Vectors, grid: Grid, all_touched: bool) -> None:
-        self.path, self.files, self.losses = vectors.path, vectors.files, vectors.losses
-        self.notes: tuple[str, ...] = ()
+        self.path, self.files, self.colours = vectors.path, vectors.files, vectors.colours
+        self.losses = vectors.losses
         self._labels, self._width, self._all_touched = vectors.labels, grid.width, all_touched
-        shapes, owners = _parts(vectors.shapes)
+        shapes, owners = single_parts(vectors.shapes)
         order = np.argsort(vectors.codes[owners], kind="stable")
-        shapes, self._codes = shapes[order], vectors.codes[owners[order]]
+        self._codes, self._ids = vectors.codes[owners[order]], vectors.ids[owners[order]]
         self.has_polygons = bool(shapely.get_dimensions(shapes).any())
-        shapes = self._in_pixels(shapes, vectors.crs, grid)
+        shapes, notes = in_pixels(shapes[order], vectors.crs, grid, self.path)
+        self.notes = vectors.notes + notes
 
-        west, north, east, south = shapely.bounds(shapes).T
-        on_scene = (east >= 0) & (west < grid.width) & (south >= 0) & (north < grid.height)
+        on_scene = on_grid(shapes, grid)
         if not on_scene.any():
             raise no_overlap(self.path, shapely.total_bounds(vectors.shapes), vectors.crs, grid)
         self._lose(~on_scene, "outside the scene")
-        self._shapes, self._codes = self._repaired(shapes[on_scene]), self._codes[on_scene]
+        self._keep(on_scene)
+        self._shapes, n_invalid = repaired(shapes[on_scene])
+        if n_invalid:
+            verb = "were" if n_invalid > 1 else "was"
+            self.notes += (f"{counted(n_invalid, 'invalid polygon')} {verb} repaired.",)
         self._bounds = shapely.bounds(self._shapes)
         counts = np.bincount(self._codes, minlength=len(self._labels)).tolist()
-        self.in_scene: dict[object, int] = dict(zip(self._labels.tolist(), counts, strict=True))
+        self.in_scene: dict[Any, int] = dict(zip(self._labels.tolist(), counts, strict=True))
         if not self.has_polygons:
             self._place_points()
+
+    def ids(self, areas: Indices, positions: Indices) -> NDArray[Any]:
+        return self._ids[areas if self.has_polygons else self._positions.searchsorted(positions)]
 
     def stripe(self, rows: slice) -> Labelled:
         if not self.has_polygons:
@@ -64,109 +75,46 @@ class Shapes:
             shapes[long], left - 2, rows.start - 2, right + 2, rows.stop + 2
         )
         outlines = [
-            (_outline(shape), at + 1)
+            (outline(shape), at + 1)
             for shape, at in zip(shapes, near.tolist(), strict=True)
             if not shape.is_empty
         ]
         if not outlines:
             return Labelled(NONE, self._labels, NONE, NONE)
 
-        def burn(numbered: list[tuple[Any, int]]) -> Any:
-            return features.rasterize(
-                numbered,
-                (rows.stop - rows.start, right - left),
-                transform=Affine.translation(left, rows.start),
-                all_touched=self._all_touched,
-                dtype="int32",
-            ).ravel()
-
         # The last shape burnt wins, so the two orders give a pixel's highest and lowest class.
-        last = burn(outlines)
+        window = Window(rows, slice(left, right))
+        last = burn(outlines, window, self._all_touched).ravel()
         inside = np.flatnonzero(last)
         polygons = last[inside] - 1
-        agreed = self._codes[polygons] == self._codes[burn(outlines[::-1])[inside] - 1]
+        first = burn(outlines[::-1], window, self._all_touched).ravel()[inside] - 1
+        agreed = self._codes[polygons] == self._codes[first]
         down, across = np.divmod(inside[agreed], right - left)
         positions = (down + rows.start) * self._width + across + left
         polygons, contested = polygons[agreed], len(inside) - len(positions)
         return Labelled(positions, self._labels, self._codes[polygons], polygons, contested)
-
-    def _in_pixels(self, shapes: Geometries, crs: Any, grid: Grid) -> Geometries:
-        points = shapely.get_coordinates(shapes)
-        if crs and grid.crs and not same_crs(crs, grid.crs):
-            points = _reprojected(points, crs, grid)
-            self.notes += (f"{self.path} was reprojected from {show_crs(crs)}.",)
-        elif bool(crs) != bool(grid.crs) and grid.is_placed:
-            lacking = "The scene" if crs else self.path
-            self.notes += (f"{lacking} has no CRS, and was taken as {show_crs(crs or grid.crs)}.",)
-        elif not grid.is_placed and points[:, 1].mean() < 0:
-            points[:, 1] *= -1  # QGIS hangs an image without coordinates below the x axis
-        placed = np.isfinite(points).all(axis=1)
-        points[placed] = grid.to_pixels(points[placed])
-        result = np.array(shapes)
-        owners = np.repeat(np.arange(len(shapes)), shapely.get_num_coordinates(shapes))
-        points[~placed] = 0
-        result = shapely.set_coordinates(result, points)
-        result[owners[~placed]] = None
-        return np.asarray(result)
-
-    def _repaired(self, shapes: Geometries) -> Geometries:
-        invalid = ~shapely.is_valid(shapes)
-        if count := int(invalid.sum()):
-            shapes[invalid] = shapely.make_valid(
-                shapes[invalid], method="structure", keep_collapsed=False
-            )
-            self.notes += (
-                f"{count:,} invalid polygon{'s were' if count > 1 else ' was'} repaired.",
-            )
-        return shapes
 
     def _place_points(self) -> None:
         """Keep one point in each pixel, and none where classes disagree."""
         across, down = np.floor(self._bounds[:, :2]).astype(np.intp).T
         positions = down * self._width + across
         order = np.argsort(positions, kind="stable")
-        positions, self._codes = positions[order], self._codes[order]
+        positions = positions[order]
+        self._keep(order)
         _, first, sizes = np.unique(positions, return_index=True, return_counts=True)
         contested = np.repeat(self._codes[first] != self._codes[first + sizes - 1], sizes)
         repeated = np.diff(positions, prepend=-1) == 0
         self._lose(contested, "in a pixel that another class claims too")
         self._lose(repeated & ~contested, "in the same pixel as another")
         kept = ~(contested | repeated)
-        self._positions, self._codes = positions[kept], self._codes[kept]
+        self._positions = positions[kept]
+        self._keep(kept)
+
+    def _keep(self, shapes: Mask | Indices) -> None:
+        self._codes, self._ids = self._codes[shapes], self._ids[shapes]
 
     def _lose(self, lost: Mask, cause: str) -> None:
         unit = "polygon" if self.has_polygons else "point"
         codes, counts = np.unique(self._codes[lost], return_counts=True)
         for label, count in zip(self._labels[codes].tolist(), counts.tolist(), strict=True):
             self.losses += (Skipped(count, unit, cause, label),)
-
-
-def _parts(shapes: Geometries) -> tuple[Geometries, Indices]:
-    """Single points, lines and polygons, and the shape that each came from."""
-    owners = np.arange(len(shapes))
-    while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():
-        shapes, index = shapely.get_parts(shapes, return_index=True)
-        owners = owners[index]
-    kept = ~shapely.is_empty(shapes)
-    return shapes[kept], owners[kept]
-
-
-def _outline(shape: Any) -> Any:
-    """A shape as GeoJSON. Shapely's own conversion goes vertex by vertex, which is slow."""
-    if shape.geom_type != "Polygon" or shapely.get_num_interior_rings(shape):
-        return shape.__geo_interface__
-    return {"type": "Polygon", "coordinates": [shapely.get_coordinates(shape).tolist()]}
-
-
-def _reprojected(points: Floats, crs: Any, grid: Grid) -> Floats:
-    """Points in the scene's CRS; NaN for those far from the scene, which it may not cover."""
-    moved = np.full_like(points, np.nan)
-    try:
-        return np.transpose(warp.transform(crs, grid.crs, *points.T))
-    except CPLE_BaseError:  # one point beyond a projection's reach fails them all
-        bounds = np.reshape(warp.transform_bounds(grid.crs, crs, *grid.bounds), (2, 2))
-        margin = np.ptp(bounds, axis=0)
-        near = ((points >= bounds[0] - margin) & (points <= bounds[1] + margin)).all(axis=1)
-    if near.any():
-        moved[near] = np.transpose(warp.transform(crs, grid.crs, *points[near].T))
-    return moved

@@ -1,13 +1,15 @@
 """What polygons, points and label rasters have in common: they label a stripe of pixels."""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices, Labels
 from bayesproj.statistics.dataset import Skipped
-from bayesproj.statistics.labels import encode, show
+from bayesproj.statistics.labels import encode, match
 
 NONE: Indices = np.empty(0, np.intp)
 
@@ -38,46 +40,46 @@ class LabelSource(Protocol):
     files : the file and its companions
     has_polygons : whether the labels are digitised areas, whose sizes say nothing of priors
     in_scene : the shapes of each class that lie on the scene, where that is known beforehand
+    colours : of the classes that the file gives one
     losses, notes : of reading the file
     """
 
     path: str
     files: tuple[Path, ...]
     has_polygons: bool
-    in_scene: dict[object, int]
+    in_scene: dict[Any, int]
+    colours: dict[Any, str]
     losses: tuple[Skipped, ...]
     notes: tuple[str, ...]
 
     def stripe(self, rows: slice) -> Labelled: ...
 
+    def ids(self, areas: Indices, positions: Indices) -> NDArray[Any] | None:
+        """The feature id of the shape that labels each of some pixels, if there are shapes."""
 
-class Retyped:
-    """Labels as a model has them, where one side has the text "7" and the other the number 7."""
+
+class Matched:
+    """A `LabelSource` whose labels are spelt as a model's classes are."""
 
     def __init__(self, source: LabelSource, classes: Labels) -> None:
         self._source, self._classes = source, classes
         self.path, self.files, self.has_polygons = source.path, source.files, source.has_polygons
-        self.losses, self.notes = source.losses, source.notes
-        self.in_scene = {self._typed(label): count for label, count in source.in_scene.items()}
+        self.losses, self.notes, self.colours = source.losses, source.notes, source.colours
+        self.in_scene: dict[Any, int] = defaultdict(int)
+        for label, count in zip(
+            match(source.in_scene, classes), source.in_scene.values(), strict=True
+        ):
+            self.in_scene[label] += count
 
     def stripe(self, rows: slice) -> Labelled:
         stripe = self._source.stripe(rows)
         if not stripe.positions.size:
             return stripe
-        labels, order = encode(np.array([self._typed(label) for label in stripe.labels.tolist()]))
+        labels, order = encode(np.array(match(stripe.labels.tolist(), self._classes)))
         return stripe._replace(labels=labels, codes=order[stripe.codes])
 
-    def _typed(self, label: object) -> object:
-        if isinstance(label, str) == isinstance(self._classes[0], str):
-            return label
-        if isinstance(label, str) and _is_number(label):
-            return int(label)
-        if not isinstance(label, str) and any(map(_is_number, self._classes)):
-            return str(label)
-        raise ValueError(
-            f"{self.path} has labels such as {show(label)}, but the model's classes are such as "
-            f"{show(self._classes[0])}. Give labels of that kind, or another field with --label."
-        )
+    def ids(self, areas: Indices, positions: Indices) -> NDArray[Any] | None:
+        return self._source.ids(areas, positions)
 
 
 def whole_numbers(labels: Labels) -> Labels:
@@ -85,7 +87,3 @@ def whole_numbers(labels: Labels) -> Labels:
     if labels.dtype.kind == "f" and (labels % 1 == 0).all() and (np.abs(labels) < 2**63).all():
         return labels.astype(np.int64)
     return labels
-
-
-def _is_number(text: str) -> bool:
-    return text.removeprefix("-").isdecimal()

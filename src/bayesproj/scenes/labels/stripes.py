@@ -11,6 +11,7 @@ from bayesproj.runtime.threads import slices
 from bayesproj.scenes.labels.source import Labelled, LabelSource
 from bayesproj.scenes.mapping.windows import in_order
 from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.missing import Losses
 from bayesproj.scenes.reading.reader import Reader
 
 _STRIPE_PIXELS, _STRIPE_BYTES = 2**21, 64 * 2**20
@@ -59,11 +60,11 @@ def _joined(stripes: Sequence[Labelled]) -> Labelled:
     )
 
 
-def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Mask]:
-    """The stored values at some pixels, given in reading order, and which of them a mask hides."""
+def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Losses]:
+    """The stored values at some pixels, given in reading order, and why any is lost."""
     down, across = np.divmod(positions, reader.scene.grid.width)
     X = np.empty((len(positions), len(reader.scene.bands)), reader.dtype)
-    hidden = np.zeros(len(positions), bool)
+    lost = np.zeros(len(positions), np.uint8)
     height, width = (
         -(-least // side) * side
         for least, side in zip(_SMALLEST_CELL, reader.scene.block, strict=True)
@@ -80,13 +81,13 @@ def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Mask]:
                 (rows >= 0) & (rows < piece.shape[0]) & (columns >= 0) & (columns < piece.shape[1])
             )
             if inside.any():
-                values, mask = reader.read(piece)
+                values, causes = reader.read(piece)
                 X[own[inside]] = values[rows[inside], columns[inside]]
-                if mask is not None:
-                    hidden[own[inside]] = mask[rows[inside], columns[inside]]
+                if causes is not None:
+                    lost[own[inside]] = causes[rows[inside], columns[inside]]
 
     with in_order(
         reader, fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
     ) as done:
         list(done)
-    return X, hidden
+    return X, lost

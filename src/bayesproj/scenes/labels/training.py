@@ -1,9 +1,7 @@
 """The labelled pixels of a scene, as the rows that everything else takes."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,19 +9,21 @@ from numpy.typing import NDArray
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Indices, Labels, Mask
+from bayesproj.runtime.wording import warn_of
 from bayesproj.scenes.labels.census import Census
 from bayesproj.scenes.labels.label_raster import LabelRaster
 from bayesproj.scenes.labels.source import Labelled, LabelSource
 from bayesproj.scenes.labels.stripes import pixels_at, stripes
 from bayesproj.scenes.mapping.windows import Progress
+from bayesproj.scenes.reading.cubes import refuse_bands_first
+from bayesproj.scenes.reading.missing import PARTLY
+from bayesproj.scenes.reading.opening import is_vector, open_scene, open_source
 from bayesproj.scenes.reading.reader import Reader, reading
-from bayesproj.scenes.reading.scene import Scene, SceneLike, open_scene
+from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 
-_VECTOR_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".geojsonl", ".fgb", ".gml", ".kml"}
-_VECTOR_SUFFIXES |= {".kmz", ".gdb", ".sqlite", ".tab", ".mif", ".zip", ".csv"}
 _PLACE = np.dtype([("area", np.intp), ("position", np.intp)])
 
 
@@ -64,9 +64,11 @@ class TrainingPixels:
             census.check_classes()
         sample, places = summary.sample, np.asarray(summary.sample.groups)
         _refuse_labels_as_a_band(self.scene, sample.X, sample.y)
-        sample = replace(sample, groups=census.groups(sample.y, places["area"], places["position"]))
+        groups = census.groups(sample.y, places["area"], places["position"])
+        distinct, first = np.unique(groups, return_index=True)
+        ids = self.labels.ids(places["area"][first], places["position"][first])
         return Dataset(
-            replace(summary, sample=sample),
+            replace(summary, sample=replace(sample, groups=groups)),
             wavelengths=self.scene.wavelengths,
             unit="pixel",
             grouping=census.grouping,
@@ -74,6 +76,10 @@ class TrainingPixels:
             equal_priors=self.labels.has_polygons,
             losses=census.losses,
             positions=places["position"],
+            group_ids={}
+            if ids is None
+            else dict(zip(distinct.tolist(), ids.tolist(), strict=True)),
+            colours=self.labels.colours,
             notes=census.notes,
         )
 
@@ -110,11 +116,10 @@ class TrainingPixels:
             return None
         places = np.empty(len(stripe.positions), _PLACE)
         places["area"], places["position"] = census.claim(stripe), stripe.positions
-        X, hidden = pixels_at(reader, stripe.positions)
-        kept = np.ones(len(X), bool)
-        if (missing := reader.missing(X, hidden)) is not None:
-            census.miss(stripe.labels, stripe.codes[missing], reader.gaps(X[missing]))
-            kept = ~missing
+        X, lost = pixels_at(reader, stripe.positions)
+        if not (kept := lost == 0).all():
+            gaps = self._gaps_at(stripe.positions[lost > PARTLY])
+            census.lose(stripe.labels, stripe.codes[~kept], lost[~kept], gaps)
         census.trained_on += int(np.count_nonzero(kept & excluded))
         kept &= ~excluded
         if not kept.any():
@@ -128,6 +133,13 @@ class TrainingPixels:
         return Rows(
             self.scene.calibrated(X), stripe.labels[present], codes, None, places, self.scene.names
         )
+
+    def _gaps_at(self, positions: Indices) -> Mask:
+        """Which bands some pixels lack, so that the account can name them."""
+        if not positions.size:
+            return np.zeros((0, len(self.scene.bands)), bool)
+        with reading(replace(self.scene, gaps=True)) as reader:
+            return np.asarray(np.isnan(pixels_at(reader, positions)[0]))
 
 
 def training_pixels(
@@ -143,22 +155,43 @@ def training_pixels(
 
     Parameters
     ----------
-    labels : a file of polygons or points, a label raster, or an array of class ids
-    label, layer : the field that holds the classes, and its layer, where the file has several
-    all_touched : whether a polygon takes every pixel it touches, or those whose centres it holds
-    unlabelled : the value in a label raster that is no class, or None if all are. By default it
-        is the raster's nodata value, or else 0.
+    scene : Scene, or anything that `open_scene` takes
+    labels : path, GeoDataFrame or array
+        Polygons or points, or a raster of class ids on any grid.
+    label, layer : str, optional
+        The field that holds the classes, and its layer, where the file has several.
+    all_touched : bool
+        Whether a polygon takes every pixel that it touches, or those whose centres it holds.
+    unlabelled : float or None, optional
+        The value in a label raster that is no class, or None if all are. By default it is the
+        raster's nodata value, or else 0.
+
+    Returns
+    -------
+    TrainingPixels
+        Whose `arrays()` gives X, y and groups.
+
+    Examples
+    --------
+    >>> cube, labels = np.arange(1.0, 25).reshape(2, 4, 3), np.array([[1, 1, 0, 2], [0, 0, 0, 2]])
+    >>> X, y, groups = training_pixels(cube, labels).arrays()
+    >>> X.shape, y.tolist()
+    ((4, 3), [1, 1, 2, 2])
     """
     scene = open_scene(scene)
-    source: LabelSource
-    if is_vector_file(labels):
-        from bayesproj.scenes.labels.shapes import Shapes
-        from bayesproj.scenes.labels.vectors import read_vectors
+    height, width, n_bands = scene.shape
+    if not is_vector(labels):
+        raster = open_source(labels, dimensions=2)
+        if raster.grid.whole.shape == (width, n_bands) != (height, width):
+            refuse_bands_first(scene.sources[0])
+        return TrainingPixels(scene, LabelRaster(raster, scene.grid, unlabelled))
+    from bayesproj.scenes.labels.shapes import Shapes
+    from bayesproj.scenes.labels.vectors import read_vectors
 
-        source = Shapes(read_vectors(labels, label, layer), scene.grid, all_touched)
-    else:
-        source = LabelRaster(labels, scene.grid, unlabelled)
-    return TrainingPixels(scene, source)
+    vectors = read_vectors(labels, label, layer)
+    if height < min(width, n_bands) and max(abs(s.centroid.y) for s in vectors.shapes) > height:
+        refuse_bands_first(scene.sources[0])
+    return TrainingPixels(scene, Shapes(vectors, scene.grid, all_touched))
 
 
 def fit(
@@ -166,32 +199,47 @@ def fit(
     labels: Any = None,
     label: str | None = None,
     *,
+    context: int | Literal["auto"] | None = "auto",
     random_state: int = 0,
     **options: Any,
 ) -> FittedModel:
     """Fit a model that remembers the scene's bands, in bounded memory.
 
-    Give a scene and its labels, or `training_pixels(...)` alone. The options are those of
-    `BayesProjection`, such as `n_components`; with polygons, `priors` are equal by default.
+    Parameters
+    ----------
+    scene, labels, label : as for `training_pixels`
+        Or give what `training_pixels` returns, alone.
+    context : int, "auto" or None
+        The radius, in pixels, of the neighbourhood that a pixel's class draws on. By default it
+        is chosen on held-out polygons, and may be none.
+    random_state : int
+        The seed of the sample and the folds.
+    **options
+        Those of `BayesClassifier` or, if `n_components` is given, of `BayesProjection`. With
+        polygons, `priors` are equal by default.
+
+    Returns
+    -------
+    FittedModel
+        As `bayesproj.load` returns it. Its `record.notes` tell what was left out.
+
+    Examples
+    --------
+    >>> labels = np.repeat([[1, 2]], 20, axis=0).repeat(10, axis=1)
+    >>> cube = np.random.default_rng(0).normal(size=(20, 20, 3)) + 9 * labels[:, :, None]
+    >>> fit(cube, labels, n_components=1).classes_.tolist()
+    [1, 2]
     """
-    from bayesproj.projection.fit import fit_model
     from bayesproj.projection.settings import Settings
+    from bayesproj.workflow.training import train
 
-    settings = Settings(**options)
+    if options.get("n_components") is None:
+        options.pop("n_components", None)
+    settings = Settings(**options) if "n_components" in options else Settings.classifier(**options)
     pixels = scene if isinstance(scene, TrainingPixels) else training_pixels(scene, labels, label)
-    dataset = pixels.dataset(random_state)
-    if settings.priors is None and dataset.equal_priors:
-        settings = replace(settings, priors="equal")
-    model = fit_model(dataset.summary, settings)
-    return replace(
-        model,
-        features=replace(model.features, wavelengths=dataset.wavelengths),
-        record=replace(model.record, notes=dataset.notes + model.record.notes),
-    )
-
-
-def is_vector_file(labels: Any) -> bool:
-    return isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in _VECTOR_SUFFIXES
+    result = train(pixels.dataset(random_state), settings, score=False, context=context)
+    warn_of(result.model.record.notes)
+    return replace(result.model, record=replace(result.model.record, notes=result.notes))
 
 
 def _refuse_labels_as_a_band(scene: Scene, X: NDArray[Any], y: Labels) -> None:
@@ -199,7 +247,7 @@ def _refuse_labels_as_a_band(scene: Scene, X: NDArray[Any], y: Labels) -> None:
     if y.dtype.kind not in "iu" or y.min() == y.max():
         return
     for band, values in zip(scene.bands, X.T, strict=True):
-        source = scene.sources[band.source]
+        source = band.source
         if len(source.bands) == 1 and np.array_equal(values, y):
             raise ValueError(
                 f"{source.path} is among the scene's bands, but holds the labels themselves, "

@@ -1,87 +1,97 @@
-"""Reading labelled shapes from any vector file that GDAL knows."""
+"""Shapes with a class each: which field and layer hold the classes, and what others add."""
 
-import os
-import warnings
+from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyogrio
 import shapely
 from numpy.typing import NDArray
-from pyogrio.errors import DataLayerError, DataSourceError
-from rasterio.crs import CRS
 
-from bayesproj.runtime.arrays import Indices, Labels
-from bayesproj.runtime.files import PathLike
+from bayesproj.runtime.arrays import Indices, Labels, Mask
+from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
+from bayesproj.runtime.wording import counted
 from bayesproj.scenes.labels.source import whole_numbers
+from bayesproj.scenes.reading.vector_files import (
+    Features,
+    Geometries,
+    VectorFile,
+    VectorFrame,
+    open_vectors,
+)
 from bayesproj.statistics.dataset import Skipped
-from bayesproj.statistics.labels import encode_classes
+from bayesproj.statistics.labels import encode_classes, show
 
-_COMPANIONS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+_FOLDER = "folder"
+_COLOUR_FIELDS = ("colour", "color", "rgb", "hex", "fill")
 
 
 class Vectors(NamedTuple):
-    """Shapes that have a label, sorted classes, each shape's index into them, and the rest."""
+    """The shapes that have a label.
+
+    Attributes
+    ----------
+    labels, codes : sorted classes, and each shape's index into them
+    ids : each shape's feature id, or its row number if it has none
+    colours : of the classes that a field gives one, by label
+    """
 
     path: str
-    shapes: NDArray[np.object_]
+    files: tuple[Path, ...]
+    shapes: Geometries
     labels: Labels
     codes: Indices
     crs: Any
+    ids: NDArray[Any]
+    colours: dict[Any, str]
     losses: tuple[Skipped, ...]
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        path = Path(self.path)
-        if path.suffix.lower() != ".shp":
-            return (path,)
-        case = str.upper if path.suffix.isupper() else str.lower
-        return tuple(path.with_suffix(case(suffix)) for suffix in _COMPANIONS)
+    notes: tuple[str, ...]
 
 
-def read_vectors(given: PathLike, field: str | None, layer: str | None) -> Vectors:
-    path = os.fspath(given)
-    if not Path(path).exists():
-        raise FileNotFoundError(f"{path} does not exist.")
-    try:
-        layer, field = _locate(path, field, layer)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Non closed ring|.*winding order|Measured")
-            about, _, encoded, (values,) = pyogrio.raw.read(
-                path, layer=layer, columns=[field], force_2d=True, datetime_as_string=True
-            )
-    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
-        cause = str(error).partition(";")[0].rstrip(". ")
-        raise OSError(f"can't read {path}: {cause}. Is it whole, with its companions?") from None
-    _check_length(Path(path))
-    shapes = shapely.from_wkb(encoded, on_invalid="fix")
+def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
+    """From a file or a GeoDataFrame."""
+    vectors = open_vectors(given)
+    layers, field = _locate(vectors, field, layer)
+    shapes, ids, fields, crs = _joined(vectors, layers, field)
     no_shape = shapely.is_missing(shapes) | shapely.is_empty(shapes)
-    no_label = np.array([value is None or value != value or value == "" for value in values], bool)
+    no_label = _is_blank(fields[field])
     kept = ~(no_shape | no_label)
     if not kept.any():
-        raise ValueError(f"no shape in {path} has a value in the field {field!r}.")
-    labels, codes = encode_classes(values[kept])
+        raise ValueError(f"no shape in {vectors.path} has a value in the field {field!r}.")
+    fields = {name: values[kept] for name, values in fields.items()}
+    values = fields.pop(field)
+    plain = values.dtype.kind != "O" or isinstance(values[0], str)
+    labels, codes = encode_classes(values if plain else np.array(values.tolist()))
     check_class_count(len(labels))
+    labels = whole_numbers(labels)
     causes = {"no geometry": no_shape, f"no value in the field {field!r}": no_label & ~no_shape}
     losses = [Skipped(int(lost.sum()), "shape", why) for why, lost in causes.items() if lost.any()]
-    crs = CRS.from_user_input(about["crs"]) if about["crs"] else None
-    if crs is not None and not (crs.is_geographic or crs.is_projected):
-        crs = None  # a GeoPackage's way to say that it has none
-    return Vectors(path, shapes[kept], whole_numbers(labels), codes, crs, tuple(losses))
+    notes = [
+        note
+        for name, other in fields.items()
+        for note in _ids_with_two_names(vectors.path, {field: labels[codes], name: other})
+    ]
+    colours = _colours(labels[codes], fields)
+    place = shapes[kept], labels, codes, crs, ids[kept]
+    return Vectors(vectors.path, vectors.files, *place, colours, tuple(losses), tuple(notes))
 
 
-def _locate(path: str, field: str | None, layer: str | None) -> tuple[str, str]:
-    """The layer and the field to read. pyogrio would take any layer, and drop a misspelt field."""
-    names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-    if not names or (layer is not None and layer not in names):
-        wanted = "with shapes" if layer is None else repr(layer)
-        raise ValueError(f"{path} has no layer {wanted}. Its layers: {', '.join(names) or 'none'}.")
-    fields = {
-        name: pyogrio.read_info(path, layer=name)["fields"].tolist()
-        for name in ([layer] if layer else names)
-    }
+def _locate(
+    vectors: VectorFile | VectorFrame, field: str | None, layer: str | None
+) -> tuple[list[str], str]:
+    """The layers and the field to read. pyogrio would take any layer, and drop a misspelt field.
+
+    GDAL makes a layer of each folder of a KML file, and these are read together.
+    """
+    path, fields = vectors.path, vectors.layers
+    if layer is not None:
+        if layer not in fields:
+            raise ValueError(f"{path} has no layer {layer!r}. Its layers: {', '.join(fields)}.")
+        fields = {layer: fields[layer]}
+    if vectors.has_folders and len(fields) > 1:
+        fields, field = {name: [*own, _FOLDER] for name, own in fields.items()}, field or _FOLDER
     known = list(dict.fromkeys(name for found in fields.values() for name in found))
     if field is None and len(known) == 1:
         field = known[0]
@@ -94,20 +104,62 @@ def _locate(path: str, field: str | None, layer: str | None) -> tuple[str, str]:
             f"{path} {problem}. Its fields: {', '.join(known) or 'none'}. Name one with --label."
         )
     holders = [name for name, found in fields.items() if field in found]
-    if len(holders) > 1:
+    if len(holders) > 1 and not vectors.has_folders:
         raise ValueError(
             f"several layers of {path} have the field {field!r}: {', '.join(holders)}. "
             "Name one with --layer."
         )
-    return holders[0], field
+    return holders, field
 
 
-def _check_length(path: Path) -> None:
-    """A shapefile that ends early reads as if its last shapes had no geometry."""
-    if path.suffix.lower() == ".shp":
-        with path.open("rb") as file:
-            needed = 2 * int.from_bytes(file.read(28)[24:], "big")
-        if (length := path.stat().st_size) < needed:
-            raise OSError(
-                f"{path} is truncated: it holds {length:,} of {needed:,} bytes. Copy it again."
-            )
+def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) -> Features:
+    """The layers end to end, with the fields that all have. Their ids repeat, so rows count."""
+    parts = [vectors.read(layer) for layer in layers]
+    for layer, part in zip(layers, parts, strict=True):
+        part.fields.setdefault(field, np.full(len(part.shapes), layer, object))
+    if len(parts) == 1:
+        return parts[0]
+    shapes = np.concatenate([part.shapes for part in parts])
+    shared = [name for name in parts[0].fields if all(name in part.fields for part in parts)]
+    fields = {name: np.concatenate([part.fields[name] for part in parts]) for name in shared}
+    return Features(shapes, np.arange(1, len(shapes) + 1), fields, parts[0].crs)
+
+
+def _is_blank(values: NDArray[Any]) -> Mask:
+    items = values.tolist()
+    return np.array([not np.ndim(one) and (one in (None, "") or one != one) for one in items], bool)
+
+
+def _colours(labels: Labels, fields: dict[str, NDArray[Any]]) -> dict[Any, str]:
+    colours: dict[Any, str] = {}
+    for name in (name for name in fields if name.lower() in _COLOUR_FIELDS):
+        for label, text in dict.fromkeys(zip(labels.tolist(), map(str, fields[name]), strict=True)):
+            with suppress(ValueError):
+                colours.setdefault(label, parse_colour(text))
+    return colours
+
+
+def _ids_with_two_names(path: str, pair: dict[str, NDArray[Any]]) -> list[str]:
+    """Where a field of ids and one of names nearly always agree, the exceptions are slips."""
+    numeric = [name for name, values in pair.items() if values.dtype.kind in "iuf"]
+    if len(numeric) != 1:
+        return []
+    (id_field,), (name_field,) = numeric, pair.keys() - set(numeric)
+    named = np.array([isinstance(name, str) and name != "" for name in pair[name_field]])
+    both = named & np.isfinite(pair[id_field])
+    ids, names = whole_numbers(pair[id_field][both]).tolist(), pair[name_field][both].tolist()
+    pairs = Counter(zip(ids, names, strict=True)).most_common()
+    names_of: defaultdict[Any, list[str]] = defaultdict(list)
+    taken, agreeing = set(), 0
+    for (number, name), count in pairs:
+        agreeing += count * (number not in names_of and name not in taken)
+        taken.add(name)
+        names_of[number].append(f"{show(name)} ({counted(count, 'shape')})")
+    if 4 * agreeing < 3 * len(ids) or 2 * len(names_of) > len(ids):
+        return []
+    return [
+        f"In {path}, {id_field} {number} has more than one {name_field}: {', '.join(found)}. "
+        "Check these shapes."
+        for number, found in sorted(names_of.items())
+        if len(found) > 1
+    ]

@@ -1,24 +1,28 @@
 """Finding a model's bands in a scene, and refusing a scene that is plainly something else."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.scenes.reading.bands import Band, is_numbered, list_bands, list_names
-from bayesproj.scenes.reading.grid import Window
+from bayesproj.runtime.arrays import Floats
+from bayesproj.scenes.reading.bands import (
+    ON_BAD_BAND_LIST,
+    Band,
+    is_numbered,
+    list_bands,
+    list_names,
+)
+from bayesproj.scenes.reading.cubes import refuse_bands_first
+from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import Reader, reading
-from bayesproj.scenes.reading.scene import Scene, SceneLike, open_scene
+from bayesproj.scenes.reading.scene import Scene, SceneLike
 
 _WAVELENGTH_TOLERANCE = 0.01  # relative; twin satellites' bands differ by up to 0.8%
-_PROBE_SIDE, _PROBES_ACROSS = 32, 6
-_MOST_BANDS = 0.8  # water, snow and cloud leave some bands within reach of the training data
+_PROBES_ACROSS = 6
 
 
 def fitted_model(model: Any) -> FittedModel:
@@ -26,48 +30,75 @@ def fitted_model(model: Any) -> FittedModel:
     held = getattr(model, "model_", model)
     if not isinstance(held, FittedModel):
         raise ValueError(
-            f"expected a fitted BayesProjection or BayesSelector, or a model from bayesproj.load, "
-            f"but got {type(model).__name__}. If it is an estimator, call fit first."
+            f"expected a fitted estimator, or a model from bayesproj.load, but got "
+            f"{type(model).__name__}. If it is an estimator, call fit first."
         )
     return held
 
 
 def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[FittedModel, Scene]:
-    """The model on the bands that it reads, and the scene narrowed to those, in their order."""
+    """The model on the bands that it reads, and the scene narrowed to those, in their order.
+
+    What the user should know of the match is added to the scene's notes.
+    """
     model, scene = fitted_model(model), open_scene(source)
-    scene = replace(scene, bands=tuple(_match(model, scene)))
+    bands, notes = _match(model, scene)
+    scene = replace(scene, bands=tuple(bands), remarks=scene.remarks + notes)
     model = model.narrowed()
     if check_units:
         _check_units(model, scene)
     return model, scene
 
 
-def _match(model: FittedModel, scene: Scene) -> Sequence[Band]:
+def _match(model: FittedModel, scene: Scene) -> tuple[Sequence[Band], tuple[str, ...]]:
     features, n_trained = model.features, model.n_features_in_
     needed = features.selected or range(n_trained)
     names = features.names or [f"band {at + 1}" for at in range(n_trained)]
+    # A mask or a by-product serves as a band if the model was trained on it.
+    spare = [band for band in scene.stack if band.aside != ON_BAD_BAND_LIST]
     if features.wavelengths and scene.wavelengths:
         wavelengths, comparable = features.wavelengths, True
         found = _by_wavelength(wavelengths, names, needed, scene)
         names = [f"{wavelength:g} nm" for wavelength in wavelengths]
     else:
-        found, comparable = (
-            _by_name([names[at] for at in needed], scene),
-            _alike(names, scene.names),
-        )
+        find = _finder(scene, scene.bands if scene.chosen else spare, names)
+        found, comparable = [find(names[at]) for at in needed], _alike(names, scene.names)
     if None not in found and len(set(found)) == len(found):
-        return [band for band in found if band]
+        bands = [band for band in found if band]
+        return bands, _note_on_other_dates(bands, scene)
     if scene.chosen or not comparable:
-        if len(scene.bands) == n_trained:
-            return [scene.bands[at] for at in needed]
-        if len(scene.bands) == len(needed):
-            return scene.bands
+        for offered in (scene.bands, () if scene.chosen else spare):
+            if len(offered) in (n_trained, len(needed)):
+                bands = [offered[at] for at in needed] if len(offered) == n_trained else [*offered]
+                return bands, _note_on_position([names[at] for at in needed], bands)
+    if scene.grid.height in (n_trained, len(needed)):
+        refuse_bands_first(scene.sources[0])
     absent = [names[at] for at, band in zip(needed, found, strict=True) if band is None]
     lacking = f", and lacks {absent[0]}" if comparable and absent else ""
     raise ValueError(
         f"the model was trained on {list_names(names)}, but the scene has "
         f"{list_bands(scene.bands)}{lacking}. Give the missing files or, if the bands are there "
         "under other names, list them in the model's order with --bands."
+    )
+
+
+def _note_on_position(names: Sequence[str], bands: Sequence[Band]) -> tuple[str, ...]:
+    if all(map(is_numbered, names)):
+        return ()
+    return (
+        f"The model's {list_names(names)} were matched by position to the scene's "
+        f"{list_bands(bands)}. Check that they are in that order.",
+    )
+
+
+def _note_on_other_dates(bands: Sequence[Band], scene: Scene) -> tuple[str, ...]:
+    used, names = set(bands), {band.name for band in bands}
+    unused = {band.name for band in scene.bands if band not in used}
+    doubled = [band for band in bands if f"{band.name}_2" in unused - names]
+    return tuple(
+        f"The scene has {band.title} more than once. The model takes the earliest, from "
+        f"{band.source.path}."
+        for band in doubled[:1]
     )
 
 
@@ -103,64 +134,55 @@ def _by_wavelength(
     return [find(at) for at in needed]
 
 
-def _by_name(names: Sequence[str], scene: Scene) -> list[Band | None]:
-    """The bands of these names or, as names depend on what was stacked, the files so named."""
-    exact = {scene.full_name(band): band for band in scene.bands}
-    folded = {name.lower(): band for name, band in exact.items()}
-    sizes = Counter(band.source for band in scene.stack)
-    files = {
-        band: Path(scene.sources[band.source].path).stem
-        for band in scene.bands
-        if sizes[band.source] == 1
-    }
+def _finder(scene: Scene, bands: Sequence[Band], names: Sequence[str]) -> Any:
+    """Finds a band by its name, by that name spelt otherwise, or by the words of its path.
 
-    def in_a_file_name(name: str) -> Band | None:
-        if not files or is_numbered(name):
-            return None
-        word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
-        found = [band for band, stem in files.items() if word.search(stem)]
+    A name that tells only a place, such as "band 3", holds only among as many such bands.
+    """
+    offered, count = set(bands), len(scene.stack)
+    exact = {f"band {at} of {count}": b for at, b in enumerate(scene.stack, 1) if b in offered}
+    exact |= {scene.full_name(band): band for band in bands}
+    numbered = {band.name: band for band in bands if is_numbered(band.name)}
+    if numbered.keys() == set(filter(is_numbered, names)):
+        exact |= numbered
+    folded = {_folded(name): band for name, band in exact.items()}
+
+    def in_path(name: str) -> Band | None:
+        def words(band: Band) -> str:
+            own = band.source.bands
+            return f"{band.source.path} {band.name}" if len(own) == 1 or " " in name else ""
+
+        word = re.compile(
+            rf"(?<![^\W_]){'.*'.join(map(re.escape, name.split(' ', 1)))}(?![^\W_])", re.IGNORECASE
+        )
+        found = [] if is_numbered(name) else [band for band in bands if word.search(words(band))]
         return found[0] if len(found) == 1 else None
 
-    return [exact.get(name) or folded.get(name.lower()) or in_a_file_name(name) for name in names]
+    return lambda name: exact.get(name) or folded.get(_folded(name)) or in_path(name)
+
+
+def _folded(name: str) -> str:
+    """B02, b2 and SR_B2 are one band."""
+    return re.sub(r"^(?:s[rt]_)?b0?(?=\d)", "b", name.lower())
 
 
 def _check_units(model: FittedModel, scene: Scene) -> None:
-    """Look at the middle of the scene and, unless that is plausible, all over it."""
     with reading(scene) as reader:
-        sample = _probe(reader, 1)
-        if len(sample) and _out_of_reach(model, sample).mean() < _MOST_BANDS:
-            return
         sample = _probe(reader, _PROBES_ACROSS)
-    if len(sample) and (odd := _out_of_reach(model, sample)).mean() >= _MOST_BANDS:
-        at, trained = int(odd.argmax()), model.features
-        raise ValueError(
-            f"the scene is in another unit than the training data: {scene.bands[at].title} runs "
-            f"from {sample[:, at].min():.4g} to {sample[:, at].max():.4g}, but ran from "
-            f"{trained.minimum[at]:.4g} to {trained.maximum[at]:.4g} in training. Declare its "
-            "scale and offset, give a fill value with --nodata, or insist with --any-units."
-        )
+    if len(sample) and (odd := _out_of_reach(model, sample)).mean() >= 0.8:
+        raise ValueError(f"another unit: {scene.bands[int(odd.argmax())].title} runs from")
 
 
 def _probe(reader: Reader, across: int) -> Floats:
-    """The true values in across × across small windows, without gaps and without blank fill."""
-
-    def spread(length: int) -> list[slice]:
-        side = min(_PROBE_SIDE, length)
-        starts = np.unique(np.linspace(0, length - side, 2 * across + 1)[1::2].astype(int))
-        return [slice(start, start + side) for start in starts.tolist()]
-
-    height, width, n_bands = reader.scene.shape
+    """The true values of the usable pixels in across × across small windows."""
     found = []
-    for window in (Window(rows, columns) for rows in spread(height) for columns in spread(width)):
-        values, hidden = reader.read(window)
-        X = values.reshape(-1, n_bands)
-        usable = ~reader.gaps(X).any(axis=1) & X.any(axis=1)
-        found.append(X[usable if hidden is None else usable & (hidden.ravel() == 0)])
+    for window in reader.probes(across):
+        values, lost = reader.read(window)
+        found.append(values.reshape(-1, values.shape[2]) if lost is None else values[lost == 0])
     return reader.scene.calibrated(np.concatenate(found)).astype(np.float64)
 
 
-def _out_of_reach(model: FittedModel, sample: Floats) -> Mask:
-    """The bands that are mostly far above all training values, or wholly far below them."""
+def _out_of_reach(model: FittedModel, sample: Floats) -> Any:
     low, high = np.array(model.features.minimum), np.array(model.features.maximum)
     sizes = np.abs(sample)
     above = (sizes > 10 * np.maximum(-low, high)).mean(axis=0) > 0.5

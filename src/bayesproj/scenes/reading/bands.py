@@ -1,52 +1,100 @@
-"""What a scene's bands are called, and how a user picks some."""
+"""A band, the source that holds it, and how a user picks some."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bayesproj.runtime.arrays import Mask
 from bayesproj.runtime.wording import counted
+from bayesproj.scenes.reading.grid import Grid, Window
 
 #: Band numbers from 1 and names, or text such as "1-5,7,B8A,400-900nm".
 BandChoice: TypeAlias = str | Sequence[int | str]
+#: Values in the shape (bands, rows, columns), however they lie in memory.
+Planes: TypeAlias = NDArray[Any]
+
+ON_BAD_BAND_LIST = "on the header's bad-band list"
 
 _NUMBERED = re.compile(r"(band|layer)[ _]?\d+( of \d+)?", re.IGNORECASE)
 _RANGE = re.compile(r"([\d.]+)(?:\s*[-:]\s*([\d.]+))?\s*(nm)?")
 _MOST_LISTED = 12
 
 
-@dataclass(frozen=True)
+class Source(Protocol):
+    """A file or an array that holds bands.
+
+    Attributes
+    ----------
+    path : what messages call it
+    is_file : whether that is a path, which then helps to name its bands
+    files : all that it is read from, such as a header or the sources of a VRT
+    block : the rows and columns that are decoded together
+    """
+
+    path: str
+    is_file: bool
+    files: tuple[Path, ...]
+    grid: Grid
+    block: tuple[int, int]
+    bands: list["Band"]
+    has_masks: bool
+    notes: tuple[str, ...]
+
+    def open(self) -> Any:
+        """A handle for one thread at a time, to be closed; None if the source needs none."""
+
+    def read(
+        self, handle: Any, indices: Sequence[int], window: Window, out: Planes | None = None
+    ) -> Planes:
+        """The stored values of some bands of one type, in `out` if that is given."""
+
+    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask | None:
+        """What masks hide, with one plane for each of these bands or one for all of them."""
+
+
+@dataclass(frozen=True, eq=False)
 class Band:
     """One band of a scene.
 
     Attributes
     ----------
-    source, index : which of the scene's files holds it, and where in that file; both from 0
+    source, index : what holds it, and where, from 0
     dtype : of the stored values, which become `scale * stored + offset`
-    name : empty until `name_bands` has seen the whole stack, unless the file gives one
+    name : as its source describes it, until the whole stack has been named
     wavelength : in nanometres
-    nodata : the stored value that marks a missing pixel
-    bad : whether an ENVI header's bad-band list marks it
+    nodata : the stored value that its source declares for a missing pixel
+    acquisition : the same text for bands that were taken together, as on one date in one tile
+    quality : which quality layer it is, such as "SCL"; empty for a measurement
+    aside : why it is left out unless it is asked for, if it is
+    other_tiles : the same band in the other tiles of a mosaic
     """
 
-    source: int
+    source: Source
     index: int
-    dtype: np.dtype[np.generic]
+    dtype: np.dtype[Any]
     name: str = ""
     wavelength: float | None = None
     scale: float = 1.0
     offset: float = 0.0
     nodata: float | None = None
-    bad: bool = False
+    acquisition: str = ""
+    quality: str = ""
+    aside: str = ""
+    other_tiles: tuple["Band", ...] = ()
 
     @property
     def title(self) -> str:
         """The band as a sentence refers to it."""
-        return self.name if is_numbered(self.name) else f"band {self.name}"
+        return self.name if self.name.lower().startswith("band ") else f"band {self.name}"
+
+    @property
+    def tiles(self) -> tuple["Band", ...]:
+        return (self, *self.other_tiles)
 
 
 def is_numbered(name: str) -> bool:
@@ -54,62 +102,8 @@ def is_numbered(name: str) -> bool:
     return bool(_NUMBERED.fullmatch(name))
 
 
-def stacking_order(paths: Sequence[str]) -> list[str]:
-    """The order given, unless that is a shell's alphabetical one, which puts B10 before B2."""
-
-    def letters(path: str) -> str:
-        return re.sub(r"[\W_]", "", path).lower()
-
-    def by_number(path: str) -> list[str | int]:
-        parts = re.split(r"(\d+)", path)
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
-    alphabetical = list(paths) in (sorted(paths), sorted(paths, key=letters))
-    return sorted(paths, key=by_number) if alphabetical else list(paths)
-
-
-def name_bands(bands: Sequence[Band], paths: Sequence[str]) -> tuple[Band, ...]:
-    """Give each band a name of its own: from its file's name, its header, or else its place."""
-    parts = _differing_parts(paths) if len(paths) > 1 else [""]
-    sizes = np.bincount([band.source for band in bands])
-
-    def by_wavelength(band: Band) -> str:
-        return f"{band.wavelength:g} nm" if band.wavelength else ""
-
-    def in_file(band: Band) -> str:
-        return by_wavelength(band) if is_numbered(band.name) or not band.name else band.name
-
-    def by_place(band: Band) -> str:
-        return f"band {band.index + 1}"
-
-    for naming in (in_file, by_wavelength, by_place):
-        own = ["" if parts[b.source] and sizes[b.source] == 1 else naming(b) or None for b in bands]
-        names = [f"{parts[b.source]} {name}".strip() for b, name in zip(bands, own, strict=True)]
-        if None not in own and len(set(names)) == len(names):
-            break
-    else:
-        names = [f"band {number + 1}" for number in range(len(bands))]
-    return tuple(replace(band, name=name) for band, name in zip(bands, names, strict=True))
-
-
-def _differing_parts(paths: Sequence[str]) -> list[str]:
-    """What is left of each file name without the words that all start or end with."""
-    names = [Path(path).stem for path in paths]
-    if len(set(names)) < len(names):
-        names = [Path(path).absolute().as_posix() for path in paths]
-    words = [re.split(r"([\W_]+)", name) for name in names]
-    spare = min(map(len, words)) - 1
-
-    def shared(lists: list[list[str]]) -> int:
-        return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
-
-    start = min(shared(words), spare)
-    end = min(shared([split[::-1] for split in words]), spare - start)
-    return ["".join(split[start : len(split) - end]).strip("_-. /") for split in words]
-
-
 def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
-    """The bands that a choice names, in its order. A range passes over bad bands."""
+    """The bands that a choice names, in its order. A range passes over those set aside."""
     names = {band.name: band for band in bands}
     if isinstance(choice, str):
         choice = [choice] if choice in names else [item for item in choice.split(",") if item]
@@ -141,7 +135,7 @@ def _in_range(bands: Sequence[Band], text: str) -> list[Band]:
         found = list(bands[int(low) - 1 : int(high)])
     else:
         return []
-    return [band for band in found if not (last and band.bad)]
+    return [band for band in found if not (last and band.aside)]
 
 
 def list_bands(bands: Sequence[Band]) -> str:

@@ -8,20 +8,21 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.scenes.reading.bands import Band
+from bayesproj.runtime.arrays import Mask
+from bayesproj.scenes.reading.bands import Band, Planes, Source
 from bayesproj.scenes.reading.grid import Grid, Window
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
 class Cube:
-    """Serves an array as `RasterFile` serves a file. A masked array's mask marks nodata."""
+    """A `Source`. A masked array's mask marks nodata."""
 
     notes: tuple[str, ...] = ()
 
-    def __init__(self, array: Any, number: int = 0, path: str | None = None) -> None:
-        self.path = path or "the array"
-        self.files = () if path is None else (Path(path),)
+    def __init__(self, array: Any, path: str | None = None) -> None:
+        self.path, self.is_file = path or "the array", path is not None
+        self.files: tuple[Path, ...] = () if path is None else (Path(path),)
         values = np.asarray(array)
         if values.ndim not in (2, 3) or not values.size or values.dtype.kind not in "biuf":
             raise ValueError(
@@ -31,47 +32,67 @@ class Cube:
         self._values = np.atleast_3d(values)
         self._offset = array.offset if path and isinstance(array, np.memmap) else None
         self._mask = np.atleast_3d(array.mask) if np.ma.is_masked(array) else None
+        self.has_masks = self._mask is not None
         height, width, count = self._values.shape
         self.grid = Grid(height, width)
         by_column = abs(values.strides[0]) < abs(values.strides[1])
         self.block = (height, 1) if by_column else (1, width)
-        self.bands = [Band(number, index, values.dtype) for index in range(count)]
+        self.bands = [Band(self, index, values.dtype) for index in range(count)]
 
     def open(self) -> None:
         """An array needs no handle."""
 
-    def read(self, handle: None, indices: Sequence[int], window: Window) -> NDArray[Any]:
-        """A view where the bands are consecutive, and otherwise a copy."""
+    def read(
+        self, handle: None, indices: Sequence[int], window: Window, out: Planes | None = None
+    ) -> Planes:
         values = self._values
         if self._offset is not None:  # a fresh mapping, so that pages once read are let go
             order: Literal["C", "F"] = "C" if values.flags.c_contiguous else "F"
             mapping = np.memmap(self.path, values.dtype, "r", self._offset, values.shape, order)
             values = np.asarray(mapping)
-        if list(indices) == list(range(indices[0], indices[-1] + 1)):
-            return values[*window, indices[0] : indices[-1] + 1]
-        return values[*window, indices]
+        planes = _planes(values, indices, window)
+        if out is not None:
+            out[...] = planes
+        return planes if out is None else out
 
-    def hidden(self, handle: None, window: Window) -> Any:
-        return None if self._mask is None else self._mask[window].any(axis=2)
+    def hidden(self, handle: None, indices: Sequence[int], window: Window) -> Mask | None:
+        return None if self._mask is None else _planes(self._mask, indices, window)
+
+
+def _planes(cube: NDArray[Any], indices: Sequence[int], window: Window) -> Planes:
+    """A view where the bands are consecutive, and otherwise a copy."""
+    first, last = indices[0], indices[-1]
+    consecutive = list(indices) == list(range(first, last + 1))
+    return cube[*window, slice(first, last + 1) if consecutive else indices].transpose(2, 0, 1)
+
+
+def refuse_bands_first(source: Source) -> None:
+    """For a scene that would fit its labels or its model if its first axis were the bands."""
+    if isinstance(source, Cube):
+        shape = source.grid.height, source.grid.width, len(source.bands)
+        raise ValueError(
+            f"{source.path} has the shape {shape}, with its bands first, as rasterio reads them. "
+            "A scene is (rows, columns, bands): give np.moveaxis(array, 0, -1)."
+        )
 
 
 def is_cube_file(path: str) -> bool:
     return Path(_split_variable(path)[0]).suffix.lower() in (".npy", ".mat")
 
 
-def load_cube(path: str, number: int = 0, dimensions: int = 3) -> Cube:
+def load_cube(path: str, dimensions: int = 3) -> Cube:
     """Map a .npy file, or load the variable of a .mat file that has this many dimensions.
 
     "scene.mat:name" picks one of several variables.
     """
     path, variable = _split_variable(path)
     if path.lower().endswith(".mat"):
-        return Cube(_load_matlab(path, variable, dimensions), number, path)
+        return Cube(_load_matlab(path, variable, dimensions), path)
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise OSError(f"{path} is truncated, or is not a NumPy array of numbers.") from error
-    return Cube(array, number, path)
+    return Cube(array, path)
 
 
 def _split_variable(path: str) -> tuple[str, str | None]:

@@ -31,14 +31,20 @@ def header_of(dataset: Any) -> dict[str, str]:
     return {key.lower(): value for key, value in dataset.tags(ns="ENVI").items()}
 
 
+def listed(dataset: Any, header: dict[str, str], key: str) -> list[str]:
+    """An entry with an item for each band, or no items if it has another number of them."""
+    items = [item.strip() for item in header.get(key, "").strip("{} ,").split(",")]
+    return items if key in header and len(items) == dataset.count else []
+
+
 def bad_bands(dataset: Any, header: dict[str, str]) -> list[bool]:
     if "bbl" not in header:
         return [False] * int(dataset.count)
     try:
-        flags = [float(flag) == 0 for flag in header["bbl"].strip("{} ,").split(",")]
+        flags = [float(flag) == 0 for flag in listed(dataset, header, "bbl")]
     except ValueError:
         flags = []
-    if len(flags) != dataset.count:
+    if not flags:
         raise ValueError(
             f"the bad-band list (bbl) of {dataset.name} must have a 0 or a 1 for each of its "
             f"{dataset.count} bands. Mend the header."
@@ -67,9 +73,13 @@ def check_length(dataset: Any, header: dict[str, str]) -> None:
         )
 
 
-def reflectance_scale(header: dict[str, str]) -> float:
-    """What turns stored values into reflectance; 1 if the header doesn't say."""
+def reflectance_scale(dataset: Any, header: dict[str, str]) -> float:
+    """What turns values into reflectance after their gains and offsets; 1 if nothing is said.
+
+    Some writers state the one factor twice, the second time as every band's gain.
+    """
     try:
-        return 1 / float(header.get("reflectance_scale_factor", 1))
+        scale = 1 / float(header.get("reflectance_scale_factor", 1))
     except (ValueError, ZeroDivisionError):
         return 1.0
+    return 1.0 if np.allclose(dataset.scales, scale, atol=0) else scale

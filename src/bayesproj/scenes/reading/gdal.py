@@ -1,9 +1,11 @@
 """GDAL's settings and failures, as the rest of the layer wants them."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import rasterio
@@ -19,7 +21,7 @@ _SETTINGS = {
     "GTIFF_DIRECT_IO": False,  # it reads past the end of a truncated file without complaint
 }
 
-_opening = threading.Lock()
+_filtering = threading.Lock()
 
 
 class _Cache:
@@ -31,11 +33,11 @@ class _Cache:
 
 
 @contextmanager
-def bounded_cache() -> Iterator[None]:
+def bounded_cache(size: int = CACHE_BYTES) -> Iterator[None]:
     with _Cache.lock:
         if _Cache.holders == 0:
             _Cache.size_before = get_gdal_config("GDAL_CACHEMAX")
-            set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
+            set_gdal_config("GDAL_CACHEMAX", size)
         _Cache.holders += 1
     try:
         yield
@@ -59,8 +61,23 @@ def failures(complaint: str, remedy: str) -> Iterator[None]:
         raise OSError(f"{complaint}: {str(cause).strip().rstrip('.')}. {remedy}") from error
 
 
-def open_dataset(path: Any, mode: str = "r", **profile: Any) -> Any:
-    """`rasterio.open`, without its warning about images that have no coordinates."""
-    with _opening, warnings.catch_warnings():  # the filters are shared by all threads
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without rasterio's warning about images, its own included, that have no coordinates."""
+    with _filtering, warnings.catch_warnings():  # the filters are shared by all threads
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        yield
+
+
+def open_dataset(path: Any, mode: str = "r", **profile: Any) -> Any:
+    with quietly():
         return rasterio.open(path, mode, **profile)
+
+
+def on_disk(name: str) -> Path:
+    """The file behind one of GDAL's names: the archive, for /vsizip/scenes.zip/B02.tif."""
+    inside = re.sub(r"^(/vsi(zip|tar|gzip|7z|rar)/)+", "", name)
+    if inside == name:
+        return Path(name)
+    path = Path(inside.replace("{", "").replace("}", ""))
+    return next((each for each in (path, *path.parents) if each.is_file()), path)

@@ -1,17 +1,19 @@
 """Where a scene's pixels lie, and the windows in which they are read."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from rasterio.transform import IDENTITY
+from numpy.typing import NDArray
+from rasterio.transform import IDENTITY, Affine
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import slices
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x, least y, most x, most y
 
-_SAME_PLACE = 0.01  # of a pixel; formats round their coordinates differently
+SAME_PLACE = 0.01  # of a pixel; formats round their coordinates differently
 
 
 class Window(NamedTuple):
@@ -44,6 +46,9 @@ class Window(NamedTuple):
             slice(max(self.columns.start - margin, 0), min(self.columns.stop + margin, grid.width)),
         )
 
+    def meets(self, other: "Window") -> bool:
+        return all(a.start < b.stop and b.start < a.stop for a, b in zip(self, other, strict=True))
+
     def within(self, outer: "Window") -> "Window":
         """This window as an index into an array that holds `outer`."""
         top, left = outer.rows.start, outer.columns.start
@@ -58,7 +63,8 @@ class Grid:
     """A size in pixels, the affine map from (column, row) to (x, y), and the CRS of x and y.
 
     `control` holds the ground control points or RPCs of a scene that is not rectified, as the
-    keywords that pass them on to an output.
+    keywords that pass them on to an output. It is empty if such a scene has arrays of longitude
+    and latitude instead, and None for any other.
     """
 
     height: int
@@ -77,10 +83,30 @@ class Grid:
         return bool(self.transform != IDENTITY)
 
     @property
+    def corners(self) -> Floats:
+        return self.to_ground(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * self.whole.shape[::-1])
+
+    @property
     def bounds(self) -> Bounds:
-        corners = self._corners()
-        (west, south), (east, north) = corners.min(axis=0), corners.max(axis=0)
-        return west, south, east, north
+        (west, south), (east, north) = self.corners.min(axis=0), self.corners.max(axis=0)
+        return float(west), float(south), float(east), float(north)
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        """The width and height of a pixel, in the units of the CRS."""
+        a, b, _, d, e, _ = self.transform[:6]
+        return math.hypot(a, d), math.hypot(b, e)
+
+    def part(self, window: Window) -> "Grid":
+        """The grid of a window, which may reach beyond this one."""
+        ((x, y),) = self.to_ground(np.array([[window.columns.start, window.rows.start]])).tolist()
+        a, b, _, d, e, _ = self.transform[:6]
+        return Grid(*window.shape, Affine(a, b, x, d, e, y), self.crs)
+
+    def to_ground(self, pixels: NDArray[Any]) -> Floats:
+        """(column, row) in each row to (x, y)."""
+        a, b, x, d, e, y = self.transform[:6]
+        return np.asarray(pixels @ np.array([[a, d], [b, e]], np.float64) + (x, y))
 
     def to_pixels(self, points: Floats) -> Floats:
         """(x, y) in each row to (column, row), in which a pixel's centre is at a half."""
@@ -90,32 +116,12 @@ class Grid:
             return np.stack([across / a, down / e], axis=1)
         return np.asarray(np.linalg.solve([[a, b], [d, e]], np.stack([across, down])).T)
 
-    def difference(self, other: "Grid") -> str | None:
-        """How the other grid differs from this one, in words, or None if it doesn't."""
-        if (other.height, other.width) != (self.height, self.width):
-            return f"{other.height} × {other.width} pixels against {self.height} × {self.width}"
-        if self.crs and other.crs and not same_crs(self.crs, other.crs):
-            return f"the CRS {show_crs(other.crs)} against {show_crs(self.crs)}"
-        moved = self.to_pixels(other._corners()) - self.to_pixels(self._corners())
-        if np.abs(moved).max() > _SAME_PLACE:
-            return f"{show_bounds(other.bounds)} against {show_bounds(self.bounds)}"
-        return None
-
-    def _corners(self) -> Floats:
-        corners = np.array([[0, 0, 1], [1, 0, 1], [0, 1, 1], [1, 1, 1]], np.float64)
-        corners *= self.width, self.height, 1
-        return corners @ np.reshape(self.transform[:6], (2, 3)).T
-
-
-def same_crs(first: Any, second: Any) -> bool:
-    """Equal, or two spellings of one EPSG code, as in an ENVI header and a GeoTIFF."""
-    return bool(first == second or (first.to_epsg() or -1) == second.to_epsg())
-
 
 def show_crs(crs: Any) -> str:
+    """By default, a CRS on another datum would pass for the code that it resembles."""
     if not crs:
         return "no CRS"
-    return f"EPSG:{code}" if (code := crs.to_epsg()) else str(crs.to_proj4())
+    return f"EPSG:{code}" if (code := crs.to_epsg(90)) else str(crs.to_proj4() or crs.to_wkt())
 
 
 def show_bounds(bounds: Bounds) -> str:

@@ -1,101 +1,153 @@
-"""A raster file that GDAL reads."""
+"""A raster that GDAL reads."""
 
 import re
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading import envi
-from bayesproj.scenes.reading.bands import Band
-from bayesproj.scenes.reading.gdal import failures, open_dataset
+from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, Planes
+from bayesproj.scenes.reading.gdal import failures, on_disk, open_dataset
 from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.wavelengths import described
 
-_NANOMETRES = {"nanometers": 1, "nanometres": 1, "nm": 1, "micrometers": 1e3, "micrometres": 1e3}
-_NANOMETRES |= {"microns": 1e3, "um": 1e3, "µm": 1e3, "millimeters": 1e6, "mm": 1e6}
-#: How GDAL and ENVI describe a band: "424 Nanometers", or "red (0.66 Micrometers)".
-_DESCRIBED = re.compile(rf"(?:(.*?) \()?(\d+\.?\d*) ({'|'.join(_NANOMETRES)})\)?", re.IGNORECASE)
-_ALPHA_ROWS = 5
+_ALPHA_ROWS = 8, 512  # the fewest rows that decide, and the most that are searched for data
+#: The masks that GDAL derives from nodata values and alpha bands, which are judged here instead.
+_DERIVED = ([MaskFlags.all_valid], [MaskFlags.nodata], [MaskFlags.per_dataset, MaskFlags.alpha])
 
 
-class RasterFile:
-    """The description of a file. It holds no handle: each reader `open`s its own.
+class Raster:
+    """A `Source`, from a path or an open rasterio dataset.
 
-    Attributes
-    ----------
-    block : the rows and columns that are decoded together
-    files : the file and its companions, such as a header or the sources of a VRT
+    Each thread opens a path for itself. An open dataset may have no file that could be opened
+    again, so threads take turns with it.
     """
 
-    def __init__(self, path: str, number: int = 0) -> None:
-        self.path = envi.data_file(path)
+    is_file = True
+
+    def __init__(self, given: Any) -> None:
+        self._dataset = None if isinstance(given, str) else given
+        self._turn: AbstractContextManager[Any] = nullcontext()
+        if self._dataset is not None:
+            if given.closed:
+                raise ValueError(f"the dataset {given.name} is closed. Give its path instead.")
+            self._turn = threading.Lock()
+        self.path: str = envi.data_file(given) if self._dataset is None else given.name
         self.notes: tuple[str, ...] = ()
-        with self.reading(), open_dataset(self.path) as dataset:
+        with self._reading(), self._describing() as dataset:
             _check_bands(dataset)
             header = envi.header_of(dataset)
             envi.check_length(dataset, header)
             self.grid = _grid_of(dataset)
             self.block = _block_of(dataset)
-            self.files = tuple(map(Path, dataset.files))
+            self.files = tuple(map(on_disk, _files_behind(dataset, {})))
             self._alpha = self._find_alpha(dataset)
-            self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-            bands = _bands_of(dataset, number, header)
-            self.bands = [band for band in bands if band.index != self._alpha]
+            self._masks = [flags not in _DERIVED for flags in dataset.mask_flag_enums]
+            self._one_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+            self.has_masks = self._alpha is not None or any(self._masks)
+            self.bands = [b for b in self._bands_of(dataset, header) if b.index != self._alpha]
 
     def open(self) -> Any:
-        with self.reading():
-            return open_dataset(self.path)
+        with self._reading():
+            return open_dataset(self.path) if self._dataset is None else None
 
-    def read(self, handle: Any, indices: Sequence[int], window: Window) -> NDArray[Any]:
-        """Bands of one type, as (rows, columns, bands) over memory that is band after band."""
-        with self.reading():
-            planes: NDArray[Any] = handle.read(
-                [index + 1 for index in indices], window=window.ranges
-            )
-        return np.moveaxis(planes, 0, 2)
+    def read(
+        self, handle: Any, indices: Sequence[int], window: Window, out: Planes | None = None
+    ) -> Planes:
+        numbers = [index + 1 for index in indices]
+        with self._turn, self._reading():
+            planes: Planes = (handle or self._dataset).read(numbers, out, window.ranges)
+        return planes
 
-    def hidden(self, handle: Any, window: Window) -> Mask | None:
-        """The pixels that a mask or an alpha band hides, if the file has either."""
-        if self._alpha is None and not self._has_mask:
-            return None
-        with self.reading():
-            if self._alpha is None:
-                return np.asarray(handle.read_masks(1, window=window.ranges) == 0)
-            return np.asarray(handle.read(self._alpha + 1, window=window.ranges) == 0)
+    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask | None:
+        hidden = None if self._alpha is None else self.read(handle, [self._alpha], window) == 0
+        if any(self._masks[index] for index in indices):
+            indices = indices[:1] if self._one_mask else indices
+            with self._turn, self._reading():
+                valid = (handle or self._dataset).read_masks(
+                    [index + 1 for index in indices], window=window.ranges
+                )
+            valid[[not self._masks[index] for index in indices]] = 255
+            hidden = valid == 0 if hidden is None else hidden | (valid == 0)
+        return hidden
 
-    def reading(self) -> AbstractContextManager[None]:
-        return _reading(self.path)
+    @contextmanager
+    def _describing(self) -> Iterator[Any]:
+        """GDAL copies an ENVI header into the .aux.xml, and prefers that copy ever after."""
+        if self._dataset is not None:
+            yield self._dataset
+            return
+        with open_dataset(self.path) as dataset:
+            if dataset.driver != "ENVI":
+                yield dataset
+                return
+        with rasterio.Env(GDAL_PAM_ENABLED=False), open_dataset(self.path) as dataset:
+            yield dataset
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with failures(f"can't read {self.path}", "Is it a raster file, and undamaged?"):
+                yield
+        except OSError as error:
+            if re.search("No such file|does not exist", str(error)) and not (
+                on_disk(self.path).exists()
+            ):
+                raise FileNotFoundError(f"{self.path} does not exist.") from None
+            raise
 
     def _find_alpha(self, dataset: Any) -> int | None:
         """Writers call any fourth 8-bit band alpha, near infrared too, so its values decide."""
-        if dataset.count < 2 or dataset.colorinterp[-1] != ColorInterp.alpha:
+        if dataset.count < 2 or ColorInterp.alpha not in dataset.colorinterp:
             return None
-        rows = np.linspace(0, dataset.height, _ALPHA_ROWS + 2)[1:-1].astype(int).tolist()
-        windows = [((row, row + 1), (0, dataset.width)) for row in rows]
-        values = np.concatenate([dataset.read(dataset.count, window=each) for each in windows])
-        if np.isin(values, (0, 255, 65535)).mean() > 0.75:
-            return int(dataset.count) - 1
+        index: int = dataset.colorinterp.index(ColorInterp.alpha)
+        values = _beside_data(dataset, index + 1)
+        if not values.size or np.isin(values, (0, values.max())).mean() > 0.75:
+            return index
         self.notes = (
-            f"Band {dataset.count} of {self.path} is marked as alpha, but holds measurements and "
-            "is used as such.",
+            f"Band {index + 1} of {self.path} is marked as alpha, but holds measurements and is "
+            "used as such.",
         )
         return None
 
+    def _bands_of(self, dataset: Any, header: dict[str, str]) -> Iterator[Band]:
+        reflectance = envi.reflectance_scale(dataset, header)
+        columns = zip(
+            dataset.dtypes,
+            described(dataset, header),
+            dataset.scales,
+            dataset.offsets,
+            dataset.nodatavals,
+            envi.bad_bands(dataset, header),
+            strict=True,
+        )
+        for index, (dtype, (name, wavelength), scale, offset, nodata, bad) in enumerate(columns):
+            calibration = (scale or 1) * reflectance, offset * reflectance
+            aside = ON_BAD_BAND_LIST if bad else ""
+            yield Band(
+                self, index, np.dtype(dtype), name, wavelength, *calibration, nodata, aside=aside
+            )
 
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        with failures(f"can't read {path}", "Is it a raster file, and undamaged?"):
-            yield
-    except OSError as error:
-        if "No such file" in str(error) and not Path(path).exists():
-            raise FileNotFoundError(f"{path} does not exist.") from None
-        raise
+
+def _beside_data(dataset: Any, number: int) -> Planes:
+    """A sample of one band, at pixels that are not fill: there the bands are not all equal."""
+    fewest, most = _ALPHA_ROWS
+    golden_steps = np.arange(1, most + 1) * (5**0.5 - 1) / 2 % 1  # evenly spread at any length
+    found = [np.empty(0)]
+    for row in dict.fromkeys((golden_steps * dataset.height).astype(int).tolist()):
+        window = (row, row + 1), (0, dataset.width)
+        planes = np.concatenate([dataset.read(at, window=window) for at in dataset.indexes])
+        if (varied := (planes != planes[0]).any(axis=0)).any():
+            found.append(planes[number - 1, varied])
+        if len(found) > fewest:
+            break
+    return np.concatenate(found)
 
 
 def _check_bands(dataset: Any) -> None:
@@ -111,57 +163,37 @@ def _grid_of(dataset: Any) -> Grid:
     control = {"gcps": points, "crs": their_crs} if points else {}
     if dataset.rpcs:
         control["rpcs"] = dataset.rpcs
-    return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None, control)
+    unrectified = control or dataset.tags(ns="GEOLOCATION")
+    place = dataset.transform, dataset.crs or None, control if unrectified else None
+    return Grid(dataset.height, dataset.width, *place)
+
+
+def _files_behind(dataset: Any, found: dict[str, None]) -> dict[str, None]:
+    """GDAL lists the sources of a VRT, but not those of a VRT among them."""
+    for name in dataset.files:
+        if name not in found:
+            found[name] = None
+            if dataset.driver in ("VRT", "GTI") and name != dataset.name:
+                with _source_of_vrt(name) as source:
+                    if source is not None:
+                        _files_behind(source, found)
+    return found
 
 
 def _block_of(dataset: Any) -> tuple[int, int]:
     """A VRT's own blocks are nominal: the work of decoding is in those of its sources."""
     if dataset.driver == "VRT" and len(dataset.files) > 1:
-        try:
-            with open_dataset(dataset.files[-1]) as source:
+        with _source_of_vrt(dataset.files[-1]) as source:
+            if source is not None:
                 height, width = source.block_shapes[0]
                 return height, dataset.width if width == source.width else width
-        except OSError:  # raw binary, which the VRT itself describes
-            pass
     height, width = dataset.block_shapes[0]
     return height, width
 
 
-def _bands_of(dataset: Any, source: int, header: dict[str, str]) -> Iterator[Band]:
-    bad, reflectance = envi.bad_bands(dataset, header), envi.reflectance_scale(header)
-    described = zip(
-        dataset.dtypes,
-        dataset.descriptions,
-        dataset.scales,
-        dataset.offsets,
-        dataset.nodatavals,
-        strict=True,
-    )
-    for index, (dtype, description, scale, offset, nodata) in enumerate(described):
-        name, wavelength = (description or "").strip(), _wavelength(dataset, index + 1)
-        if found := _DESCRIBED.fullmatch(name):
-            name = found[1] or ""
-            wavelength = wavelength or _in_nanometres(found[2], found[3])
-        scale = reflectance if scale in (0, 1) else scale
-        yield Band(
-            source, index, np.dtype(dtype), name, wavelength, scale, offset, nodata, bad[index]
-        )
-
-
-def _wavelength(dataset: Any, number: int) -> float | None:
-    tags = {key.lower(): value for key, value in dataset.tags(number).items()}
-    if "wavelength" in tags:
-        unit = tags.get("wavelength_units") or tags.get("wavelength_unit", "unknown")
-        return _in_nanometres(tags["wavelength"], unit)
-    return _in_nanometres(dataset.tags(number, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM", ""), "um")
-
-
-def _in_nanometres(text: str, unit: str) -> float | None:
+def _source_of_vrt(name: str) -> Any:
+    """It opens as None if it is raw binary, which the VRT itself describes, or is not local."""
     try:
-        value = float(text)
-    except ValueError:
-        return None
-    if unit.lower() == "unknown":  # no sensor sees below 100 nm, and no optical one above 100 µm
-        unit = "um" if value < 100 else "nm"
-    factor = _NANOMETRES.get(unit.lower())
-    return round(value * factor, 6) if factor and value > 0 else None
+        return open_dataset(name) if on_disk(name).is_file() else nullcontext()
+    except OSError:
+        return nullcontext()

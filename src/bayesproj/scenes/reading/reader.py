@@ -1,51 +1,62 @@
-"""Reading a scene's windows from any thread, and telling which pixels are missing."""
+"""Reading a scene's windows from any thread, and telling why any pixel is lost."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.runtime.arrays import Mask
+from bayesproj.scenes.reading import missing
+from bayesproj.scenes.reading.acquisitions import Acquisition, Reading, Visit, read_mosaic
 from bayesproj.scenes.reading.bands import Band
-from bayesproj.scenes.reading.gdal import bounded_cache
+from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache
 from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.handles import Handles
+from bayesproj.scenes.reading.masks import worst
+from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses
 from bayesproj.scenes.reading.scene import Scene
-from bayesproj.statistics.dataset import Skipped
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
 _LARGEST_PIECE_BYTES = 64 * 2**20
+_LARGEST_CACHE_BYTES = 192 * 2**20
+_BANDS_FOR_FILL = 3  # two bands, such as slope and aspect, can truly be 0 together
+_PROBE_SIDE = 32
 
 
 class Pixels(NamedTuple):
-    """Stored values (rows, columns, bands), and why each pixel is lost: 0 if it is not."""
+    """Stored values (rows, columns, bands), and why each pixel is lost: 0 if it is not.
+
+    If the scene allows gaps, a missing band is NaN and a pixel is lost only if all are.
+    """
 
     values: NDArray[Any]
-    lost: NDArray[np.uint8] | None
+    lost: Losses | None
 
 
 class Reader:
-    """Lends each read its own handles: one that threads share silently returns wrong tiles."""
+    """Made by `reading`. What it gives for a pixel does not depend on the window."""
 
-    n_causes = 2
+    n_causes = missing.N_CAUSES
+    account = staticmethod(missing.account)
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self._idle: list[dict[int, Any]] = []
-        self._runs = [
-            (source, [band.index for band in run])
-            for (source, _), run in groupby(scene.bands, lambda band: (band.source, band.dtype))
-        ]
-        self.sources = sorted({source for source, _ in self._runs})
-        self.dtype = np.result_type(*{band.dtype for band in scene.bands})
+        self.scene, self._block = scene, scene.block
+        self.sources = list(dict.fromkeys(band.source for band in scene.bands))
+        self.dtype = _common_type(scene)
         self.pixel_bytes = len(scene.bands) * self.dtype.itemsize
-        self._block = scene.block
-        markers = [_marker(band) for band in scene.bands]
-        self._marked = np.array([marker is not None for marker in markers])
-        self._markers = np.array([marker or 0 for marker in markers], self.dtype)
+        # Blocks that straddle windows are kept from one row of windows to the next.
+        straddling = not scene.blocks_nest
+        row_bytes = self._block[0] * scene.grid.width * self.pixel_bytes
+        self.cache_bytes = min(CACHE_BYTES + straddling * row_bytes, _LARGEST_CACHE_BYTES)
+        self.handles = Handles(one_each=straddling and len(self.sources) > 1)
+        self._masks = [layer for layer in scene.masks if layer.acquisitions is None]
+        self._mosaics = self._acquisitions()
+        read = {band: at for at, band in enumerate(b for m in self._mosaics for b in m[0].bands)}
+        self._order = [read[band] for band in scene.bands]
+        self._reordered = self._order != sorted(self._order)
 
     def pieces(self, window: Window) -> list[Window]:
         """Split a window into parts small enough to read, along the edges of blocks if it can."""
@@ -57,82 +68,101 @@ class Reader:
         return window.split(max(min(rows, _LARGEST_PIECE_BYTES // row_bytes), 1), width)
 
     def read(self, window: Window) -> Pixels:
-        sources = self.scene.sources
-        with self._borrowed() as handles:
-            parts = [sources[at].read(handles[at], run, window) for at, run in self._runs]
-            masked = self.sources if self.scene.masked else ()
-            masks = [sources[at].hidden(handles[at], window) for at in masked]
-        values = parts[0]
-        if len(parts) > 1:
-            planes = np.concatenate([np.moveaxis(part, 2, 0) for part in parts], dtype=self.dtype)
-            values = np.moveaxis(planes, 0, 2)
-        hidden = [mask for mask in masks if mask is not None]
-        if self._may_have_gaps(values):
-            hidden.append(np.asarray(self.gaps(values).any(axis=2)))
-        lost = np.logical_or.reduce(hidden).view(np.uint8) if hidden else None
-        return Pixels(values, lost if lost is not None and lost.any() else None)
+        visit, masked = Visit(self.scene, self.handles, window), None
+        for outlines in self.scene.outlines:
+            masked = worst(masked, outlines.losses(window))
+        if masked is not None and (masked == Cause.REGION).all():
+            nothing = np.zeros(len(self.scene.bands), self.dtype)
+            return Pixels(np.broadcast_to(nothing, (*window.shape, len(nothing))), masked)
+        for layer in self._masks:
+            masked = worst(masked, visit.masked(layer))
+        planes, lost, blank = self._stack(visit)
+        if lost is not None:
+            partly = lost != 0 if blank is None else (lost != 0) & ~blank
+            if masked is not None:
+                partly &= masked == 0
+                lost = np.maximum(lost, masked)
+            lost = lost * ~partly if self.scene.gaps else lost + partly * np.uint8(PARTLY)
+        lost = masked if lost is None else lost
+        return Pixels(planes.transpose(1, 2, 0), lost if lost is not None and lost.any() else None)
 
-    def account(self, counts: NDArray[Any]) -> tuple[tuple[Skipped, ...], tuple[str, ...]]:
-        """The losses and notes of a run, from how many pixels had each value of `lost`."""
-        return (Skipped(int(counts[1]), "pixel", "nodata"),) if counts[1] else (), ()
+    def probes(self, across: int) -> list[Window]:
+        """Small windows spread over the scene, or over its region: across × across of them."""
 
-    def gaps(self, X: NDArray[Any]) -> Mask:
-        """Which of the values X (pixels, bands) are nodata, NaN or infinite."""
-        gaps: Mask = self._marked & np.equal(X, self._markers)
-        return gaps | ~np.isfinite(X) if X.dtype.kind == "f" else gaps
+        def spread(span: slice) -> list[slice]:
+            if span.stop - span.start <= across * _PROBE_SIDE:
+                return [span]
+            starts = np.linspace(span.start, span.stop - _PROBE_SIDE, 2 * across + 1)[1::2]
+            return [slice(start, start + _PROBE_SIDE) for start in starts.astype(int).tolist()]
 
-    def missing(self, X: NDArray[Any], lost: NDArray[Any] | None) -> Mask | None:
+        rows, columns = map(spread, self.scene.extent)
+        return [piece for r in rows for c in columns for piece in self.pieces(Window(r, c))]
+
+    def missing(self, X: NDArray[Any], lost: NDArray[Any] | None) -> Any:
         return lost != 0 if lost is not None and lost.any() else None
 
-    def close(self) -> None:
-        for handle in (handle for handles in self._idle for handle in handles.values()):
-            if handle is not None:
-                handle.close()
+    def _stack(self, visit: Visit) -> Reading:
+        scene, ((first, *others), *rest) = self.scene, self._mosaics
+        if not (others or rest or scene.gaps) and first.is_one_read:
+            return first.read(visit, None)
+        planes = np.empty((len(scene.bands), *visit.window.shape), self.dtype)
+        start, lost, blanks = 0, None, []
+        for tiles in self._mosaics:
+            stop = start + len(tiles[0].bands)
+            _, own, blank = read_mosaic(tiles, visit, planes[start:stop], scene.gaps)
+            start, lost = stop, worst(lost, own)
+            blanks.append(blank)
+        known = [blank for blank in blanks if blank is not None]
+        blank = np.logical_and.reduce(known) if len(known) == len(blanks) else None
+        return Reading(planes[self._order] if self._reordered else planes, lost, blank)
 
-    def _may_have_gaps(self, X: NDArray[Any]) -> bool:
-        """Nodata nearly always lies beyond the data, and the range is far quicker to find."""
-        markers = self._markers[self._marked]
-        if not X.size or not (markers.size or X.dtype.kind == "f"):
-            return False
-        if not markers.size:  # one pass, which any NaN or infinity spoils
-            with np.errstate(over="ignore", invalid="ignore"):
-                return not np.isfinite((values := X.ravel("K")) @ values)
-        low = X.min()
-        if X.dtype.kind != "f" and low > markers.max():
-            return False
-        high = X.max()
-        finite = np.isfinite(low) and np.isfinite(high)
-        return not finite or bool(((low <= markers) & (markers <= high)).any())
+    def _acquisitions(self) -> list[list[Acquisition]]:
+        """The bands in use, by acquisition, and each acquisition by tile."""
+        scene, key = self.scene, _acquisition_key(self.scene)
+        used: defaultdict[Hashable, list[Band]] = defaultdict(list)
+        spare: defaultdict[Hashable, list[Band]] = defaultdict(list)
+        for band in scene.bands:
+            used[key(band)].append(band)
+        for band in scene.measurements:
+            spare[key(band)].append(band)
+        largest = max(map(len, [*spare.values(), *used.values()]))
+        mosaics = []
+        for name, bands in used.items():
+            wanted = max(_BANDS_FOR_FILL - len(bands), 0)
+            witnesses = [band for band in spare[name] if wanted and band not in bands][:wanted]
+            shared = len(bands) + len(witnesses) >= max(min(_BANDS_FOR_FILL, largest), 2)
+            tiles = zip(*(band.tiles for band in bands + witnesses), strict=True)
+            count = len(bands)
+            mosaics.append(
+                [
+                    Acquisition(scene, self.handles, own[:count], self.dtype, own[count:], shared)
+                    for own in tiles
+                ]
+            )
+        return mosaics
 
-    @contextmanager
-    def _borrowed(self) -> Iterator[dict[int, Any]]:
-        try:
-            handles = self._idle.pop()
-        except IndexError:
-            handles = {}
-        try:
-            for at in self.sources:
-                if at not in handles:
-                    handles[at] = self.scene.sources[at].open()
-            yield handles
-        finally:
-            self._idle.append(handles)
+
+def _acquisition_key(scene: Scene) -> Callable[[Band], Hashable]:
+    """Acquisitions of one band each, as in a series of one index, are taken together."""
+    sizes = Counter(band.acquisition for band in scene.stack)
+    masked = {name for layer in scene.masks for name in layer.acquisitions or ()}
+
+    def key(band: Band) -> Hashable:
+        alone = sizes[band.acquisition] == 1 and band.acquisition not in masked
+        return None if alone else band.acquisition, tuple(tile.dtype for tile in band.tiles)
+
+    return key
+
+
+def _common_type(scene: Scene) -> np.dtype[Any]:
+    tiles = [(band, tile) for band in scene.bands for tile in band.tiles]
+    rescaled = any((band.scale, band.offset) != (tile.scale, tile.offset) for band, tile in tiles)
+    floats = [np.float32] * (scene.gaps or rescaled)
+    return np.result_type(*{tile.dtype for _, tile in tiles}, *floats)
 
 
 @contextmanager
 def reading(scene: Scene) -> Iterator[Reader]:
     reader = Reader(scene)
-    with bounded_cache():
-        try:
-            yield reader
-        finally:
-            reader.close()
-
-
-def _marker(band: Band) -> Any:
-    """The nodata value as the band stores it, or None if it can't hold that value."""
-    if band.nodata is None or not np.isfinite(band.nodata):
-        return None
-    with np.errstate(over="ignore", invalid="ignore"):
-        stored = np.array(band.nodata).astype(band.dtype)[()]
-    return stored if band.dtype.kind == "f" or float(stored) == band.nodata else None
+    with bounded_cache(reader.cache_bytes), reader.handles:
+        yield reader

@@ -1,34 +1,28 @@
-"""A scene: bands on one grid, from one source or a stack of them."""
+"""A scene: named bands on one grid, with the rules that say which pixels count."""
 
-import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.limits import check_feature_count
-from bayesproj.scenes.reading import envi
-from bayesproj.scenes.reading.bands import (
-    Band,
-    BandChoice,
-    choose_bands,
-    is_numbered,
-    list_bands,
-    name_bands,
-    stacking_order,
-)
-from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
-from bayesproj.scenes.reading.grid import Grid
-from bayesproj.scenes.reading.rasters import RasterFile
+from bayesproj.scenes.reading.bands import Band, Source, is_numbered, list_bands
+from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.labelled_arrays import LabelledArray
+from bayesproj.scenes.reading.masks import MaskLayer
+from bayesproj.scenes.reading.resampling import Resampling
 
-Source: TypeAlias = RasterFile | Cube
-SceneLike: TypeAlias = "Scene | PathLike | Sequence[PathLike] | NDArray[Any]"
-Nodata: TypeAlias = float | Literal["declared"] | None
+if TYPE_CHECKING:  # it loads shapely
+    from bayesproj.scenes.reading.outlines import Outlines
+
+#: A `Scene`, or anything that `open_scene` takes.
+SceneLike: TypeAlias = Any
+NodataSetting: TypeAlias = float | Literal["declared"] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,25 +34,29 @@ class Scene:
     stack : every band of the sources, in order
     bands : those in use
     chosen : whether the user chose them, which then overrides how a model's bands are matched
-    masked : whether the sources' masks and alpha bands count
+    resampling : how each source that may be read lies on the grid
+    masks, outlines : the rasters and the polygons that leave pixels out
+    nodata, gaps : as given to `open_scene`
+    remarks : what to tell the user, beyond what `notes` can work out
     """
 
     sources: tuple[Source, ...]
     stack: tuple[Band, ...]
     bands: tuple[Band, ...]
+    grid: Grid
+    resampling: dict[Source, Resampling]
     chosen: bool = False
-    masked: bool = True
+    masks: tuple[MaskLayer, ...] = ()
+    outlines: tuple["Outlines", ...] = ()
+    nodata: NodataSetting = "declared"
     gaps: bool = False
-
-    @property
-    def grid(self) -> Grid:
-        return self.sources[0].grid
+    remarks: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.grid.height, self.grid.width, len(self.bands)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The bands' names. Some of a numbered stack are "band 2 of 7", and match only its like."""
         whole = self.bands == self.stack
@@ -71,23 +69,58 @@ class Scene:
         return known if len(known) == len(self.bands) else None
 
     @property
+    def measurements(self) -> tuple[Band, ...]:
+        """The bands that are in use unless others are chosen."""
+        masks = {(layer.band.source, layer.band.index) for layer in self.masks}
+        return tuple(b for b in self.stack if not b.aside and (b.source, b.index) not in masks)
+
+    @property
     def files(self) -> tuple[Path, ...]:
-        return tuple(file for source in self.sources for file in source.files)
+        holders: list[Any] = [*self.sources, *(m.band.source for m in self.masks), *self.outlines]
+        return tuple(dict.fromkeys(file for holder in holders for file in holder.files))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = tuple(note for source in self.sources for note in source.notes)
-        if bad := [band for band in self.stack if band.bad and band not in self.bands]:
-            notes += (f"The header's bad-band list leaves out {list_bands(bad)}.",)
-        return notes
+        notes = [note for source in self.sources for note in source.notes]
+        used = {*self.bands}
+        masks = {(layer.band.source, layer.band.index) for layer in self.masks}
+        left_out = defaultdict(list)
+        for band in self.stack:
+            if (band.source, band.index) in masks:
+                left_out["read as a mask"].append(band)
+            elif band.aside and band not in used:
+                left_out[band.aside].append(band)
+        notes += [f"Not a feature, as {why}: {_listed(bands)}." for why, bands in left_out.items()]
+        if tiled := [band for band in self.bands if band.other_tiles]:
+            notes.append(
+                f"{max(len(band.tiles) for band in tiled)} tiles are read as one mosaic. Where "
+                "they overlap, the first that has a usable pixel gives it."
+            )
+        moved = [b for b in self.bands if not (b.other_tiles or self.resampling[b.source].same)]
+        if moved:
+            notes.append(f"Read on the finest grid, at each pixel's centre: {_listed(moved)}.")
+        return (*notes, *(note for each in self.outlines for note in each.notes), *self.remarks)
 
     @property
+    def extent(self) -> Window:
+        """The window outside which no pixel counts."""
+        regions = [each.extent for each in self.outlines if each.is_region]
+        return regions[0] if regions else self.grid.whole
+
+    @cached_property
     def block(self) -> tuple[int, int]:
         """The smallest rectangle that holds a block of every source in use."""
-        heights, widths = zip(
-            *(self.sources[band.source].block for band in self.bands), strict=True
-        )
+        heights, widths = zip(*(block for _, block in self._blocks()), strict=True)
         return min(max(heights), self.grid.height), min(max(widths), self.grid.width)
+
+    @property
+    def blocks_nest(self) -> bool:
+        """Whether windows of `block` cut through no source's blocks."""
+        return all(
+            side >= whole or not (side % own or span.start % own)
+            for extent, block in self._blocks()
+            for side, whole, own, span in zip(self.block, self.shape, block, extent, strict=False)
+        )
 
     @property
     def calibration(self) -> tuple[Floats, Floats] | None:
@@ -100,72 +133,31 @@ class Scene:
         calibration = self.calibration
         return stored if calibration is None else stored * calibration[0] + calibration[1]
 
+    def nodata_of(self, band: Band) -> float | None:
+        return band.nodata if self.nodata == "declared" else self.nodata
+
     def with_coordinates(self, array: Any, names: Sequence[str] | None = None) -> Any:
+        """An array on the scene's grid, as a DataArray if the scene came from xarray."""
+        for source in self.sources:
+            if isinstance(source, LabelledArray) and self.resampling[source].same:
+                return source.like(array, names)
         return array
 
     def full_name(self, band: Band) -> str:
         return f"{band.name} of {len(self.stack)}" if is_numbered(band.name) else band.name
 
+    def _blocks(self) -> list[tuple[Window, tuple[int, int]]]:
+        """Where each source in use lies, and the size of its blocks in the scene's pixels."""
+        blocks = []
+        for source in {tile.source for band in self.bands for tile in band.tiles}:
+            resampling = self.resampling[source]
+            height, width = np.multiply(source.block, resampling.steps).round().clip(1).tolist()
+            blocks.append((resampling.extent, (int(height), int(width))))
+        return blocks
+
     def __repr__(self) -> str:
         return f"Scene({self.grid.height} × {self.grid.width} pixels, {list_bands(self.bands)})"
 
 
-def open_scene(
-    source: SceneLike, *, bands: BandChoice | None = None, nodata: Nodata = "declared"
-) -> Scene:
-    """Describe a scene. Pixels are read later, a window at a time.
-
-    Parameters
-    ----------
-    source : a path, a list of paths to stack, or an array of shape (rows, columns, bands)
-    bands : those to use, as in `[1, 2, "B8A"]` or "1-5,7,400-900nm"; by default all that are
-        not on an ENVI header's bad-band list
-    nodata : the stored value that marks a missing pixel, in place of what the files declare.
-        None ignores what they declare, masks included. NaN and infinity are always missing.
-    """
-    scene = source if isinstance(source, Scene) else _stacked(source)
-    if bands is not None:
-        scene = replace(scene, bands=choose_bands(scene.stack, bands), chosen=True)
-    if not scene.bands:
-        raise ValueError("every band is on the header's bad-band list. Name some with --bands.")
-    if nodata != "declared":
-        value = None if nodata is None else float(nodata)
-        scene = replace(
-            scene,
-            stack=tuple(replace(band, nodata=value) for band in scene.stack),
-            bands=tuple(replace(band, nodata=value) for band in scene.bands),
-            masked=nodata is not None,
-        )
-    return scene
-
-
-def open_source(path: str, number: int = 0, dimensions: int = 3) -> Source:
-    return load_cube(path, number, dimensions) if is_cube_file(path) else RasterFile(path, number)
-
-
-def _stacked(given: Any) -> Scene:
-    if isinstance(given, str | os.PathLike):
-        given = [given]
-    sources: list[Source]
-    if hasattr(given, "shape"):
-        if len(given.shape) != 3:
-            raise ValueError(
-                f"a scene has the shape (rows, columns, bands), but the array has {given.shape}."
-            )
-        sources = [Cube(given)]
-    else:
-        # A pattern such as scene.* names an ENVI file twice: by its data and by its header.
-        paths = list(dict.fromkeys(envi.data_file(os.fspath(path)) for path in given))
-        sources = [open_source(path, at) for at, path in enumerate(stacking_order(paths))]
-    if not sources:
-        raise ValueError("the list of a scene's files is empty. Does the pattern match any?")
-    for other in sources[1:]:
-        if difference := sources[0].grid.difference(other.grid):
-            raise ValueError(
-                f"{other.path} is not on the grid of {sources[0].path}: it has {difference}. "
-                "Leave it out, or resample the files to one grid first."
-            )
-    found = [band for each in sources for band in each.bands]
-    check_feature_count(len(found))
-    stack = name_bands(found, [each.path for each in sources])
-    return Scene(tuple(sources), stack, tuple(band for band in stack if not band.bad))
+def _listed(bands: Sequence[Band]) -> str:
+    return bands[0].title if len(bands) == 1 else list_bands(bands)

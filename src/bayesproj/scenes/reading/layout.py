@@ -1,0 +1,139 @@
+"""Which sources are stacked, which are tiles of one mosaic, and on what grid they are read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.scenes.reading.bands import Band, Source, is_numbered
+from bayesproj.scenes.reading.coordinates import footprint, window_around
+from bayesproj.scenes.reading.grid import Grid, show_bounds, show_crs
+from bayesproj.scenes.reading.naming import name_bands, named_after_file, stem_of, told_apart
+
+#: Files that share this much of their joint extent show one place, and are stacked. Two dates of
+#: one Landsat scene differ by a few percent.
+_ONE_PLACE = 0.9
+
+
+class _Tile(NamedTuple):
+    """The bands of one place, and its extent in the pixels of the first source."""
+
+    extent: Floats
+    bands: list[Band]
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(band.name for band in self.bands if not band.aside)
+
+    @property
+    def path(self) -> str:
+        return self.bands[0].source.path
+
+
+def arrange(sources: Sequence[Source]) -> tuple[list[Band], list[Band]]:
+    """The stack of named bands, in the sources' order, and the quality layers of every tile."""
+    tiles = [_Tile(extent, name_bands(place)) for extent, place in _places(sources)]
+    mosaics: list[list[_Tile]] = []
+    for tile in tiles:
+        alike = (each for each in mosaics if _same_bands(each[0], tile))
+        if (mosaic := next(alike, None)) is None:
+            mosaics.append([tile])
+        else:
+            mosaic.append(tile)
+    stack = [band for mosaic in mosaics for band in _joined(mosaic)]
+    if len(mosaics) > 1:
+        order = {source: at for at, source in enumerate(sources)}
+        stack = told_apart(sorted(map(_titled, stack), key=lambda band: order[band.source]))
+    return stack, [band for tile in tiles for band in tile.bands if band.quality]
+
+
+def _titled(band: Band) -> Band:
+    """A file that was alone in its place needs a name, now that it has company."""
+    if len(band.source.bands) > 1 or not (band.source.is_file and is_numbered(band.name)):
+        return band
+    return named_after_file(band, stem_of(band.source))
+
+
+def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
+    first = sources[0].grid
+    places: list[tuple[Floats, list[Source]]] = []
+    for source in sources:
+        own = source.grid if source.grid.is_placed and first.is_placed else first
+        extent = footprint(own, first)
+        for other, place in places:
+            shared = _area(_overlap(extent, other))
+            if shared >= _ONE_PLACE * (_area(extent) + _area(other) - shared):
+                place.append(source)
+                break
+        else:
+            places.append((extent, [source]))
+    return places
+
+
+def _overlap(first: Floats, second: Floats) -> Floats:
+    return np.stack([np.maximum(first[0], second[0]), np.minimum(first[1], second[1])])
+
+
+def _area(extent: Floats) -> float:
+    return float((extent[1] - extent[0]).clip(0).prod())
+
+
+def _same_bands(first: _Tile, second: _Tile) -> bool:
+    if len(first.bands) == len(second.bands) == 1 and is_numbered(first.bands[0].name):
+        # Nothing names them, so only their layout tells two tiles from an elevation and a slope.
+        shared = _area(_overlap(first.extent, second.extent))
+        apart = 2 * shared < min(_area(first.extent), _area(second.extent))
+        return (
+            apart and first.bands[0].dtype == second.bands[0].dtype and first.names == second.names
+        )
+    common = {name for name in first.names & second.names if not is_numbered(name)}
+    if common and first.names != second.names:
+        first, second = (first, second) if first.names - second.names else (second, first)
+        raise ValueError(
+            f"{first.path} and {second.path} look like tiles of one mosaic, but the second has "
+            f"no band {min(first.names - second.names)}. Give every tile the same bands."
+        )
+    return bool(first.names) and first.names == second.names
+
+
+def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
+    """The first tile's bands, each with its like in the others."""
+    reached, apart = [mosaic[0]], list(mosaic[1:])
+    for tile in reached:  # it grows
+        near = [(np.diff(_overlap(tile.extent, each.extent), axis=0) > -2).all() for each in apart]
+        reached += [each for each, touches in zip(apart, near, strict=True) if touches]
+        apart = [each for each, touches in zip(apart, near, strict=True) if not touches]
+    if apart:
+        first, other = (tile.bands[0].source.grid for tile in (mosaic[0], apart[0]))
+        raise ValueError(
+            f"{apart[0].path} neither adjoins nor overlaps {mosaic[0].path}: it spans "
+            f"{show_bounds(other.bounds)} ({show_crs(other.crs)}), against "
+            f"{show_bounds(first.bounds)} ({show_crs(first.crs)}). Map them one at a time."
+        )
+    others = [{band.name: band for band in tile.bands} for tile in mosaic[1:]]
+    return [
+        replace(band, other_tiles=tuple(each[band.name] for each in others if band.name in each))
+        for band in mosaic[0].bands
+    ]
+
+
+def grid_for(bands: Sequence[Band]) -> Grid:
+    """The finest grid in the CRS that most bands have, extended over the tiles of its mosaic."""
+    crs = {source: str(source.grid.crs) for source in {band.source for band in bands}}
+    ((commonest, _),) = Counter(crs[band.source] for band in bands).most_common(1)
+    finest = min(
+        {band.source: band for band in bands if crs[band.source] == commonest}.values(),
+        key=lambda band: (not band.source.grid.is_placed, _rounded_pixel_area(band.source.grid)),
+    )
+    grid = finest.source.grid
+    if not finest.other_tiles:
+        return grid
+    extents = np.concatenate([footprint(tile.source.grid, grid) for tile in finest.tiles])
+    return grid.part(window_around(np.stack([extents.min(axis=0), extents.max(axis=0)])))
+
+
+def _rounded_pixel_area(grid: Grid) -> float:
+    return float(f"{np.prod(grid.pixel_size):.4g}")

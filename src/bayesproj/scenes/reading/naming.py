@@ -1,0 +1,220 @@
+"""What each band is called, which bands were taken together, and which are no measurements.
+
+A name leaves out dates and the other files, so that it is the same in next year's scene.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from bayesproj.scenes.reading.bands import Band, Source, is_numbered
+
+
+def _last_word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_])(?:(?:SR|ST|TOA|BT)_)?({pattern})$", re.IGNORECASE)
+
+
+_QUALITY = (
+    r"QA_PIXEL|SCL|QA_(?:RADSAT|AEROSOL)|(?:CLOUD|PIXEL|RADSAT|AEROSOL)_QA|B?QA(?:\d0)?|C?FMASK"
+    r"|CLOUD_?MASK|MSK_\w+|CLD|SNW|UDM2?"
+)
+#: What Landsat and Sentinel-2 deliver beside their bands: angles, the atmosphere and previews.
+_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|TCI|PVI|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
+_IS_QUALITY, _IS_BY_PRODUCT = _last_word(_QUALITY), _last_word(_BY_PRODUCTS)
+_DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_QUALITY}|{_BY_PRODUCTS}")
+_RESOLUTION = re.compile(r"[\W_]R?\d+m(?![^\W_])")
+_DATE = re.compile(
+    r"(?<![^\W_])(?:19|20)\d\d(?:[-_]?[01]\d[-_]?[0-3]\d|[0-3]\d\d)?(?:T\d+)?(?![^\W_])"
+)
+_GAP = re.compile(r"([\W_]+)")
+
+
+def stacking_order(paths: Sequence[str]) -> list[str]:
+    """The order given, unless that is a shell's alphabetical one, which puts B10 before B2."""
+
+    def letters(path: str) -> str:
+        return re.sub(r"[\W_]", "", path).lower()
+
+    alphabetical = list(paths) in (sorted(paths), sorted(paths, key=letters))
+    return sorted(paths, key=_by_number) if alphabetical else list(paths)
+
+
+def _by_number(text: str) -> list[str | int]:
+    parts = re.split(r"(\d+)", text)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def name_bands(sources: Sequence[Source]) -> list[Band]:
+    """The bands of sources that cover one place, each under a name of its own."""
+    single = [source for source in sources if len(source.bands) == 1 and source.is_file]
+    names = dict(zip(single, _own_words([stem_of(source) for source in single]), strict=True))
+    bands: list[Band] = []
+    for source in sources:
+        if source in names and (len(sources) > 1 or _DESIGNATED.search(stem_of(source))):
+            bands.append(named_after_file(source.bands[0], names[source]))
+        else:
+            bands += _named_within(source)
+    return told_apart(_coarser_copies_aside(bands))
+
+
+def stem_of(source: Source) -> str:
+    """The file's name without dates or a resolution."""
+    stem = PurePath(_whole_name(source)).name
+    bare = re.sub(r"([\W_])[\W_]+", r"\1", _DATE.sub("", stem)).strip("_-. ")
+    return bare or stem
+
+
+def named_after_file(band: Band, name: str) -> Band:
+    """What is left of the path without the band's name tells its acquisition."""
+    found = _DESIGNATED.search(stem_of(band.source))
+    before, _, after = _whole_name(band.source).rpartition(found[0] if found else name)
+    acquisition, name = re.sub(r"(SR|ST)_$", "", before) + after, found[1] if found else name
+    quality = _quality(name) or _quality(band.name)
+    return _classified(replace(band, name=name, acquisition=acquisition, quality=quality))
+
+
+def _whole_name(source: Source) -> str:
+    """The path without a suffix or a resolution. NETCDF:scene.nc:red ends in its variable."""
+    path = Path(source.path).absolute().as_posix() if source.is_file else source.path
+    path = re.sub(r":+(\w+)$", r"/\1", re.sub(r"\.\w+$", "", path))
+    return _RESOLUTION.sub("", path)
+
+
+def _own_words(stems: Sequence[str]) -> list[str]:
+    """Each stem without the words that it shares with all that begin, or end, as it does."""
+    words = [_GAP.split(stem) for stem in stems]
+    for _ in ("from the start", "from the end"):
+        families: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for split in words:
+            families[split[0]].add(tuple(split))
+        shared = {
+            first: min(_n_shared(family), min(map(len, family)) - 1)
+            for first, family in families.items()
+            if len(family) > 1
+        }
+        words = [split[shared.get(split[0], 0) // 2 * 2 :][::-1] for split in words]
+    return ["".join(split) for split in words]
+
+
+def _named_within(source: Source) -> list[Band]:
+    """By the descriptions if these tell the bands apart, or else by wavelength or by place."""
+    path, bands = _whole_name(source), source.bands
+
+    def by_place(band: Band) -> str:
+        return f"band {band.index + 1}"
+
+    def by_wavelength(band: Band) -> str:
+        return f"{band.wavelength:g} nm" if band.wavelength else by_place(band)
+
+    def as_described(band: Band) -> str:
+        return by_wavelength(band) if is_numbered(band.name) or not band.name else band.name
+
+    dates = [band.acquisition for band in bands]
+    if any(_quality(band.name) for band in bands) and not any(dates):
+        dates = _dates_within([band.name for band in bands])
+    for naming in (as_described, by_wavelength, by_place):
+        if len(set(zip(names := list(map(naming, bands)), dates, strict=True))) == len(bands):
+            break
+    by_product = "a by-product" if _IS_BY_PRODUCT.search(stem_of(source)) else ""
+    return [
+        _classified(
+            replace(
+                band,
+                name=name,
+                acquisition=f"{path} {date}".rstrip(),
+                quality=_quality(band.name),
+                aside=band.aside or by_product,
+            )
+        )
+        for band, name, date in zip(bands, names, dates, strict=True)
+    ]
+
+
+def _dates_within(names: Sequence[str]) -> list[str]:
+    """Several dates in one file repeat their bands' names, or put something before them."""
+    seen: Counter[str] = Counter()
+    dates = []
+    for name in names:
+        found = _DESIGNATED.search(name)
+        dates.append(
+            f"{name[: found.start()] if found else ''}{seen[name] if name and seen[name] else ''}"
+        )
+        seen[name] += 1
+    return dates
+
+
+def _quality(name: str) -> str:
+    """GDAL's Sentinel-2 driver describes a layer as "SCL, Scene Classification"."""
+    found = _IS_QUALITY.search(_RESOLUTION.sub("", name.partition(",")[0]))
+    return found[1].upper() if found else ""
+
+
+def _classified(band: Band) -> Band:
+    if band.quality:
+        return replace(band, aside="a quality layer")
+    by_product = _IS_BY_PRODUCT.search(band.name.partition(",")[0])
+    return replace(band, aside="a by-product") if by_product and not band.aside else band
+
+
+def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
+    """Sentinel-2 delivers a band at its own resolution, and again at the coarser ones."""
+    finest: defaultdict[tuple[str, str], int] = defaultdict(int)
+    for band in bands:
+        key = band.acquisition, band.name
+        finest[key] = max(finest[key], band.source.grid.width)
+    return [
+        band
+        if band.source.grid.width == finest[band.acquisition, band.name] or is_numbered(band.name)
+        else replace(band, name=f"{band.name}_coarse", quality="", aside="a coarser copy")
+        for band in bands
+    ]
+
+
+def told_apart(bands: Sequence[Band]) -> list[Band]:
+    """Where acquisitions share names, later dates are numbered: B02, B02_2, B02_3.
+
+    If words alone tell the acquisitions apart, those serve next year too: "june B02", "may B02".
+    """
+    holders: defaultdict[str, list[Band]] = defaultdict(list)
+    for band in bands:
+        holders[band.name].append(band)
+    names: dict[Band, str] = {}
+    for name, alike in holders.items():
+        parts = _differing_parts([band.acquisition for band in alike])
+        if (
+            len(alike) > 1
+            and all(parts)
+            and len(set(parts)) == len(parts)
+            and not re.search(r"\d", "".join(parts))
+        ):
+            names |= {band: f"{part} {name}" for band, part in zip(alike, parts, strict=True)}
+            continue
+        free = (
+            f"{name}_{turn}" for turn in range(2, len(bands) + 2) if f"{name}_{turn}" not in holders
+        )
+        in_order = sorted(alike, key=lambda band: _date_order(band.acquisition))
+        names |= {band: next(free) for band in in_order[1:]}
+    return [replace(band, name=names[band]) if band in names else band for band in bands]
+
+
+def _date_order(acquisition: str) -> tuple[list[str], list[str | int]]:
+    """Dates come first, since names such as S2A_20230801 and S2B_20230501 sort by satellite."""
+    dates = [re.sub(r"\D", "", date) for date in _DATE.findall(acquisition)]
+    return dates, _by_number(acquisition)
+
+
+def _differing_parts(texts: Sequence[str]) -> list[str]:
+    """What is left of each text without the words that all start or end with."""
+    words = [_GAP.split(text) for text in texts]
+    for _ in ("from the start", "from the end"):
+        shared = _n_shared(words)
+        words = [split[shared:][::-1] for split in words]
+    return ["".join(split).strip("_-. /") for split in words]
+
+
+def _n_shared(lists: Iterable[Sequence[str]]) -> int:
+    """How many items they all begin with."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))

@@ -1,0 +1,141 @@
+"""Shapes on a scene's grid: placed, repaired and burnt into pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio import features
+from rasterio.transform import Affine
+
+from bayesproj.runtime.arrays import Indices, Mask
+from bayesproj.scenes.reading.coordinates import (
+    locate,
+    locate_unrectified,
+    reprojected,
+    window_around,
+)
+from bayesproj.scenes.reading.gdal import quietly
+from bayesproj.scenes.reading.grid import Grid, Window, no_overlap, show_crs
+from bayesproj.scenes.reading.missing import Cause, Losses
+from bayesproj.scenes.reading.vector_files import Geometries, open_vectors
+
+_SEGMENTS = 100  # to a scene's side, or to an outline: a long edge bends in another CRS
+
+
+class Outlines:
+    """Polygons that leave out the pixels outside them, as a region, or else those inside."""
+
+    def __init__(self, given: Any, grid: Grid, is_region: bool) -> None:
+        vectors = open_vectors(given)
+        self.files, self.is_region = vectors.files, is_region
+        if len(vectors.layers) > 1 and not vectors.has_folders:
+            raise ValueError(
+                f"{vectors.path} has several layers: {', '.join(vectors.layers)}. Save the "
+                "polygons that are meant in a file of their own."
+            )
+        layers = [vectors.read(layer, []) for layer in vectors.layers]
+        drawn, crs = (
+            single_parts(np.concatenate([each.shapes for each in layers]))[0],
+            layers[0].crs,
+        )
+        drawn = drawn[shapely.get_dimensions(drawn) == 2]
+        if is_region and not len(drawn):
+            raise ValueError(f"{vectors.path} holds no polygon, so it encloses no region.")
+        shapes, self.notes = (
+            in_pixels(drawn, crs, grid, vectors.path) if len(drawn) else (drawn, ())
+        )
+        shapes = shapes[on_grid(shapes, grid)]
+        if is_region and not len(shapes):
+            raise no_overlap(vectors.path, shapely.total_bounds(drawn), crs, grid)
+        self._shapes, _ = repaired(shapes)
+        self._bounds = shapely.bounds(self._shapes)
+        self.extent = grid.whole
+        if is_region:
+            bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
+            self.extent = window_around(bounds, 1).grown(0, grid)
+
+    def losses(self, window: Window) -> Losses | None:
+        (top, bottom), (left, right) = window.ranges
+        west, north, east, south = self._bounds.T
+        near = self._shapes[(east >= left) & (west <= right) & (south >= top) & (north <= bottom)]
+        near = shapely.clip_by_rect(near, left - 2, top - 2, right + 2, bottom + 2)
+        inside = burn([(outline(shape), 1) for shape in near if not shape.is_empty], window) != 0
+        lost = (
+            ~inside * np.uint8(Cause.REGION) if self.is_region else inside * np.uint8(Cause.MASKED)
+        )
+        return lost if lost.any() else None
+
+
+def in_pixels(
+    shapes: Geometries, crs: Any, grid: Grid, name: str
+) -> tuple[Geometries, tuple[str, ...]]:
+    """The shapes in (column, row), None for those beyond the reach of the grid's CRS, and notes."""
+    notes: tuple[str, ...] = ()
+    if crs and grid.crs and crs != grid.crs:
+        side = np.ptp(reprojected(grid.corners, grid.crs, crs), axis=0).min()
+        longest = np.fmax(shapely.length(shapes), side).clip(1e-9) / _SEGMENTS
+        long = shapely.length(shapes) > 2 * longest
+        shapes = shapes.copy()
+        shapes[long] = shapely.segmentize(shapes[long], longest[long])
+    points = shapely.get_coordinates(shapes)
+    if grid.is_placed:
+        pixels = locate(points, crs, grid)
+        if bool(crs) != bool(grid.crs):
+            lacking = "The scene" if crs else name
+            notes = (f"{lacking} has no CRS, and was taken as {show_crs(crs or grid.crs)}.",)
+        elif not np.array_equal(pixels, grid.to_pixels(points)):
+            notes = (f"{name} was reprojected from {show_crs(crs)}.",)
+    elif crs and grid.control is not None:
+        pixels = locate_unrectified(points, crs, grid, name)
+        notes = (f"{name} was placed by the scene's ground control points.",)
+    else:  # QGIS hangs an image without coordinates below the x axis
+        pixels = points * (1, -1) if points[:, 1].mean() < 0 else points
+    beyond = ~np.isfinite(pixels).all(axis=1)
+    result = np.asarray(
+        shapely.set_coordinates(shapes.copy(), np.where(beyond[:, None], 0, pixels))
+    )
+    result[np.repeat(np.arange(len(shapes)), shapely.get_num_coordinates(shapes))[beyond]] = None
+    return result, notes
+
+
+def on_grid(shapes: Geometries, grid: Grid) -> Mask:
+    west, north, east, south = shapely.bounds(shapes).T
+    return np.asarray((east >= 0) & (west < grid.width) & (south >= 0) & (north < grid.height))
+
+
+def repaired(shapes: Geometries) -> tuple[Geometries, int]:
+    """Valid shapes, and how many were not."""
+    invalid, shapes = ~shapely.is_valid(shapes), shapes.copy()
+    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+    return shapes, int(invalid.sum())
+
+
+def single_parts(shapes: Geometries) -> tuple[Geometries, Indices]:
+    """Single points, lines and polygons, and the shape that each came from."""
+    owners = np.arange(len(shapes))
+    while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():
+        shapes, index = shapely.get_parts(shapes, return_index=True)
+        owners = owners[index]
+    kept = ~(shapely.is_empty(shapes) | shapely.is_missing(shapes))
+    return shapes[kept], owners[kept]
+
+
+def outline(shape: Any) -> Any:
+    """A shape as GeoJSON. Shapely's own conversion goes vertex by vertex, which is slow."""
+    if shape.geom_type != "Polygon" or shapely.get_num_interior_rings(shape):
+        return shape.__geo_interface__
+    return {"type": "Polygon", "coordinates": [shapely.get_coordinates(shape).tolist()]}
+
+
+def burn(
+    numbered: Sequence[tuple[Any, int]], window: Window, all_touched: bool = False
+) -> NDArray[np.int32]:
+    """The number of the last outline that holds each pixel's centre, or 0."""
+    numbers = np.zeros(window.shape, np.int32)
+    if numbered:
+        corner = Affine.translation(window.columns.start, window.rows.start)
+        with quietly():
+            features.rasterize(numbered, out=numbers, transform=corner, all_touched=all_touched)
+    return numbers

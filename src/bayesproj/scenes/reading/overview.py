@@ -1,0 +1,116 @@
+"""What there is to say of a scene before it has labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesproj.scenes.reading.bands import Band
+from bayesproj.scenes.reading.grid import Bounds, show_crs
+from bayesproj.scenes.reading.missing import Cause
+from bayesproj.scenes.reading.opening import open_scene
+from bayesproj.scenes.reading.reader import reading
+from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.statistics.dataset import Skipped
+
+_MOST_VALUES = 2**25  # that are read; a larger scene is sampled
+_PROBES_ACROSS = 8
+
+
+@dataclass(frozen=True)
+class BandOverview:
+    """One band. Its range is of the true values, and `missing` is a share of the pixels."""
+
+    name: str
+    file: str
+    dtype: str
+    wavelength: float | None
+    pixel_size: float | None
+    nodata: float | None
+    scale: float
+    offset: float
+    minimum: float | None
+    maximum: float | None
+    missing: float
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A scene's grid and bands. If `sampled`, ranges and losses are estimates from a sample."""
+
+    height: int
+    width: int
+    crs: str
+    pixel_size: tuple[float, float] | None
+    bounds: Bounds | None
+    bands: tuple[BandOverview, ...]
+    sampled: bool
+    losses: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+
+
+def overview(scene: SceneLike) -> Overview:
+    """List a scene's bands, grid, CRS, nodata and ranges, as `bayesproj inspect` does.
+
+    Parameters
+    ----------
+    scene : Scene, or anything that `open_scene` takes
+
+    Returns
+    -------
+    Overview
+    """
+    scene = open_scene(scene)
+    grid, n_pixels = scene.grid, int(np.prod(scene.extent.shape))
+    sampled = n_pixels * len(scene.bands) > _MOST_VALUES
+    with reading(scene) as strict, reading(replace(scene, gaps=True)) as reader:
+        counts = np.zeros(reader.n_causes)
+        lows, highs = np.full((2, len(scene.bands)), np.nan)
+        present = np.zeros(len(scene.bands))
+        for window in reader.probes(_PROBES_ACROSS) if sampled else reader.pieces(scene.extent):
+            values, lost = reader.read(window)
+            X = values.reshape(-1, len(scene.bands)) if lost is None else values[lost == 0]
+            known = len(X) - np.isnan(X).sum(axis=0)
+            lows = np.fmin(lows, np.fmin.reduce(X, initial=np.nan))
+            highs = np.fmax(highs, np.fmax.reduce(X, initial=np.nan))
+            present += known
+            lost = lost if (known == len(X)).all() else strict.read(window).lost
+            codes = np.zeros(window.shape, np.uint8) if lost is None else lost
+            counts += np.bincount(codes.ravel(), minlength=len(counts))
+    missing = 1 - present / counts.sum()
+    counts = (counts * n_pixels / counts.sum()).round()
+    counts[Cause.REGION] += grid.height * grid.width - n_pixels
+    ranges = np.sort(scene.calibrated(np.stack([lows, highs])), axis=0).T.tolist()
+    columns = zip(scene.bands, ranges, missing.tolist(), strict=True)
+    losses, advice = reader.account(counts)
+    unrectified = ["The scene is not rectified."] * (
+        not grid.is_placed and grid.control is not None
+    )
+    return Overview(
+        grid.height,
+        grid.width,
+        show_crs(grid.crs),
+        grid.pixel_size if grid.is_placed else None,
+        grid.bounds if grid.is_placed else None,
+        tuple(_of_band(scene, *column) for column in columns),
+        sampled,
+        losses,
+        (*scene.notes, *unrectified, *advice),
+    )
+
+
+def _of_band(scene: Scene, band: Band, span: list[float], missing: float) -> BandOverview:
+    own, nodata = band.source.grid, scene.nodata_of(band)
+    low, high = (None, None) if np.isnan(span[0]) else span
+    return BandOverview(
+        band.name,
+        band.source.path,
+        band.dtype.name,
+        band.wavelength,
+        own.pixel_size[0] if own.is_placed else None,
+        nodata if nodata is not None and np.isfinite(nodata) else None,
+        band.scale,
+        band.offset,
+        low,
+        high,
+        missing,
+    )
