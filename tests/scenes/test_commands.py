@@ -126,7 +126,7 @@ def test_labels_are_matched_to_a_model_whether_text_or_numbers(run, tmp_path, ba
     path = write_shapes(tmp_path / "n.shp", SHAPES, [str(NAMES.index(n) + 1) for n in LABELS])
     scored = run("evaluate", "model.json", *bands, "--training", path, "--label", "class", "--json")
     assert scored["held_out_error"] == 0
-    assert "labels such as 'crop'" in run("evaluate", "model.json", *labelled, code=1)
+    assert "'crop' can't be a class" in run("evaluate", "model.json", *labelled, code=1)
 
 
 def test_options_reach_the_reader(run, tmp_path, bands):

@@ -4,10 +4,8 @@ from click import FloatRange, Option
 
 from bayesproj.cli.types import NumberOr
 
-SCENE_READING = [
-    Option(
-        ["--bands"], metavar="LIST", help="Numbers, names or ranges, such as 1-5,B8A or 400-900nm."
-    ),
+#: Each is also a keyword of `open_scene`.
+MASKING = [
     Option(
         ["--mask"],
         metavar="FILE|BAND|none",
@@ -20,6 +18,13 @@ SCENE_READING = [
         help="The values of the mask that leave a pixel out, such as 3,8-10.  [default: all but 0]",
     ),
     Option(["--region"], metavar="SHAPES", help="Polygons, outside which nothing is read."),
+]
+
+SCENE_READING = [
+    Option(
+        ["--bands"], metavar="LIST", help="Numbers, names or ranges, such as 1-5,B8A or 400-900nm."
+    ),
+    *MASKING,
     Option(
         ["--gaps"],
         is_flag=True,

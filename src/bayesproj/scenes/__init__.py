@@ -13,24 +13,32 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
         "or pip install rasterio pyogrio shapely"
     )
 
+from bayesproj.scenes.assessment.accuracy import Area, Assessment, assess
+from bayesproj.scenes.assessment.sampling import SamplePoints, sample
 from bayesproj.scenes.labels.training import TrainingPixels, fit, training_pixels
 from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
-from bayesproj.scenes.mapping.maps import MapCounts, write_axes, write_map
+from bayesproj.scenes.mapping.counts import MapCounts
+from bayesproj.scenes.mapping.maps import write_axes, write_map
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.scenes.reading.scene import Scene
 
 __all__ = [
+    "Area",
+    "Assessment",
     "MapCounts",
     "Overview",
     "QuickLook",
+    "SamplePoints",
     "Scene",
     "TrainingPixels",
+    "assess",
     "fit",
     "open_scene",
     "overview",
     "predict",
     "quick_look",
+    "sample",
     "training_pixels",
     "transform",
     "write_axes",

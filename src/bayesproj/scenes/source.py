@@ -51,7 +51,7 @@ class SceneSource(SceneMaps):
             paths,
             bands=bands,
             nodata=None if nodata == "none" else nodata,
-            mask=None if mask.lower() == "none" else mask,
+            mask=mask,
             mask_values=mask_values,
             region=region,
             gaps=gaps,

@@ -13,8 +13,8 @@ from bayesproj.runtime.threads import slices
 from bayesproj.scenes.assessment.ground import PixelAreas
 from bayesproj.scenes.assessment.key import read_key
 from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import reading
-from bayesproj.scenes.reading.scene import open_scene
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import encode
 

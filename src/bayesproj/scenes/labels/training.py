@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayesproj.scenes.labels.census import Census
 from bayesproj.scenes.labels.label_raster import LabelRaster
 from bayesproj.scenes.labels.source import Labelled, LabelSource
 from bayesproj.scenes.labels.stripes import pixels_at, stripes
+from bayesproj.scenes.mapping.neighbours import surroundings
 from bayesproj.scenes.mapping.windows import Progress
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.missing import PARTLY
@@ -79,6 +81,7 @@ class TrainingPixels:
             group_ids={}
             if ids is None
             else dict(zip(distinct.tolist(), ids.tolist(), strict=True)),
+            surroundings=partial(surroundings, self.scene, places["position"]),
             colours=self.labels.colours,
             notes=census.notes,
         )

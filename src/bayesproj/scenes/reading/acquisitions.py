@@ -113,7 +113,7 @@ class Acquisition:
     def read(self, visit: Visit, out: Planes | None) -> Reading:
         planes = self._values(visit, self._runs, out)
         gaps = self._nodata.find(planes)
-        lost = None if gaps is None else gaps.any(axis=0) * np.uint8(Cause.NODATA)
+        lost = None if gaps is None else Cause.NODATA.at(gaps.any(axis=0))
         for at, source, indices in self._runs:
             outside = visit.lookup(source).outside
             hidden = None if self._scene.nodata is None else visit.hidden(source, indices)
@@ -122,8 +122,8 @@ class Acquisition:
                     gaps = np.zeros(planes.shape, bool) if gaps is None else gaps
                     gaps[at] |= found
                     pixels = found if found.ndim == 2 else found.any(axis=0)
-                    lost = worst(lost, pixels * np.uint8(cause))
-        blank = None if gaps is None else gaps.all(axis=0)
+                    lost = worst(lost, cause.at(pixels))
+        blank = None if gaps is None else np.asarray(gaps.all(axis=0))
         whole = self._filled(visit, planes)
         for layer in self._masks:
             whole = worst(whole, visit.masked(layer))
@@ -150,7 +150,7 @@ class Acquisition:
             found &= (self._fresh(visit, self._witnesses) == planes[0]).all(axis=0)
         if (white := found & (planes[0] == _WHITE)).any() and not self._has_white_corner:
             found &= ~white
-        return found * np.uint8(Cause.FILL)
+        return Cause.FILL.at(found)
 
     @cached_property
     def _has_white_corner(self) -> bool:

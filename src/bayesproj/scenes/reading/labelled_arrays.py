@@ -15,8 +15,8 @@ from bayesproj.scenes.reading.bands import Band, Planes, is_numbered
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
 from bayesproj.scenes.reading.wavelengths import in_nanometres
 
-_AXES = (("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting"))
-_AXES += (("row", "column"), ("rows", "columns"), ("row", "col"))
+_AXES = [("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting")]
+_AXES += [("row", "column"), ("rows", "columns"), ("row", "col")]
 
 
 def is_xarray(given: Any) -> bool:
@@ -109,8 +109,8 @@ class LabelledArray:
             stated = Affine.from_gdal(*map(float, about["GeoTransform"].split()))
         height, width = (given.sizes[axis] for axis in self._axes)
         if not all(axis in given.coords for axis in self._axes):
-            control = {} if self._coordinates and stated == IDENTITY else None
-            return Grid(height, width, stated, crs, control)
+            swath = self._coordinates and stated == IDENTITY
+            return Grid(height, width, stated, crs, {} if swath else None)
         y, down = self._edge_and_step(given[self._axes[0]], stated.f, stated.e)
         x, across = self._edge_and_step(given[self._axes[1]], stated.c, stated.a)
         if crs is None and (across, down) == (1, 1):  # the coordinates only count pixels

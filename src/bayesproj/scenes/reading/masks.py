@@ -56,7 +56,7 @@ class MaskLayer:
         lost = None
         for pixels, cause in found:
             if pixels.any():
-                lost = worst(lost, pixels * np.uint8(cause))
+                lost = worst(lost, cause.at(pixels))
         return lost
 
 

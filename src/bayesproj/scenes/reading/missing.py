@@ -30,6 +30,10 @@ class Cause(IntEnum):
     UNCOVERED = 9
     REGION = 10
 
+    def at(self, pixels: Any) -> Losses:
+        """This cause where the mask is true, and 0 elsewhere."""
+        return np.asarray(pixels * np.uint8(self))
+
 
 PARTLY = len(Cause)
 N_CAUSES = 2 * PARTLY + 1

@@ -74,6 +74,7 @@ def open_scene(
     (30, 40, 3)
     """
     scene = source if isinstance(source, Scene) else _assembled(source)
+    mask = None if isinstance(mask, str) and mask.lower() == "none" else mask
     outlines = [(region, True)] * (region is not None)
     if is_vector(mask):
         outlines, mask = [*outlines, (mask, False)], "quality"

@@ -43,9 +43,7 @@ class Outlines:
         drawn = drawn[shapely.get_dimensions(drawn) == 2]
         if is_region and not len(drawn):
             raise ValueError(f"{vectors.path} holds no polygon, so it encloses no region.")
-        shapes, self.notes = (
-            in_pixels(drawn, crs, grid, vectors.path) if len(drawn) else (drawn, ())
-        )
+        shapes, self.notes = in_pixels(drawn, crs, grid, vectors.path)
         shapes = shapes[on_grid(shapes, grid)]
         if is_region and not len(shapes):
             raise no_overlap(vectors.path, shapely.total_bounds(drawn), crs, grid)
@@ -62,9 +60,7 @@ class Outlines:
         near = self._shapes[(east >= left) & (west <= right) & (south >= top) & (north <= bottom)]
         near = shapely.clip_by_rect(near, left - 2, top - 2, right + 2, bottom + 2)
         inside = burn([(outline(shape), 1) for shape in near if not shape.is_empty], window) != 0
-        lost = (
-            ~inside * np.uint8(Cause.REGION) if self.is_region else inside * np.uint8(Cause.MASKED)
-        )
+        lost = Cause.REGION.at(~inside) if self.is_region else Cause.MASKED.at(inside)
         return lost if lost.any() else None
 
 
@@ -73,6 +69,8 @@ def in_pixels(
 ) -> tuple[Geometries, tuple[str, ...]]:
     """The shapes in (column, row), None for those beyond the reach of the grid's CRS, and notes."""
     notes: tuple[str, ...] = ()
+    if not len(shapes):
+        return shapes, notes
     if crs and grid.crs and crs != grid.crs:
         side = np.ptp(reprojected(grid.corners, grid.crs, crs), axis=0).min()
         longest = np.fmax(shapely.length(shapes), side).clip(1e-9) / _SEGMENTS
@@ -92,7 +90,7 @@ def in_pixels(
         notes = (f"{name} was placed by the scene's ground control points.",)
     else:  # QGIS hangs an image without coordinates below the x axis
         pixels = points * (1, -1) if points[:, 1].mean() < 0 else points
-    beyond = ~np.isfinite(pixels).all(axis=1)
+    beyond = np.asarray(~np.isfinite(pixels).all(axis=1))
     result = np.asarray(
         shapely.set_coordinates(shapes.copy(), np.where(beyond[:, None], 0, pixels))
     )

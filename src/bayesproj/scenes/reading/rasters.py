@@ -32,7 +32,7 @@ class Raster:
     is_file = True
 
     def __init__(self, given: Any) -> None:
-        self._dataset = None if isinstance(given, str) else given
+        self._dataset: Any = None if isinstance(given, str) else given
         self._turn: AbstractContextManager[Any] = nullcontext()
         if self._dataset is not None:
             if given.closed:

@@ -98,9 +98,6 @@ class Reader:
         rows, columns = map(spread, self.scene.extent)
         return [piece for r in rows for c in columns for piece in self.pieces(Window(r, c))]
 
-    def missing(self, X: NDArray[Any], lost: NDArray[Any] | None) -> Any:
-        return lost != 0 if lost is not None and lost.any() else None
-
     def _stack(self, visit: Visit) -> Reading:
         scene, ((first, *others), *rest) = self.scene, self._mosaics
         if not (others or rest or scene.gaps) and first.is_one_read:
