@@ -1,29 +1,30 @@
-"""What both estimators share: checked input, and the methods of the model that they hold."""
+"""What the estimators share: checked input, and the methods of the model that they hold."""
 
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
+from bayesproj.projection.settings import Settings
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
     Labels,
-    column_names,
     is_dask,
     is_foreign,
-    naming_columns,
-    refuse_masked,
+    to_host,
 )
 from bayesproj.runtime.files import PathLike
-from bayesproj.statistics.labels import as_labels
+from bayesproj.selection.settings import SelectionSettings
+from bayesproj.statistics.data_frames import column_names, is_frame
+from bayesproj.statistics.labels import as_labels, unite
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import Split, make_splits
@@ -59,6 +60,10 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.model_.priors_
 
     @property
+    def costs_(self) -> Floats | None:
+        return self.model_.costs_
+
+    @property
     def bayes_error_(self) -> float:
         return self.model_.bayes_error_
 
@@ -71,24 +76,144 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.model_.record.error_by_dimension
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row."""
+        """Give each row its most probable label, or under costs that of least expected cost.
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+
+        Returns
+        -------
+        (rows,)
+            Every row gets a class, with a warning if most are grossly unlike them all.
+        """
         return self._apply("predict", X)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, (rows, classes), in the order of `classes_`."""
+        """Give the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+
+        Returns
+        -------
+        (rows, m)
+            In the order of `classes_`.
+        """
         return self._apply("predict_proba", X)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The log of `predict_proba`."""
+        """The log of `predict_proba`, finite even where that is 0."""
         return self._apply("predict_log_proba", X)
 
     def decision_function(self, X: Any) -> Array:
-        """`predict_log_proba`; or for two classes, the log odds of the second, (rows,)."""
+        """Scores that favour the label that `predict` gives.
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+
+        Returns
+        -------
+        (rows, m), or (rows,) for two classes
+            Log probabilities, or under costs minus the log of each label's expected regret. For two
+            classes, the second's less the first's.
+        """
         return self._apply("decision_function", X)
 
+    def typicality(self, X: Any) -> Array:
+        """Give each row a p-value for "it comes from one of the classes".
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+
+        Returns
+        -------
+        (rows,)
+            The share of held-out training rows that lay at least as far from every class, in all
+            of the features that the model reads. NaN where too little of a row is left.
+        """
+        return self._apply("typicality", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+        y, sample_weight : (rows,), as `fit` takes them
+
+        Returns
+        -------
+        float
+        """
+
+        def tally(rows: Rows, _first_row: int = 0) -> Floats:
+            _, ours, theirs = unite(self.classes_, rows.labels)
+            right = ours[rows.X[:, 0]] == theirs[rows.codes]
+            return np.array([rows.frequencies @ right, rows.frequencies.sum()])
+
+        if is_dask(X):
+            from bayesproj.model.lazy import map_rows
+            from bayesproj.statistics.distributed import reduce_rows
+
+            model = self.model_
+            codes = map_rows(lambda block: model.predict_codes(block)[:, None], X, ["code"])
+            right, total = reduce_rows(tally, codes, y, sample_weight)
+        else:
+            codes = to_host(self._apply("predict_codes", X))[:, None]
+            right, total = tally(Rows.checked(codes, _one_column(y), sample_weight))
+        return float(right / total)
+
+    def set_priors(self, priors: Any) -> float:
+        """Change the fitted model's priors, so that its probabilities move by Bayes' rule.
+
+        The axes and Gaussians are kept, and the `priors` parameter is left as it is.
+
+        Parameters
+        ----------
+        priors : sequence in the order of `classes_`, mapping by label, or "balanced"
+
+        Returns
+        -------
+        float
+            ‖new − old‖₁, Peters' bound on how far the best error can have moved. It holds for
+            fixed Gaussians and globally best axes.
+        """
+        self._model, bound = self.model_.with_priors(priors)
+        return bound
+
+    def set_costs(self, costs: Any) -> Self:
+        """Change the costs that the fitted model's labels minimise.
+
+        The probabilities are kept, and the `costs` parameter is left as it is.
+
+        Parameters
+        ----------
+        costs : (m, m) with a row for each true class, mapping `{(true, given): cost}`, or None
+
+        Returns
+        -------
+        self
+        """
+        self._model = self.model_.with_costs(costs)
+        return self
+
     def save(self, path: PathLike) -> None:
-        """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back."""
+        """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back.
+
+        Parameters
+        ----------
+        path : str or path
+        """
         self.model_.save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _apply(self, method: str, X: Any) -> Array:
         model = self.model_
@@ -100,22 +225,22 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
             plain = plain and X.dtype.kind in "fiu"
-        return getattr(model, method)(X if plain and len(X) else self._checked(X, reset=False))
+        if not (plain and len(X)):
+            X = self._checked(X, reset=False, as_it_is=bool(model.columns.categories))
+        return getattr(model, method)(X)
 
-    def _checked(self, X: Any, reset: bool) -> Array:
-        """X, uncopied. NaN is left to the pass that reads X anyway, which names its column."""
-        refuse_masked(X)
-        with naming_columns(X):
-            return validate_data(
-                self, X, reset=reset, skip_check_array=is_foreign(X), ensure_all_finite=False
-            )
+    def _checked(self, X: Any, reset: bool, as_it_is: bool = False) -> Any:
+        """X, uncopied. Gaps, categories and other devices are left to the model's own reading."""
+        as_it_is = as_it_is or is_frame(X) or is_foreign(X) or np.ma.isMaskedArray(X)
+        return validate_data(
+            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False
+        )
 
     def _rows(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, reset: bool = True
     ) -> Rows:
         self._require_target(y)
-        X, y = self._checked(X, reset), as_labels(y)
-        y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+        X, y = self._checked(X, reset), _one_column(y)
         names = getattr(self, "feature_names_in_", None)
         return Rows.checked(X, y, sample_weight, groups, None if names is None else tuple(names))
 
@@ -132,6 +257,10 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
 
+    def _settings(self, summary: Summary) -> Settings | SelectionSettings:
+        """The parameters, as `workflow.fitting` takes them."""
+        raise NotImplementedError
+
     def _summarise(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[Summary, list[Split] | None]:
@@ -142,12 +271,8 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             rows = self._rows(X, y, sample_weight, groups)
             summary = Summary.of(rows, seed=self._seed())
-        if self.cv is None:
-            return summary, None
-        if isinstance(self.cv, Integral):
-            if int(self.cv) < 2:
-                raise ValueError(f"cv must be at least 2 folds, not {self.cv}.")
-            return summary, make_splits(summary, int(self.cv))
+        if self.cv is None or isinstance(self.cv, Integral):
+            return summary, self._folds(summary)
         numbers = np.arange(len(rows))
         return summary, [
             Split(*(np.flatnonzero(np.isin(summary.positions, numbers[side])) for side in split))
@@ -158,16 +283,30 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         from bayesproj.statistics.distributed import reduce_rows
 
         self._require_target(y)
-        if not (self.cv is None or isinstance(self.cv, Integral)):
-            raise ValueError(
-                f"with Dask input, cv must be None or a number of folds, not {self.cv!r}: a "
-                "splitter needs every row in memory. Pass groups to keep rows together."
-            )
+        self._refuse_splitter("Dask input")
         summary = reduce_rows(partial(Summary.of, seed=self._seed()), X, y, sample_weight, groups)
         self._remember_features(summary.n_features, summary.sample.names)
         return summary
+
+    def _folds(self, summary: Summary) -> list[Split] | None:
+        """The splits of a `cv` that is a number of folds, or None."""
+        if self.cv is not None and self.cv < 2:
+            raise ValueError(f"cv must be at least 2 folds, not {self.cv}.")
+        return None if self.cv is None else make_splits(summary, int(self.cv))
+
+    def _refuse_splitter(self, source: str) -> None:
+        if not (self.cv is None or isinstance(self.cv, Integral)):
+            raise ValueError(
+                f"with {source}, cv must be None or a number of folds, not {self.cv!r}: a "
+                "splitter needs every row in memory. Pass groups to keep rows together."
+            )
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _one_column(y: Any) -> Labels:
+    labels = as_labels(y)
+    return labels if labels.ndim == 1 else column_or_1d(labels, warn=True)

@@ -6,19 +6,19 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from bayesproj.estimators.base import ModelClassifier
+from bayesproj.estimators.seen import Seen
 from bayesproj.model.fitted import FittedModel
 from bayesproj.projection.fit import fit_statistics
 from bayesproj.projection.settings import Settings
-from bayesproj.runtime.arrays import Array, Labels, to_host
+from bayesproj.runtime.arrays import Array, Labels
 from bayesproj.runtime.options import Auto
-from bayesproj.statistics.labels import encode_classes, show, unite
+from bayesproj.statistics.labels import as_labels, encode_classes, show, unite
 from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
-
-#: `fit` keeps its statistics, for `partial_fit` to add to, if they hold at most so many values.
-_KEPT_VALUES = 2**21
 
 
 class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelClassifier):  # type: ignore[misc]
@@ -60,12 +60,13 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     components_ : (k, n) the axes, ordered by how much they separate
     n_components_ : k
     classes_, priors_ : (m,)
+    costs_ : (m, m) or None
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians. It is
         optimistic, and nears 0 on wide noise: read it beside `held_out_error_`.
     held_out_error_ : the error on validation rows, corrected for the choices made on them; None
         if nothing was left to validate, or there were only statistics
     error_by_dimension_ : size, error and standard error of each k that "auto" tried
-    statistics_ : the `ClassStatistics` so far; None after a `fit` to very wide data
+    statistics_ : the `ClassStatistics` so far; None for very wide data, gaps or categories
     model_ : the `FittedModel`; its `record` has the chosen shrinkage and refinement
 
     Examples
@@ -104,80 +105,116 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to rows X with labels y.
+        """Fit to labelled rows.
 
-        Weights are frequencies. Rows of one group (speaker, field, patient) are never split
-        between training and validation.
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+            It may have gaps, and a data frame may have text and categorical columns.
+        y : (rows,) labels of any one type
+        sample_weight : (rows,) or None
+            A row of weight w counts as w copies of it.
+        groups : (rows,) or None
+            Rows of one group (speaker, field, patient) are never split between training and
+            validation.
+
+        Returns
+        -------
+        self
         """
         settings = Settings.of(self)
         self._forget()
         summary, splits = self._summarise(X, y, sample_weight, groups)
         self._model = fitting.fit(summary, settings, splits)
-        small = len(summary.labels) * summary.n_features**2 <= _KEPT_VALUES
-        self.statistics_ = summary.statistics if small else None
+        self._seen = Seen.after_fit(summary)
         return self
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
-        """Fit to statistics alone. With no rows, there is no validation and no refinement."""
+        """Fit without rows, and so without validation, refinement or subclasses.
+
+        Parameters
+        ----------
+        statistics : ClassStatistics
+
+        Returns
+        -------
+        self
+        """
         settings = Settings.of(self)
         self._forget()
         self._model = fit_statistics(statistics, settings)
-        self.statistics_ = statistics
+        self._seen = Seen(statistics)
         self._remember_features(statistics.n_features, statistics.feature_names)
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add a batch, which may lack classes, to `statistics_`.
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
+        """Add a batch, in bounded memory. The model is what `fit` makes of all rows so far.
 
-        The result is `fit_statistics` of all rows so far. The search runs when it is next needed.
-        `classes` is optional: those named there appear in `classes_` before any row of theirs.
+        The estimator keeps the rows' statistics and a sample of at most 20,000 or so, and fits
+        when the model is next needed. After `fit_statistics` it goes on without rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As for `fit`, in memory. A batch may lack classes, and a group may span batches.
+        classes : sequence or None
+            Those named here appear in `classes_` before any row of theirs.
+
+        Returns
+        -------
+        self
         """
-        settings = Settings.of(self)
-        settings.check_without_rows()
-        started = self.__sklearn_is_fitted__()
-        if started and self.statistics_ is None:
-            raise ValueError(
-                "fit kept no statistics of data this wide, so partial_fit can't add to it. "
-                "Give every batch to partial_fit, on a new estimator."
-            )
-        rows = self._rows(X, y, sample_weight, reset=not started)
+        settings, started = Settings.of(self), self.__sklearn_is_fitted__()
+        self._refuse_splitter("partial_fit")
+        rows = self._rows(X, y, sample_weight, groups, reset=not started)
         if classes is not None:
-            declared = encode_classes(to_host(classes))[0]
+            declared = encode_classes(as_labels(classes))[0]
             if len(unknown := np.setdiff1d(rows.labels, declared)):
                 raise ValueError(f"y holds the label {show(unknown[0])}, which classes lacks.")
             labels, _, places = unite(declared, rows.labels)
             rows = replace(rows, labels=labels, codes=places[rows.codes])
-        batch = ClassStatistics.from_rows(rows)
-        self.statistics_ = self.statistics_ + batch if started and self.statistics_ else batch
-        self._pending = settings
+        seen = self._seen.plus(rows) if started else Seen.of(rows, self._seed())
+        if not isinstance(seen.data, Summary):
+            settings.check_without_rows()
+        self._seen, self._pending = seen, settings
         self.__dict__.pop("_model", None)
         return self
 
     def transform(self, X: Any) -> Array:
-        """The rows on the fitted axes, (rows, k)."""
-        return self._apply("transform", X)
+        """Project rows on the fitted axes.
 
-    def set_priors(self, priors: Any) -> float:
-        """Change the fitted model's priors, keeping its axes and Gaussians.
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
 
-        Returns ‖new − old‖₁, Peters' bound on how far the best error can have moved. It holds
-        for fixed Gaussians and globally best axes. The `priors` parameter is left as it is.
+        Returns
+        -------
+        (rows, k)
         """
-        self._model, bound = self.model_.with_priors(priors)
-        return bound
+        return self._apply("transform", X)
 
     @property
     def model_(self) -> FittedModel:
-        if "_model" not in vars(self) and "_pending" in vars(self) and self.statistics_:
-            self._model = fit_statistics(self.statistics_, self._pending)
+        if "_model" not in vars(self) and "_pending" in vars(self):
+            if isinstance(data := self._seen.data, Summary):
+                self._model = fitting.fit(data, self._pending, self._folds(data))
+            elif data:
+                self._model = fit_statistics(data, self._pending)
         return super().model_
 
     @property
     def classes_(self) -> Labels:
         """Known after each batch, so reading it starts no search."""
-        if "_pending" in vars(self) and self.statistics_:
-            return self.statistics_.labels
+        if "_pending" in vars(self) and self._seen.data:
+            return self._seen.data.labels
         return super().classes_
+
+    @property
+    def statistics_(self) -> ClassStatistics | None:
+        check_is_fitted(self)
+        return self._seen.statistics
 
     @property
     def n_components_(self) -> int:
@@ -195,6 +232,9 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self) or "_pending" in vars(self)
 
+    def _settings(self, summary: Summary) -> Settings:
+        return Settings.of(self)
+
     def _forget(self) -> None:
-        for name in ("_model", "_pending", "statistics_", "feature_names_in_"):
+        for name in ("_model", "_pending", "_seen", "feature_names_in_"):
             self.__dict__.pop(name, None)

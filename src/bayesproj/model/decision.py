@@ -20,7 +20,8 @@ class Decisions(NamedTuple):
 
     Attributes
     ----------
-    codes : (rows,) each label's position in `classes_`. With m classes, m marks a rejected row.
+    codes : (rows,) each label's position in `classes_`. With m classes, m marks a rejected row,
+        and m + 1 one with too little left.
     confidence : (rows,) the probability of the label given, or that a rejected row would have had
     probabilities : (rows, m)
     typicality : (rows,) a p-value for "this row comes from one of the classes"
@@ -71,6 +72,14 @@ class Decision:
             return xp.argmax(probabilities, axis=0)
         costs = xp.astype(to_device(self.costs.T, probabilities), probabilities.dtype)
         return xp.argmin(costs @ probabilities, axis=0)
+
+    def merits(self, log_probabilities: Array) -> Array:
+        """Scores (rows, m) whose largest is what `choose` takes: minus the log expected regret."""
+        if self.costs is None:
+            return log_probabilities
+        xp = namespace(log_probabilities)
+        regrets = to_device(self.costs - self.costs.diagonal()[:, None], log_probabilities)
+        return -xp.log(xp.exp(log_probabilities) @ regrets + 1e-300)
 
     def fields(self) -> dict[str, Any]:
         return asdict(self)

@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.model.columns.stage import Columns
 from bayesproj.model.context import Context
 from bayesproj.model.decision import Decision
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.stages import Stages
+from bayesproj.model.typicality.stage import Typicality
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
@@ -28,6 +30,7 @@ def write_model(model: Stages, path: PathLike) -> None:
         "labels": typed_labels(model.classes_),
         "priors": gaussians.priors,
         "features": asdict(model.features),
+        "columns": model.columns.fields(),
         "warp": model.warp and model.warp.fields(),
         "centre": model.centre_,
         "components": model.components_,
@@ -38,6 +41,7 @@ def write_model(model: Stages, path: PathLike) -> None:
             "covariances": gaussians.covariances,
         },
         **model.decision.fields(),
+        "typicality": model.typicality_stage and model.typicality_stage.fields(),
         "context": model.context and model.context.fields(),
         "colours": model.colours,
         "record": asdict(model.record),
@@ -66,9 +70,17 @@ def _model(kind: type[Model], fields: Fields) -> Model:
         owners,
         section.array("shares", (len(owners),)),
     )
-    features = Features.from_fields(fields.section("features"), n)
+    columns = Columns.plain(n)
+    if fields.has("columns"):
+        columns = Columns.from_fields(fields.section("columns"), n)
+    features = Features.from_fields(fields.section("features"), columns.n_columns)
+    if features.selected and (columns.n_columns != n or fields.has("warp")):
+        raise ValueError('with "selected", each column must be a feature, and there is no "warp".')
     if features.selected and np.delete(components, features.selected, axis=1).any():
         raise ValueError('"components" uses a feature that "selected" leaves out.')
+    typicality, n_read = None, len(features.selected or range(n))
+    if fields.has("typicality"):
+        typicality = Typicality.from_fields(fields.section("typicality"), n_read, len(labels))
     return kind(
         labels,
         components,
@@ -80,6 +92,8 @@ def _model(kind: type[Model], fields: Fields) -> Model:
         Warp.from_fields(fields.section("warp"), n) if fields.has("warp") else None,
         Context.from_fields(fields.section("context")) if fields.has("context") else None,
         _colours(fields, len(labels)) if fields.has("colours") else None,
+        typicality,
+        columns,
     )
 
 

@@ -1,5 +1,6 @@
 """A fitted model applied to rows. That needs NumPy alone."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,81 +11,155 @@ import numpy as np
 from bayesproj.model.blocks import map_blocks
 from bayesproj.model.decision import Decisions, Rejection, check_rejection
 from bayesproj.model.file import read_model, write_model
+from bayesproj.model.passage import Passage
 from bayesproj.model.stages import Stages
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    as_matrix,
-    column_names,
-    is_dask,
-    namespace,
-    require_finite,
-    to_device,
-    to_host,
-)
+from bayesproj.model.unlike import UnlikeWarning, first_look
+from bayesproj.runtime.arrays import Array, is_dask, namespace, to_device, to_host
 from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.products import times_columns
-from bayesproj.runtime.threads import slices
-
-_PIECE_VALUES = 2**18  # of X in one product, few enough to stay in cache once cast
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel(Stages):
     """What `load` returns and the estimators hold: plain data that labels and projects rows.
 
+    X is an array, a data frame or a Dask collection with the n columns of the training data, which
+    may have gaps. Where both have names, the columns are matched by name.
+
     Attributes
     ----------
     classes_ : (m,) the labels, sorted
-    warp : a monotone map of each feature, applied first, or None
-    components_ : (k, n) the axes; a row x becomes `components_ @ (x - centre_)`
-    centre_ : (n,)
-    gaussians : the classes on the k axes, with their priors
+    priors_, costs_ : (m,), and (m, m) or None
+    columns : how the n columns become d finite features; for clean numbers they are the same
+    warp : a monotone map of each feature, or None
+    components_, centre_ : (k, d) and (d,); features x become `components_ @ (x - centre_)`
+    gaussians : the classes on the k axes
     decision : the temperature that calibrates the probabilities, and the costs
+    typicality_stage : where genuine rows lie; None if the model had no rows to hold out
     context, colours : for maps, how neighbours count and each class's "#rrggbb"; or None
-    features, record : what is known of the features and of the fit
+    features, record : what is known of the columns and of the fit
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from bayesproj import BayesClassifier
+    >>> model = BayesClassifier().fit(*load_iris(return_X_y=True)).model_
+    >>> model.decide([[5.0, 3.4, 1.5, 0.2], [9.0, 0.1, 0.1, 5.0]]).codes.tolist()  # 3: no class
+    [0, 3]
     """
 
     def transform(self, X: Any) -> Array:
-        """The rows on the model's axes, (rows, k)."""
+        """Project rows on the model's axes.
+
+        Parameters
+        ----------
+        X : (rows, n)
+
+        Returns
+        -------
+        (rows, k)
+        """
         if is_dask(X):
             names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
             return _lazily(self.transform, X, names)
-        return self.apply(X, lambda points: points.T, self.n_components_)
+        return self._map(self.passage.axes, X, self.n_components_)
 
     def predict(self, X: Any) -> Array:
-        """The label of least expected cost for each row. Numeric labels stay on X's device."""
+        """Give each row its most probable label, or under costs that of least expected cost.
+
+        Parameters
+        ----------
+        X : (rows, n)
+
+        Returns
+        -------
+        (rows,)
+            Numeric labels stay on X's device.
+
+        Warns
+        -----
+        UnlikeWarning
+            If most rows are grossly unlike every class. They are labelled all the same.
+        """
         if is_dask(X):
             return _lazily(self.predict, X)
+        X = self.matched(X)
         codes = self.predict_codes(X)
+        if complaint := first_look(self.passage, X):
+            warnings.warn(complaint, UnlikeWarning, stacklevel=2)
         if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
             return self.classes_.take(to_host(codes))
-        return namespace(codes).take(to_device(self.classes_, codes), codes)
+        # PyTorch can't index its wider unsigned types, so those go by way of a signed one.
+        xp, labels = namespace(codes), to_device(self.classes_, codes)
+        if self.classes_.dtype.kind == "u":
+            signed = to_device(self.classes_.astype(np.int64), codes)
+            return xp.astype(xp.take(signed, codes), labels.dtype)
+        return xp.take(labels, codes)
 
     def predict_codes(self, X: Any) -> Array:
-        """As `predict`, but each label's position in `classes_`."""
-        return self.apply(X, self._choose, self.scorer.width)
+        """As `predict`, but each label's position in `classes_`, and with no warning."""
+        return self._map(self.passage.codes, X)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, (rows, m), in the order of `classes_`."""
+        """Give the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : (rows, n)
+
+        Returns
+        -------
+        (rows, m)
+            In the order of `classes_`.
+        """
         if is_dask(X):
             return _lazily(self.predict_proba, X, self.classes_.tolist())
-        return self.apply(X, lambda points: self.scorer.posteriors(points).T, self.scorer.width)
+        return self._map(self.passage.probabilities, X)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`, finite even where that is 0."""
         if is_dask(X):
             return _lazily(self.predict_log_proba, X, self.classes_.tolist())
-        return self.apply(X, lambda points: self.scorer.log_posteriors(points).T, self.scorer.width)
+        return self._map(self.passage.log_probabilities, X)
 
     def decision_function(self, X: Any) -> Array:
-        """`predict_log_proba`; or for two classes, the log odds of the second, (rows,)."""
-        if len(self.classes_) > 2:
-            return self.predict_log_proba(X)
+        """Scores that favour the label that `predict` gives.
+
+        Parameters
+        ----------
+        X : (rows, n)
+
+        Returns
+        -------
+        (rows, m), or (rows,) for two classes
+            Log probabilities, or under costs minus the log of each label's expected regret. For two
+            classes, the second's less the first's.
+        """
+        two = len(self.classes_) == 2
         if is_dask(X):
-            return _lazily(self.decision_function, X)
-        logs = self.predict_log_proba(X)
-        return logs[:, 1] - logs[:, 0]
+            return _lazily(self.decision_function, X, None if two else self.classes_.tolist())
+        scores = self.decision.merits(self.predict_log_proba(X))
+        return scores[:, 1] - scores[:, 0] if two else scores
+
+    def typicality(self, X: Any) -> Array:
+        """Give each row a p-value for "it comes from one of the classes".
+
+        That is the share of held-out training rows that lay at least as far from every class, in
+        all of the features that the model reads. A model without `typicality_stage` measures on its
+        axes alone, against a chi-square.
+
+        Parameters
+        ----------
+        X : (rows, n)
+
+        Returns
+        -------
+        (rows,)
+            Uniform from 0 to 1 for genuine rows. NaN where too little of a row is left.
+        """
+        if is_dask(X):
+            return _lazily(self.typicality, X, name="typicality")
+        X = self.matched(X)
+        return to_device(self.decide(X, reject=None, typicality=True).typicality, X)
 
     def decide(
         self,
@@ -95,101 +170,78 @@ class FittedModel(Stages):
         probabilities: bool = False,
         typicality: bool = False,
     ) -> Decisions:
-        """Label rows as the commands do, leaving out those that belong to no class."""
+        """Label rows as the commands do, leaving out those that belong to no class.
+
+        Parameters
+        ----------
+        X : (rows, n), in memory
+        reject : "gross", float or None
+            Rejects the rows that are grossly unlike every class; or those whose typicality is
+            below this level, which is about that share of genuine rows; or none.
+        confidence, probabilities, typicality : bool
+            What to return beside the codes.
+
+        Returns
+        -------
+        Decisions
+            NumPy arrays `codes`, `confidence`, `probabilities` and `typicality`. A code is a
+            position in `classes_`; m marks a rejected row, and m + 1 one with too little left.
+        """
         check_rejection(reject)
-        n_classes, by_level = len(self.classes_), reject not in (None, "gross")
 
         def decided(block: Array) -> Decisions:
-            points = self._points(block)
-            shares: Array = None
-            p_values: Array = None
-            if confidence or probabilities:
-                shares = self.scorer.posteriors(points)
-            codes = self._choose(points) if shares is None else self.decision.choose(shares)
-            codes = codes.astype(np.min_scalar_type(n_classes + 1), copy=False)
-            own = shares[codes, np.arange(len(codes))] if confidence else None
-            if typicality or by_level:
-                from scipy.special import chdtrc
-
-                distances = self.scorer.squared_distances(points)[self.gaussians.weights > 0]
-                p_values = chdtrc(len(points), distances.min(axis=0))
-            if by_level:
-                codes[p_values < reject] = n_classes
-            return Decisions(
-                codes, own, shares.T if probabilities else None, p_values if typicality else None
-            )
+            return self.passage.decide(block, reject, confidence, probabilities, typicality)
 
         return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.scorer.width))
 
     def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
-        """Project X block by block, on every core, and stack what `function` makes of each.
-
-        `function` takes points (k, rows) and returns an array with one entry or row for each.
-        It holds about `width` values for each point meanwhile.
-        """
-        return map_blocks(lambda block: [function(self._points(block))], self.matched(X), width)[0]
+        """Until scenes use `decide`."""
+        return self._map(lambda block: function(self.passage.axes(block).T), X, width)
 
     def matched(self, X: Any) -> Array:
-        """X as a matrix with the model's columns, matched by name where both have names."""
-        given, wanted = column_names(X), self.features.names
-        if given and wanted and given != wanted:
-            missing = [name for name in wanted if name not in set(given)]
-            if missing:
-                raise ValueError(f"the model needs the column {missing[0]!r}, which X lacks.")
-            X = X[list(wanted)]
-        X = as_matrix(X)
-        if X.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the model has {self.n_features_in_}."
-            )
-        return X
+        """X as a matrix of the model's columns, with NaN for gaps and codes for levels."""
+        return self.columns.matrix(X, self.features.names)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON, atomically. `bayesproj.load` reads it back."""
+        """Write the model as JSON, atomically. `bayesproj.load` reads it back.
+
+        Parameters
+        ----------
+        path : str or path
+        """
         write_model(self, path)
 
-    def _choose(self, points: Array) -> Array:
-        if self.costs_ is None:
-            return self.scorer.decide(points)
-        return self.decision.choose(self.scorer.posteriors(points))
-
     @cached_property
-    def _origin(self) -> Floats:
-        return (self.components_ @ self.centre_)[:, None]
+    def passage(self) -> Passage:
+        return Passage(self)
 
-    def _points(self, X: Array) -> Array:
-        xp = namespace(X)
-        n_rows, n_features = X.shape
-        warp: Callable[[Array], Array] = self.warp or (lambda piece: piece)
-        axes = to_device(self.components_, X)
-        size = max(8, _PIECE_VALUES // n_features) if xp is np else max(n_rows, 1)
-        with np.errstate(invalid="ignore", over="ignore"):
-            parts = [
-                times_columns(axes, xp.astype(warp(X[piece, :]), xp.float64, copy=False).T)
-                for piece in slices(n_rows, size) or [slice(0, 0)]
-            ]
-            points = parts[0] if len(parts) == 1 else xp.concat(parts, axis=1)
-            if xp is np:
-                points = np.ascontiguousarray(points)
-            points -= to_device(self._origin, X)
-            # NaN, infinity and absurd values all reach this sum, which saves a pass over X.
-            flat = xp.reshape(points, (-1,))
-            sound = not xp.isdtype(X.dtype, "real floating") or xp.isfinite(flat @ flat)
-        if not sound:
-            require_finite(X, self.features.names)
-            raise ValueError("X holds values too large to square. Are they a fill for nodata?")
-        return points
+    def _map(self, function: Callable[[Array], Array], X: Any, width: int = 0) -> Array:
+        width = width or self.scorer.width
+        return map_blocks(lambda block: [function(block)], self.matched(X), width)[0]
 
 
-def _lazily(method: Callable[[Any], Array], X: Any, columns: list[Any] | None = None) -> Any:
+def _lazily(
+    method: Callable[[Any], Array], X: Any, columns: Any = None, name: str = "predicted"
+) -> Any:
     from bayesproj.model.lazy import map_rows
 
-    return map_rows(method, X, columns)
+    return map_rows(method, X, columns, name)
 
 
 def load(path: PathLike) -> FittedModel:
-    """Read a saved model. The file is JSON, and nothing in it is executed.
+    """Read a saved model, of any version so far. The file is JSON, and nothing in it is executed.
 
-    Raises `ValueError`, naming the field, if the file is not a whole and sound model.
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    FittedModel
+
+    Raises
+    ------
+    ValueError
+        If the file is not a whole and sound model. The message names the field.
     """
     return read_model(FittedModel, path)

@@ -14,15 +14,15 @@ from bayesproj.statistics.distributed import whole_rows
 Method = Callable[[Any], Array]
 
 
-def map_rows(method: Method, X: Any, columns: Sequence[Any] | None = None) -> Any:
+def map_rows(method: Method, X: Any, columns: Sequence[Any] | None, name: str = "") -> Any:
     """`method(X)`, lazily: an array for an array, and for a data frame one with the same index.
 
-    `columns` names the result's columns; without them it has one value for each row. Columns that
-    don't fit the model are refused now rather than at compute time.
+    `columns` names the result's columns; without them it has one value for each row, and is called
+    `name`. Columns that don't fit the model are refused now rather than at compute time.
     """
     X = whole_rows(X)
     if not isinstance(X, da.Array):
-        task = partial(_on_frame, method, columns)
+        task = partial(_on_frame, method, columns, name)
         return X.map_partitions(task, meta=task(X._meta), enforce_metadata=False)
     empty = method(np.empty_like(X._meta, shape=(0, X.shape[1])))
     # `map_blocks` with a dropped axis would copy each block, to join it with no other.
@@ -37,10 +37,10 @@ def _on_blocks(method: Method, blocks: list[Any]) -> Array:
         return method(X)
 
 
-def _on_frame(method: Method, columns: Sequence[Any] | None, frame: Any) -> Any:
+def _on_frame(method: Method, columns: Sequence[Any] | None, name: str, frame: Any) -> Any:
     import pandas as pd
 
     values = _on_blocks(method, [frame])
     if columns is None:
-        return pd.Series(values, frame.index, name="predicted")
+        return pd.Series(values, frame.index, name=name)
     return pd.DataFrame(values, frame.index, columns, copy=False)

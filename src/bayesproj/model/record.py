@@ -76,6 +76,7 @@ class FitRecord:
         a version 1 file, which did not record it
     n_subclasses : the most Gaussians to a class
     training_steps : steps of descent on the Gaussians themselves
+    start : where the axes came from: "search", "spectral", "features" or "perturbation"
     """
 
     class_counts: tuple[float, ...] = ()
@@ -89,6 +90,7 @@ class FitRecord:
     classifier_ridge: float | None = None
     n_subclasses: int = 1
     training_steps: int = 0
+    start: str = "search"
 
     @staticmethod
     def from_fields(fields: Fields, n_classes: int) -> "FitRecord":
@@ -104,6 +106,7 @@ class FitRecord:
         numbers: dict[str, Any] = {
             name: kind(fields.number(name)) for name, kind in _NUMBERS.items() if fields.has(name)
         }
+        numbers |= {"start": fields.text("start")} if fields.has("start") else {}
         notes = fields.items("notes", str)
         return FitRecord(counts, error_by_dimension=curve, notes=notes, **numbers)
 

@@ -8,15 +8,19 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
+from bayesproj.model.columns.stage import Columns
 from bayesproj.model.context import Context
 from bayesproj.model.costs import costs_for
 from bayesproj.model.decision import Decision
 from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.typicality.stage import Typicality
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import Floats, Labels
 
 Model = TypeVar("Model")
+
+_PLAIN = Columns.plain(0)  # stands for as many plain columns as there are features
 
 
 class PriorChange(NamedTuple, Generic[Model]):
@@ -44,8 +48,12 @@ class Stages:
     warp: Warp | None = None
     context: Context | None = None
     colours: tuple[str | None, ...] | None = None
+    typicality_stage: Typicality | None = None
+    columns: Columns = _PLAIN
 
     def __post_init__(self) -> None:
+        if self.columns is _PLAIN:
+            object.__setattr__(self, "columns", Columns.plain(len(self.centre_)))
         if isinstance(self.decision, float):  # until every caller passes a Decision
             object.__setattr__(self, "decision", Decision(self.decision))
 
@@ -55,7 +63,7 @@ class Stages:
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.centre_)
+        return self.columns.n_columns
 
     @property
     def priors_(self) -> Floats:
@@ -131,6 +139,7 @@ class Stages:
             components_=self.components_[:, columns],
             centre_=self.centre_[list(columns)],
             features=self.features.narrowed(),
+            columns=self.columns.narrowed(columns),
         )
 
     @property

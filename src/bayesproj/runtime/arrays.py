@@ -1,8 +1,5 @@
 """Array types, and the array API that lets NumPy, CuPy and PyTorch share one code path."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,12 +81,11 @@ def as_matrix(X: Any) -> Array:
     else:
         if hasattr(X, "tocsr"):
             raise TypeError("sparse input is not supported; pass X.toarray().")
-        frame, X = X, to_host(X)
+        X = to_host(X)
         if X.dtype.kind == "c":
             raise ValueError("Complex data not supported; pass the real and imaginary parts.")
         if X.dtype.kind not in "biuf":
-            with naming_columns(frame):
-                X = X.astype(np.float64)
+            X = X.astype(np.float64)
     if X.ndim != 2:
         raise ValueError(f"X must have shape (rows, features), but has shape {tuple(X.shape)}.")
     return X
@@ -103,21 +99,6 @@ def refuse_masked(values: object) -> None:
         and np.ma.is_masked(values)
     ):
         raise ValueError("the array has masked values. Leave out or impute those rows.")
-
-
-@contextmanager
-def naming_columns(X: Any) -> Iterator[None]:
-    """If converting a data frame to numbers fails, say which column is to blame."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        for name in getattr(X, "columns", ()):
-            if not all(isinstance(value, Real | np.bool_) for value in X[name]):
-                raise ValueError(
-                    f"column {name!r} holds something other than numbers. Leave it out, or "
-                    "encode it and fill its gaps."
-                ) from error
-        raise
 
 
 def _can_compute_on(X: Array) -> bool:
@@ -135,12 +116,6 @@ def _can_compute_on(X: Array) -> bool:
     except (TypeError, ValueError):
         return False
     return True
-
-
-def column_names(X: object) -> tuple[str, ...] | None:
-    """The column names of a data frame, if all are text."""
-    names = tuple(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def require_finite(X: Array, names: tuple[str, ...] | None = None) -> None:

@@ -9,10 +9,11 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.limits import check_file_size
+from bayesproj.runtime.limits import check_class_count, check_file_size
 
 Parsed = TypeVar("Parsed")
 
+_LONGEST_PADDED = 256  # an array of text pads every label to the longest
 _LABEL_TYPES: dict[str, type] = {"text": str, "integer": int, "boolean": bool, "float": float}
 
 
@@ -64,6 +65,11 @@ def typed_labels(labels: Labels) -> dict[str, Any]:
     )
 
 
+def shortest(values: Floats) -> Floats:
+    """Single-precision values as the fewest digits that `Fields.singles` reads back exactly."""
+    return values.astype(np.float32).astype(str).astype(np.float64)
+
+
 class Fields:
     """A JSON object whose fields are checked as they are read."""
 
@@ -78,24 +84,32 @@ class Fields:
             raise ValueError(f'"{name}" must be an object.')
         return Fields(content)
 
+    def text(self, name: str) -> str:
+        if not isinstance(text := self._content.get(name), str):
+            raise ValueError(f'"{name}" must be text.')
+        return text
+
     def number(self, name: str) -> float:
         return float(self.array(name, ()))
 
     def array(self, name: str, shape: tuple[int | None, ...]) -> Floats:
         """Finite numbers in the given shape, where None is any length."""
-        try:
-            values = np.array(self._content.get(name))
-        except ValueError:  # ragged
-            values = np.array(None)
+        # Left to choose a type, NumPy would give every entry the room of the longest text.
+        values = np.array(self._content.get(name), dtype=object)
         if not (
-            values.dtype.kind in "iuf"
-            and values.ndim == len(shape)
+            values.ndim == len(shape)
+            and set(map(type, values.flat)) <= {int, float}
             and all(want in (None, have) for want, have in zip(shape, values.shape, strict=True))
-            and np.isfinite(values).all()
+            and np.isfinite(values := values.astype(np.float64)).all()
         ):
             lengths = ", ".join("any" if length is None else str(length) for length in shape)
             raise ValueError(f'"{name}" must hold finite numbers, in the shape ({lengths}).')
-        return values.astype(np.float64)
+        return values
+
+    def singles(self, name: str, shape: tuple[int | None, ...]) -> Floats:
+        """As `array`, but rounded to single precision."""
+        limit = np.finfo(np.float32).max
+        return self.array(name, shape).clip(-limit, limit).astype(np.float32).astype(np.float64)
 
     def items(
         self, name: str, kind: type, length: int | None = None, nullable: bool = False
@@ -118,5 +132,8 @@ class Fields:
         values = list(section.items("values", kind))
         if values != sorted(set(values)):
             raise ValueError('"labels" must be distinct and sorted.')
+        check_class_count(len(values))
+        if kind is str and max(map(len, values), default=0) > _LONGEST_PADDED:
+            return np.array(values, dtype=object)
         labels = np.array(values)
         return labels if labels.tolist() == values else np.array(values, dtype=object)

@@ -1,6 +1,7 @@
 """Dask arrays and data frames, reduced in one pass: each partition alone, then a tree of merges."""
 
 import operator
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import pairwise
@@ -20,6 +21,8 @@ from bayesproj.statistics.rows import Rows
 Part = TypeVar("Part")
 
 _LEAVES = 16
+#: The tasks by which a data frame is shuffled, merged, sorted or given a new index.
+_REORDERS = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p|broadcastjoin)-\w+$")
 
 
 def whole_rows(X: Any) -> Any:
@@ -76,12 +79,15 @@ class _Graph:
         self.name = f"bayesproj-{uuid4().hex}"
         self.tasks: dict[Any, Any] = {}
         self.inputs: list[Any] = []
+        self.reorderings: list[set[str]] = []
 
     def partitions(self, collection: Any) -> list[TaskRef]:
         # Optimised apart, the columns of one data frame would each read its files again, and
         # might no longer be partitioned alike.
         parts = collection.to_delayed(optimize_graph=False)
         parts = list(parts.flat) if isinstance(collection, da.Array) else parts
+        names = {key[0] if isinstance(key, tuple) else key for key in parts[0].dask}
+        self.reorderings.append({found[0] for name in names if (found := _REORDERS.search(name))})
         self.inputs.append(parts[0])
         return [TaskRef(part.key) for part in parts]
 
@@ -107,6 +113,7 @@ def _align(
     if values.ndim != 1:
         raise ValueError(f"{name} must have one dimension, but has {values.ndim}.")
     if not is_dask(values):
+        _check_order(name, set(), graph.reorderings[0])
         if lengths:  # each worker is then sent only its own pieces
             _check_length(name, len(values), sum(lengths))
             return np.split(values, bounds[1:-1])
@@ -120,7 +127,19 @@ def _align(
             f"{name} has {values.npartitions} partitions and X has {n_partitions}, so their rows "
             "can't be matched. Take both from one data frame, or give arrays with known chunks."
         )
-    return graph.partitions(values)
+    pieces = graph.partitions(values)
+    _check_order(name, graph.reorderings[-1], graph.reorderings[0])
+    return pieces
+
+
+def _check_order(name: str, ours: set[str], theirs: set[str]) -> None:
+    """Each run of a shuffle may give another order, so only its own outputs line up."""
+    if ours != theirs:
+        raise ValueError(
+            f"the rows of X and {name} may come in different orders: a data frame behind them is "
+            "shuffled, merged, sorted or re-indexed for each apart. Pass columns of one data "
+            "frame, not arrays made from it, or persist() the frame first."
+        )
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:

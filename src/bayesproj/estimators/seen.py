@@ -1,0 +1,78 @@
+"""What an estimator remembers of its rows, so that `partial_fit` can add to them."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayesproj.runtime.wording import warn_of
+from bayesproj.statistics.accumulate import UnsummableError
+from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+
+#: The most values that `fit` keeps, in case `partial_fit` follows: of rows, and of statistics.
+_KEPT_SAMPLE, _KEPT_STATISTICS = 2**25, 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """The rows so far.
+
+    Attributes
+    ----------
+    data : their summary, or their statistics alone, or None if they were too wide to keep
+    n_rows : the number of the next row, on which its chance of being sampled depends
+    in_batches : whether more are expected. If not, a pickle leaves the sampled rows out.
+    """
+
+    data: Summary | ClassStatistics | None
+    n_rows: int = 0
+    in_batches: bool = False
+
+    @staticmethod
+    def of(rows: Rows, seed: int, first_row: int = 0) -> "Seen":
+        return Seen(_copied(Summary.of(rows, first_row, seed)), first_row + len(rows), True)
+
+    @staticmethod
+    def after_fit(summary: Summary) -> "Seen":
+        n_rows = max(int(summary.class_rows.sum()), int(summary.positions.max()) + 1)
+        return Seen(_copied(summary) if summary.sample.X.size <= _KEPT_SAMPLE else None, n_rows)
+
+    @property
+    def statistics(self) -> ClassStatistics | None:
+        if not isinstance(data := self.data, Summary):
+            return data
+        if self.in_batches or len(data.labels) * data.n_features**2 <= _KEPT_STATISTICS:
+            with suppress(UnsummableError):
+                return data.statistics if data.whole_counts is None else None
+        return None
+
+    def plus(self, rows: Rows) -> "Seen":
+        if self.data is None:
+            raise ValueError(
+                "fit kept neither the rows nor their statistics, so partial_fit can't add to it. "
+                "Give every batch to partial_fit, on a new estimator."
+            )
+        if isinstance(self.data, Summary):
+            batch = Summary.of(rows, self.n_rows, self.data.seed)
+            return Seen(self.data + batch, self.n_rows + len(rows), True)
+        if self.n_rows:
+            warn_of([_ROWS_LEFT_OUT])
+        return Seen(self.data + ClassStatistics.from_rows(rows))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        data = self.data if self.in_batches else self.statistics
+        return Seen, (data, self.n_rows, self.in_batches)
+
+
+_ROWS_LEFT_OUT = (
+    "A pickle of a finished fit holds no rows, so partial_fit goes on from statistics alone, which "
+    "gives a worse model. Give every batch to partial_fit instead."
+)
+
+
+def _copied(summary: Summary) -> Summary:
+    """A sample that is the whole input shares the caller's memory, which may be written to."""
+    return replace(summary, sample=summary.sample.take(np.arange(len(summary.sample))))

@@ -1,0 +1,134 @@
+"""A model's typicality at work, whether it was fitted with that stage or has only its axes."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.wild import LARGEST, is_fill
+from bayesproj.model.stages import Stages
+from bayesproj.model.typicality.calibration import Calibration
+from bayesproj.model.typicality.shapes import Shapes
+from bayesproj.model.typicality.stage import ATYPICAL, GROSS
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.threads import slices
+
+_PIECE_VALUES = 2**17  # few enough to stay in cache
+#: The share of real rows, in the median over tables, beyond a chi-square's limit for `ATYPICAL`.
+_UNCALIBRATED = 0.05
+
+
+class Gauge:
+    """Measures rows against those classes of a narrowed model that can be predicted.
+
+    X is a block of the model's input columns, and `features` such a block as finite features.
+
+    Attributes
+    ----------
+    atypical_limit, gross_limit : the squared distances beyond which a row is so
+    usual_shares : of atypical and of gross rows in the training input
+    """
+
+    def __init__(self, model: Stages) -> None:
+        self._model, self._stage, self.names = model, model.typicality_stage, model.features.names
+        if stage := self._stage:
+            self.shapes, self.calibration = stage.shapes, stage.calibration
+            self.usual_shares = stage.usual_atypical, stage.usual_gross
+        else:
+            self.shapes = Shapes.on_axes(model.components_, model.centre_, model.gaussians)
+            self.calibration = Calibration.chi_square(model.n_components_)
+            self.usual_shares = _UNCALIBRATED, 0.0
+        possible = model.priors_[self.shapes.classes] > 0
+        self._possible = possible if possible.any() else ~possible
+        self.atypical_limit = self.calibration.distance_at(ATYPICAL)
+        self.gross_limit = GROSS**2 * self.atypical_limit
+
+    def distances(self, features: Floats) -> Floats:
+        """Each row's squared distance from the nearest class."""
+        if self._model.warp and not self._stage:
+            features = self._model.warp(features)
+        size = max(64, _PIECE_VALUES // (features.shape[1] + len(self._possible)))
+        distances = np.empty(len(features))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for piece in slices(len(features), size):
+                distances[piece] = self.shapes.distances(features[piece])[self._possible].min(
+                    axis=0
+                )
+        return np.where(np.isnan(distances), np.inf, distances)
+
+    def gross(self, features: Floats, best: Floats) -> Indices:
+        """The numbers of the rows that are grossly unlike every class.
+
+        Only those are measured whose `best` score on the axes is low, or that leave the envelope.
+        """
+        doubtful = ~(best >= self._least_score)
+        if self._stage and not self._axes_see_all:
+            doubtful |= self._stage.envelope.excludes(features)
+        if not len(rows := np.flatnonzero(doubtful)):
+            return rows
+        features = features[rows]
+        return rows[(self.distances(features) > self.gross_limit) & self.may_be_gross(features)]
+
+    def may_be_gross(self, X: Floats) -> Mask | bool:
+        """Real tails outrun a chi-square's: uncalibrated, the training range must agree."""
+        if self._stage or not self._plain:
+            return True
+        low, high = self.training_range
+        return np.asarray(((low > X) | (high < X)).any(axis=1))
+
+    def plainly_near(self, X: Floats) -> bool:
+        """Whether a glance shows that at most half of the rows are gross."""
+        if not self._plain:
+            return False
+        doubtful = self._stage.envelope.excludes(X) if self._stage else self.may_be_gross(X)
+        return 2 * int(np.count_nonzero(doubtful)) <= len(X)
+
+    def judgeable(self, X: Floats) -> Floats:
+        """Without the rows that have too little left, and with NaN for every code for "missing"."""
+        columns = self._model.columns
+        X = np.where(np.isin(X, columns.nodata) | (columns.outside(X) & is_fill(X)), np.nan, X)
+        gaps = np.isnan(X)
+        return X[~(columns.lacking(gaps) if columns.imputer else gaps.any(axis=1))]
+
+    def raw_distances(self, X: Floats) -> Floats:
+        """`distances`, with wild values taken as they stand, not as gaps."""
+        return self.distances(self._unfenced.complete(X).features)
+
+    @cached_property
+    def training_range(self) -> tuple[Floats, Floats]:
+        return np.array(self._model.features.minimum), np.array(self._model.features.maximum)
+
+    @cached_property
+    def numeric_columns(self) -> Indices:
+        columns = self._model.columns
+        return np.delete(np.arange(columns.n_columns), columns.category_columns)
+
+    @cached_property
+    def usual_values(self) -> Floats:
+        """The mean of each column of numbers, or for want of that the middle of its range."""
+        if not self._stage:
+            return np.asarray(np.mean(self.training_range, axis=0))
+        return self.shapes.origin[np.unique(self._model.columns.sources, return_index=True)[1]]
+
+    @cached_property
+    def _unfenced(self) -> Columns:
+        fences = np.full(self._model.n_features_in_, LARGEST)
+        return replace(self._model.columns, low=-fences, high=fences)
+
+    @cached_property
+    def _plain(self) -> bool:
+        """Whether the columns are the features."""
+        return not (self._model.columns.categories or self._model.columns.flagged)
+
+    @cached_property
+    def _axes_see_all(self) -> bool:
+        return self._model.n_components_ >= len(self.shapes.origin) and not self._model.warp
+
+    @cached_property
+    def _least_score(self) -> float:
+        """A row that scores more lies, on the axes, less than two thirds as far as a gross one."""
+        model = self._model
+        limit = Calibration.chi_square(model.n_components_).distance_at(ATYPICAL)
+        peak = np.median(model.scorer.peaks[model.gaussians.weights > 0])
+        return float(peak - (GROSS - 1) ** 2 * limit / 2)
