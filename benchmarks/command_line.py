@@ -57,18 +57,20 @@ def write_large(path):
             file.write(block)
 
 
-def to_device(job, ours, theirs, peer, target=""):
+def to_device(job, ours, theirs, peer):
     ratio = f"{ours / theirs:.2f}× the time"
-    return Figure(job, show(ours), f"{show(theirs)} ({peer})", ratio, target)
+    return Figure(job, show(ours), f"{show(theirs)} ({peer})", ratio)
 
 
 def cold_start(folder):
     model = folder / "landsat.json"
-    yield Figure("`--help`", show(process(COMMAND, "--help", runs=5)[0]), target="under 0.3 s")
+    yield Figure("`--help`", show(process(COMMAND, "--help", runs=5)[0]))
     fit = process(COMMAND, "fit", LANDSAT, "--label", "class", "-k", 2, "-o", model, runs=3)[0]
     script = process(_LDA_SCRIPT, LANDSAT, runs=2)[0]
     peer = "pandas and scikit-learn's LDA, cross-validated"
-    yield to_device("`fit` on Landsat, k = 2", fit, script, peer, "under 3 s")
+    yield to_device("`fit` on Landsat, k = 2", fit, script, peer)
+    fit = process(COMMAND, "fit", LANDSAT, "--label", "class", runs=3)[0]
+    yield Figure("`fit` on Landsat, the classifier with its held-out figure", show(fit))
     predict = process(COMMAND, "predict", model, LANDSAT, "-o", folder / "out.csv", runs=3)[0]
     yield Figure("`predict` on Landsat", show(predict))
 
@@ -78,16 +80,16 @@ def large_file(folder):
     write_large(table)
     fit, memory = process(COMMAND, "fit", table, "--label", "class", "-o", model)
     read, peer = min((process(code, table)[0], name) for name, code in _READ.items())
-    yield to_device("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}", "at most 2×")
-    yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")
+    yield to_device("`fit` on a 2 GB CSV", fit, read, f"only reading it: {peer}")
+    yield Figure("its memory", f"{memory:.0f} MB")
     if find_spec("polars"):
         yield to_device("the same", fit, process(_POLARS, table)[0], "only reading it: Polars")
     predict, memory = process(COMMAND, "predict", model, table, "-o", output)
     output.unlink()
     copy = process(_COPY, table, output)[0]
     peer = "only reading and writing it: PyArrow"
-    yield to_device("`predict` on a 2 GB CSV", predict, copy, peer, "at most 2×")
-    yield Figure("its memory", f"{memory:.0f} MB", target="under 1,000 MB")
+    yield to_device("`predict` on a 2 GB CSV", predict, copy, peer)
+    yield Figure("its memory", f"{memory:.0f} MB")
 
 
 def run():

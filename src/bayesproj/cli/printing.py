@@ -9,9 +9,7 @@ from typing import Any
 
 import click
 
-from bayesproj.runtime.wording import counted as counted
-from bayesproj.runtime.wording import percent as percent
-from bayesproj.runtime.wording import plain as plain
+from bayesproj.runtime.wording import plain
 
 
 def say(text: str = "") -> None:

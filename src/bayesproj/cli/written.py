@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bayesproj.cli import printing
 from bayesproj.cli.describe import losses_record, print_losses, print_notes
+from bayesproj.runtime.wording import counted, percent
 from bayesproj.workflow.source import Written
 
 
@@ -28,11 +29,11 @@ def print_written(
         printing.table(
             ("predicted", f"{written.unit}s", "share"),
             [
-                (label, f"{count:,}", printing.percent(count / total))
+                (label, f"{count:,}", percent(count / total))
                 for label, count in written.class_counts.items()
             ],
         )
         printing.say()
     print_losses(written.losses, "left empty")
     print_notes(notes)
-    printing.say(f"Wrote {printing.counted(written.count, written.unit)} to {output}")
+    printing.say(f"Wrote {counted(written.count, written.unit)} to {output}")

@@ -16,13 +16,14 @@ from bayesproj.runtime.threads import thread_map
 from bayesproj.runtime.wording import FitNote
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings
+from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.doubtful import Doubtful, doubtful_groups
-from bayesproj.validation.evaluation import Evaluation, outer_splits
+from bayesproj.validation.evaluation import Evaluation, cross_validate, outer_splits
 from bayesproj.validation.splits import Split
 from bayesproj.workflow import fitting
 from bayesproj.workflow.checks import idle_axes, true_of_model
@@ -64,7 +65,7 @@ def train(
     """
     if settings.priors is None and dataset.equal_priors:
         settings = replace(settings, priors="equal")
-    summary = dataset.summary
+    summary = merged(dataset.summary)  # so that no row is tested on its own copy
     splits = outer_splits(summary, _SCORED_ROWS) if score else []
     with warnings.catch_warnings(action="ignore", category=FitNote):
         # The final fit is one more task, so that every core is busy.
@@ -92,12 +93,25 @@ def lda_beside(model: FittedModel, summary: Summary, n_axes: int | None = None) 
     return fit_lda(summary, model.priors_, n_axes).with_costs(model.costs_)
 
 
-def doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
+def _doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
     """The groups, or rows, that resemble another class, as the user's file calls them."""
     return tuple(
         found._replace(id=dataset.group_ids.get(found.id, found.id))
         for found in doubtful_groups(evaluation)
     )
+
+
+def doubtful_labels(dataset: Dataset) -> tuple[Doubtful, ...]:
+    """The groups that a quick model takes for another class, where there is no model yet."""
+    if dataset.summary.sample.groups is None:
+        return ()
+    settings = Settings(criterion="bhattacharyya", priors="equal", refinement=0)
+    with warnings.catch_warnings(action="ignore", category=FitNote), suppress(ValueError):
+        evaluation = cross_validate(
+            dataset.summary, partial(fitting.fit, settings=settings, final=False)
+        )
+        return _doubts(dataset, evaluation) if evaluation else ()
+    return ()
 
 
 def error_by_dimension(summary: Summary, settings: AnySettings) -> tuple[CurvePoint, ...]:
@@ -153,7 +167,7 @@ def _scored(
         confusion=confusion,
         lda=Evaluation.of(summary, splits, lda).confusion(*Objective.of(model)),
         blocked=_blocked(model, summary, settings, confusion),
-        doubtful=doubts(dataset, evaluation),
+        doubtful=_doubts(dataset, evaluation),
         notes=result.notes + notes,
     )
 

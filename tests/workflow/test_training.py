@@ -1,0 +1,99 @@
+"""What the workflow says must be true of the model that it returns."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bayesproj.projection.settings import Settings
+from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.workflow import fitting
+from bayesproj.workflow.pairs import compare_classes
+from bayesproj.workflow.training import doubtful_labels, train
+
+PLAIN = Settings(2, criterion="bhattacharyya", pooling=0, ridge=1e-3, refinement=0)
+
+
+def dataset(X, y, groups=None, **facts):
+    return Dataset(Summary.of(Rows.checked(X, y, None, groups)), **facts)
+
+
+def around(means, y, seed=0):
+    means = np.array(means, float)
+    return means[y] + np.random.default_rng(seed).normal(size=(len(y), means.shape[1]))
+
+
+def drifting():
+    """Runs of near-copies, whose labels say nothing of a new run."""
+    rng, runs = np.random.default_rng(0), np.arange(600) // 30
+    return rng.normal(size=(20, 12))[runs] + 0.05 * rng.normal(size=(600, 12)), runs % 2
+
+
+def test_a_recall_that_the_saved_model_lacks_is_not_reported(monkeypatch):
+    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [200, 200, 12]))
+    rows, fit = dataset(around([[0, 0], [3, 0], [1.5, 10]], y), y), fitting.fit
+    assert train(rows, PLAIN).confusion.recall[2] == 1
+
+    def forgetful(summary, settings, final=True):
+        model = fit(summary, settings, final=final)
+        return model.with_priors([0.5, 0.5, 0]).model if final else model
+
+    monkeypatch.setattr(fitting, "fit", forgetful)
+    result = train(rows, PLAIN)
+    assert result.confusion.recall[2] == 0 and result.confusion.recall[0] > 0.85
+    assert any("saved model finds less of '2'" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("third", "idle"), [([12, 0, 0], True), ([3, 6, 0], False)], ids=["on a line", "in a plane"]
+)
+def test_an_axis_that_adds_nothing_is_named(third, idle):
+    y = np.random.default_rng(0).integers(3, size=300)
+    result = train(dataset(around([[0, 0, 0], [6, 0, 0], third], y), y), PLAIN)
+    assert any(note.startswith("Axis 2 adds nothing") for note in result.notes) == idle
+
+
+def test_the_axis_of_a_rare_class_is_not_called_idle():
+    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [500, 500, 10]))
+    result = train(dataset(around([[0, 0], [2, 0], [1, 10]], y), y), PLAIN)
+    assert not any("nothing" in note for note in result.notes)
+
+
+def test_blocks_are_held_out_where_neighbours_flatter_the_folds():
+    X, y = drifting()
+    result = train(dataset(X, y), PLAIN)
+    assert result.confusion.error < 0.05 and result.blocked.error > 0.25
+    pairs, blocked = compare_classes(dataset(X, y).summary)
+    assert pairs[0].held_out_error < 0.05 and blocked[0, 1] > 0.15
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    assert train(dataset(X[shuffled], y[shuffled]), PLAIN).blocked is None
+
+
+def test_a_wrongly_labelled_group_is_named_by_its_own_id():
+    groups = np.arange(360) // 20
+    truth = groups % 3
+    X, y = around([[0, 0], [6, 0], [0, 6]], truth), np.where(groups == 4, 2, truth)
+    rows = dataset(X, y, groups, grouping="plot", group_ids={4: "north"})
+    for found in (train(rows, PLAIN).doubtful, doubtful_labels(rows)):
+        assert [each[:3] for each in found] == [("north", 2, 1)]
+
+
+def test_without_scores_only_one_model_is_fitted(monkeypatch):
+    y, fit, calls = np.arange(60) % 3, fitting.fit, []
+    monkeypatch.setattr(fitting, "fit", lambda *a, **k: calls.append(1) or fit(*a, **k))
+    result = train(dataset(around(3 * np.eye(3), y), y), PLAIN, score=False)
+    assert len(calls) == 1 and result.confusion is None and result.notes == ()
+
+
+def test_only_priors_that_were_chosen_change_what_is_judged():
+    y = np.random.default_rng(0).permutation(np.repeat([0, 1], [360, 40]))
+    rows = dataset(around([[0, 0], [1.5, 0]], y), y)
+    assert train(rows, PLAIN).confusion.prior_error is None
+    for result in (
+        train(rows, replace(PLAIN, priors="balanced")),
+        train(replace(rows, equal_priors=True), PLAIN),
+    ):
+        for scores in (result.confusion, result.lda):
+            assert scores.risk.value == pytest.approx(1 - scores.recall.mean())
