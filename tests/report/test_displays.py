@@ -36,7 +36,7 @@ from bayesproj.report.confusion import cell_texts, hardest_pairs
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import tint
 from bayesproj.report.tags import place
-from bayesproj.runtime.colours import class_colour
+from bayesproj.runtime.colours import PALETTE
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
@@ -101,7 +101,7 @@ def test_dots_are_the_transformed_rows_in_their_classes_colours(rows, plane):
     ours, theirs = np.argsort(points[:, 0]), np.argsort(expected[:, 0])
     assert_allclose(points[ours], expected[theirs])
     codes = np.searchsorted(plane.classes_, y[theirs])
-    assert_allclose(colours[ours], [to_rgb(class_colour(code)) for code in codes])
+    assert_allclose(colours[ours], [to_rgb(PALETTE[code]) for code in codes])
     assert set(LABELS) <= {text.get_text() for text in display.ax_.texts}
 
 
@@ -120,7 +120,7 @@ def test_regions_are_where_the_model_predicts_each_class(rows, n_subclasses):
     places = ax.transLimits.transform(model.transform(X))
     clear &= ((places > 0.01) & (places < 0.99)).all(axis=1)
     columns, lines = (places[clear] * (640, 480)).astype(int).T
-    expected = [tint(class_colour(code)) for code in model.model_.predict_codes(X)[clear]]
+    expected = [tint(PALETTE[code]) for code in model.model_.predict_codes(X)[clear]]
     assert clear.sum() > 200
     assert_allclose(image[lines, columns], expected, atol=0.01)
 

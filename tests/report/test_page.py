@@ -15,7 +15,7 @@ from support import ROOT, draw, random_classes
 
 from bayesproj import load
 from bayesproj.cli import main
-from bayesproj.runtime.colours import class_rgb
+from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
@@ -166,6 +166,6 @@ def test_a_scene_shows_its_map_with_nodata_clear(run):
     assert "cube.npy" in page.written
     address = page.values("src")[-1].removeprefix("data:image/png;base64,")
     pixels = (255 * imread(io.BytesIO(base64.b64decode(address)))).round()
-    expected = np.array([(*class_rgb(code), 255) for code in range(2)])[truth - 1]
+    expected = np.array([(*to_rgb(PALETTE[code]), 255) for code in range(2)])[truth - 1]
     expected[0, 0] = 0
     np.testing.assert_array_equal(pixels, expected)

@@ -14,7 +14,7 @@ from bayesproj.cli.printing import print_json, progress, say, table
 from bayesproj.diagnostics.inspection import Inspection, group_noun, inspect_dataset
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.workflow.training import doubtful_labels
+from bayesproj.workflow.folds import doubtful_labels
 
 _MOST_LISTED, _MOST_SOURCES = 30, 5
 

@@ -9,9 +9,11 @@ from bayesproj.cli.decisions import cost_files, parse_costs, parse_priors
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.outputs import check_outputs, present
 from bayesproj.cli.printing import progress
+from bayesproj.model.context import ContextChoice
 from bayesproj.statistics.dataset import Dataset
+from bayesproj.workflow.folds import AnySettings, lda_beside
 from bayesproj.workflow.scoring import file_names, score_on_test
-from bayesproj.workflow.training import AnySettings, lda_beside, train
+from bayesproj.workflow.training import train
 
 
 def train_and_present(
@@ -24,7 +26,7 @@ def train_and_present(
     output: Path | None,
     report: Path | None,
     as_json: bool,
-    context: Any = None,
+    context: ContextChoice,
     **reading: Any,
 ) -> None:
     source = open_source(context=context, **reading)
@@ -36,9 +38,10 @@ def train_and_present(
     decisions: dict[str, Any] = {"priors": parse_priors(priors, summary.labels, summary.counts)}
     decisions |= {"costs": parse_costs(costs, summary.labels)} if costs else {}
     settings = replace(settings_for(dataset), **decisions)
-    context = {None: "auto", "none": None}.get(context, context)
     with progress("Fitting"):
-        result = train(dataset, settings, score=not test, curve=bool(report), context=context)
+        result = train(
+            dataset, settings, score=not test, curve=bool(report), context=context or "auto"
+        )
     if tested:
         result = score_on_test(result, lda_beside(result.model, summary), tested, file_names(test))
     if output:

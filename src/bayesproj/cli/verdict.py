@@ -24,6 +24,8 @@ def print_verdict(result: Result) -> None:
         f"The model's own Bayes error, true only if the classes are its Gaussians: "
         f"{percent(model.bayes_error_)}."
     )
+    if result.unit == "pixel" and not model.context:
+        say("Spatial context: none.")
     if result.lda and k < min(m - 1, n):
         say(f"LDA has all of its {counted(min(m - 1, n), 'axis')}.")
     say()

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.statistics.summary import Summary
-from bayesproj.workflow.training import lda_beside
+from bayesproj.workflow.folds import lda_beside
 
 
 def lda_view(model: FittedModel, summary: Summary) -> FittedModel:

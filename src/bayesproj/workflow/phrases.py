@@ -22,11 +22,11 @@ def risk_text(confusion: Confusion, value: float) -> str:
 
 def extras(model: FittedModel) -> str:
     """What the model has beyond linear axes and a Gaussian to a class, each after a comma."""
-    n_gaussians, context = len(model.gaussians.means), model.context
+    n_gaussians = len(model.gaussians.means)
     parts = (
         n_gaussians > len(model.classes_) and counted(n_gaussians, "Gaussian"),
         model.warp and "warped features",
-        context and "a context of {0} × {0} pixels".format(2 * context.radius + 1),
+        model.context and f"a spatial context of {model.context}",
     )
     found = [part for part in parts if part]
     return f", with {' and '.join(found)}" if found else ""
@@ -43,8 +43,11 @@ def caveats(result: Result) -> Iterator[str]:
             f"such as later times or other places, expect {worse}, as measured with whole blocks "
             f"of {unit}s held out."
         )
+    if result.lda and result.model.context:
+        yield "The model is scored as its map is made, in context. LDA labels each pixel alone."
     if ours and result.trained and unit == "pixel":
         yield (
-            "Accuracy on training labels is not the map's accuracy. For that, label the points "
+            f"Accuracy on {'polygons' if result.grouping == 'polygon' else 'training labels'} is "
+            "not the map's accuracy. For that, label the points "
             "from `bayesproj sample` and run `bayesproj assess`."
         )

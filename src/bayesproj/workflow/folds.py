@@ -1,0 +1,138 @@
+"""Refits on parts of a dataset, and what their held-out rows say of the model of the whole."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+from bayesproj.model.context import ContextChoice
+from bayesproj.model.fitted import FittedModel
+from bayesproj.projection.settings import Settings
+from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.threads import thread_map
+from bayesproj.runtime.wording import FitNote
+from bayesproj.selection.settings import SelectionSettings
+from bayesproj.statistics.copies import merged
+from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.summary import Summary
+from bayesproj.validation.baseline import fit_lda
+from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
+from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.doubtful import Doubtful, doubtful_groups
+from bayesproj.validation.evaluation import Evaluation, outer_splits
+from bayesproj.validation.splits import Split
+from bayesproj.workflow import fitting
+from bayesproj.workflow.checks import idle_axes, true_of_model
+from bayesproj.workflow.context import choose_context
+from bayesproj.workflow.result import Result
+from bayesproj.workflow.scoring import Objective
+
+AnySettings: TypeAlias = Settings | SelectionSettings
+
+
+def fit_fold(summary: Summary, settings: AnySettings, split: Split) -> FittedModel | ValueError:
+    """A fold's model, or its refusal, which is about that fold and no reason to lose the model."""
+    try:
+        return fitting.fit(summary.subset(split.train), settings, final=False)
+    except ValueError as refusal:
+        return refusal
+
+
+def fit_folds(summary: Summary, settings: AnySettings, splits: list[Split]) -> list[FittedModel]:
+    """A model for each split; none if any is refused."""
+    folds = thread_map(partial(fit_fold, summary, settings), splits)
+    models = [fold for fold in folds if isinstance(fold, FittedModel)]
+    return models if len(models) == len(splits) else []
+
+
+def quick_evaluation(dataset: Dataset, settings: AnySettings) -> Evaluation | None:
+    """For settings that cost little to fit. None if nothing can be held out."""
+    summary = merged(dataset.summary)
+    splits = outer_splits(summary)
+    models = fit_folds(summary, settings, splits)
+    return Evaluation.of(summary, splits, models) if models else None
+
+
+def lda_beside(model: FittedModel, summary: Summary, n_axes: int | None = None) -> FittedModel:
+    """LDA under the model's priors and costs."""
+    return fit_lda(summary, model.priors_, n_axes).with_costs(model.costs_)
+
+
+def scored(
+    result: Result, settings: AnySettings, evaluation: Evaluation, context: ContextChoice
+) -> Result:
+    """The result with its scores beside LDA's, and with all else that the outer folds show."""
+    model, dataset, summary = result.model, result.dataset, evaluation.summary
+    assert dataset
+    in_context = choose_context(dataset, evaluation, context)[1] if dataset.surroundings else None
+    reported, notes = true_of_model(model, evaluation, in_context or evaluation)
+    if isinstance(settings, Settings) and settings.linear and settings.n_components != "auto":
+        notes += idle_axes(model, evaluation)
+    if evaluation.untested:
+        piece, untested = dataset.grouping or dataset.unit, listing(evaluation.untested)
+        notes += (f"Learnt but not tested, for lack of a second {piece}: {untested}.",)
+    lda = thread_map(
+        lambda split: lda_beside(model, summary.subset(split.train)), evaluation.splits
+    )
+
+    def scores(of: Evaluation) -> Confusion:
+        """In the input's own weights, which merging the copies has scaled."""
+        found = of.confusion(*Objective.of(model))
+        scale = dataset.summary.counts.sum() / summary.counts.sum()
+        return replace(found, counts=scale * found.counts)
+
+    confusion, blocked = scores(reported), None
+    if (blocks := neighbour_blocks(summary)) and (
+        models := fit_folds(blocks.summary, repeating(settings, model), blocks.splits)
+    ):
+        blocked = scores(blocks.evaluation(models))
+    return replace(
+        result,
+        scored_on="cross-validation" + (f" by {dataset.grouping}" if dataset.grouping else ""),
+        confusion=confusion,
+        lda=scores(Evaluation.of(summary, evaluation.splits, lda)),
+        blocked=blocked if blocked and blocks_differ(blocked, confusion) else None,
+        doubtful=_doubts(dataset, evaluation),
+        notes=result.notes + notes,
+    )
+
+
+def doubtful_labels(dataset: Dataset) -> tuple[Doubtful, ...]:
+    """The groups that a quick model takes for another class, where there is no model yet."""
+    if dataset.summary.sample.groups is None:
+        return ()
+    settings = Settings(criterion="bhattacharyya", priors="equal", refinement=0)
+    with warnings.catch_warnings(action="ignore", category=FitNote):
+        evaluation = quick_evaluation(dataset, settings)
+    return _doubts(dataset, evaluation) if evaluation else ()
+
+
+def _doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
+    """The groups, or rows, that resemble another class, as the user's file calls them."""
+    summary, ids = dataset.summary, dataset.group_ids
+    if summary.sample.groups is None:
+        ids = dict(zip(summary.positions.tolist(), summary.row_numbers.tolist(), strict=True))
+    return tuple(
+        found._replace(id=ids.get(found.id, found.id)) for found in doubtful_groups(evaluation)
+    )
+
+
+def repeating(settings: AnySettings, model: FittedModel) -> AnySettings:
+    """The settings with the model's own choices, so that a refit need not tune."""
+    if isinstance(settings, SelectionSettings):
+        return replace(
+            settings,
+            size=model.n_components_,
+            include=model.features.selected or (),
+            n_subclasses=model.record.n_subclasses,
+        )
+    record = model.record
+    return replace(
+        settings,
+        n_components=model.n_components_,
+        n_subclasses=record.n_subclasses,
+        pooling=record.pooling,
+        ridge=record.ridge,
+        refinement=record.refinement_steps,
+        warp=model.warp is not None,
+    )
