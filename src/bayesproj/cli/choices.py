@@ -13,26 +13,30 @@ def print_choices(result: Result, objective: str) -> None:
     assert dataset
     noun = feature_noun(dataset)
     table(
-        (f"chosen {noun}", "worth", "near-equivalents"),
+        (f"chosen {noun}", "worth", "picked in folds", "near-equivalents"),
         [
             (
                 feature_title(dataset, choice.column),
                 f"{choice.worth:.3f}",
+                "-" if choice.frequency is None else f"{choice.frequency:.0%}",
                 ", ".join(feature_title(dataset, other) for other in choice.equivalents) or "-",
             )
             for choice in result.choices
         ],
-        "<><",
+        "<>><",
     )
     say(f"Worth is how much the smoothed error rises without the {noun}.")
+    say("A fold counts if its own search picked it, or a near-equivalent.")
     if curve := result.model.record.error_by_dimension:
+        costly = result.model.costs_ is not None
+        measure, shown = ("mean cost", "{:.4g}".format) if costly else ("error", percent)
         say()
         table(
-            (f"{noun}s", "worst pair's error" if worst_pair else "error", "standard error"),
-            [(point.size, percent(point.error), percent(point.standard_error)) for point in curve],
+            (f"{noun}s", "worst pair's " * worst_pair + measure, "standard error"),
+            [(point.size, shown(point.error), shown(point.standard_error)) for point in curve],
             ">",
         )
-        say("These are held-out errors of adding one at a time, before any swaps or subclasses.")
+        say("These are held-out figures of adding one at a time, before any swaps or subclasses.")
     say()
 
 
@@ -47,6 +51,7 @@ def as_record(result: Result, objective: str) -> dict[str, Any]:
             {
                 **feature_record(dataset, choice.column),
                 "worth": choice.worth,
+                "frequency": choice.frequency,
                 "equivalents": [feature_record(dataset, other) for other in choice.equivalents],
             }
             for choice in result.choices

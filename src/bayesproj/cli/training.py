@@ -35,9 +35,11 @@ def train_and_present(
     check_outputs(inputs, report, output)
     dataset = source.dataset(seed)
     summary = dataset.summary
-    decisions: dict[str, Any] = {"priors": parse_priors(priors, summary.labels, summary.counts)}
-    decisions |= {"costs": parse_costs(costs, summary.labels)} if costs else {}
-    settings = replace(settings_for(dataset), **decisions)
+    settings = replace(
+        settings_for(dataset),
+        priors=parse_priors(priors, summary.labels, summary.counts),
+        costs=parse_costs(costs, summary.labels),
+    )
     with progress("Fitting"):
         result = train(
             dataset, settings, score=not test, curve=bool(report), context=context or "auto"

@@ -8,7 +8,7 @@ import numpy as np
 from bayesproj.report.verdict import best_constant, lda_size, scored_priors
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import risk_name
+from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result
 
 _DISAGREEMENT = 1.25  # a ratio of errors, beyond what the interval allows
@@ -89,9 +89,10 @@ def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
     best = min(result.curve, key=lambda point: point.error)
     margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)
     if ours[0].error - best.error > max(margin, _NEGLIGIBLE):
+        before, after = (risk_text(confusion, point.error) for point in (ours[0], best))
         yield Advice(
-            f"With {counted(best.size, result.dimension)}, validation error falls from "
-            f"{percent(ours[0].error)} to {percent(best.error)}.",
+            f"With {counted(best.size, result.dimension)}, the {risk_name(confusion)} in "
+            f"validation falls from {before} to {after}.",
             f"Unless you need exactly {ours[0].size}, try",
             f"-k {best.size}",
         )

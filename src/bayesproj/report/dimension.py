@@ -28,12 +28,14 @@ class DimensionDisplay(Display):
     chosen : the model's dimension
     unit : what is counted, in the plural
     validated : whether the errors are of held-out rows
+    costly : whether they are mean costs
     """
 
     curve: tuple[CurvePoint, ...]
     chosen: int
     unit: str = "axes"
     validated: bool = True
+    costly: bool = False
 
     @classmethod
     def from_estimator(
@@ -64,14 +66,16 @@ class DimensionDisplay(Display):
                 "a BayesProjection with its training rows X and y."
             )
         unit = "axes" if model.features.selected is None else "features"
-        return cls(curve, model.n_components_, unit, has_validated_curve(model)).plot(ax)
+        return cls(
+            curve, model.n_components_, unit, has_validated_curve(model), model.costs_ is not None
+        ).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
         sizes, errors, spreads = np.array(
             sorted((point.size, point.error, point.standard_error) for point in self.curve)
         ).T
-        low, high = np.maximum(errors - spreads, 0), np.minimum(errors + spreads, 1)
+        low, high = np.maximum(errors - spreads, 0), errors + spreads
         ax.fill_between(sizes, low, high, color=ACCENT, alpha=0.15, linewidth=0)
         ax.plot(sizes, errors, "o-", color=ACCENT, markersize=4, linewidth=1.7, clip_on=False)
         ax.axvline(self.chosen, color=CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
@@ -87,11 +91,15 @@ class DimensionDisplay(Display):
             color=CONTRAST,
         )
         ax.set_xlabel(f"Number of {self.unit}")
-        ax.set_ylabel("Validation error" if self.validated else "Error, not held out")
+        measure = "mean cost" if self.costly else "error"
+        ax.set_ylabel(
+            f"Validation {measure}" if self.validated else f"{measure.capitalize()}, not held out"
+        )
         ax.set_ylim(0, 1.2 * high.max() or 0.05)
         ax.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True, min_n_ticks=1))
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        if not self.costly:
+            ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         ax.grid(axis="y", color=FAINT)
         ax.set_axisbelow(True)
         return self

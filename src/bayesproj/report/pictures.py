@@ -65,7 +65,9 @@ def draw_all(result: Result, summary: Summary) -> dict[str, Markup]:
         pictures["lda"] = view(lda_view(model, summary))
     if len(result.curve) > 1 and has_validated_curve(model):
         unit = f"{result.feature}s" if result.selects else "axes"
-        curve = DimensionDisplay(result.curve, model.n_components_, unit)
+        curve = DimensionDisplay(
+            result.curve, model.n_components_, unit, costly=model.costs_ is not None
+        )
         pictures["curve"] = svg(curve.plot, _HALF, 3.3)
     if (confusion := result.confusion) and len(confusion.labels) > MOST_NAMED:
         pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _FULL, 8.5)

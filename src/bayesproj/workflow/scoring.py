@@ -12,9 +12,8 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
-from bayesproj.validation.evaluation import confusion_of
+from bayesproj.validation.evaluation import Batch, confusion_of
 from bayesproj.workflow.result import Result
 from bayesproj.workflow.source import Source
 
@@ -34,7 +33,7 @@ class Objective(NamedTuple):
 
 
 def evaluate(
-    model: FittedModel, batches: Iterable[Rows], scored_on: str, dataset: Dataset | None = None
+    model: FittedModel, batches: Iterable[Batch], scored_on: str, dataset: Dataset | None = None
 ) -> Result:
     """Score a model on labelled rows that have the features of `model.narrowed()`."""
     confusion = confusion_of(model.narrowed(), batches, *Objective.of(model))

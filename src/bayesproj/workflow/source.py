@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
     from bayesproj.statistics.dataset import Dataset, Skipped
-    from bayesproj.statistics.rows import Rows
+    from bayesproj.validation.evaluation import Batch
 
 #: `with progress("Reading") as update: update(done, total)`
 ProgressBar: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
@@ -70,7 +70,7 @@ class Source(Protocol):
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         """The labelled rows, summarised, with what was skipped."""
 
-    def rows(self, model: FittedModel) -> Iterator[Rows]:
+    def rows(self, model: FittedModel) -> Iterator[Batch]:
         """Every labelled row, in batches, to score the model on."""
 
     @property
