@@ -43,7 +43,7 @@ def stacking_order(paths: Sequence[str]) -> list[str]:
 
 
 def _by_number(text: str) -> list[str | int]:
-    parts = re.split(r"(\d+)", text)
+    parts = re.split(r"(\d+)", text.replace("_", " "))  # B08_10m comes before B8A_20m
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
