@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Indices, Mask
 from bayesproj.runtime.threads import slices
 from bayesproj.scenes.labels.source import Labelled, LabelSource
-from bayesproj.scenes.mapping.windows import in_order
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Losses
 from bayesproj.scenes.reading.reader import Reader
+from bayesproj.scenes.reading.workers import in_order
 
 _STRIPE_PIXELS, _STRIPE_BYTES = 2**21, 64 * 2**20
 _SMALLEST_CELL = 64, 256  # fewer pixels than this cost less to read than to ask for
@@ -86,8 +86,6 @@ def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Losses]
                 if causes is not None:
                     lost[own[inside]] = causes[rows[inside], columns[inside]]
 
-    with in_order(
-        reader, fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
-    ) as done:
+    with in_order(fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)) as done:
         list(done)
     return X, lost

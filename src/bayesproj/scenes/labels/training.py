@@ -13,15 +13,15 @@ from bayesproj.runtime.arrays import Indices, Labels, Mask
 from bayesproj.runtime.wording import warn_of
 from bayesproj.scenes.labels.census import Census
 from bayesproj.scenes.labels.label_raster import LabelRaster
+from bayesproj.scenes.labels.neighbours import surroundings
 from bayesproj.scenes.labels.source import Labelled, LabelSource
 from bayesproj.scenes.labels.stripes import pixels_at, stripes
-from bayesproj.scenes.mapping.neighbours import surroundings
-from bayesproj.scenes.mapping.windows import Progress
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.missing import PARTLY
 from bayesproj.scenes.reading.opening import is_vector, open_scene, open_source
 from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary

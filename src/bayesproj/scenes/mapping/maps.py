@@ -17,17 +17,11 @@ from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.geotiff import drafts
 from bayesproj.scenes.mapping.legend import Legend, legend_colours
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.windows import (
-    Planes,
-    Product,
-    Progress,
-    count_codes,
-    plan,
-    render_all,
-)
+from bayesproj.scenes.mapping.windows import Planes, Product, count_codes, plan, render_all
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.scenes.reading.workers import Progress
 
 
 def write_map(

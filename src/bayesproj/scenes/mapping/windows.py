@@ -1,31 +1,23 @@
 """Running a function over every pixel of a scene: in windows, on every core, in bounded memory."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.threads import mark_worker, single_threaded_blas
 from bayesproj.scenes.mapping.seams import Seams
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader
+from bayesproj.scenes.reading.workers import in_order
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
-#: Called with the pixels done and the pixels in all.
-Progress: TypeAlias = Callable[[int, int], None]
 #: One array (bands, rows, columns) for each layer.
 Planes: TypeAlias = list[NDArray[Any]]
 
 _LARGEST_WINDOW_BYTES = 64 * 2**20  # of the scene and of its product together
 _SIDE_PER_HALO = 16  # so that the seams, which are worked on twice, are an eighth of a window
-_MOST_WORKERS = 12  # each holds a window, and one thread writes for them all
-_MOST_HANDLES = 200  # macOS lets a process open 256 files
 
 
 class Layer(NamedTuple):
@@ -84,7 +76,7 @@ def render_all(
         return [finish(done, planes)], counts
 
     totals = np.zeros(reader.n_causes, np.intp)
-    with in_order(reader, work, windows) as results:
+    with in_order(work, windows) as results:
         for finished, counts in results:
             totals += counts
             for result in finished:
@@ -97,35 +89,3 @@ def count_codes(codes: NDArray[Any], n_codes: int) -> Indices:
     if n_codes > 32:
         return np.bincount(codes.ravel(), minlength=n_codes)
     return np.array([np.count_nonzero(codes == code) for code in range(n_codes)])
-
-
-@contextmanager
-def in_order(
-    reader: Reader, function: Callable[[Task], Result], windows: Sequence[Task]
-) -> Iterator[Iterator[Result]]:
-    """The function's result for each window, worked out only a little ahead of its use.
-
-    Leaving the block, for whatever reason, drops the windows not begun and waits for the rest.
-    """
-    with single_threaded_blas() as cores:
-        workers = min(
-            cores, len(windows), _MOST_WORKERS, max(_MOST_HANDLES // len(reader.sources), 1)
-        )
-        if workers <= 1:
-            yield map(function, windows)
-            return
-        pool = ThreadPoolExecutor(workers, initializer=mark_worker)
-
-        def results() -> Iterator[Result]:
-            ahead: deque[Future[Result]] = deque()
-            for window in windows:
-                ahead.append(pool.submit(function, window))
-                if len(ahead) > 2 * workers:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
-
-        try:
-            yield results()
-        finally:
-            pool.shutdown(cancel_futures=True)

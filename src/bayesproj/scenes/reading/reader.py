@@ -44,14 +44,13 @@ class Reader:
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self._block = scene, scene.block
-        self.sources = list(dict.fromkeys(band.source for band in scene.bands))
         self.dtype = _common_type(scene)
         self.pixel_bytes = len(scene.bands) * self.dtype.itemsize
         # Blocks that straddle windows are kept from one row of windows to the next.
         straddling = not scene.blocks_nest
         row_bytes = self._block[0] * scene.grid.width * self.pixel_bytes
         self.cache_bytes = min(CACHE_BYTES + straddling * row_bytes, _LARGEST_CACHE_BYTES)
-        self.handles = Handles(one_each=straddling and len(self.sources) > 1)
+        self.handles = Handles(one_each=straddling and len({b.source for b in scene.bands}) > 1)
         self._masks = [layer for layer in scene.masks if layer.acquisitions is None]
         self._mosaics = self._acquisitions()
         read = {band: at for at, band in enumerate(b for m in self._mosaics for b in m[0].bands)}
