@@ -8,16 +8,16 @@ import numpy as np
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.typicality.calibration import Calibration
 from bayesproj.model.typicality.envelope import Envelope
-from bayesproj.model.typicality.shapes import Shapes
+from bayesproj.model.typicality.shapes import Coordinates, Shapes
 from bayesproj.model.typicality.stage import ATYPICAL, GROSS, Typicality
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
 
-_MOST_RANK = 64
+_MOST_RANK, _ROWS_PER_DIRECTION = 64, 4
 _MOST_VALUES = 2**20  # in the basis, and in the whiteners, which bounds the model file
 _MOST_CENTRES, _ROWS_PER_CENTRE, _LLOYD_STEPS = 16, 30, 3
 _PROBES = 16
@@ -36,15 +36,8 @@ class _Cells(NamedTuple):
     cells: Indices
     weights: Floats
 
-    def take(self, rows: Indices) -> "_Cells":
+    def take(self, rows: Indices | Mask) -> "_Cells":
         return _Cells(self.X[rows], self.codes[rows], self.cells[rows], self.weights[rows])
-
-    def means(self, values: Floats) -> tuple[Floats, Indices, Indices]:
-        """Each cell's mean, its first row and its number of rows."""
-        starts, counts = _runs(self.cells)
-        shares = self.weights / np.add.reduceat(self.weights, starts).repeat(counts)
-        spans = map(slice, starts.tolist(), (starts + counts).tolist())
-        return np.array([shares[span] @ values[span] for span in spans]), starts, counts
 
 
 def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typicality | None:
@@ -52,104 +45,90 @@ def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typic
     splits = splits or make_splits(summary) or make_splits(summary.ungrouped())
     sample, m, n = summary.sample, len(summary.labels), summary.n_features
     kept = thinned(sample.codes, max(2 * _MOST_VALUES // n, 2 * ENOUGH_ROWS, _ROWS_PER_CENTRE * m))
-    budget = min(_MOST_VALUES // n, int((_MOST_VALUES / m) ** 0.5))
-    rank = min(n, _MOST_RANK, budget, max(len(kept) // 2, 1))
     kept = kept[np.argsort(sample.codes[kept], kind="stable")]
-    codes = sample.codes[kept]
-    rows = _Cells(
-        sample.X[kept].astype(np.float64, copy=False), codes, codes, sample.frequencies[kept]
-    )
-    shapes = _shapes(rows, rank)
+    X, codes = sample.X[kept].astype(np.float64, copy=False), sample.codes[kept]
+    rows = _Cells(X, codes, codes, sample.frequencies[kept])
+    most_rank = min(_MOST_RANK, _MOST_VALUES // n, int((_MOST_VALUES / m) ** 0.5))
+    frame = _frame(rows, most_rank)
     if np.bincount(codes).max() >= 2 * _ROWS_PER_CENTRE:
-        cells = _clusters(shapes.coordinates(rows.X)[0].T, codes)
+        cells = _clusters(frame.coordinates(X)[0].T, codes)
         order = np.argsort(cells, kind="stable")
         kept, rows = kept[order], rows._replace(cells=cells).take(order)
-        shapes = _shapes(rows, rank, shapes)
 
     def held_out(split: Split) -> tuple[Floats, Indices]:
-        trains = np.zeros(len(sample), bool)
-        trains[split.train] = True
-        training = rows.take(np.flatnonzero(trains[kept]))
-        test = split.test[np.isin(sample.codes[split.test], training.codes)]
+        training = rows.take(np.bincount(split.train, minlength=len(sample))[kept] > 0)
+        test = split.test[np.bincount(training.codes, minlength=m)[sample.codes[split.test]] > 0]
         if not len(test):
             return np.empty(0), test
-        return _shapes(training, rank).distances(sample.X[test]).min(axis=0), test
+        # Scales alone only shape the ridge, but a basis would flatter the rows that it came from.
+        own = frame if frame.basis is None else _frame(training, most_rank)
+        return _shapes(training, own).distances(sample.X[test]).min(axis=0), test
 
     splits = enough_splits(splits, summary, most_scores=0)
-    parts = (thread_map if rows.X.size > _MOST_VALUES // 16 else map)(held_out, splits)
+    parts = (thread_map if X.size > _MOST_VALUES // 16 else map)(held_out, splits)
     distances, tested = map(np.concatenate, zip((np.empty(0), kept[:0]), *parts, strict=True))
     if len(tested) < 2 or not distances.any():
         return None
     labelled = Rows(tested, sample.labels, sample.codes[tested], sample.frequencies[tested])
     calibration = Calibration.of_held_out(distances, labelled.balanced_weights(summary.priors))
-    return Typicality(_in_single_precision(shapes), calibration, _envelope(rows.X, shapes))
+    shapes = _in_single_precision(_shapes(rows, frame))
+    return Typicality(shapes, calibration, _envelope(X, frame))
 
 
-def _shapes(rows: _Cells, rank: int, like: Shapes | None = None) -> Shapes:
-    """One shrunk covariance to a class, about the centres of its cells, in `like`'s coordinates."""
-    like = like or _coordinates(rows._replace(cells=rows.codes), rank)
-    inside, outside = like.coordinates(rows.X)
-    centres, cell_starts, cell_counts = rows.means(inside.T)
-    starts, counts = _runs(rows.codes)
+def _shapes(rows: _Cells, frame: Coordinates) -> Shapes:
+    """One shrunk covariance to a class, about the centres of its cells."""
+    inside, outside = frame.coordinates(rows.X)
+    rank, residuals = len(inside), inside.T.copy()
+    (starts, counts), (cell_starts, cell_counts) = _runs(rows.codes), _runs(rows.cells)
+    centres = _means(residuals, rows.weights, cell_starts)
     classes = rows.codes[starts]
-    owners = np.searchsorted(classes, rows.codes[cell_starts])
-    sizes = (counts - np.bincount(owners) + 1).astype(np.float64)
+    owners = classes.searchsorted(rows.codes[cell_starts])
+    sizes = counts - np.bincount(owners) + 1.0
     shares = rows.weights / np.add.reduceat(rows.weights, starts).repeat(counts)
-    unbiased = np.sqrt(shares * (counts / np.maximum(sizes - 1, 1)).repeat(counts))
-    residuals = (inside.T - centres.repeat(cell_counts, axis=0)) * unbiased[:, None]
-    own = np.array([part.T @ part for part in np.split(residuals, starts[1:])])
+    residuals -= centres.repeat(cell_counts, axis=0)
+    residuals *= np.sqrt(shares * (counts / np.maximum(sizes - 1, 1)).repeat(counts))[:, None]
+    own = np.array([residuals[span].T @ residuals[span] for span in _spans(starts, len(shares))])
     shrinkage = Shrinkage(_POOLING * rank, _RIDGE)
     whiteners = np.linalg.inv(np.linalg.cholesky(shrinkage.apply(own, sizes, np.ones(rank))))
     # New rows lie farther than a class's own by 1 / (1 − leverage). Without this, rejection by
     # level would fall mostly on the small classes.
     traces = np.einsum("gij,gij->g", whiteners @ own, whiteners)
-    leverages = (1 - shrinkage.borrowed(sizes)) * traces / sizes
-    whiteners *= np.sqrt(1 - leverages)[:, None, None]
+    whiteners *= np.sqrt(1 - (1 - shrinkage.borrowed(sizes)) * traces / sizes)[:, None, None]
     variances: Floats | None = None
-    if like.basis is not None:
-        variances = np.add.reduceat(shares * outside, starts) / (len(like.origin) - rank)
+    if frame.basis is not None:
+        variances = np.add.reduceat(shares * outside, starts) / (len(frame.origin) - rank)
         variances = shrinkage.pool(variances, sizes) + _RIDGE
-    return Shapes(
-        like.origin, like.factors, like.basis, classes, whiteners, centres, owners, variances
-    )
+    return Shapes(frame, classes, whiteners, centres, owners, variances)
 
 
-def _coordinates(rows: _Cells, rank: int) -> Shapes:
+def _frame(rows: _Cells, most_rank: int) -> Coordinates:
     """Features in units of their spread within classes, and the widest directions of those."""
-    shares = rows.weights / rows.weights.sum()
+    shares, starts = rows.weights / rows.weights.sum(), _runs(rows.codes)[0]
     scaled = rows.X - rows.X[0]  # first by a row, so that a constant feature is exactly 0
     offset = shares @ scaled
     scaled -= offset
-    means, starts, _ = rows.means(scaled)
     total = np.einsum("i,ij,ij->j", shares, scaled, scaled)
-    within = np.maximum(total - np.add.reduceat(shares, starts) @ means**2, 0)
+    between = np.add.reduceat(shares, starts) @ _means(scaled, shares, starts) ** 2
+    within = np.maximum(total - between, 0)
     factors = np.where(total > 0, within + _LEAST_VARIANCE * total, np.inf) ** -0.5
-    basis = None
+    basis, rank = None, max(min(most_rank, len(shares) // _ROWS_PER_DIRECTION), 1)
     if rank < len(factors):
         scaled *= factors
-        basis = _widest_directions(scaled, rank)
-    none = np.empty(0, np.intp)
-    return Shapes(rows.X[0] + offset, factors, basis, none, means[:0], means[:0], none)
+        basis = _widest_directions(scaled.astype(np.float32), rank)
+    return Coordinates(rows.X[0] + offset, factors, basis)
 
 
 def _widest_directions(X: Floats, rank: int) -> Floats:
-    """Orthonormal rows, by a randomised range finder (Halko, Martinsson and Tropp, 2011)."""
-    mixture = np.random.default_rng(0).standard_normal((rank, len(X)))
-    directions = _orthonormal(mixture @ X)
-    return _orthonormal(directions @ X.T @ X)
+    """Orthonormal rows, by a randomised range finder (Halko, Martinsson and Tropp, 2011).
 
-
-def _orthonormal(rows: Floats) -> Floats:
-    """Orthonormal rows with the same span, and rows of 0 for the rank that is lacking.
-
-    Through the Gram matrix, which on wide rows is many times as fast as a QR factorisation.
+    Where X lacks the rank, they are 0.
     """
-    for _ in range(2):
-        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-        rows = rows / np.where(lengths > 0, lengths, 1)
-        values, vectors = np.linalg.eigh(rows @ rows.T)
-        rows = (vectors * np.where(values > 1e-12, values, np.inf) ** -0.5).T @ rows
-    return rows
+    mixture = np.random.default_rng(0).standard_normal((rank, len(X)), dtype=np.float32)
+    rows = (np.linalg.qr(X @ (mixture @ X).T)[0].T @ X).astype(np.float64)
+    # Through the Gram matrix, which on wide rows is many times as fast as a QR factorisation.
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    real = values > np.finfo(np.float32).eps ** 1.5 * values[-1]
+    return np.asarray((vectors * np.where(real, values, np.inf) ** -0.5).T @ rows)
 
 
 def _clusters(points: Floats, codes: Indices) -> Indices:
@@ -172,11 +151,11 @@ def _clusters(points: Floats, codes: Indices) -> Indices:
     return cells
 
 
-def _envelope(X: Floats, shapes: Shapes) -> Envelope:
+def _envelope(X: Floats, frame: Coordinates) -> Envelope:
     """On features spread evenly among those that vary, half as wide as a gross row lies far."""
-    varying = np.flatnonzero(shapes.factors) if len(shapes.factors) > _PROBES else range(X.shape[1])
+    varying = np.flatnonzero(frame.factors) if len(frame.factors) > _PROBES else range(X.shape[1])
     probes = np.array(varying)[:: -(-len(varying) // _PROBES)]
-    centre, factors = shapes.origin[probes], shapes.factors[probes]
+    centre, factors = frame.origin[probes], frame.factors[probes]
     scaled = (X[:, probes] - centre) * factors
     covariance = scaled.T @ scaled / len(X) + _RIDGE * np.eye(len(probes))
     whitener = np.linalg.inv(np.linalg.cholesky(covariance))
@@ -191,9 +170,10 @@ def _in_single_precision(shapes: Shapes) -> Shapes:
     def rounded(values: Floats) -> Floats:
         return values.astype(np.float32).astype(np.float64, order="C")
 
+    basis = shapes.frame.basis
     return replace(
         shapes,
-        basis=None if shapes.basis is None else rounded(shapes.basis),
+        frame=shapes.frame._replace(basis=None if basis is None else rounded(basis)),
         whiteners=rounded(shapes.whiteners),
         centres=rounded(shapes.centres),
     )
@@ -201,5 +181,15 @@ def _in_single_precision(shapes: Shapes) -> Shapes:
 
 def _runs(values: Indices) -> tuple[Indices, Indices]:
     """Where each run of equal values starts, and how long it is."""
-    bounds = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+    bounds = np.concatenate([[0], (values[1:] != values[:-1]).nonzero()[0] + 1, [len(values)]])
     return bounds[:-1], bounds[1:] - bounds[:-1]
+
+
+def _spans(starts: Indices, stop: int) -> list[slice]:
+    bounds = [*starts.tolist(), stop]
+    return list(map(slice, bounds, bounds[1:]))
+
+
+def _means(values: Floats, weights: Floats, starts: Indices) -> Floats:
+    sums = np.array([weights[span] @ values[span] for span in _spans(starts, len(weights))])
+    return np.asarray(sums / np.add.reduceat(weights, starts)[:, None])

@@ -109,7 +109,9 @@ class Gauge:
         """The mean of each column of numbers, or for want of that the middle of its range."""
         if not self._stage:
             return np.asarray(np.mean(self.training_range, axis=0))
-        return self.shapes.origin[np.unique(self._model.columns.sources, return_index=True)[1]]
+        return self.shapes.frame.origin[
+            np.unique(self._model.columns.sources, return_index=True)[1]
+        ]
 
     @cached_property
     def _unfenced(self) -> Columns:
@@ -123,7 +125,7 @@ class Gauge:
 
     @cached_property
     def _axes_see_all(self) -> bool:
-        return self._model.n_components_ >= len(self.shapes.origin) and not self._model.warp
+        return self._model.n_components_ >= len(self.shapes.frame.origin) and not self._model.warp
 
     @cached_property
     def _least_score(self) -> float:

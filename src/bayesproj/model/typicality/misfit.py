@@ -46,9 +46,9 @@ def misfit(model: Stages, X: Any, codes: Indices | None = None) -> Misfit:
         return Misfit(np.sqrt(whole), None, p_values, *limits)
     # The axes in the shapes' coordinates. A warp counts by its slope at its origin.
     axes = axes / (model.warp.scales if model.warp else 1)
-    axes = axes / np.where(shapes.factors > 0, shapes.factors, np.inf)
-    axes = axes if shapes.basis is None else axes @ shapes.basis.T
-    inside, along = shapes.coordinates(features)[0], np.empty(len(whole))
+    axes = axes / np.where(shapes.frame.factors > 0, shapes.frame.factors, np.inf)
+    axes = axes if shapes.frame.basis is None else axes @ shapes.frame.basis.T
+    inside, along = shapes.frame.coordinates(features)[0], np.empty(len(whole))
     for shape in np.unique(nearest):
         whitener, centres, rows = shapes.whiteners[shape], shapes.white[shape], nearest == shape
         white = (whitener @ inside[:, rows]).T

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,26 +11,46 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.documents import Fields, shortest
 
 
-@dataclass(frozen=True, eq=False)
-class Shapes:
-    """Each of g shapes is one ellipsoid, placed at one or several centres.
-
-    A row x has z = (x − origin) × factors, and the coordinates u = basis z. Its squared distance
-    from a shape is the least ‖whitener (u − centre)‖², plus (‖z‖² − ‖u‖²) / residual variance.
+class Coordinates(NamedTuple):
+    """A row x has z = (x − origin) × factors, and the coordinates u = basis z.
 
     Attributes
     ----------
     origin, factors : (n,)
-    basis : (r, n) with orthonormal rows, or None for the identity
+    basis : (r, n), or None for the identity
+    """
+
+    origin: Floats
+    factors: Floats
+    basis: Floats | None
+
+    def coordinates(self, X: Floats) -> tuple[Floats, Floats]:
+        """Rows (rows, n) as coordinates (r, rows), and the squared length that those leave out."""
+        scaled = X - self.origin
+        scaled *= self.factors
+        if self.basis is None:
+            return scaled.T, np.zeros(len(X))
+        inside = self.basis @ scaled.T
+        return inside, np.maximum(_squares(scaled.T) - _squares(inside), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Each of g shapes is one ellipsoid, placed at one or several centres.
+
+    A row's squared distance from a shape is the least ‖whitener (u − centre)‖², plus
+    (‖z‖² − ‖u‖²) / residual variance.
+
+    Attributes
+    ----------
+    frame : gives z and u. Where there are residual variances, its basis is orthonormal.
     classes : (g,) the class of each shape
     whiteners : (g, r, r)
     centres, owners : (c, r), and (c,) the shape of each, in rising order
     residual_variances : (g,) of each direction outside the basis; None where those don't count
     """
 
-    origin: Floats
-    factors: Floats
-    basis: Floats | None
+    frame: Coordinates
     classes: Indices
     whiteners: Floats
     centres: Floats
@@ -41,12 +61,12 @@ class Shapes:
     def on_axes(cls, axes: Floats, origin: Floats, gaussians: GaussianClasses) -> Self:
         """For want of better, the classifier's own Gaussians."""
         whiteners = np.linalg.inv(np.linalg.cholesky(gaussians.covariances))
-        each, ones = np.arange(len(whiteners)), np.ones(len(origin))
-        return cls(origin, ones, axes, gaussians.owners, whiteners, gaussians.means, each)
+        frame, each = Coordinates(origin, np.ones(len(origin)), axes), np.arange(len(whiteners))
+        return cls(frame, gaussians.owners, whiteners, gaussians.means, each)
 
     @classmethod
     def from_fields(cls, fields: Fields, n_features: int, n_classes: int) -> Self:
-        basis, variances = None, None
+        origin, basis, variances = fields.array("origin", (n_features,)), None, None
         classes = np.array(fields.items("classes", int), np.intp)
         owners = np.array(fields.items("owners", int), np.intp)
         if fields.has("basis"):
@@ -60,9 +80,7 @@ class Shapes:
         if variances is not None and (variances <= 0).any():
             raise ValueError('"residual_variances" must be above 0.')
         return cls(
-            fields.array("origin", (n_features,)),
-            fields.array("factors", (n_features,)),
-            basis,
+            Coordinates(origin, fields.array("factors", origin.shape), basis),
             classes,
             fields.singles("whiteners", (len(classes), r, r)),
             fields.singles("centres", (len(owners), r)),
@@ -72,10 +90,11 @@ class Shapes:
 
     def fields(self) -> dict[str, Any]:
         """The large arrays hold single-precision numbers, which take half the digits."""
+        origin, factors, basis = self.frame
         return {
-            "origin": self.origin,
-            "factors": self.factors,
-            "basis": None if self.basis is None else shortest(self.basis),
+            "origin": origin,
+            "factors": factors,
+            "basis": None if basis is None else shortest(basis),
             "classes": self.classes,
             "whiteners": shortest(self.whiteners),
             "centres": shortest(self.centres),
@@ -83,18 +102,9 @@ class Shapes:
             "residual_variances": self.residual_variances,
         }
 
-    def coordinates(self, X: Floats) -> tuple[Floats, Floats]:
-        """Rows (rows, n) as coordinates (r, rows), and the squared length that those leave out."""
-        scaled = X - self.origin
-        scaled *= self.factors
-        if self.basis is None:
-            return scaled.T, np.zeros(len(X))
-        inside = self.basis @ scaled.T
-        return inside, np.maximum(_squares(scaled.T) - _squares(inside), 0)
-
     def distances(self, X: Floats) -> Floats:
         """The squared distance of each row from each shape, (g, rows)."""
-        inside, outside = self.coordinates(X)
+        inside, outside = self.frame.coordinates(X)
         distances = np.empty((len(self.classes), len(X)))
         for shape, (whitener, centres) in enumerate(zip(self.whiteners, self.white, strict=True)):
             white = whitener @ inside
