@@ -236,15 +236,6 @@ def test_a_selection_needs_only_its_own_columns(shell, names):
         assert error == pytest.approx(np.mean(model.predict(X) != Y))
 
 
-def test_rows_in_another_unit_are_counted(shell):
-    saved_model()
-    save(TABLE, ROWS)
-    assert not shell.json(*PREDICT)["notes"]
-    save(TABLE, grid(np.vstack([X[:20], X[20:] * [1, 1000, 1]]), Y))
-    (note,) = shell.json(*PREDICT)["notes"]
-    assert "40 rows far outside" in note and "'mass'" in note
-
-
 def test_a_value_that_would_overflow_gets_no_label(shell):
     saved_model()
     save(TABLE, [*ROWS[:2], [1e200, 1, 1, "oak"]])

@@ -64,7 +64,7 @@ def test_groups_are_held_out_whole(shell):
     spectra = rng.normal(size=(24, 20))[plots] + 0.05 * rng.normal(size=(240, 20))
     names = ["plot", *(f"b{n}" for n in range(20))]
     save(TABLE, grid(np.c_[plots, spectra], plots % 2, names))
-    assert shell.json(*FIT, "--exclude", "plot")["held_out_error"] < 0.1
+    assert shell.json(*FIT, "--group", "none")["held_out_error"] < 0.1
     result = shell.json(*FIT, "--group", "plot")
     assert result["held_out_error"] > 0.25 and result["held_out"]["on"].endswith("by plot")
 

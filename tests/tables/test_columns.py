@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -17,25 +18,32 @@ SHUFFLED = np.random.default_rng(0).permutation(len(X))
 DAYS = [datetime.date(2024, 1, 1) + datetime.timedelta(int(n)) for n in SHUFFLED // 2]
 
 
-def to_device(name, cells, rows=ROWS):
+def with_column(name, cells, rows=ROWS):
     return [[cell, *row] for cell, row in zip([name, *cells], rows, strict=True)]
 
 
 NOT_FEATURES = {
-    "text": ("site", [f"plot {n}" for n in SHUFFLED], "text such as"),
-    "dates": ("taken", DAYS, "text such as '2024-"),
+    "text": ("site", [f"plot {n}" for n in SHUFFLED], "text that seldom repeats"),
+    "dates": ("taken", DAYS, "dates or times"),
     "dates as digits": ("taken", [day.strftime("%Y%m%d") for day in DAYS], "dates"),
     "spreadsheet days": ("taken", (45300 + SHUFFLED // 2).tolist(), "dates"),
     "row numbers": ("n", range(1, 61), "row numbers"),
-    "shuffled row numbers": ("sample", (SHUFFLED + 100).tolist(), "row numbers"),
-    "row numbers with gaps": ("sample", (2 * SHUFFLED).tolist(), "row numbers"),
+    "shuffled row numbers": ("k", (SHUFFLED + 100).tolist(), "row numbers"),
+    "row numbers with gaps": ("obs", (2 * SHUFFLED).tolist(), "row numbers"),
     "row numbers in steps": ("code", (1000 + 10 * SHUFFLED).tolist(), "row numbers"),
     "row numbers after a filter": ("x", (6 * np.arange(60) + SHUFFLED % 5).tolist(), "row numbers"),
-    "sparse sample numbers": ("Sample", (SHUFFLED**3).tolist(), "row numbers"),
+    "sparse sample numbers": ("No.", (SHUFFLED**3).tolist(), "row numbers"),
     "Unix times": ("created_at", (1_700_000_000 + SHUFFLED // 2).tolist(), "times"),
     "identifier": ("plot_id", (SHUFFLED // 9).tolist(), "an identifier"),
     "data frame index": ("", (SHUFFLED * 77).tolist(), "no name"),
     "earlier prediction": ("predicted", (SHUFFLED % 3).tolist(), "an earlier prediction"),
+    "the label's code": ("target", [10, 20, 30] * 20, "the label in another form"),
+    "the label's name": ("latin", ["Quercus", "Fraxinus", "Ulmus"] * 20, "the label in another"),
+    "a coarser class": ("winged", ["no", "yes", "yes"] * 20, "the label in another form"),
+    "longitude": ("Longitude", (SHUFFLED / 7).tolist(), "coordinates"),
+    "folds": ("cv_fold", (SHUFFLED % 5).tolist(), "fold numbers"),
+    "a split": ("use", np.where(SHUFFLED % 4, "train", "test").tolist(), "a split into"),
+    "random numbers": ("random_1", (SHUFFLED / 61).tolist(), "random numbers"),
     "empty": ("remarks", [None] * 60, "empty"),
 }
 
@@ -43,7 +51,7 @@ NOT_FEATURES = {
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize(("name", "cells", "reason"), NOT_FEATURES.values(), ids=NOT_FEATURES)
 def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells, reason):
-    dataset = read(save(tmp_path / f"a{suffix}", to_device(name, cells)))
+    dataset = read(save(tmp_path / f"a{suffix}", with_column(name, cells)))
     assert dataset.summary.sample.names == NAMES
     assert name in dataset.notes[0] and reason in dataset.notes[0]
 
@@ -55,16 +63,31 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
         ("price", np.sort(SHUFFLED**2 * 7)),
         ("acid", SHUFFLED % 5),
         ("ID", SHUFFLED / 8),
+        ("random_glucose", SHUFFLED / 8 + 4),
+        ("x", SHUFFLED / 8),
+        ("sample", np.where(SHUFFLED % 2, "blood", "urine")),
+        ("doors", np.array(["2", "3", "4", "more"])[SHUFFLED % 4]),
+        ("girth", (X[:, 0] * 4).round() + 100 * (np.arange(60) % 3)),
     ],
-    ids=["sorted", "sorted and distinct", "ends in id", "inner diameter"],
+    ids=[
+        "sorted",
+        "sorted and distinct",
+        "ends in id",
+        "inner diameter",
+        "glucose",
+        "x alone",
+        "fluid",
+        "ordinal",
+        "separating",
+    ],
 )
 def test_measurements_are_kept(tmp_path, name, cells):
-    dataset = read(save(tmp_path / "a.csv", to_device(name, cells.tolist())))
+    dataset = read(save(tmp_path / "a.csv", with_column(name, cells.tolist())))
     assert dataset.summary.sample.names == (name, *NAMES) and not dataset.notes
 
 
 def test_numbers_that_cannot_be_read_are_refused_rather_than_left_out(tmp_path):
-    path = save(tmp_path / "a.csv", to_device("cover", [f"{n}%" for n in SHUFFLED]))
+    path = save(tmp_path / "a.csv", with_column("cover", [f"{n}%" for n in SHUFFLED]))
     with pytest.raises(ValueError, match=r"column 'cover'.*is not a number"):
         read(path)
     assert read(path, roles={"exclude": ("cover",)}).summary.sample.names == NAMES
@@ -74,11 +97,11 @@ def test_a_column_that_fills_only_far_down_is_not_dropped(tmp_path, monkeypatch)
     for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
         monkeypatch.setattr(delimited, constant, 8)
     with pytest.raises(ValueError, match="'late' is empty down to row"):
-        read(save(tmp_path / "a.csv", to_device("late", [None] * 40 + [1.5] * 20)))
+        read(save(tmp_path / "a.csv", with_column("late", [None] * 40 + [1.5] * 20)))
 
 
 def test_listed_columns_are_used_whatever_they_look_like(tmp_path):
-    path = save(tmp_path / "a.csv", to_device("id", range(60)))
+    path = save(tmp_path / "a.csv", with_column("id", range(60)))
     assert read(path, roles={"columns": ("id,t*",)}).summary.sample.names == ("id", "tilt")
 
 
@@ -91,26 +114,33 @@ def test_lists_of_names():
 
 
 def test_wavelengths_are_a_header(tmp_path):
-    dataset = read(save(tmp_path / "a.csv", grid(X, Y, ("400", "410", "420.5"))))
+    dataset = read(save(tmp_path / "a.csv", grid(X, Y, ("400nm", "410 nm", "420.5 nm"))))
     assert dataset.wavelengths == (400, 410, 420.5)
     np.testing.assert_array_equal(dataset.summary.sample.X, X)
-    assert read(save(tmp_path / "b.csv", grid(X, Y, ("0", "1", "2")))).wavelengths is None
+    assert read(save(tmp_path / "b.csv", grid(X, Y, ("400", "410", "420")))).wavelengths is None
+    for path in (tmp_path / "a.csv", tmp_path / "b.csv"):
+        assert read(path, roles={"columns": ("405-430nm",)}).summary.n_features == 2
+    with pytest.raises(ValueError, match=r"no band lies at 500-600\. They run from 400 to 420"):
+        read(path, roles={"columns": ("500-600",)})
 
 
-def test_incomplete_rows_are_skipped_and_counted(tmp_path):
+def test_rows_with_gaps_stay_unless_nothing_is_left(tmp_path):
     rows = [list(row) for row in ROWS]
-    rows[1][0], rows[2][0], rows[3][1], rows[4][3] = "", "-3.40282e+38", "#DIV/0!", " "
-    dataset = read(save(tmp_path / "a.csv", rows))
-    np.testing.assert_array_equal(dataset.summary.sample.X, X[4:])
+    rows[1][3], rows[2][:3], rows[3][0], rows[4][1], rows[5][2] = " ", "?-.", "", "#DIV/0!", -77
+    dataset = read(save(tmp_path / "a.csv", rows), roles={"nodata": (-77,)})
+    expected = X[2:].copy()
+    expected[[0, 1, 2], [0, 1, 2]] = np.nan
+    np.testing.assert_array_equal(dataset.summary.sample.X, expected)
+    assert dataset.summary.row_numbers.tolist() == list(range(4, 62))
     assert [(loss.count, loss.cause) for loss in dataset.losses] == [
         (1, "no label"),
-        (3, "an empty or missing value in 'length' (2), 'mass' (1)"),
+        (1, "too many missing values"),
     ]
 
 
 def test_a_class_that_loses_every_row_stops_the_run(tmp_path):
-    rows = [[*row[:2], "" if row[3] == "elm" else row[2], row[3]] for row in ROWS]
-    with pytest.raises(ValueError, match=r"class 'elm' has no rows left.*'tilt'"):
+    rows = [["", "", "", "elm"] if row[3] == "elm" else row for row in ROWS]
+    with pytest.raises(ValueError, match=r"class 'elm' has no rows left: 20 have too many"):
         read(save(tmp_path / "a.csv", rows))
 
 
@@ -144,14 +174,14 @@ def test_labels_that_are_no_classes(tmp_path, labels, message):
 
 def test_groups_and_weights(tmp_path):
     plots, weights = np.arange(60) // 12, SHUFFLED % 4 + 0.5
-    rows = to_device("plot", plots.tolist(), to_device("w", weights.tolist()))
+    rows = with_column("plot", plots.tolist(), with_column("w", weights.tolist()))
     dataset = read(save(tmp_path / "a.csv", rows), roles={"group": "plot", "weight": "w"})
     sample = dataset.summary.sample
     assert sample.names == NAMES and sample.groups.tolist() == list(map(str, plots))
     np.testing.assert_array_equal(sample.weights, weights)
     assert dataset.group_counts == {"ash": 5, "elm": 5, "oak": 5}
     with pytest.raises(ValueError, match="every weight in 'w' is 0"):
-        read(save(tmp_path / "a.csv", to_device("w", [0] * 60)), roles={"weight": "w"})
+        read(save(tmp_path / "a.csv", with_column("w", [0] * 60)), roles={"weight": "w"})
     rows[5][1] = -1
     with pytest.raises(ValueError, match="row 6: the weight -1 is negative"):
         read(save(tmp_path / "a.csv", rows), roles={"weight": "w"})
@@ -170,13 +200,68 @@ def test_several_tables_are_matched_by_name(tmp_path):
 
 
 def test_true_and_false_are_numbers_when_asked_for(tmp_path):
-    path = save(tmp_path / "a.csv", to_device("wet", ["True", "FALSE"] * 30))
+    path = save(tmp_path / "a.csv", with_column("wet", ["True", "FALSE"] * 30))
     sample = read(path, roles={"columns": ("wet,mass",)}).summary.sample
     np.testing.assert_array_equal(sample.X, np.column_stack([[1, 0] * 30, X[:, 1]]))
 
 
-def test_the_label_in_another_form_is_kept_but_named(tmp_path):
-    dataset = read(save(tmp_path / "a.csv", to_device("target", [0, 1, 2] * 20)))
-    assert dataset.summary.sample.names == ("target", *NAMES)
-    assert "'target'" in dataset.notes[0] and "--exclude" in dataset.notes[0]
-    assert not read(save(tmp_path / "b.csv", to_device("evergreen", [0, 0, 1] * 20))).notes
+def fields(tmp_path, name, spelling=int, shuffled=False, spread=3):
+    """Twelve fields of ten pixels, numbered class by class."""
+    rng, field = np.random.default_rng(0), np.arange(120) // 10
+    pixels = rng.normal(size=(120, 3)) + spread * rng.normal(size=(12, 3))[field]
+    order = rng.permutation(120) if shuffled else np.arange(120)
+    rows = grid(pixels[order], field[order] // 4)
+    return save(tmp_path / "a.csv", with_column(name, map(spelling, field[order] + 1), rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("originfid", {"shuffled": True, "spread": 0}),
+        ("Patient", {"spelling": "P{}".format}),
+        ("farm", {"spelling": lambda number: "abcdefghijklm"[number] * 3}),
+        ("lot", {"spread": 0}),
+        ("lot", {"shuffled": True}),
+    ],
+)
+def test_an_identifier_that_repeats_groups_the_rows(tmp_path, name, options):
+    path = fields(tmp_path, name, **options)
+    found, told = read(path), read(path, roles={"group": name})
+    assert found.summary.sample.names == NAMES and found.grouping == name
+    assert found.group_counts == told.group_counts == {"0": 4, "1": 4, "2": 4}
+    assert found.summary.sample.groups.tolist() == told.summary.sample.groups.tolist()
+    declined = read(path, roles={"ungrouped": True}).summary.sample
+    assert declined.names == NAMES and declined.groups is None
+    listed = read(path, roles={"columns": ("*",)}).summary.sample
+    assert listed.names == (name, *NAMES) and listed.groups is None
+
+
+def test_an_identifier_groups_although_excluded_but_not_if_it_is_the_label(tmp_path):
+    assert read(fields(tmp_path, "id"), roles={"exclude": ("id",)}).grouping == "id"
+    assert read(fields(tmp_path, "class_id", lambda field: (field - 1) // 4)).grouping is None
+
+
+def test_the_label_in_another_form_is_found_in_a_file_sorted_by_class(tmp_path, monkeypatch):
+    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
+        monkeypatch.setattr(delimited, constant, 8)
+    path = fields(tmp_path, "crop", lambda field: ["rye", "oats", "peas"][(field - 1) // 4])
+    assert read(path).summary.sample.names == NAMES
+
+
+def test_places_on_a_map_and_a_saved_index_are_left_out(tmp_path):
+    frame = pd.DataFrame(X, np.sort(X[:, 0]), NAMES).assign(x=5e5 + X[:, 1], y=4e6 + X[:, 0])
+    frame.assign(**{"class": Y}).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet").summary.sample.names == NAMES
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("label_first", [True, False])
+def test_one_sample_to_a_column(tmp_path, suffix, label_first):
+    rows = [row[::-1] for row in ROWS] if label_first else ROWS
+    rows = with_column("Sample", [f"s{n}" for n in range(60)], rows)
+    path = save(tmp_path / f"a{suffix}", list(zip(*rows, strict=True)))
+    with pytest.raises(ValueError, match="--transpose"):
+        read(path)
+    sample = read(path, transpose=True).summary.sample
+    np.testing.assert_array_equal(sample.X, X[:, ::-1] if label_first else X)
+    np.testing.assert_array_equal(sample.y, Y)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from table_support import NAMES, as_text, grid, read, save, trees
 
-from bayesproj.tables import delimited, workbook
+from bayesproj.tables import delimited, table
 
 X, Y = trees()
 ROWS = grid(X, Y)
@@ -122,7 +122,7 @@ def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD9000"] = "class", "oops"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(ValueError, match=f"{workbook.MAX_CELLS:,} cells"):
+    with pytest.raises(ValueError, match=f"{table.MAX_CELLS_HELD:,} cells"):
         read(tmp_path / "a.xlsx")
 
 

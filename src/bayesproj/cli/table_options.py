@@ -9,18 +9,24 @@ TABLE_READING = [
     Option(["--no-header"], is_flag=True, help="Name the columns column1, column2, ..."),
     Option(["--encoding"], metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
     Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
+    Option(["--transpose"], is_flag=True, help="Each sample is a column, not a row."),
     Option(
         ["--columns"],
         multiple=True,
         metavar="LIST",
-        help="The only features: names, patterns (band*) or ranges (b1:b9), with commas between.",
+        help="The only features: names, patterns (band*) or ranges (b1:b9, 400-700nm).",
     ),
     Option(["--exclude"], multiple=True, metavar="LIST", help="Columns that are not features."),
 ]
 
 #: For the commands that read labels.
 TABLE_LABELS = [
-    Option(["--group"], metavar="NAME", help="Rows that share its value are held out together."),
+    Option(
+        ["--group"],
+        metavar="NAME|none",
+        help="Rows that share its value are held out together.  "
+        "[default: an identifier that repeats]",
+    ),
     Option(["--weight"], metavar="NAME", help="How many times each row counts."),
 ]
 

@@ -28,7 +28,7 @@ _FIRST_LOOK = 2**12
 
 
 class UnsummableError(ValueError):
-    """Rows hold what no moments can: gaps, levels, or values too large to square."""
+    """Rows hold what no moments can: gaps, or values too large to square."""
 
 
 class Sums(NamedTuple):
@@ -41,11 +41,6 @@ class Sums(NamedTuple):
 @np.errstate(over="ignore", invalid="ignore")
 def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each class's mean and scatter matrix, and each feature's minimum and maximum."""
-    for column in rows.levels:
-        raise UnsummableError(
-            f"column {rows.names[column] if rows.names else column!r} is a category, which "
-            "statistics can't hold. Fit to the rows themselves, or give each level a column."
-        )
     shifts = _one_row_per_class(rows)
     n_classes, n_features = shifts.shape
     values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES

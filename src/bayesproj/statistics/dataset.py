@@ -35,6 +35,7 @@ class Dataset:
     surroundings : for pixels, a function of some rows of the sample and a radius r. It gives the
         values of the pixels that near to them, and an index (rows, 2r + 1, 2r + 1) into those,
         -1 where there is none.
+    whole_scene : for pixels, a function that samples the whole scene, labelled or not
     positions : of each row of the sample in its scene, as row × width + column
     group_ids : what the user's file calls each group, such as a polygon's feature id
     colours : of each class, by label, as the training file spells them
@@ -49,6 +50,7 @@ class Dataset:
     losses: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     surroundings: Callable[[Indices, int], tuple[Array, Indices]] | None = None
+    whole_scene: Callable[[], Array] | None = None
     positions: Indices | None = None
     group_ids: dict[Any, Any] = field(default_factory=dict)
     colours: dict[Any, str] = field(default_factory=dict)

@@ -39,12 +39,16 @@ def level_of(cell: Any) -> str:
 
 
 def code_of(level: str) -> float:
-    """NaN if the level is missing; the number that it spells, if any; or else a hash of it."""
+    """NaN if the level is missing; the number that it spells, if any; or else a hash of it.
+
+    Case tells only the shortest levels apart, such as the genotypes Aa and AA.
+    """
     if not level:
         return np.nan
     if (number := as_number(level)) is not None:
         return float(number)
-    digest = blake2b(level.encode(errors="replace"), digest_size=6).digest()
+    text = level.casefold() if len(level) > 2 else level
+    digest = blake2b(text.encode(errors="replace"), digest_size=6).digest()
     return float(2**52 + int.from_bytes(digest))
 
 
@@ -53,6 +57,11 @@ def coded(cells: Iterable[Any]) -> tuple[list[float], dict[float, str]]:
     levels = list(map(level_of, cells))
     codes = list(map(code_of, levels))
     return codes, {code: level for code, level in zip(codes, levels, strict=True) if level}
+
+
+def least_rows(n_rows: int) -> int:
+    """How many rows a level needs to be learnt. The smallest tables must make do with fewer."""
+    return min(LEAST_ROWS, max(2, n_rows // LEAST_ROWS))
 
 
 def is_category(counts: Mapping[str, int]) -> bool:

@@ -49,8 +49,8 @@ class ClassStatistics:
         if is_dask(X):
             from bayesproj.statistics.distributed import reduce_rows
 
-            return reduce_rows(lambda rows, _: cls.from_rows(rows), X, y, sample_weight)
-        return cls.from_rows(Rows.checked(X, y, sample_weight))
+            return reduce_rows(lambda rows, _: cls._of_numbers(rows), X, y, sample_weight)
+        return cls._of_numbers(Rows.checked(X, y, sample_weight))
 
     @classmethod
     def from_rows(cls, rows: Rows) -> Self:
@@ -58,6 +58,11 @@ class ClassStatistics:
         counts = rows.class_counts()
         squares = counts if rows.weights is None else rows.class_squares()
         return cls(rows.labels, counts, squares, *class_moments(rows, counts), rows.names)
+
+    @classmethod
+    def _of_numbers(cls, rows: Rows) -> Self:
+        rows.refuse_categories()
+        return cls.from_rows(rows)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

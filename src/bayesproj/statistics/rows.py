@@ -31,7 +31,8 @@ class Rows:
     groups : (rows,) the speaker, field or patient of each row, or None
     names : the features' names, or None
     levels : of the columns that are categories
-    nodata : values that the user calls missing; X has NaN in their place
+    nodata : values that the user calls missing, for which X has NaN. None says that every finite
+        value is true, however wild it looks.
     numbers : (rows,) each row's number in its file, or None
     """
 
@@ -42,7 +43,7 @@ class Rows:
     groups: Labels | None = None
     names: tuple[str, ...] | None = None
     levels: Levels = field(default_factory=dict)
-    nodata: tuple[float, ...] = ()
+    nodata: tuple[float, ...] | None = ()
     numbers: Indices | None = None
 
     @classmethod
@@ -102,6 +103,13 @@ class Rows:
         counts = self.class_counts()
         weights = self.frequencies * (priors / np.where(counts > 0, counts, 1))[self.codes]
         return np.asarray(weights / max(weights.sum(), 1e-300))
+
+    def refuse_categories(self) -> None:
+        for column in self.levels:
+            raise ValueError(
+                f"column {self.names[column] if self.names else column!r} is a category, which "
+                "statistics can't hold. Fit to the rows themselves, or give each level a column."
+            )
 
     def take(self, rows: Indices) -> "Rows":
         """A copy of the given rows, with every label kept."""

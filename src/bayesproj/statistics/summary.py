@@ -33,8 +33,8 @@ class Summary:
     positions : each sampled row's number in the whole input
     class_rows : (m,) rows of each class in the whole input
     totals : statistics of the whole input, or None while the sample is the whole input. Wide
-        data stays so, and never needs an n × n matrix. It is None too if the input has gaps or
-        categories: then the sample stands for it.
+        data stays so, and never needs an n × n matrix. It is None too if the input has gaps:
+        then the sample stands for it.
     proportions : for a subset, the class proportions of the input that it stands for
     whole_counts : (m,) each class's summed weight, where neither the sample nor `totals` has it
     """
@@ -113,6 +113,11 @@ class Summary:
     @cached_property
     def statistics(self) -> ClassStatistics:
         """Statistics of the whole input, or of the sample if that stands for it."""
+        self.sample.refuse_categories()
+        return self._moments
+
+    @property
+    def _moments(self) -> ClassStatistics:
         return self.totals or ClassStatistics.from_rows(self.sample)
 
     @cached_property
@@ -146,6 +151,24 @@ class Summary:
         return replace(
             self, sample=sample, totals=None, whole_counts=self.counts if partial else None
         )
+
+    def with_columns(self, columns: Indices) -> "Summary":
+        """The summary of these columns alone, in ascending order."""
+        if len(columns) == self.n_features:
+            return self
+        old, numbers, totals = self.sample, columns.tolist(), self.totals
+        names = old.names and tuple(old.names[at] for at in numbers)
+        levels = {new: old.levels[at] for new, at in enumerate(numbers) if at in old.levels}
+        totals = totals and replace(
+            totals,
+            means=totals.means[:, columns],
+            scatters=totals.scatters[:, columns[:, None], columns],
+            minimum=totals.minimum[columns],
+            maximum=totals.maximum[columns],
+            feature_names=names,
+        )
+        sample = replace(old, X=old.X[:, columns], names=names, levels=levels)
+        return replace(self, sample=sample, totals=totals)
 
     def subset(self, rows: Indices) -> "Summary":
         """The summary of some rows of the sample, such as a training fold. Labels are kept.
@@ -188,7 +211,7 @@ class Summary:
         sample += other.sample.take(chosen[chosen >= split] - split)
         with suppress(UnsummableError):
             if self.whole_counts is None and other.whole_counts is None:
-                totals = self.statistics + other.statistics
+                totals = self._moments + other._moments
                 return Summary(sample, positions[chosen], class_rows, totals, self.seed)
         counts = np.zeros(len(labels))
         counts[ours] += self.counts

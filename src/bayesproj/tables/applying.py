@@ -1,91 +1,141 @@
 """A model applied to tables, row for row: its labels or its axes beside the other columns."""
 
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, take_rows
+from bayesproj.model.unlike import check_alike
+from bayesproj.model.verdicts import Verdicts
+from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.runtime.quoting import listing
-from bayesproj.tables import formats
+from bayesproj.statistics.dataset import Skipped
+from bayesproj.tables import formats, results
+from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.cells import as_cells
+from bayesproj.tables.classes import read_groups
 from bayesproj.tables.columns import Roles, expected_names, match_by_name, match_features
-from bayesproj.tables.gaps import Gaps
-from bayesproj.tables.numbers import NumberReader
+from bayesproj.tables.features import FeatureReader
 from bayesproj.tables.opening import open_tables
+from bayesproj.tables.parquet import with_metadata
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.strays import Strays
-from bayesproj.tables.survey import (
-    CONFIDENCE,
-    PREDICTED,
-    PREVIOUS,
-    PROBABILITY,
-    check_not_totals,
-    earlier_results,
-)
-from bayesproj.tables.table import Dialect, is_text
+from bayesproj.tables.table import Batch, Dialect, is_text
 from bayesproj.tables.writing import check_format, write_table
+from bayesproj.workflow.source import Extras, Written
+
+_CHECKED_ROWS = 4096
+#: The new columns for a batch, from its features and, if rows are grouped, their groups.
+_Compute = Callable[[Floats, Labels | None], list[pa.Array]]
 
 
 class Application:
-    """One pass of a model over some tables. The counts and notes are complete once it has run."""
+    """A model matched to some tables. It refuses them if most rows are unlike its training data."""
 
     def __init__(
-        self, paths: Sequence[Path], dialect: Dialect, roles: Roles, model: FittedModel
+        self,
+        paths: Sequence[Path],
+        dialect: Dialect,
+        roles: Roles,
+        model: FittedModel,
+        insist: bool,
     ) -> None:
-        self.tables = open_tables(paths, dialect, expected_names(model))
-        self.choices = [match_features(table, roles, model) for table in self.tables]
-        self.model = model.narrowed()
-        self._trained_on = model.features.names or self.choices[0].features
-        self.gaps = Gaps()
-        self._strays = Strays(self.model.features, self.choices[0].features)
-        self.count = 0
-        self.class_rows = np.zeros(len(model.classes_), np.int64)
-        self.notes = list(self.choices[0].notes)
-
-    def predict(
-        self, output: Path, progress: Progress, probabilities: bool, confidence: bool
-    ) -> None:
-        model, labels = self.model, self.model.classes_.tolist()
-        cells = pa.array(labels)
-        names = [PREDICTED] + [CONFIDENCE] * confidence
-        names += [f"{PROBABILITY}{label}" for label in labels if probabilities]
-
-        def classify(X: Floats) -> list[pa.Array]:
-            extras: list[Floats] = []
-            if probabilities or confidence:
-                shares = model.predict_proba(X)
-                codes = shares.argmax(axis=1)
-                extras += [shares.max(axis=1)] if confidence else []
-                extras += list(shares.T) if probabilities else []
-            else:
-                codes = model.predict_codes(X)
-            self.class_rows += np.bincount(codes, minlength=len(labels))
-            return [cells.take(codes), *map(pa.array, extras)]
-
-        own = self.tables[0].names
-        self._write(output, list(own), names, classify, progress, earlier_results(own))
-
-    def transform(self, output: Path, progress: Progress) -> None:
-        first = self.tables[0]
-        replaced = set(map(first.find, self._trained_on))
-        self._write(
-            output,
-            [name for name in first.names if name not in replaced],
-            [f"axis{number + 1}" for number in range(self.model.n_components_)],
-            lambda X: list(map(pa.array, self.model.transform(X).T)),
-            progress,
-            set(),
+        self._tables = open_tables(paths, dialect, expected_names(model))
+        choices = [match_features(table, roles, model) for table in self._tables]
+        self._readers = [
+            FeatureReader(table, choice.features, choice.categories, roles.nodata or ())
+            for table, choice in zip(self._tables, choices, strict=True)
+        ]
+        self._groups = [roles.special(table).get("group") for table in self._tables]
+        self._trained_on = model.features.names or choices[0].features
+        self._model = model.narrowed()
+        if roles.nodata is None:
+            self._model = replace(self._model, columns=self._model.columns.unfenced())
+        self._blemishes = Blemishes(self._model.columns, choices[0].features)
+        self._notes, self._count = list(choices[0].notes), 0
+        self._notes += check_alike(
+            self._model, self._sample(), names=choices[0].features, insist=insist
         )
+
+    def predict(self, output: Path, progress: Progress, extras: Extras) -> Written:
+        model, labels = self._model, self._model.classes_.tolist()
+        cells, counts = pa.array([*labels, None, None]), np.zeros(len(labels) + 2, np.int64)
+        reject: Rejection = None if extras.reject == "none" else extras.reject or "gross"
+        names = [results.PREDICTED]
+        names += [results.CONFIDENCE] * extras.confidence + [results.TYPICALITY] * extras.typicality
+        names += [f"{results.PROBABILITY}{label}" for label in labels if extras.probabilities]
+        verdicts = self._verdicts(reject) if self._groups[0] else None
+        if verdicts:
+            names += [results.GROUP + name for name in names[: 1 + extras.confidence]]
+
+        def classify(X: Floats, groups: Labels | None) -> list[pa.Array]:
+            wanted = {name: getattr(extras, name) for name in Decisions._fields[1:]}
+            found = model.decide(X, reject=reject, **wanted)
+            counts[:] += np.bincount(found.codes, minlength=len(counts))
+            numbers = [found.confidence] * extras.confidence + [
+                found.typicality
+            ] * extras.typicality
+            numbers += list(found.probabilities.T) if extras.probabilities else []
+            lacking = found.codes == len(labels) + 1
+            columns = [cells.take(found.codes), *(pa.array(one, mask=lacking) for one in numbers)]
+            if verdicts and groups is not None:
+                known, verdict = verdicts
+                places = pa.array(np.searchsorted(known, groups), mask=groups == "")
+                own = [cells.take(verdict.codes), verdict.confidence][: 1 + extras.confidence]
+                columns += [pa.array(column).take(places) for column in own]
+            return columns
+
+        first = self._tables[0]
+        stale = {name for name in first.names if results.is_earlier_result(first, name)}
+        self._write(output, list(first.names), names, classify, progress, stale)
+        unlike = "grossly unlike every class" if reject == "gross" else f"typicality below {reject}"
+        causes = [f"{unlike}; --reject none labels every row", "too many missing values"]
+        return self._written(dict(zip(labels, counts.tolist(), strict=False)), causes, counts[-2:])
+
+    def transform(self, output: Path, progress: Progress) -> Written:
+        first, model, counts = self._tables[0], self._model, np.zeros(1, np.int64)
+
+        def project(X: Floats, groups: Labels | None) -> list[pa.Array]:
+            completed, lacking = model.columns.complete(X), np.zeros(len(X), bool)
+            lacking[completed.incomplete] = completed.lacking
+            counts[0] += lacking.sum()
+            places = pa.array((~lacking).cumsum() - 1, mask=lacking)
+            axes = model.transform(X[~lacking] if lacking.any() else X)
+            return [pa.array(axis).take(places) for axis in axes.T]
+
+        replaced = set(map(first.find, self._trained_on))
+        kept = [name for name in first.names if name not in replaced]
+        added = [f"axis{number + 1}" for number in range(model.n_components_)]
+        self._write(output, kept, added, project, progress, set())
+        return self._written({}, ["too many missing values"], counts)
+
+    def _sample(self) -> Floats:
+        """Rows spread over the first batch of each table."""
+        most = -(-_CHECKED_ROWS // len(self._readers))
+        heads = (reader.read(reader.table.head).X for reader in self._readers)
+        return np.concatenate([X[:: -(-len(X) // most)] for X in heads])
+
+    def _verdicts(self, reject: Rejection) -> tuple[Labels, Decisions]:
+        """The groups, sorted, and the verdict on each. This takes a pass of its own."""
+        verdicts = Verdicts(self._model)
+        for reader, name in zip(self._readers, filter(None, self._groups), strict=True):
+            for batch, (X, _) in reader.batches([name], as_written=False):
+                decisions = self._model.decide(X, reject=reject, probabilities=True)
+                verdicts.add(read_groups(batch.cells[name]), decisions)
+        groups, found = verdicts.result()
+        order = np.argsort(groups)
+        return np.asarray(groups)[order], Decisions(found.codes[order], found.confidence[order])
 
     def _write(
         self,
         output: Path,
         kept: list[str],
         added: list[str],
-        compute: Callable[[Floats], list[pa.Array]],
+        compute: _Compute,
         progress: Progress,
         stale: set[str],
     ) -> None:
@@ -95,57 +145,55 @@ class Application:
 
         def parts() -> Generator[pa.Table]:
             for done, columns in ahead(self._columns(kept, compute, typed)):
-                yield pa.table(columns, names=names)
-                progress(done, len(self.tables))
+                part = pa.table(columns, names=names)
+                yield with_metadata(part, self._tables, added) if typed else part
+                progress(done, len(self._tables))
 
-        paths = [table.path for table in self.tables]
-        write_table(output, parts(), set(self.choices[0].features) - set(added), paths)
-        self.notes += self._strays.notes
-        if empty_rows := sum(table.empty_rows for table in self.tables):
-            self.notes.append(f"Wholly empty rows are not copied; there were {empty_rows:,}.")
+        paths = [table.path for table in self._tables]
+        write_table(output, parts(), set(self._readers[0].numeric) - set(added), paths)
+        if empty_rows := sum(table.empty_rows for table in self._tables):
+            self._notes.append(f"Wholly empty rows are not copied; there were {empty_rows:,}.")
 
     def _columns(
-        self, kept: list[str], compute: Callable[[Floats], list[pa.Array]], typed: bool
+        self, kept: list[str], compute: _Compute, typed: bool
     ) -> Generator[tuple[float, list[pa.Array]]]:
-        first = self.tables[0]
-        for number, (table, choice) in enumerate(zip(self.tables, self.choices, strict=True)):
-            match_by_name(first, table.names, f"{table.path} has")
-            own = match_by_name(table, kept, f"{first.path} has")
-            numbers, before = NumberReader(table), self.count
-            place = {name: at for at, name in enumerate(choice.features)}
-            for batch in ahead(table.read(list(dict.fromkeys([*own, *place])), place)):
-                X = numbers.matrix(batch, choice.features)
-                check_not_totals(table, batch, X)
-                columns = [batch.cells[name] for name in own]
-                if typed or numbers.decimal == "," or table.dialect.decimal:
-                    columns = [
-                        as_cells(X[:, place[name]]) if name in place and is_text(old.type) else old
-                        for name, old in zip(own, columns, strict=True)
-                    ]
-                self.count += len(batch)
-                yield number + batch.done, columns + self._results(X, choice.features, compute)
-            if self.count == before:
-                raise ValueError(f"{table.path} has a header but no rows.")
-
-    def _results(
-        self, X: Floats, features: Sequence[str], compute: Callable[[Floats], list[pa.Array]]
-    ) -> list[pa.Array]:
-        """The computed columns, empty in rows that lack a feature."""
-        complete = self.gaps.complete(X, features, np.ones(len(X), bool))
-        usable = X if complete.all() else take_rows(X, np.flatnonzero(complete))
-        self._strays.add(usable)
-        if usable is X:
-            return compute(X)
-        places = pa.array(complete.cumsum() - 1, mask=~complete)
-        return [column.take(places) for column in compute(usable)]
+        first = self._tables[0]
+        for number, (reader, group) in enumerate(zip(self._readers, self._groups, strict=True)):
+            match_by_name(first, reader.table.names, f"{reader.table.path} has")
+            own = match_by_name(reader.table, kept, f"{first.path} has")
+            for batch, features in reader.batches(own, as_written=True):
+                self._count += len(batch)
+                self._blemishes.add(batch, features)
+                groups = read_groups(batch.cells[group]) if group else None
+                copied = _copied(reader, batch, own, typed)
+                yield number + batch.done, copied + compute(features.X, groups)
 
     def _made_room(self, names: list[str], displaced: set[str]) -> list[str]:
         """The input's names, changed where they would pass for, or clash with, the new columns."""
         moved = [name for name in names if name in displaced]
         if not moved:
             return names
-        prefix, staying = PREVIOUS, set(names) - displaced
+        prefix, staying = results.PREVIOUS, set(names) - displaced
         while any(prefix + name in staying for name in moved):
-            prefix += PREVIOUS
-        self.notes.append(f"The input's {listing(moved)} can be found under the prefix {prefix!r}.")
+            prefix += results.PREVIOUS
+        self._notes.append(
+            f"The input's {listing(moved)} can be found under the prefix {prefix!r}."
+        )
         return [prefix + name if name in displaced else name for name in names]
+
+    def _written(self, class_counts: dict[Any, int], causes: list[str], counts: Any) -> Written:
+        pairs = zip(counts.tolist(), causes, strict=True)
+        losses = tuple(Skipped(count, "row", cause) for count, cause in pairs if count)
+        notes = (*self._notes, *self._blemishes.notes)
+        return Written(self._count, "row", class_counts, losses, notes)
+
+
+def _copied(reader: FeatureReader, batch: Batch, names: Sequence[str], typed: bool) -> list[Any]:
+    """Cells as they were written, but for features that must become plain numbers."""
+    columns = {name: batch.cells[name] for name in names}
+    if typed or reader.numbers.decimal == "," or reader.table.dialect.decimal:
+        texts = [name for name in reader.numeric if name in columns and is_text(columns[name].type)]
+        columns.update(
+            zip(texts, map(as_cells, reader.numbers.matrix(batch, texts).T), strict=True)
+        )
+    return list(columns.values())

@@ -27,6 +27,12 @@ def as_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
     return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
+def copy_floats(cells: pa.ChunkedArray, out: Floats) -> None:
+    """As `as_floats`, but with one copy fewer."""
+    chunks = cells.cast(pa.float64(), safe=False).chunks
+    np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks], out=out)
+
+
 def as_cells(values: Floats) -> pa.Array:
     """Numbers, with null for NaN."""
     missing = np.isnan(values)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.arrays import Indices, Labels
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.labels import as_number, check_learnable
 from bayesproj.tables.table import is_text, tidy
@@ -27,6 +27,12 @@ def read_categories(column: pa.ChunkedArray) -> tuple[list[Any], Indices]:
         column = column.cast(pa.string())
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     return list(map(_category, encoded.dictionary.to_pylist())), encoded.indices.to_numpy()
+
+
+def read_groups(column: pa.ChunkedArray) -> Labels:
+    """Each row's group, as text. Those with none may be related, and share an empty one."""
+    names, places = read_categories(column)
+    return np.array(["" if name is None else str(name) for name in names], object)[places]
 
 
 def _category(value: Any) -> Any:

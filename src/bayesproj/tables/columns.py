@@ -1,32 +1,41 @@
 """The features of a table: chosen for a fit, or matched to those of a model."""
 
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.quoting import listing, not_found, quote
 from bayesproj.statistics.labels import match
+from bayesproj.tables.bookkeeping import EMPTY
 from bayesproj.tables.header import is_number
-from bayesproj.tables.names import match_names
-from bayesproj.tables.survey import EMPTY, non_features, present
-from bayesproj.tables.table import UNNAMED, Table
+from bayesproj.tables.names import match_names, positions_of
+from bayesproj.tables.survey import Survey, present
+from bayesproj.tables.table import TRANSPOSE_HINT, Table
 
-_WAVELENGTH = re.compile(r"(\d+(?:\.\d+)?)\s*(nm)?")
-_OPTICAL_NANOMETRES = (300, 2600)
+_LEAST_WAVELENGTH = 100  # in nanometres or per centimetre
 
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user says about the columns. `columns` and `exclude` are lists of names."""
+    """What the user says about the columns.
+
+    `columns` and `exclude` are lists of names. `ungrouped` declines an identifier's groups, and
+    `nodata` is as in `Rows`.
+    """
 
     label: str | None = None
     group: str | None = None
     weight: str | None = None
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    ungrouped: bool = False
+    nodata: tuple[float, ...] | None = ()
+
+    @property
+    def finds_group(self) -> bool:
+        return self.group is None and not self.ungrouped
 
     def special(self, table: Table) -> dict[str, str]:
         """The table's own names for the label, group and weight columns, by role."""
@@ -50,40 +59,69 @@ class Roles:
 
 @dataclass(frozen=True)
 class Choice:
-    """The features, what to tell the user, and the columns passed over for being empty so far."""
+    """The columns to read from one table.
+
+    Attributes
+    ----------
+    features : their names, though the rules that need labels may yet leave some out
+    categories : the numbers, among `columns`, of those that hold levels
+    identifiers : those that may group the rows
+    empty : those passed over for being empty so far
+    notes : what to tell the user
+    """
 
     features: tuple[str, ...]
-    notes: tuple[str, ...] = ()
+    categories: tuple[int, ...] = ()
+    identifiers: tuple[str, ...] = ()
     empty: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.features + self.identifiers
 
 
-def choose_features(table: Table, roles: Roles) -> Choice:
-    """The columns that the user lists, or else all that hold measurements."""
-    allowed = roles.allowed(table)
-    reasons = {} if roles.columns else non_features(table, allowed)
-    features = tuple(name for name in allowed if name not in reasons)
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        if not (reason == EMPTY and name.startswith(UNNAMED)):
-            by_reason.setdefault(reason, []).append(name)
-    left_out = "; ".join(f"{listing(names)} ({why})" for why, names in list(by_reason.items())[:12])
-    left_out += "; and more" if len(by_reason) > 12 else ""
+def choose_features(tables: Sequence[Table], roles: Roles) -> tuple[Survey, list[Choice]]:
+    """The columns that the user lists, or else all that pass the rules, in each table."""
+    first, allowed = tables[0], roles.allowed(tables[0])
+    survey = Survey.of(first, allowed, numbers=not roles.columns)
+    shared = {name for name in first.names if all(table.find(name) for table in tables)}
+    if roles.columns:
+        survey = Survey(survey.columns)
+    else:
+        unshared = dict.fromkeys(survey.categories - shared, "text that some of the tables lack")
+        survey = replace(survey, reasons=unshared | survey.reasons)
+    features = require_some(first, survey.features, survey)
+    _check_named(first, features)
+    empty = tuple(name for name, reason in survey.reasons.items() if reason == EMPTY)
+    # An identifier groups the rows even if the user has left it out of the features.
+    others = set(first.names) - {*allowed, *roles.special(first).values()}
+    spare = Survey.of(first, sorted(others), numbers=False).only_identifiers()
+    survey = Survey(survey.columns + spare.columns, survey.reasons | spare.reasons)
+    identifiers = tuple(name for name in survey.identifiers if roles.finds_group and name in shared)
+    levelled = survey.categories | set(identifiers)
+    categories = tuple(at for at, name in enumerate(features + identifiers) if name in levelled)
+    choice = Choice(features, categories, identifiers, empty)
+    return survey, [choice, *(_match_table(table, roles, first, choice) for table in tables[1:])]
+
+
+def require_some(table: Table, features: tuple[str, ...], survey: Survey) -> tuple[str, ...]:
     if not features:
         raise ValueError(
             f"{table.path} has no column of measurements to use"
-            + (f": {left_out}. " if left_out else ". ")
+            + (f": {survey.left_out}. " if survey.left_out else ". ")
             + "Check --separator and --skip-rows, or name the features with --columns."
         )
-    notes = (f"Not used as features: {left_out}. --columns overrides this.",) if left_out else ()
-    return Choice(features, notes, tuple(name for name, why in reasons.items() if why == EMPTY))
+    return features
 
 
-def check_named(table: Table, choice: Choice) -> None:
+def _check_named(table: Table, features: Sequence[str]) -> None:
     """Refuse a first row of data that passes for the header because --label names its class."""
-    features = choice.features
-    assumed = table.header_assumed and not table.dialect.no_header
-    if assumed and all(map(is_number, features)) and not wavelengths_of(features):
-        raise _doubtful_header(table, features)
+    if table.header_assumed and not table.dialect.no_header and all(map(is_number, features)):
+        positions = list(positions_of(features).values())
+        spectral = len(positions) == len(features) and positions == sorted(positions)
+        if not (spectral and positions[0] >= _LEAST_WAVELENGTH):
+            raise _doubtful_header(table, features)
 
 
 def expected_names(model: FittedModel) -> tuple[str, ...]:
@@ -100,20 +138,22 @@ def match_features(table: Table, roles: Roles, model: FittedModel) -> Choice:
             f"the model needs the column {quote(min(barred))}, which the options leave out of the "
             "features or give another role."
         )
-    return Choice(features)
+    return Choice(features, tuple(model.narrowed().columns.category_columns))
 
 
-def match_table(table: Table, roles: Roles, first: Table, choice: Choice) -> Choice:
+def _match_table(table: Table, roles: Roles, first: Table, choice: Choice) -> Choice:
     """A further table's columns for the features of the first, which must be all that it has."""
     features = match_by_name(table, choice.features, f"{first.path} has")
     others = [name for name in table.names if not roles.columns and first.find(name) is None]
-    reasons = non_features(table, others) if others else {}
-    if measured := [name for name in others if name not in reasons]:
+    survey = Survey.of(table, others)
+    if measured := [name for name in survey.features if name not in survey.categories]:
         raise ValueError(
             f"{table.path} has {listing(measured)}, which {first.path} lacks. "
             "List the features that they share with --columns."
         )
-    return Choice(features, empty=tuple(filter(None, map(table.find, choice.empty))))
+    identifiers = match_by_name(table, choice.identifiers, f"{first.path} has")
+    empty = tuple(filter(None, map(table.find, choice.empty)))
+    return Choice(features, choice.categories, identifiers, empty)
 
 
 def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[str, ...]:
@@ -131,19 +171,14 @@ def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[
         more = f" Also missing: {listing(missing[1:])}." if missing[1:] else ""
         raise ValueError(
             f"{who_needs} a column that {table.path} lacks: {not_found(missing[0], others)}{more}"
+            + _transpose_hint(table, missing[0])
         )
     return tuple(filter(None, found))
 
 
-def wavelengths_of(names: Collection[str]) -> tuple[float, ...] | None:
-    """Names such as `400` or `400 nm` as nanometres. Bare numbers must be optical and ascend."""
-    matches = [found for name in names if (found := _WAVELENGTH.fullmatch(name))]
-    if len(matches) < len(names):
-        return None
-    values = [float(found[1]) for found in matches]
-    low, high = _OPTICAL_NANOMETRES
-    optical = values == sorted(values) and low <= values[0] and values[-1] <= high
-    return tuple(values) if optical or all(found[2] for found in matches) else None
+def _transpose_hint(table: Table, name: str) -> str:
+    down_the_side = present(table.head.cells[table.names[0]])
+    return TRANSPOSE_HINT * (name.casefold() in map(str.casefold, down_the_side))
 
 
 def _require(table: Table, name: str, flag: str) -> str:
@@ -151,12 +186,15 @@ def _require(table: Table, name: str, flag: str) -> str:
         return found
     headless = 2 * sum(map(is_number, table.names)) >= len(table.names)
     hint = " If that row is data, pass --no-header." if headless else ""
+    hint = _transpose_hint(table, name) or hint
     raise ValueError(f"{flag}: in {table.path}, {not_found(name, table.names)}{hint}")
 
 
 def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
     """For a model without feature names, the columns of measurements count from the left."""
-    features = list(choose_features(table, roles).features)
+    survey, (choice,) = choose_features([table], replace(roles, ungrouped=True))
+    any_kind = roles.columns or model.columns.categories
+    features = [name for name in choice.features if any_kind or name not in survey.categories]
     n_features, selected = model.n_features_in_, model.features.selected
     if roles.label is None and not roles.columns and len(features) == n_features + 1:
         labels = [name for name in features if _holds_labels(table, name, model)]
@@ -175,7 +213,7 @@ def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
     if table.header_assumed and not table.dialect.no_header:
         _check_header(table, features, model.narrowed())
     note = f"The model has no feature names, so it took these in order: {listing(features)}."
-    return Choice(tuple(features), (note,))
+    return Choice(tuple(features), tuple(model.narrowed().columns.category_columns), notes=(note,))
 
 
 def _holds_labels(table: Table, name: str, model: FittedModel) -> bool:

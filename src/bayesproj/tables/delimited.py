@@ -1,4 +1,4 @@
-"""CSV and TSV, gzipped or not. Arrow parses them, and every cell arrives as text."""
+"""CSV and TSV, gzipped or not. Arrow parses them, and no cell's type is guessed."""
 
 import codecs
 import csv
@@ -67,37 +67,45 @@ class Delimited(Table):
         self._block_bytes += sum(len(line.encode()) for line in lines[: layout.lines_above])
         super().__init__(path, dialect, _fitted_names(layout))
 
-    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
-        return self.without_empty_rows(self._parse(set(numeric)))
+    def read(
+        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+    ) -> Generator[Batch]:
+        return self.without_empty_rows(self._parse(set(numeric), typed))
 
-    def _parse(self, numeric: set[str]) -> Iterator[Batch]:
+    def _parse(self, numeric: set[str], typed: bool, done: int = 0) -> Iterator[Batch]:
+        """The rows after the first `done`."""
         if not any(self._layout.rows):
             return
         odd = _OddRows(self._layout)
         size, count = self.path.stat().st_size, 0
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:
             try:
-                for cells in _gathered(self._reader(file, odd)):
-                    batch = Batch(cells, odd.numbers(count, len(cells)), file.tell() / size)
+                for cells in _gathered(self._reader(file, odd, numeric if typed else set())):
+                    new = cells[max(done - count, 0) :]
+                    count += len(cells)
+                    numbers = odd.numbers(count - len(new), len(new))
+                    batch = Batch(new, numbers, file.tell() / size)
                     for name in self.names:
                         if name not in numeric:
                             self._check_text(batch, name)
-                    count += len(cells)
                     yield batch
+                return
             except pa.ArrowInvalid:
                 if odd.complaint:
                     raise ValueError(f"{self.path}, {odd.complaint}") from None
-                # Every cell is text, so all else that can fail is finding a row's end in a block.
-                raise ValueError(
-                    f"{self.path}: a row after row {count + 1:,} runs on for megabytes. "
-                    'Is a quote (") left open?'
-                ) from None
+                if not typed:  # then all else that can fail is finding a row's end in a block
+                    raise ValueError(
+                        f"{self.path}: a row after row {count + 1:,} runs on for megabytes. "
+                        'Is a quote (") left open?'
+                    ) from None
+        # Some row is odd, or some cell no plain number. As text it can be understood, or named.
+        yield from self._parse(numeric, False, count)
 
-    def _reader(self, file: pa.NativeFile, odd: "_OddRows") -> Any:
+    def _reader(self, file: pa.NativeFile, odd: "_OddRows", numbers: set[str]) -> Any:
         return pyarrow.csv.open_csv(
             pa.CompressedInputStream(file, "gzip") if is_gzipped(self.path) else file,
             pyarrow.csv.ReadOptions(
-                use_threads=False,  # only then does it count rows
+                use_threads=bool(numbers),  # it then can't tell which row is odd
                 block_size=self._block_bytes,
                 skip_rows=self._layout.lines_above,
                 column_names=self.names,
@@ -107,10 +115,12 @@ class Delimited(Table):
                 delimiter=self.separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=odd.judge,
+                invalid_row_handler=None if numbers else odd.judge,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(self.names, pa.string()),
+                column_types={
+                    name: pa.float64() if name in numbers else pa.string() for name in self.names
+                },
                 check_utf8=False,  # a third of the time, and needless for numbers
                 null_values=[""],
                 strings_can_be_null=True,

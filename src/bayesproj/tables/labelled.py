@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, Indices, Mask, take_rows
+from bayesproj.runtime.arrays import Floats, Indices, Labels, Mask
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.dataset import Dataset, Skipped
@@ -17,16 +18,14 @@ from bayesproj.statistics.labels import match
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
-from bayesproj.tables.classes import check_classes, read_categories
+from bayesproj.tables.classes import check_classes, read_categories, read_groups
 from bayesproj.tables.columns import Choice, Roles
-from bayesproj.tables.gaps import Gaps
-from bayesproj.tables.numbers import NumberReader
+from bayesproj.tables.features import FeatureReader, Features
+from bayesproj.tables.names import wavelengths_of
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.survey import check_not_totals, present
+from bayesproj.tables.survey import Survey, present
 from bayesproj.tables.table import Batch, Dialect, Table, blaming
-
-_ROWS_TO_TELL = 3  # with fewer to a class, a feature may well be constant in each by chance
 
 
 class LabelledRows:
@@ -44,48 +43,44 @@ class LabelledRows:
         first = self.tables[0]
         if roles.label is None:
             raise ValueError(f"name the column of classes with --label: {listing(first.names)}.")
+        self._model = model and model.narrowed()
+        self._kept: Counter[Any] = Counter()
+        self._skipped: dict[str, Counter[Any]] = {}
+        self._groups: dict[Any, set[str]] = {}
         if model is None:
-            choice = columns.choose_features(first, roles)
-            columns.check_named(first, choice)
-            self.choices = [choice] + [
-                columns.match_table(table, roles, first, choice) for table in self.tables[1:]
-            ]
-            self.names: tuple[str, ...] | None = choice.features
+            self._survey, self.choices = columns.choose_features(self.tables, roles)
         else:
             self.choices = [columns.match_features(table, roles, model) for table in self.tables]
-            self.names = model.narrowed().features.names
-        self._model = model
-        self._gaps = Gaps()
-        self._unlabelled = 0
-        self._kept: Counter[Any] = Counter()
-        self._skipped: Counter[Any] = Counter()
-        self._groups: dict[Any, set[str]] = {}
+        self.notes = self.choices[0].notes
+        if model is not None and roles.finds_group and (group := self._group_of_head()):
+            self.roles = replace(roles, group=group)
+            self.notes += (_grouped_note(group),)
 
     @property
     def losses(self) -> tuple[Skipped, ...]:
-        unlabelled = (Skipped(self._unlabelled, "row", "no label"),) if self._unlabelled else ()
-        return unlabelled + self._gaps.losses
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.choices[0].notes
+        causes = self._skipped.items()
+        return tuple(Skipped(counts.total(), "row", cause) for cause, counts in causes if counts)
 
     def dataset(self, seed: int, progress: Progress) -> Dataset:
         summary = Summary.of_batches(self.batches(progress), seed)
         if not summary.class_rows.any():
             raise ValueError(f"--weight: every weight in {quote(self.roles.weight)} is 0.")
+        if self._model is None:
+            summary = self._without_bookkeeping(summary)
+        names = summary.sample.names
         return Dataset(
             summary,
-            wavelengths=(self.names and columns.wavelengths_of(self.names)) or None,
+            wavelengths=wavelengths_of(names) if names else None,
             grouping=self.roles.group,
             group_counts={label: len(groups) for label, groups in self._groups.items()},
             losses=self.losses,
-            notes=self.notes + (() if self._model else _giveaway_notes(summary.sample)),
+            notes=self.notes,
         )
 
     def batches(self, progress: Progress) -> Iterator[Rows]:
         for number, (table, choice) in enumerate(zip(self.tables, self.choices, strict=True)):
             for rows, done in ahead(self._read(table, choice)):
+                self._count_groups(rows)
                 yield rows
                 progress(number + done, len(self.tables))
         if not self._kept:
@@ -93,80 +88,117 @@ class LabelledRows:
             raise ValueError(f"{self.tables[0].path} has no usable row: all have {causes}.")
         if self._model is None:
             check_classes(self._kept, self.roles.label or "")
-            for label in self._skipped.keys() - self._kept.keys():
-                raise ValueError(
-                    f"class {quote(label)} has no rows left: all {self._skipped[label]:,} have "
-                    f"{self._gaps.cause}. Fill them in, delete them, or --exclude the column."
-                )
+            for cause, counts in self._skipped.items():
+                for label in counts.keys() - self._kept.keys() - {None}:
+                    raise ValueError(
+                        f"class {quote(label)} has no rows left: {counts[label]:,} have {cause}. "
+                        "Fill them in, or delete them."
+                    )
+
+    def _without_bookkeeping(self, summary: Summary) -> Summary:
+        """Apply the rules that need labels to the sample, which is drawn from all of the input."""
+        sample, names = summary.sample, self.choices[0].columns
+        survey, group = self._survey.with_labels(sample)
+        features = self.choices[0].features if self.roles.columns else survey.features
+        features = columns.require_some(self.tables[0], features, survey)
+        if survey.left_out and not self.roles.columns:
+            self.notes += (f"Not used as features: {survey.left_out}. --columns overrides this.",)
+        if group and self.roles.finds_group and not (self.roles.columns and group in features):
+            sample = replace(sample, groups=_level_names(sample, names.index(group)))
+            self.roles = replace(self.roles, group=group)
+            self.notes += (_grouped_note(group),)
+            self._count_groups(sample)
+        kept = np.flatnonzero(np.isin(names, features))
+        return replace(summary, sample=sample).with_columns(kept)
+
+    def _group_of_head(self) -> str | None:
+        """The identifier that groups the first batch, among the columns that the model leaves."""
+        table, used = self.tables[0], {*self.choices[0].features}
+        used.update(self.roles.special(table).values())
+        others = [name for name in table.names if all(one.find(name) for one in self.tables)]
+        survey = Survey.of(table, [name for name in others if name not in used], numbers=False)
+        if not (names := survey.identifiers):
+            return None
+        X, levels = FeatureReader(table, names, range(len(names)), ()).read(table.head)
+        labels, codes = read_categories(table.head.cells[self.roles.special(table)["label"]])
+        rows = Rows(X, np.array(labels, object), codes, names=names, levels=levels)
+        return survey.with_labels(rows)[1]
 
     def _read(self, table: Table, choice: Choice) -> Generator[tuple[Rows, float]]:
-        special, numbers = self.roles.special(table), NumberReader(table)
-        measured = [*choice.features, *([special["weight"]] if "weight" in special else [])]
-        wanted = list(dict.fromkeys([*measured, *special.values(), *choice.empty]))
-        for batch in ahead(table.read(wanted, measured)):
+        special = self.roles.special(table)
+        reader = FeatureReader(table, choice.columns, choice.categories, self.roles.nodata or ())
+        for batch, features in reader.batches([*special.values(), *choice.empty], as_written=False):
             _check_still_empty(table, batch, choice.empty)
-            values = numbers.matrix(batch, measured)
-            if "weight" in special and (negative := np.flatnonzero(values[:, -1] < 0)).size:
-                raise ValueError(
-                    f"{table.path}, row {batch.numbers[negative[0]]}: the weight "
-                    f"{values[negative[0], -1]:g} is negative. Weights count rows, from 0 up."
-                )
-            check_not_totals(table, batch, values[:, : len(choice.features)])
+            weights = None
+            if "weight" in special:
+                weights = reader.numbers.matrix(batch, [special["weight"]])[:, 0]
+                for at in np.flatnonzero(weights < 0):
+                    raise ValueError(
+                        f"{table.path}, row {batch.numbers[at]}: the weight {weights[at]:g} is "
+                        "negative. Weights count rows, from 0 up."
+                    )
             with blaming(table.path):
-                rows = self._rows(batch, values, measured, special)
+                rows = self._rows(batch, features, weights, special)
             if rows is not None:
                 yield rows, batch.done
 
     def _rows(
-        self, batch: Batch, values: Floats, measured: list[str], special: dict[str, str]
+        self, batch: Batch, features: Features, weights: Floats | None, special: dict[str, str]
     ) -> Rows | None:
         labels, codes = read_categories(batch.cells[special["label"]])
         check_class_count(len(labels) - 1)
         if self._model:
             matched = iter(match([one for one in labels if one is not None], self._model.classes_))
             labels = [None if label is None else next(matched) for label in labels]
-        labelled = _filled(labels)[codes]
-        self._unlabelled += len(batch) - int(labelled.sum())
-        kept = self._gaps.complete(values, measured, among=labelled)
-        groups = None
-        if "group" in special:
-            names, places = read_categories(batch.cells[special["group"]])
-            kept = self._gaps.require(_filled(names)[places], special["group"], among=kept)
-            groups = np.array(list(map(str, names)), object)[places[kept]]
-        self._skipped.update(_tally(labels, codes[labelled & ~kept]))
-        if not kept.all():
-            values, codes = take_rows(values, np.flatnonzero(kept)), codes[kept]
-        if not len(codes):
+        unusable = {
+            "no label": np.array([label is None for label in labels])[codes],
+            "no weight": weights is not None and ~np.isfinite(weights),
+            "too many missing values": self._lacking(features.X),
+        }
+        kept = np.ones(len(batch), bool)
+        for cause, mask in unusable.items():
+            self._skipped.setdefault(cause, Counter()).update(_tally(labels, codes[kept & mask]))
+            kept &= np.logical_not(mask)
+        if not (counts := _tally(labels, codes[kept])):
             return None
-        counts = _tally(labels, codes)
         self._kept.update(counts)
         place = {label: at for at, label in enumerate(sorted(counts))}
-        codes = np.array([place.get(label, 0) for label in labels])[codes]
-        X, weights = (values[:, :-1], values[:, -1]) if "weight" in special else (values, None)
-        if groups is not None:
-            for label, at in place.items():
-                self._groups.setdefault(label, set()).update(groups[codes == at])
-        return Rows(X, np.array(list(place)), codes, weights, groups, self.names)
+        rows = Rows(
+            features.X,
+            np.array(list(place)),
+            np.array([place.get(label, 0) for label in labels])[codes],
+            weights,
+            read_groups(batch.cells[special["group"]]) if "group" in special else None,
+            self._model.features.names if self._model else self.choices[0].columns,
+            features.levels,
+            self.roles.nodata,
+            batch.numbers,
+        )
+        return rows if kept.all() else rows.take(np.flatnonzero(kept))
+
+    def _lacking(self, X: Floats) -> Mask:
+        """The rows that a model would not label; or, for a fit, those with no feature at all."""
+        if self._model:
+            return self._model.columns.lacking(np.isnan(X))
+        lacking = np.isnan(X[:, 0])
+        lacking[lacking] = np.isnan(X[lacking, : len(self.choices[0].features)]).all(axis=1)
+        return lacking
+
+    def _count_groups(self, rows: Rows) -> None:
+        if rows.groups is not None:
+            for code, label in enumerate(rows.labels.tolist()):
+                self._groups.setdefault(label, set()).update(rows.groups[rows.codes == code])
 
 
-def _giveaway_notes(sample: Rows) -> tuple[str, ...]:
-    """A note on features that have one value for each class, as a code for the label does."""
-    _, first, codes = np.unique(sample.codes, return_index=True, return_inverse=True)
-    if not 1 < len(first) <= len(codes) / _ROWS_TO_TELL:
-        return ()
-    values = sample.X[first]
-    distinct = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) == 0, axis=0) == 0
-    names = [
-        name
-        for at, name in enumerate(sample.names or ())
-        if distinct[at] and (sample.X[:, at] == values[codes, at]).all()
-    ]
-    remedy = "If that is the label in another form, the scores mean nothing: --exclude it."
-    return (f"Each class has one value of its own in {listing(names)}. {remedy}",) if names else ()
+def _grouped_note(name: str) -> str:
+    return f"Rows with the same {quote(name)} are held out together. --group none declines this."
 
 
-def _filled(categories: list[Any]) -> Mask:
-    return np.array([category is not None for category in categories])
+def _level_names(rows: Rows, column: int) -> Labels:
+    codes, places = np.unique(rows.X[:, column], return_inverse=True)
+    known = rows.levels.get(column, {})
+    names = ["" if code != code else known.get(code, f"{code:.17g}") for code in codes.tolist()]
+    return np.array(names, object)[places]
 
 
 def _tally(labels: list[Any], codes: Indices) -> Counter[Any]:
@@ -184,5 +216,5 @@ def _check_still_empty(table: Table, batch: Batch, names: Sequence[str]) -> None
             raise ValueError(
                 f"{table.path}: column {quote(name)} is empty down to row "
                 f"{table.head.numbers[-1]:,} but not below. Leave it out with --exclude, or use "
-                "it, on the rows that have it, with --columns."
+                "it with --columns."
             )

@@ -13,7 +13,7 @@ from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
 from bayesproj.statistics.levels import MISSING
-from bayesproj.tables.cells import as_floats, end_to_end, text_bytes
+from bayesproj.tables.cells import as_floats, copy_floats, end_to_end, text_bytes
 from bayesproj.tables.table import Batch, Table, check_encoding, is_text
 
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
@@ -39,6 +39,12 @@ class NumberReader:
         self.decimal = table.dialect.decimal
         self._untidy = False  # once a plain cast has failed, it is not tried again
 
+    def are_plain(self, batch: Batch, names: Sequence[str]) -> bool:
+        """Whether a batch writes these numbers as programs do, so that the rest may as well."""
+        self.matrix(batch, names)
+        points = self.decimal == "." or (not self.decimal and self.table.separator == ",")
+        return points and not self._untidy
+
     def matrix(self, batch: Batch, names: Sequence[str]) -> Floats:
         """The named columns as (rows, columns), with NaN where a value is missing."""
         values = np.empty((len(names), len(batch)))
@@ -48,7 +54,7 @@ class NumberReader:
             if is_text(column.type):
                 written.append(at)
             elif is_numeric(column.type) or pa.types.is_null(column.type):
-                values[at] = as_floats(column)
+                copy_floats(column, values[at])
             else:
                 raise ValueError(
                     f"{self.table.path}: {quote(names[at])} holds {column.type}, not numbers."

@@ -1,10 +1,12 @@
 """From a path to the reader of its format."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bayesproj.tables import formats
 from bayesproj.tables.table import Dialect, Table
+from bayesproj.tables.transposed import Transposed
 
 
 def open_tables(paths: Sequence[Path], dialect: Dialect, expected: Collection[str]) -> list[Table]:
@@ -18,6 +20,8 @@ def open_tables(paths: Sequence[Path], dialect: Dialect, expected: Collection[st
             raise ValueError(f"{path} is given twice, so its rows would count twice.")
     if dialect.sheet and not any(formats.suffix(path) in formats.WORKBOOK for path in paths):
         raise ValueError(f"--sheet is for workbooks, and {paths[0]} is not one.")
+    if dialect.transpose:
+        return [Transposed(_open(path, replace(dialect, no_header=True), ())) for path in paths]
     return [_open(path, dialect, expected) for path in paths]
 
 

@@ -1,7 +1,9 @@
 """Parquet. Its columns have types, and keep them."""
 
+import json
 from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +17,15 @@ _BUFFER_BYTES = 2**26  # shared by the columns, so that a huge row group is not 
 class Parquet(Table):
     def __init__(self, path: Path, dialect: Dialect) -> None:
         with blaming(path), pa.OSFile(bytes(path)) as file:
-            stored = pyarrow.parquet.ParquetFile(file).schema_arrow.names
-        super().__init__(path, dialect, stored)
-        self._stored = dict(zip(self.names, stored, strict=True))
+            schema = pyarrow.parquet.ParquetFile(file).schema_arrow
+        super().__init__(path, dialect, schema.names)
+        self.schema, self._stored = schema, dict(zip(self.names, schema.names, strict=True))
+        saved = (schema.pandas_metadata or {}).get("index_columns", ())
+        self.index = [name for name, stored in self._stored.items() if stored in saved]
 
-    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
+    def read(
+        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+    ) -> Generator[Batch]:
         stored, count = [self._stored[name] for name in columns], 0
         buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:
@@ -30,6 +36,37 @@ class Parquet(Table):
                 count += len(cells)
                 if len(cells):
                     yield Batch(cells, numbers, count / reader.metadata.num_rows)
+
+
+def with_metadata(part: pa.Table, sources: Sequence[Table], added: Collection[str]) -> pa.Table:
+    """Columns copied from `sources`, with what those declare of them, so GeoParquet stays so."""
+    schema = sources[0].schema
+    if schema is None:
+        return part
+    own = {field.name: field.metadata for field in schema if field.name not in added}
+    metadata = dict(schema.metadata or {})
+    if pandas := schema.pandas_metadata:
+        pandas["columns"] = [one for one in pandas["columns"] if one["name"] not in added]
+        metadata[b"pandas"] = json.dumps(pandas)
+    if b"geo" in metadata and len(sources) > 1:
+        first, *others = map(_geometry_columns, sources)
+        if any(other != first for other in others):
+            raise ValueError(
+                "the inputs' geometries differ in CRS or encoding. Take them one at a time."
+            )
+        metadata[b"geo"] = json.dumps({**json.loads(metadata[b"geo"]), "columns": first})
+    fields = [field.with_metadata(own.get(field.name) or {}) for field in part.schema]
+    return pa.Table.from_arrays(part.columns, schema=pa.schema(fields, metadata))
+
+
+def _geometry_columns(table: Table) -> dict[str, Any]:
+    """What GeoParquet declares of each, less what is true only of this file's rows."""
+    metadata = table.schema and table.schema.metadata
+    columns = json.loads((metadata or {}).get(b"geo", "{}")).get("columns", {})
+    for column in columns.values():
+        column.pop("bbox", None)
+        column["geometry_types"] = []
+    return dict(columns)
 
 
 def _plain(cells: pa.Array) -> pa.Array:

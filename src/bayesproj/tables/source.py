@@ -42,7 +42,11 @@ class TableSource:
         self.paths, self._progress = paths, progress
         self.losses: tuple[Skipped, ...] = ()
         self._dialect = Dialect(**dialect)
-        self._roles = Roles(label, group, weight, columns, exclude)
+        self._any_units, ungrouped = any_units, group == "none"
+        fills = None if nodata == "none" else () if nodata is None else (nodata,)
+        self._roles = Roles(
+            label, None if ungrouped else group, weight, columns, exclude, ungrouped, fills
+        )
 
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         with self._progress("Reading") as update:
@@ -69,18 +73,15 @@ class TableSource:
         if label and weight:
             tables = open_tables(paths, other._dialect, (label, weight))
             weight = weight if any(table.find(weight) for table in tables) else None
-        other._roles = Roles(label, weight=weight)
+        other._roles = replace(self._roles, group=None, weight=weight, columns=(), exclude=())
         return other
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
-        job = Application(self.paths, self._dialect, self._roles, model)
+        job = Application(self.paths, self._dialect, self._roles, model, self._any_units)
         with self._progress("Predicting") as update:
-            job.predict(output, update, extras.probabilities, extras.confidence)
-        counts = dict(zip(model.classes_.tolist(), job.class_rows.tolist(), strict=True))
-        return Written(job.count, "row", counts, job.gaps.losses, tuple(job.notes))
+            return job.predict(output, update, extras)
 
     def write_axes(self, model: FittedModel, output: Path) -> Written:
-        job = Application(self.paths, self._dialect, self._roles, model)
+        job = Application(self.paths, self._dialect, self._roles, model, self._any_units)
         with self._progress("Projecting") as update:
-            job.transform(output, update)
-        return Written(job.count, "row", {}, job.gaps.losses, tuple(job.notes))
+            return job.transform(output, update)

@@ -21,6 +21,9 @@ from bayesproj.runtime.quoting import quote
 BATCH_CELLS = 2**21
 #: How a column with an empty header is named; pandas writes the same into files.
 UNNAMED = "Unnamed: "
+#: The limit on a table that can't be streamed.
+MAX_CELLS_HELD = 50_000_000
+TRANSPOSE_HINT = " If each sample is a column, pass --transpose."
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Dialect:
     no_header: bool = False
     encoding: str | None = None
     sheet: str | None = None
+    transpose: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,10 @@ class Table(ABC):
     header_assumed = False
     #: How many wholly empty rows the last pass met above a row with cells.
     empty_rows = 0
+    #: The columns that a data frame saved as its index.
+    index: Collection[str] = ()
+    #: The columns and metadata that the file declares, if its format has such.
+    schema: pa.Schema | None = None
 
     def __init__(self, path: Path, dialect: Dialect, header: Sequence[str]) -> None:
         check_feature_count(len(header))
@@ -69,13 +77,18 @@ class Table(ABC):
                 raise ValueError(
                     f"{path}: {count} columns are named {quote(name)}. Give each its own name or, "
                     "if the first row is data, pass --no-header."
+                    + TRANSPOSE_HINT
+                    * (not dialect.transpose)
                 )
 
     @abstractmethod
-    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
+    def read(
+        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+    ) -> Generator[Batch]:
         """Every row, with at least these columns. No batch is empty.
 
         The caller will cast the `numeric` columns strictly, which spares them the checks on text.
+        If `typed`, they may arrive as numbers already.
         """
 
     @cached_property

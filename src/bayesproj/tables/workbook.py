@@ -13,9 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.tables.header import SEARCHED_ROWS, find_header
-from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming
+from bayesproj.tables.table import BATCH_CELLS, MAX_CELLS_HELD, Batch, Dialect, Table, blaming
 
-MAX_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2 * 2**30
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
@@ -47,7 +46,9 @@ class Workbook(Table):
         self.header_assumed = not most and dialect.skip_rows is None
         super().__init__(path, dialect, headers[name].names[(self._sheet.start or (0, 0))[1] :])
 
-    def read(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Generator[Batch]:
+    def read(
+        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+    ) -> Generator[Batch]:
         return self.without_empty_rows(self._convert())
 
     def _convert(self) -> Iterator[Batch]:
@@ -92,8 +93,8 @@ def _check_size(path: Path) -> None:
                 if extent:
                     width = sum(26**at * (code - 64) for at, code in enumerate(extent[1][::-1]))
                     cells += width * int(extent[2])
-    if cells > MAX_CELLS or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+    if cells > MAX_CELLS_HELD or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise ValueError(
-            f"{path} is past the limit for workbooks, {MAX_CELLS:,} cells or 2 GiB unpacked. "
+            f"{path} is past the limit for workbooks, {MAX_CELLS_HELD:,} cells or 2 GiB unpacked. "
             "Delete stray cells far from the table, or save it as CSV."
         )

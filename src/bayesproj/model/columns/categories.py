@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
-from bayesproj.statistics.levels import LEAST_ROWS, code_of
+from bayesproj.statistics.levels import code_of, least_rows
 from bayesproj.statistics.rows import Rows
 
 _MOST_LEVELS = 64
@@ -40,8 +40,8 @@ class Category:
             for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
         }
         commonest = sorted(found, key=lambda level: (-found[level], level))[:_MOST_LEVELS]
-        least = min(LEAST_ROWS, max(2, len(rows) // LEAST_ROWS))
-        levels = tuple(sorted(level for level in commonest if found[level] >= least))
+        least = least_rows(len(rows))
+        levels = tuple(sorted((one for one in commonest if found[one] >= least), key=str.lower))
         counts = np.array([found[level] for level in levels])
         if len(rows) - counts.sum() >= least or not levels:
             return cls(column, levels, np.zeros(max(len(levels), 1)))

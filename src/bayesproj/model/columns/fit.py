@@ -1,7 +1,7 @@
 """The columns stage, learnt from training rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from bayesproj.model.columns.categories import Category, informative_gaps
 from bayesproj.model.columns.imputation import Imputer
 from bayesproj.model.columns.stage import Columns
-from bayesproj.model.columns.wild import LARGEST, Survey, survey
+from bayesproj.model.columns.wild import LARGEST, Survey, survey, take_on_trust
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
@@ -18,7 +18,8 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
 
-_IMPUTER_ROWS = 4096
+_IMPUTER_ROWS = (48, 4096)
+_SPARE_CELLS = 2**18
 _NEGLIGIBLE = 1e-12
 _MOST_NAMED = 5
 
@@ -48,12 +49,12 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     Without `expand`, each column gives one feature: a category that needs more becomes a constant.
     """
     rows, n = summary.sample, summary.n_features
-    names = rows.names or [f"column {at}" for at in range(n)]
     cells = rows.X if rows.X.dtype.kind == "f" and rows.X.itemsize > 2 else rows.X.astype(float)
     categories = [Category.fit(rows, column) for column in sorted(rows.levels)]
     numeric = ~np.isin(np.arange(n), list(rows.levels))
-    found = survey(np.where(numeric, cells, np.nan) if categories else cells, rows.codes)
-    notes = list(_wild_notes(found, cells, names, summary))
+    numbers = np.where(numeric, cells, np.nan) if categories else cells
+    found = take_on_trust(numbers) if rows.nodata is None else survey(numbers, rows.codes)
+    notes = list(_wild_notes(found, cells, summary))
     if found.cells is not None:
         cells = np.where(found.cells, np.nan, cells)
     gaps = np.isnan(cells)
@@ -61,7 +62,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     flagged = informative_gaps(gaps & numeric, rows).tolist() if expand and left.min() < n else []
     if flagged:
         notes.append(
-            f"Some classes lack {listing([names[at] for at in flagged])} more often than others, "
+            f"Some classes lack {_columns(flagged, summary)} more often than others, "
             "so being missing there is a feature too."
         )
     if not expand and (wide := [one.column for one in categories if len(one.other) > 1]):
@@ -70,7 +71,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
             for one in categories
         ]
         notes.append(
-            f"Not considered: {listing([names[at] for at in wide])}. A category of several levels "
+            f"Not considered: {_columns(wide, summary)}. A category of several levels "
             "is no single feature; give each level a column of its own."
         )
     columns = Columns(
@@ -78,13 +79,11 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         np.where(numeric, found.high, LARGEST),
         tuple(categories),
         tuple(flagged),
-        rows.nodata,
+        rows.nodata or (),
         float(np.median(left)) / n,
     )
     features = columns.encode(cells)
-    chosen = thinned(rows.codes, _IMPUTER_ROWS)
-    weights = rows.take(chosen).balanced_weights(summary.priors)
-    imputer = Imputer.fit(features[chosen].astype(np.float64, copy=False), weights)
+    imputer = _imputer(replace(rows, X=features), summary.priors, needed=left.min() < n)
     minimum, maximum = found.minimum, np.where(numeric, found.maximum, 1)
     totals = summary.totals
     sound = totals is None or columns.encloses(np.array([totals.minimum, totals.maximum]))
@@ -92,16 +91,24 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         empty = (left == 0) | np.isin(np.arange(len(rows)), found.rows)
         rows = _filled(rows, features, imputer, empty)
         if expand and rows.names:
-            rows = replace(rows, names=columns.feature_names(names))
+            rows = replace(rows, names=columns.feature_names(rows.names))
         summary = summary.with_sample(rows)
-        if (total := int(summary.class_rows.sum())) > len(rows):
+        if summary.whole_counts is not None:
             notes.append(
                 f"With gaps, categories or wild values, the fit is to a sample: {len(rows):,} of "
-                f"the {total:,} rows."
+                f"the {summary.class_rows.sum():,} rows."
             )
     elif totals is not None:
         minimum, maximum = totals.minimum, totals.maximum
     return Prepared(replace(columns, imputer=imputer), summary, minimum, maximum, tuple(notes))
+
+
+def _imputer(rows: Rows, priors: Floats, needed: bool) -> Imputer:
+    """One that only new rows may need learns from fewer, so as not to slow a fit to clean data."""
+    least, most = _IMPUTER_ROWS
+    budget = most if needed else int(np.clip(_SPARE_CELLS // rows.X.shape[1], least, most))
+    rows = rows.take(thinned(rows.codes, budget))
+    return Imputer.fit(rows.X.astype(np.float64, copy=False), rows.balanced_weights(priors))
 
 
 def _filled(rows: Rows, features: Floats, imputer: Imputer, empty: Mask) -> Rows:
@@ -115,7 +122,7 @@ def _filled(rows: Rows, features: Floats, imputer: Imputer, empty: Mask) -> Rows
     return replace(rows, X=X, weights=weights, levels={})
 
 
-def _wild_notes(found: Survey, X: Floats, names: Sequence[str], summary: Summary) -> Iterator[str]:
+def _wild_notes(found: Survey, X: Floats, summary: Summary) -> Iterator[str]:
     if found.cells is None:
         return
     cells = found.cells.copy()
@@ -129,11 +136,17 @@ def _wild_notes(found: Survey, X: Floats, names: Sequence[str], summary: Summary
     if cells.any():
         commonest = Counter(X[cells].tolist()).most_common()
         values = _some([f"{value:.7g}" for value, _ in commonest])
-        columns = listing([names[at] for at in np.flatnonzero(cells.any(axis=0)).tolist()])
+        columns = _columns(np.flatnonzero(cells.any(axis=0)).tolist(), summary)
         yield (
             f"Taken as gaps: {counted(cells.sum(), 'wild value')} ({values}) in {columns}, in "
             f"{_rows(np.flatnonzero(cells.any(axis=1)), summary)}."
         )
+
+
+def _columns(columns: list[int], summary: Summary) -> str:
+    if names := summary.sample.names:
+        return listing([names[at] for at in columns])
+    return "column" + "s" * (len(columns) > 1) + " " + _some(list(map(str, columns)))
 
 
 def _rows(rows: Indices, summary: Summary) -> str:

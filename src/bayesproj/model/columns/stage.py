@@ -139,6 +139,11 @@ class Columns:
             imputer=self.imputer and self.imputer.narrowed(kept),
         )
 
+    def unfenced(self) -> "Columns":
+        """The stage that takes every finite value for true."""
+        plain = self.plain(self.n_columns)
+        return replace(self, low=plain.low, high=plain.high, nodata=())
+
     def matrix(self, X: Any, names: Sequence[str] | None) -> Array:
         """X as numbers, (rows, n). Its columns are matched to `names` if it has names too."""
         X = read_matrix(by_name(X, names), self.category_columns)[0]
@@ -168,9 +173,7 @@ class Columns:
         gaps = np.isnan(features)
         incomplete = np.flatnonzero(gaps.any(axis=1) | lacking)
         draws = np.tile(features[incomplete], (N_DRAWS, 1, 1))
-        if self.imputer is None:
-            lacking[incomplete] = True
-        elif len(incomplete):
+        if self.imputer is not None and len(incomplete):
             places = np.flatnonzero(gaps[incomplete])
             fills = self.imputer.fills(draws[0])
             features[gaps], draws.reshape(N_DRAWS, -1)[:, places] = fills
@@ -190,6 +193,8 @@ class Columns:
     def lacking(self, gaps: Mask) -> Mask:
         """Which rows have too little left."""
         left = self.n_columns - gaps.sum(axis=1)
+        if self.imputer is None:
+            return np.asarray(left < self.n_columns)
         return np.asarray(left < max(1, LEAST_SHARE * self.usual_share * self.n_columns))
 
     def encode(self, cells: Floats) -> Floats:

@@ -86,6 +86,15 @@ def survey(X: Floats, classes: Indices) -> Survey:
     return Survey(cells, rows, minimum, maximum, low, high)
 
 
+def take_on_trust(X: Floats) -> Survey:
+    """As `survey`, but nothing is wild unless it is too large to compute with."""
+    cells, fence = np.abs(X, dtype=np.float64) > LARGEST, np.full(X.shape[1], LARGEST)
+    minimum, maximum = _extremes(np.where(cells, np.nan, X))
+    return Survey(
+        cells if cells.any() else None, np.empty(0, np.intp), minimum, maximum, -fence, fence
+    )
+
+
 def _extremes(X: Floats) -> Floats:
     """Each column's least and greatest value; 0 for an empty one."""
     extremes = np.array([np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
@@ -94,11 +103,12 @@ def _extremes(X: Floats) -> Floats:
 
 def _quantiles(columns: Floats) -> Floats:
     """Each row's quartiles, between the ends of what can't be wild: (5, columns)."""
-    ordered = np.sort(np.array(columns, np.float64, order="C"), axis=1)
+    ordered = np.array(columns, order="C")
+    ordered.sort(axis=1)
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
     trimmed = np.minimum(np.ceil(_MOST_WILD * last).astype(np.intp), last // 2)
     places = np.array([trimmed, last // 4, last // 2, last - last // 4, last - trimmed])
-    return np.asarray(np.nan_to_num(ordered[np.arange(len(ordered)), places]))
+    return np.asarray(np.nan_to_num(ordered[np.arange(len(ordered)), places]), np.float64)
 
 
 def _reach(spans: Floats, quartile_ranges: Floats) -> Floats:

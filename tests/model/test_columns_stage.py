@@ -1,0 +1,203 @@
+"""Gaps, categories and wild values, from columns to features."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayesproj.model.columns.fit import fit_columns
+from bayesproj.model.columns.imputation import Imputer
+from bayesproj.statistics import summary as summaries
+from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+
+
+def prepared(X, y, groups=None, **options):
+    return fit_columns(Summary.of(Rows.checked(X, y, groups=groups)), **options)
+
+
+def normal(n_rows=400, n_features=6, seed=0):
+    rng = np.random.default_rng(seed)
+    return 50 + rng.normal(size=(n_rows, n_features)), np.arange(n_rows) % 2
+
+
+def homes(n_rows=300):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.normal(40, 9, n_rows), "pets": rng.random(n_rows) < 0.5})
+    frame["home"] = np.resize(["own", "rent", "rent", "other"], n_rows)
+    frame["debt"] = np.resize(["no", "no", "yes"], n_rows)
+    frame.loc[3, "age"] = np.nan
+    return frame, np.arange(n_rows) // 7 % 2
+
+
+def test_clean_rows_pass_through_uncopied():
+    X, y = normal()
+    summary = Summary.of(Rows.checked(X, y))
+    found = fit_columns(summary)
+    assert found.summary is summary and not found.notes
+    assert found.columns.complete(X).features is X
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 7))
+def test_fills_are_the_conditional_means_of_the_mixture(seed, n_factors, n_gaps):
+    rng, d = np.random.default_rng(seed), 8
+    factors, means, shares = rng.normal(size=(n_factors, d)), rng.normal(size=(2, d)), [0.3, 0.7]
+    wide = np.full(d, 1e6)
+    imputer = Imputer(np.zeros(d), np.ones(d), np.array(shares), means, factors, 0.5, -wide, wide)
+    x, gaps = rng.normal(size=d), rng.permutation(d) < n_gaps
+    covariance = factors.T @ factors + 0.5 * np.eye(d)
+    residuals = x[~gaps] - means[:, ~gaps]
+    solved = residuals @ np.linalg.inv(covariance[~gaps][:, ~gaps])
+    weights = shares * np.exp(-(solved * residuals).sum(axis=1) / 2)
+    expected = weights / weights.sum() @ (means[:, gaps] + solved @ covariance[~gaps][:, gaps])
+    found = imputer.fills(np.where(gaps, np.nan, x)[None])
+    np.testing.assert_allclose(found.means, expected, atol=1e-8)
+
+
+def test_draws_spread_as_the_missing_feature_does():
+    X, y = normal(2000, 3)
+    X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
+    columns = prepared(X, y).columns
+    draws = columns.complete(np.array([[50, np.nan, 50], [50, 55, np.nan]])).draws
+    assert draws[:, 0, 1].mean() == pytest.approx(55, abs=0.1)
+    assert 0.05 < draws[:, 0, 1].std() < 0.2 and 0.6 < draws[:, 1, 2].std() < 1.4
+
+
+def test_no_fill_depends_on_a_label():
+    X, y = normal(60, 300)
+    X[np.random.default_rng(1).random(X.shape) < 0.2] = np.nan
+    np.testing.assert_allclose(
+        prepared(X, y).summary.sample.X, prepared(X, np.arange(60) // 30).summary.sample.X
+    )
+
+
+@pytest.mark.parametrize("value", [-9999, -3.4028235e38, np.inf, 1e200, 0, 5000.5])
+def test_a_wild_cell_is_a_gap_now_and_later(value):
+    X, y = normal()
+    X[[7, 20], 2] = value
+    found = prepared(X, y)
+    assert np.abs(found.summary.sample.X - 50).max() < 5 and found.maximum[2] < 55
+    assert f"({value:.7g}) in column 2, in rows 7, 20." in found.notes[0]
+    later = found.columns.complete(X)
+    assert later.incomplete.tolist() == [7, 20] and not later.lacking.any()
+
+
+def test_a_code_is_a_gap_however_common_or_near():
+    X, y = normal()
+    X[:, 0] = np.exp(X[:, 0] - 40)
+    clean = prepared(X, y).columns
+    X[::3, 0] = -9999
+    assert prepared(X, y).summary.sample.X.min() > 0
+    assert len(clean.complete(X).incomplete) == len(X[::3])
+
+
+@pytest.mark.parametrize("factor", [100, 10, 0.01])
+def test_a_row_in_another_unit_counts_for_nothing(factor):
+    X, y = normal()
+    X[9] *= factor
+    found = prepared(X, y)
+    assert "row 9," in found.notes[0]
+    np.testing.assert_allclose(found.summary.counts, [200, 199])
+    later = found.columns.complete(X)
+    assert later.incomplete.tolist() == [9] and later.lacking.all() and later.wild[0] == 6
+
+
+def test_far_classes_heavy_tails_and_rare_counts_are_not_wild():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [1000, 1000, 4])
+    far = rng.normal(size=(len(y), 3)) + 1000 * (y == 2)[:, None]
+    tails = rng.lognormal(0, 2, (len(y), 10)), rng.standard_t(2, (len(y), 10))
+    sparse = rng.integers(1, 256, (len(y), 10)) * (rng.random((len(y), 10)) < 0.003)
+    assert not prepared(np.hstack([far, *tails, sparse]), y).notes
+    assert not prepared(far, y).notes
+
+
+def test_every_value_can_be_taken_on_trust():
+    X, y = normal()
+    X[7, 2] = -9999
+    found = fit_columns(Summary.of(replace(Rows.checked(X, y), nodata=None)))
+    assert found.minimum[2] == -9999 and found.columns.encloses(X)
+
+
+def test_levels_become_indicators_and_unseen_ones_their_means():
+    frame, y = homes()
+    found = prepared(frame, y)
+    names = ("age", "pets", "home=other", "home=own", "home=rent", "debt=yes")
+    assert found.summary.sample.names == names
+    assert found.columns.sources.tolist() == [0, 1, 2, 2, 2, 3]
+    new = frame[:3].assign(home=[" RENT", "boat", None], debt=["Yes", "no", "?"]).iloc[:, ::-1]
+    features = found.columns.complete(found.columns.matrix(new, list(frame))).features
+    expected = [[0, 0, 1, 1], [0.25, 0.25, 0.5, 0], [0.25, 0.25, 0.5, 1 / 3]]
+    np.testing.assert_allclose(features[:, 2:], expected)
+
+
+def test_every_kind_of_frame_gives_the_same_features():
+    frame, y = homes()
+    expected = prepared(frame, y).summary.sample
+    typed = frame.astype({"home": "category", "age": "Float64", "pets": "boolean"})
+    others = [typed, frame.astype(object), pa.table(frame), pa.table(typed)]
+    for other in others:
+        found = prepared(other, y).summary.sample
+        assert found.names == expected.names
+        np.testing.assert_array_equal(found.X, expected.X)
+    polars = pytest.importorskip("polars").from_arrow(pa.table(typed))
+    np.testing.assert_array_equal(prepared(polars, y).summary.sample.X, expected.X)
+
+
+def test_numbers_as_text_stay_numbers_and_a_typo_is_named():
+    X, y = normal(40, 1)
+    frame = pd.DataFrame({"mass": X[:, 0].astype(str)})
+    frame.loc[1, "mass"] = "?"
+    np.testing.assert_array_equal(Rows.checked(frame, y).X[:3, 0], [X[0, 0], np.nan, X[2, 0]])
+    frame.loc[2, "mass"] = "5O.1"
+    with pytest.raises(ValueError, match=r"'mass' should hold numbers, but holds '5O\.1'"):
+        Rows.checked(frame, y)
+    with pytest.raises(ValueError, match="column 'day' holds values such as '2024"):
+        Rows.checked(pd.DataFrame({"day": pd.date_range("2024", periods=40)}), y)
+
+
+def test_one_feature_to_a_column_names_the_categories_that_need_more():
+    found = prepared(*homes(), expand=False)
+    assert found.summary.sample.names == ("age", "pets", "home", "debt")
+    assert not found.summary.sample.X[:, 2].any() and "'home'" in found.notes[0]
+
+
+def test_gaps_that_tell_the_class_are_a_feature_unless_a_few_groups_explain_them():
+    X, _ = normal()
+    field = np.arange(400) // 50
+    X[field == 0, 1] = np.nan
+    X[::9, 3] = np.nan
+    assert prepared(X, field % 2).columns.flagged == (1,)
+    assert prepared(X, field % 2, groups=field).columns.flagged == ()
+
+
+def test_a_stream_with_gaps_and_levels_gives_the_sample_of_the_whole(monkeypatch):
+    monkeypatch.setattr(summaries, "SAMPLE_ROWS", 200)
+    frame, y = homes(900)
+    y[:300] = 0
+    whole = Summary.of(Rows.checked(frame, y))
+    parts = Summary.of_batches(
+        Rows.checked(frame[a : a + 150], y[a : a + 150]) for a in range(0, 900, 150)
+    )
+    for summary in (whole, parts):
+        np.testing.assert_array_equal(fit_columns(summary).summary.counts, np.bincount(y))
+    np.testing.assert_array_equal(*(fit_columns(one).summary.sample.X for one in (whole, parts)))
+    with pytest.raises(ValueError, match="'home' is a category"):
+        ClassStatistics.from_data(frame, y)
+
+
+def test_a_wild_row_outside_the_sample_does_not_reach_the_fit(monkeypatch):
+    monkeypatch.setattr(summaries, "SAMPLE_ROWS", 200)
+    X, y = normal(1000)
+    X[np.setdiff1d(np.arange(1000), Summary.of(Rows.checked(X, y)).positions)[0]] = -9999
+    assert prepared(X, y).summary.statistics.covariances.max() < 2
+
+
+def test_no_span_hangs_on_one_row():
+    X = np.column_stack([np.arange(10), [*range(9), 100], [0] * 9 + [5]])
+    assert Summary.of(Rows.checked(X, np.arange(10) % 2)).feature_spans.tolist() == [9, 16, 5]
