@@ -18,23 +18,28 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, BayesSelector, load
+from bayesproj import BayesProjection, BayesSelector, GaussianClasses, load
 from bayesproj.model.record import Features
 from bayesproj.report import (
     ConfusionDisplay,
     DimensionDisplay,
+    ImportanceDisplay,
     LoadingsDisplay,
     PairsDisplay,
     ProjectionDisplay,
+    RocDisplay,
     SelectionDisplay,
+    TypicalityDisplay,
 )
 from bayesproj.report.baseline import lda_view
 from bayesproj.report.confusion import cell_texts, hardest_pairs
 from bayesproj.report.features import FeatureScale
-from bayesproj.report.regions import tint
+from bayesproj.report.regions import draw_outlines, tint
 from bayesproj.report.tags import place
 from bayesproj.runtime.colours import PALETTE
 from bayesproj.statistics.rows import Rows
@@ -264,3 +269,67 @@ import matplotlib; matplotlib.use("agg")
 assert display.plot().figure_ is sys.modules["matplotlib.pyplot"].gcf()
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_displays_take_a_pipeline_wherever_the_model_stands_in_it(rows):
+    X, y = rows
+    last = make_pipeline(StandardScaler(), BayesProjection(2, **PLAIN)).fit(X, y)
+    shown = ConfusionDisplay.from_estimator(last, X, y, ax=axis())
+    assert_array_equal(shown.confusion.counts, confusion_matrix(y, last.predict(X)))
+    middle = make_pipeline(*last, LinearDiscriminantAnalysis()).fit(X, y)
+    shown = ProjectionDisplay.from_estimator(middle, X, y, ax=axis())
+    assert_allclose(shown.points, middle[:-1].transform(X))
+
+
+def test_groups_widen_the_interval(rows, plane):
+    alone, grouped = (
+        ConfusionDisplay.from_estimator(plane, *rows, groups=groups, ax=axis()).confusion.interval
+        for groups in (None, np.arange(400) // 50)
+    )
+    assert grouped[0] < alone[0] - 0.05
+
+
+def test_the_roc_curve_is_scikit_learns(rows, plane):
+    X, y = rows[0], rows[1] == LABELS[0]
+    model = BayesProjection(1, **PLAIN).fit(X, y)
+    area = RocDisplay.from_estimator(model, X, y, ax=axis()).confusion.roc.area
+    assert area == pytest.approx(roc_auc_score(y, model.decision_function(X)), abs=1e-3)
+    with pytest.raises(ValueError, match="two classes"):
+        RocDisplay.from_estimator(plane, *rows, ax=axis())
+
+
+def test_importance_and_loadings_speak_of_the_original_columns():
+    rng = np.random.default_rng(0)
+    home = rng.choice(["own", "rent", "other"], 300)
+    X = pd.DataFrame({"noise": rng.normal(size=300), "home": home})
+    y = (home == "rent") ^ (rng.random(300) < 0.1)
+    X.loc[:9, "noise"] = np.nan
+    model = BayesProjection(1, pooling=1e6, ridge=0.01, refinement=0).fit(X, y)
+    shown = ImportanceDisplay.from_estimator(model, X, y, ax=axis())
+    assert shown.scale.names == ("noise", "home")
+    # Shuffled, "rent" is right by chance alone: 1/3 × 0.63 + 2/3 × 0.37 wrong, up from 0.1.
+    assert shown.rises == pytest.approx([0, 0.36], abs=0.09)
+    shown = LoadingsDisplay.from_estimator(model, X, ax=axis())
+    assert np.isfinite(shown.loadings).all()
+    assert shown.scale.names[abs(shown.loadings).argmax()].startswith("home=")
+
+
+def test_a_row_off_the_axes_has_a_large_residual_and_fits_worst():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 4)) + np.outer(y, [5, 0, 0, 0])
+    model = BayesProjection(1, **PLAIN).fit(X, y)
+    X[7] = [5, 0, 0, 8]
+    shown = TypicalityDisplay.from_estimator(model, X, y, ax=axis())
+    assert shown.worst(1).tolist() == [7]
+    assert shown.misfit.on_axes[7] < 2 and shown.misfit.residual[7] == pytest.approx(8, rel=0.2)
+
+
+def test_a_mixtures_outline_holds_half_of_it():
+    covariances = np.tile(np.eye(2), (3, 1, 1))
+    classes = GaussianClasses([[-5, 0], [5, 0], [0, 5]], covariances, [0.25, 0.25, 0.5])
+    mixture = replace(classes, owners=np.array([0, 0, 1]))
+    ax = axis()
+    ax.set(xlim=(-10, 10), ylim=(-5, 10))
+    points = draw_outlines(ax, mixture, PALETTE)
+    radii = np.linalg.norm(points[:, None] - classes.means, axis=2).min(axis=1)
+    assert_allclose(radii, np.sqrt(2 * np.log(2)), rtol=0.03)

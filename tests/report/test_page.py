@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import ROOT, draw, random_classes
 
-from bayesproj import load
+from bayesproj import BayesProjection, load
 from bayesproj.cli import main
+from bayesproj.report import write_report
 from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -93,6 +96,7 @@ def test_landsat_is_complete_offline_small_and_agrees_with_the_command(run, tmp_
         "pairs",
         "importance",
         "features",
+        "typicality",
         "choices",
         "handling",
     ]
@@ -169,3 +173,20 @@ def test_a_scene_shows_its_map_with_nodata_clear(run):
     expected = np.array([(*to_rgb(PALETTE[code]), 255) for code in range(2)])[truth - 1]
     expected[0, 0] = 0
     np.testing.assert_array_equal(pixels, expected)
+
+
+def test_python_writes_the_page_of_a_fit_and_of_an_evaluation(tmp_path):
+    X, y = draw(random_classes(2, n_features=4), 120, 0)
+    y, path = np.where(y == 0, "bad", "good"), tmp_path / "page.html"
+    estimator = BayesProjection(1, pooling=1, ridge=0.01, costs={("bad", "good"): 5})
+    result = write_report(estimator, X, y, path, groups=np.arange(120) // 4, title="Trial")
+    text = Page(path).text
+    assert not hasattr(estimator, "n_features_in_")
+    assert f"The mean cost is {result.confusion.mean_cost.value:.4g}" in text
+    assert f"ROC curve is {result.confusion.roc.area:.3f}" in text
+    assert "cross-validation by group" in text and "Trial" in text
+
+    pipeline = make_pipeline(StandardScaler(), estimator).fit(X, y)
+    result = write_report(pipeline, X, y, path)
+    assert result.confusion.accuracy == pytest.approx(pipeline.score(X, y))
+    assert "of these rows" in Page(path).text

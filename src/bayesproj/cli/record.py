@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from bayesproj.cli.describe import class_counts, losses_record
-from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.confusion import Confusion, Roc
 from bayesproj.validation.intervals import Estimate
 from bayesproj.workflow.result import Result
 
@@ -75,8 +77,15 @@ def _scores(confusion: Confusion) -> dict[str, Any]:
         "sensitivity": confusion.sensitivity,
         "specificity": confusion.specificity,
         "roc_auc": roc.area,
-        "roc": roc._asdict(),
+        "roc": _corners(roc),
     }
+
+
+def _corners(roc: Roc) -> dict[str, Any]:
+    """The curve without the points that lie within a horizontal or a vertical stretch."""
+    rates = np.array(roc)
+    turns = np.concatenate([[True], (rates[:, :-2] != rates[:, 2:]).all(axis=0), [True]])
+    return dict(zip(roc._fields, rates[:, turns], strict=True))
 
 
 def _estimate(name: str, estimate: Estimate | None) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from bayesproj.report.loadings import LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay
 from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
+from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.report.writing import write_report
 
 __all__ = [
@@ -18,5 +19,6 @@ __all__ = [
     "ProjectionDisplay",
     "RocDisplay",
     "SelectionDisplay",
+    "TypicalityDisplay",
     "write_report",
 ]

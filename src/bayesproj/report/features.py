@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features
 from bayesproj.report.style import LITERAL, short
 from bayesproj.runtime.arrays import Floats
@@ -49,6 +50,13 @@ class FeatureScale:
         if not np.isfinite(positions).all():
             return cls(features.names, numbers)
         return cls(features.names, positions, "Column", measured=True)
+
+    @classmethod
+    def of_axes(cls, model: FittedModel) -> Self:
+        """Of the features that the axes combine, in which a category has one for each level."""
+        scale = cls.of(model.features)
+        names = model.columns.feature_names(scale.names)
+        return scale if names == scale.names else cls(names, np.arange(len(names), dtype=float))
 
     @property
     def continuous(self) -> bool:

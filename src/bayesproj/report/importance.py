@@ -47,7 +47,7 @@ class ImportanceDisplay(Display):
         """Shuffle the columns of a sample of X. As bars, the `max_features` that matter most."""
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(to_host(model.matched(X)), y)
-        display = cls(_rises(model, rows), FeatureScale.of(model.features))
+        display = cls(_rises(model.with_costs(None), rows), FeatureScale.of(model.features))
         return display.plot(ax, max_features=max_features)
 
     def plot(self, ax: Axes | None = None, *, max_features: int = MOST_FEATURES) -> Self:

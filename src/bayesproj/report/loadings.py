@@ -15,10 +15,11 @@ from bayesproj.report.style import (
     INK,
     RULE,
     Display,
+    features_of,
     fitted_step,
     label_ticks,
 )
-from bayesproj.runtime.arrays import Floats, to_host
+from bayesproj.runtime.arrays import Floats
 
 MOST_AXES = 6
 _BAR_SIDES = np.array([-0.32, -0.32, 0.32, 0.32])
@@ -52,8 +53,11 @@ class LoadingsDisplay(Display):
     ) -> Self:
         """Plot the first `max_axes` axes; as bars, the `max_features` features that weigh most."""
         model, X = fitted_step(estimator, X)
-        deviations = to_host(model.matched(X)).std(axis=0, dtype=np.float64)
-        display = cls(model.components_ * deviations, FeatureScale.of(model.features))
+        features = features_of(model, X)
+        deviations = (model.warp(features) if model.warp else features).std(
+            axis=0, dtype=np.float64
+        )
+        display = cls(model.components_ * deviations, FeatureScale.of_axes(model))
         return display.plot(ax, max_axes=max_axes, max_features=max_features)
 
     def plot(

@@ -19,6 +19,7 @@ from bayesproj.report.loadings import MOST_AXES
 from bayesproj.report.pictures import draw_all, map_address, photo_address
 from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
 from bayesproj.report.style import MUTED, class_marker, colours_of, short
+from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
@@ -71,6 +72,9 @@ def write_page(
         label: Key(str(label), colours[code], class_marker(code))
         for code, label in enumerate(model.classes_.tolist())
     }
+    sample = dataset.summary.sample
+    reading = model if result.trained else model.narrowed()
+    typicality = TypicalityDisplay.of(reading, sample.X, sample.y)
     page = template("page.html").render(
         vars(result),
         result=result,
@@ -86,7 +90,9 @@ def write_page(
         caveats=list(phrases.caveats(result)),
         advice=advice(result),
         beside_lda=verdict.beside_lda,
-        pictures=draw_all(result, dataset.summary),
+        pictures=draw_all(result, dataset.summary, typicality),
+        misfits=list(_misfits(dataset, typicality)),
+        has_residual=typicality.misfit.residual is not None,
         subclasses=np.bincount(model.gaussians.owners),
         dearest=_dearest(model),
         skipped=list(_skipped(result.losses)),
@@ -121,6 +127,17 @@ def _mistakes(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) -> d
         "upright": _needs_upright_headings([short(label, 22) for label in confusion.labels]),
         "pairs": mistakes.hardest_pairs(confusion),
     }
+
+
+def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any, Any, float]]:
+    """Where each of the worst-fitting rows is, its label and its typicality."""
+    summary = dataset.summary
+    groups, labels = summary.sample.groups, summary.sample.y.tolist()
+    for at in display.worst(_MOST["listed"]):
+        place = f"{dataset.unit} {summary.row_numbers[at]}"
+        if dataset.unit == "pixel" and groups is not None:
+            place = f"in {dataset.grouping} {dataset.group_ids.get(groups[at], groups[at])}"
+        yield place, labels[at], display.misfit.typicality[at]
 
 
 def _dearest(model: FittedModel) -> list[tuple[Any, Any, float]]:

@@ -27,6 +27,7 @@ from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
 from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, ProjectionDisplay, telling_axes
 from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
+from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.colours import to_rgb
 from bayesproj.statistics.summary import Summary
@@ -45,7 +46,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def draw_all(result: Result, summary: Summary) -> dict[str, Markup]:
+def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) -> dict[str, Markup]:
     """The pictures that a result and its rows allow, by name."""
     model = result.model if result.trained else result.model.narrowed()
     X, y = summary.sample.X, summary.sample.y
@@ -61,6 +62,7 @@ def draw_all(result: Result, summary: Summary) -> dict[str, Markup]:
         )
 
     pictures = {"ours": view(model, telling_axes(result.model))}
+    pictures["typicality"] = svg(typicality.plot, _HALF, 3.9)
     if result.trained:
         pictures["lda"] = view(lda_view(model, summary))
     if len(result.curve) > 1 and has_validated_curve(model):
@@ -91,7 +93,8 @@ def _features(model: FittedModel, X: Any, y: Any) -> dict[str, Markup]:
         "importance": svg(lambda ax: ImportanceDisplay.from_estimator(model, X, y, ax=ax), *size)
     }
     if model.warp is None and (k <= MOST_AXES or len(model.gaussians.means) == len(model.classes_)):
-        k = min(k, MOST_AXES)
+        scale, k = FeatureScale.of_axes(model), min(k, MOST_AXES)
+        bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
         size = (_FULL, 1.3 + 0.6 * k) if scale.continuous else (min(3.4 + 1.7 * k, _FULL), bars)
         pictures["loadings"] = svg(
             lambda ax: LoadingsDisplay.from_estimator(model, X, ax=ax), *size

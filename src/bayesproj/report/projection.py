@@ -80,7 +80,10 @@ class ProjectionDisplay(Display):
         points: Floats = np.empty((0, len(shown)))
         codes: Indices = np.empty(0, np.intp)
         if X is not None:
-            rows = Rows.checked(model.transform(X), model.predict(X) if y is None else y)
+            rows = Rows.checked(
+                model.transform(X),
+                model.classes_[to_host(model.predict_codes(X))] if y is None else y,
+            )
             points, codes = to_host(rows.X)[:, shown], codes_in(model.classes_, rows)
         names, scales, shifts = zip(*(_axis_frame(model, axis) for axis in shown), strict=True)
         on_axes = model.gaussians.project(np.eye(model.n_components_)[shown] * np.c_[list(scales)])
@@ -201,7 +204,7 @@ def _checked_axes(axes: Sequence[int], n_axes: int) -> list[int]:
 def _axis_frame(model: FittedModel, axis: int) -> tuple[str, float, float]:
     """An axis's title, scale and shift. One that is a single feature is shown in its units."""
     (used,) = np.nonzero(model.components_[axis])
-    if len(used) != 1:
+    if len(used) != 1 or model.warp:
         return f"Axis {axis + 1}", 1.0, 0.0
-    name = short(FeatureScale.of(model.features).names[used[0]], 40)
+    name = short(FeatureScale.of_axes(model).names[used[0]], 40)
     return name, 1 / model.components_[axis, used[0]], model.centre_[used[0]]

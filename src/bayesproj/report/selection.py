@@ -14,12 +14,13 @@ from bayesproj.report.style import (
     Display,
     class_marker,
     colours_of,
+    features_of,
     fitted_step,
     label_ticks,
     short,
 )
 from bayesproj.report.tags import draw_tags
-from bayesproj.runtime.arrays import Floats, Labels, to_host
+from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
 
 _MOST_LISTED = 40
@@ -50,7 +51,7 @@ class SelectionDisplay(Display):
         model, X = fitted_step(estimator, X)
         if model.features.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
-        rows = Rows.checked(to_host(model.matched(X)), y)
+        rows = Rows.checked(features_of(model, X), y)
         scale = FeatureScale.of(model.features)
         means = np.array(
             [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.wording import plain
 from bayesproj.statistics.rows import Rows
@@ -71,6 +71,11 @@ def own_step(estimator: Any, X: Any) -> tuple[Any, Any]:
         if is_fitted(steps[at]):
             return own_step(steps[at], estimator[:at].transform(X) if at and X is not None else X)
     return estimator, X
+
+
+def features_of(model: FittedModel, X: Any) -> Floats:
+    """X with its categories encoded, and its gaps and wild values filled in."""
+    return to_host(model.columns.complete(to_host(model.matched(X))).features)
 
 
 def codes_in(classes: Labels, rows: Rows) -> Indices:

@@ -67,7 +67,8 @@ def write_report(
             model, [rows], "the given rows", Dataset(Summary.of(rows), grouping=grouping)
         )
     else:
-        summary, settings = copy(estimator)._training(X, y, sample_weight, groups)
+        summary, _ = copy(estimator)._summarise(X, y, sample_weight, groups)
+        settings = estimator._settings(summary)
         result = train(Dataset(summary, grouping=grouping), settings, curve=True)
     write_page(path, result, title or type(estimator).__name__)
     return result

@@ -15,7 +15,6 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.doubtful import Doubtful, doubtful_groups
@@ -55,7 +54,7 @@ def quick_evaluation(dataset: Dataset, settings: AnySettings) -> Evaluation | No
 
 def lda_beside(model: FittedModel, summary: Summary, n_axes: int | None = None) -> FittedModel:
     """LDA under the model's priors and costs."""
-    return fit_lda(summary, model.priors_, n_axes).with_costs(model.costs_)
+    return fitting.fit_baseline(summary, model.priors_, n_axes).with_costs(model.costs_)
 
 
 def scored(

@@ -82,7 +82,7 @@ def error_by_dimension(summary: Summary, settings: AnySettings) -> tuple[CurvePo
     """The validation error of linear axes, up to and past a number that the settings fix."""
     if isinstance(settings, Settings) and settings.linear:
         with suppress(ValueError):  # a fold's refusal
-            return dimension_curve(summary, settings)
+            return dimension_curve(fitting.as_features(summary), settings)
     return ()
 
 
