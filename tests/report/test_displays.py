@@ -24,6 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, GaussianClasses, load
+from bayesproj.model.columns.stage import Columns
 from bayesproj.model.record import Features
 from bayesproj.report import (
     ConfusionDisplay,
@@ -187,7 +188,10 @@ def test_ldas_view_faces_the_models_and_still_predicts_as_lda(rows, plane):
 
 def test_loadings_do_not_depend_on_units(rows, plane):
     units = np.array([1e-4, 1, 1e5, 3, 7])
-    X, rescaled = rows[0] * units, replace(plane.model_, components_=plane.components_ / units)
+    X = rows[0] * units
+    rescaled = replace(
+        plane.model_, components_=plane.components_ / units, columns=Columns.plain(5)
+    )
     ours = LoadingsDisplay.from_estimator(rescaled, X, max_features=2, ax=axis())
     expected = plane.components_ * rows[0].std(ddof=0).to_numpy()
     assert_allclose(ours.loadings, expected)
@@ -326,10 +330,11 @@ def test_a_row_off_the_axes_has_a_large_residual_and_fits_worst():
 
 def test_a_mixtures_outline_holds_half_of_it():
     covariances = np.tile(np.eye(2), (3, 1, 1))
-    classes = GaussianClasses([[-5, 0], [5, 0], [0, 5]], covariances, [0.25, 0.25, 0.5])
-    mixture = replace(classes, owners=np.array([0, 0, 1]))
+    mixture = GaussianClasses(
+        [[-5, 0], [5, 0], [0, 5]], covariances, None, [0, 0, 1], [0.5, 0.5, 1]
+    )
     ax = axis()
     ax.set(xlim=(-10, 10), ylim=(-5, 10))
     points = draw_outlines(ax, mixture, PALETTE)
-    radii = np.linalg.norm(points[:, None] - classes.means, axis=2).min(axis=1)
+    radii = np.linalg.norm(points[:, None] - mixture.means, axis=2).min(axis=1)
     assert_allclose(radii, np.sqrt(2 * np.log(2)), rtol=0.03)

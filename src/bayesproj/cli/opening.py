@@ -17,15 +17,18 @@ def open_source(paths: tuple[str, ...], **options: Any) -> Source:
         if value is not None and value is not False and value != ()
     }
     kind, other = ("table", "scenes") if is_table(Path(paths[0])) else ("scene", "tables")
-    for option in ONLY_FOR[other]:
-        if option.name in given:
-            raise ValueError(
-                f"{option.opts[-1]} is for {other}, but by its name {paths[0]} is a {kind}."
-            )
+    misplaced = [
+        option for option in ONLY_FOR[other] if given.pop(str(option.name), None) is not None
+    ]
+    source: Source
     if kind == "table":
         from bayesproj.tables.source import TableSource
 
-        return TableSource(tuple(map(Path, paths)), progress, **given)
-    from bayesproj.scenes.source import SceneSource
+        source = TableSource(tuple(map(Path, paths)), progress, **given)
+    else:
+        from bayesproj.scenes.source import SceneSource
 
-    return SceneSource(paths, progress, **given)
+        source = SceneSource(paths, progress, **given)
+    if misplaced:  # only now, since a file of an unknown format is no scene either
+        raise ValueError(f"{misplaced[0].opts[-1]} is for {other}, but {paths[0]} is a {kind}.")
+    return source

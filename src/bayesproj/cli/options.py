@@ -55,7 +55,6 @@ TRAINING = [
     Option(
         ["--test"],
         multiple=True,
-        type=Path,
         metavar="FILE",
         help="Independent labels to score on, in place of cross-validation.",
     ),

@@ -9,6 +9,7 @@ from typing import Any
 
 from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.record import CurvePoint
+from bayesproj.model.unlike import with_usual_shares
 from bayesproj.projection.fit import dimension_curve
 from bayesproj.projection.settings import Settings
 from bayesproj.runtime.threads import thread_map
@@ -98,6 +99,8 @@ def _unscored(
     model = replace(model, features=replace(model.features, wavelengths=dataset.wavelengths))
     if dataset.colours:
         model = replace(model, colours=tuple(map(dataset.colours.get, model.classes_.tolist())))
+    if dataset.whole_scene:
+        model = with_usual_shares(model, model.passage.narrowed(dataset.whole_scene()))
     if dataset.surroundings and context not in (None, "none"):
         evaluation = quick_evaluation(dataset, repeating(settings, model))
         model = replace(model, context=choose_context(dataset, evaluation, context)[0])
