@@ -90,8 +90,8 @@ def test_scanning_many_subsets_equals_fitting_each_in_any_order(seed, size, wors
 def test_screening_keeps_the_best_addition(worst_pair):
     _, _, loss = problem(1, 4000, 80, worst_pair)
     fitted = loss.fit(np.array([[0, 1]]), SHRINKAGE)
-    (estimates,) = loss.screen(fitted, SHRINKAGE, 4)
-    assert np.isfinite(estimates).sum() <= 16
+    (estimates,) = loss.screen(fitted, SHRINKAGE)
+    assert np.isfinite(estimates).sum() <= 32
     assert loss.additions(fitted, np.arange(80), SHRINKAGE).argmin() in estimates.argsort()[:4]
 
 

@@ -47,7 +47,7 @@ class Curve:
         self, summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
     ) -> None:
         self._summary, self._settings = summary, settings
-        self._splits = enough_splits(splits, summary, len(summary.sample))
+        self._splits = enough_splits(splits, summary, max(ENOUGH_ROWS, len(summary.sample) // 2))
         self._priors = resolve_priors(summary.labels, summary.priors, settings.priors)
         self._parts = [summary.sample.take(split.test) for split in self._splits]
         self._held_out = self._judge(len(self._splits))

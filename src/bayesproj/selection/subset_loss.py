@@ -20,7 +20,7 @@ from bayesproj.validation.splits import Split
 #: Candidates are screened on so many rows. While they are many, the best quarter go on to four
 #: times as many.
 SCREENING_ROWS = 256
-_CUT = 4
+_CUT, _FEW = 4, 32
 _BLOCK_VALUES = 2**17
 #: Log odds are held within this, since float32 is slow below exp(−87).
 _REACH = 60.0
@@ -124,7 +124,7 @@ class SubsetLoss:
         """The loss of each subset, (b,)."""
         return self._losses(fitted.log_odds[:, :, :, None].copy(), self._all)[:, 0]
 
-    def screen(self, fitted: Fitted, shrinkage: Shrinkage, n_kept: int) -> Floats:
+    def screen(self, fitted: Fitted, shrinkage: Shrinkage) -> Floats:
         """About the loss of each subset with each column added, (b, n); infinite if dropped.
 
         Columns are dropped by successive halving, on rows drawn mostly from those in doubt.
@@ -133,10 +133,11 @@ class SubsetLoss:
         result = np.full((len(fitted.subsets), len(alive)), np.inf)
         while True:
             losses = self.additions(fitted, alive, shrinkage, n_rows)
-            if len(alive) <= _CUT * n_kept or 2 * n_rows >= self._all.rows.size:
+            if len(alive) <= _FEW * len(losses) ** 0.5 or 2 * n_rows >= self._all.rows.size:
                 result[:, alive] = losses
                 return result
-            best = np.argsort(losses.min(axis=0), kind="stable")[: len(alive) // _CUT]
+            ranks = losses.argsort(axis=1, kind="stable").argsort(axis=1).min(axis=0)
+            best = np.argsort(ranks, kind="stable")[: len(alive) // _CUT]
             alive, n_rows = np.sort(alive[best]), n_rows * _CUT
 
     def additions(

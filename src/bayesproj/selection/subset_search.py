@@ -18,9 +18,8 @@ from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage
 from bayesproj.validation.splits import Split, enough_splits
 
 #: The values that a search may hold, and that its beam may score.
-_ROOM = 2**23
+_ROOM = 2**22
 _BEAM_WIDTH = 8
-_SWAPS = 4
 _RETUNED_AT = (8, 16, 32)
 #: Beside the beam itself, so many runners-up of the screening are scored on all rows.
 _RUNNERS_UP = 3
@@ -52,6 +51,7 @@ class SubsetSearch:
         self.loss = SubsetLoss(
             found.rows, splits, self.priors, found.ridge_shape, costs, pairs, n_cached
         )
+        self._screened: tuple[Fitted, Fitted, Floats] | None = None
         self._n_required = len(settings.include)
         self._best = self._fit([range(self._n_required)])
 
@@ -90,8 +90,10 @@ class SubsetSearch:
             if reached in _RETUNED_AT:
                 self._retune()
                 beam = self._fit(beam.subsets)
-        for _ in range(_SWAPS if self._n_required < size < len(self._candidates.columns) else 0):
-            swapped = self._grown(self._remainders(self._n_required), 1)
+        for _ in range(width if self._n_required < size < len(self._candidates.columns) else 0):
+            rests, estimates = self._stand_ins()
+            free = slice(self._n_required, None)
+            swapped = self._grown(rests.take(free), 1, estimates[free])
             if self.loss.values(swapped)[0] >= self.value:
                 break
             self._best = swapped
@@ -99,49 +101,55 @@ class SubsetSearch:
     def prune(self) -> None:
         """Drop columns, one at a time, while one is worth under a tenth of a single mistake."""
         while len(self.subset) > max(self._n_required, 1):
-            rests = self._remainders(self._n_required)
+            rests = self._remainders().take(np.arange(self._n_required, len(self.subset))[::-1])
             worths = self.loss.values(rests) - self.value
-            least = len(worths) - 1 - int(worths[::-1].argmin())
-            if worths[least] >= _EQUIVALENT_SHARE * self.loss.one_row:
+            if worths.min() >= _EQUIVALENT_SHARE * self.loss.one_row:
                 break
-            self._best = rests.take(slice(least, least + 1))
+            self._best = rests.take(worths.argmin()[None])
 
     def roles(self, others: Iterable[int]) -> list[Role]:
-        """One for each column of `subset`. The `others` are sure to be tried as stand-ins."""
-        rests, whole = self._remainders(0), self.value
-        worths = self.loss.values(rests) - whole
-        limits = whole + _EQUIVALENT_SHARE * worths
-        estimates = self.loss.screen(rests, self.shrinkage, len(worths) * _BEAM_WIDTH)
-        named = np.flatnonzero(np.isin(self._candidates.columns, list(others)))
+        """One for each column of `subset`. The `others` are sure to be considered as stand-ins."""
+        (rests, estimates), whole = self._stand_ins(), self.value
+        named = np.isin(self._candidates.columns, list(others))
         roles = []
-        for at, column in enumerate(self._best.subsets[0]):
-            likely = np.argsort(estimates[at], kind="stable")[:_BEAM_WIDTH]
-            tried = np.union1d(likely, named)
-            losses = self.loss.additions(rests.take(slice(at, at + 1)), tried, self.shrinkage)[0]
-            order = np.argsort(losses, kind="stable")
-            near = tried[order[(losses[order] <= limits[at]) & (worths[at] > 0)]]
-            roles.append(Role(float(worths[at]), self._numbers(near[near != column])))
+        for at, worth in enumerate((self.loss.values(rests) - whole).tolist()):
+            hopeless = estimates[at] > estimates[at].min() + worth / 2
+            tried = ~hopeless | named & np.isinf(estimates[at])
+            tried[self._best.subsets[0]] = False
+            near = np.flatnonzero(tried & (worth > 0))
+            if len(near):
+                losses = self.loss.additions(rests.take(slice(at, at + 1)), near, self.shrinkage)[0]
+                order = np.argsort(losses, kind="stable")
+                near = near[order[losses[order] <= whole + _EQUIVALENT_SHARE * worth]]
+            roles.append(Role(worth, self._numbers(near)))
         return roles
 
-    def _grown(self, parents: Fitted, width: int) -> Fitted:
+    def _grown(self, parents: Fitted, width: int, estimates: Floats | None = None) -> Fitted:
         """The best `width` subsets that have one more column than one of the parents."""
-        n_finalists = width + _RUNNERS_UP
-        estimates = self.loss.screen(parents, self.shrinkage, n_finalists)
+        if estimates is None:
+            estimates = self.loss.screen(parents, self.shrinkage)
         finalists: dict[frozenset[int], tuple[int, int]] = {}
         subsets = parents.subsets.tolist()
         for place in np.argsort(estimates, axis=None, kind="stable").tolist():
             parent, column = divmod(place, estimates.shape[1])
-            if len(finalists) == n_finalists or estimates[parent, column] == np.inf:
+            if len(finalists) == width + _RUNNERS_UP or estimates[parent, column] == np.inf:
                 break
             finalists.setdefault(frozenset([*subsets[parent], column]), (parent, column))
         which, columns = np.array(list(finalists.values())).T
         children = self.loss.extend(parents.take(which), columns, self.shrinkage)
         return children.take(np.argsort(self.loss.values(children), kind="stable")[:width])
 
-    def _remainders(self, first: int) -> Fitted:
-        """The best subset less each of its columns from the `first` on."""
+    def _remainders(self) -> Fitted:
+        """The best subset less each of its columns."""
         best = self._best.subsets[0]
-        return self._fit([np.delete(best, place) for place in range(first, len(best))])
+        return self._fit([np.delete(best, place) for place in range(len(best))])
+
+    def _stand_ins(self) -> tuple[Fitted, Floats]:
+        """The remainders and their screening, which the last swap and the roles share."""
+        if self._screened is None or self._screened[0] is not self._best:
+            rests = self._remainders()
+            self._screened = self._best, rests, self.loss.screen(rests, self.shrinkage)
+        return self._screened[1:]
 
     def _retune(self) -> None:
         def attempt(_: object, shrinkage: Shrinkage) -> tuple[Floats, Fitted]:
