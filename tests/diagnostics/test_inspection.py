@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,3 +62,18 @@ def test_one_class_of_constants_is_described_rather_than_refused():
     found = inspect_dataset(Dataset(summarise(np.ones((5, 2)), np.zeros(5))))
     assert [item.kind for item in found.redundant] == ["constant"] * 2
     assert "1 class" in found.notes[0]
+
+
+def test_repeated_rows_and_flat_classes_are_named_among_gaps_and_categories():
+    y = np.repeat(["line", "round", "stuck"], 40)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=["a", "b", "c"])
+    frame.insert(0, "soil", np.tile(["clay", "loam", "sand"], 40))
+    frame.loc[y == "line", "b"] = 2 * frame.a + 1
+    frame.loc[y == "stuck", "c"] = 0.3
+    frame["d"] = 5.0
+    frame.loc[45, "a"] = np.nan
+    frame.iloc[50:53] = frame.iloc[[45, 46, 46]]
+    found = inspect_dataset(Dataset(summarise(frame, y)))
+    assert found.repeated_rows == 3 and found.redundant == ((4, "constant", ()),)
+    assert found.flat_classes == {"line": (), "stuck": (3,)}
+    assert "Class 'stuck' is flat: it does not vary in 'c'." in found.notes

@@ -150,6 +150,26 @@ def test_a_feature_constant_within_each_class_separates():
     assert separability(y[:, None], y)[0].held_out_error == 0
 
 
+def test_gaps_and_categories_are_features():
+    X, y = noise(400, 2)
+    frame = pd.DataFrame(X + y[:, None]).mask(np.random.default_rng(1).random(X.shape) < 0.1)
+    assert separability(frame, y)[0].held_out_error == pytest.approx(0.26, abs=0.05)
+    frame["soil"] = np.array(["clay", "loam", "sand", "peat"])[2 * y + np.arange(400) % 2]
+    assert separability(frame, y)[0].held_out_error == 0
+
+
+def test_rows_entered_twice_do_not_flatter():
+    X, y = noise(60, 40)
+    (once,), (twice,) = separability(X, y), separability(np.vstack([X, X]), np.tile(y, 2))
+    assert twice[:5] == once[:5] and twice.verdict == "not separable"
+
+
+def test_a_few_groups_with_no_mistakes_leave_some_doubt():
+    X, y = noise(600, 2)
+    (pair,) = separability(X + 20 * y[:, None], y, groups=np.arange(600) // 60)
+    assert pair.held_out_error == 0 and 0.08 < pair.standard_error < 0.2
+
+
 def test_wide_data_is_validated():
     X, y = noise(30, 1841)
     assert separability(X, y)[0].verdict == "not separable"
@@ -188,7 +208,6 @@ def test_more_rows_than_the_sample_holds():
         ((IRIS[0], np.zeros(150)), "1 class"),
         ((IRIS[0], IRIS[0][:, 0]), "continuous"),
         ((np.ones((150, 2)), IRIS[1]), "constant"),
-        ((IRIS[0] * [1, np.nan, 1, 1], IRIS[1]), "column 1"),
         ((np.eye(1200, 2), np.arange(1200) // 2), "600 classes"),
         ((IRIS[0], np.arange(150)), "an ID column"),
         ((random_classes(0), [0, 1, 2]), "go with rows"),

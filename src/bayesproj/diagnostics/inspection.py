@@ -1,6 +1,6 @@
 """What is amiss with labelled rows, before anything is fitted to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,16 @@ import numpy as np
 from bayesproj.diagnostics.redundancy import (
     MOST_COMBINED,
     Redundant,
+    class_shapes,
     redundant_columns,
     seeks_combinations,
 )
+from bayesproj.model.columns.fit import fit_columns
+from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
+from bayesproj.statistics.copies import repeated_rows
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.statistics.labels import encode
+from bayesproj.statistics.labels import encode, show
 
 #: With fewer rows, a class's accuracy is uncertain by more than about 15 points.
 FEWEST_ROWS = 30
@@ -33,18 +37,43 @@ class ClassCheck:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`notes` say what could not be checked, or what holds of the whole, each in a sentence."""
+    """What was found. `notes` put in sentences all but the first two.
+
+    Attributes
+    ----------
+    repeated_rows : rows of the sample that equal an earlier one of their class
+    flat_classes : by label, those that don't vary in some direction, each with the columns that
+        are constant in it, if any
+    """
 
     classes: tuple[ClassCheck, ...]
     redundant: tuple[Redundant, ...]
+    repeated_rows: int
+    flat_classes: dict[Any, tuple[int, ...]]
     notes: tuple[str, ...]
 
 
 def inspect_dataset(dataset: Dataset) -> Inspection:
-    summary = dataset.summary
-    redundant = redundant_columns(summary)
-    n_varying = summary.n_features - sum(found.kind == "constant" for found in redundant)
-    n_useful = summary.n_features - len(redundant)
+    """Gaps and wild values are filled as in a fit. Categories are never called redundant."""
+    given, unit = dataset.summary, dataset.unit
+    columns, summary, _, _, notes = fit_columns(given)
+    numeric = np.setdiff1d(np.arange(given.n_features), list(given.sample.levels))
+    if summary.n_features != len(numeric):
+        features = np.unique(columns.sources, return_index=True)[1][numeric]
+        narrow = replace(summary.sample, X=summary.sample.X[:, features], names=None)
+        summary = summary.with_sample(narrow)
+    found = redundant_columns(summary) if len(numeric) else []
+    codes, _, _, is_flat, constant = class_shapes(summary, found)
+    flat = {
+        given.labels.item(codes[at]): tuple(numeric[constant[at]].tolist())
+        for at in np.flatnonzero(is_flat)
+    }
+    redundant = tuple(
+        Redundant(int(numeric[column]), kind, tuple(numeric[list(sources)].tolist()))
+        for column, kind, sources in found
+    )
+    n_varying = len(numeric) - sum(each.kind == "constant" for each in found)
+    n_useful = given.n_features - len(found)
     groups = _group_counts(dataset)
     checks = {
         label: ClassCheck(
@@ -56,15 +85,25 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
     for loss in dataset.losses:
         if loss.label is not None and loss.label not in checks:
             checks[loss.label] = ClassCheck(loss.label, 0, None, _doubts(dataset, 0, None, 0))
-    notes = []
     if np.count_nonzero(summary.class_rows) < 2:
-        notes.append("There is 1 class, and a fit needs at least 2.")
-    if not seeks_combinations(summary.class_rows.sum(), n_varying):
-        notes.append(
-            f"Combinations of features were not looked for: that needs more {dataset.unit}s than "
-            f"features, and at most {MOST_COMBINED:,} features."
+        notes += ("There is 1 class, and a fit needs at least 2.",)
+    if repeated := repeated_rows(given):
+        notes += (
+            f"Among {counted(len(given.sample), unit)} checked, {repeated:,} repeat an earlier one "
+            "of their class. A fit counts copies as one, unless they could be alike by chance.",
         )
-    return Inspection(tuple(checks.values()), tuple(redundant), tuple(notes))
+    names = given.sample.names or range(given.n_features)
+    for label, own in flat.items():
+        where = (
+            f"in {listing([names[at] for at in own])}" if own else "along a combination of features"
+        )
+        notes += (f"Class {show(label)} is flat: it does not vary {where}.",)
+    if not seeks_combinations(summary.class_rows.sum(), n_varying):
+        notes += (
+            f"Combinations of features were not looked for: that needs more {unit}s than "
+            f"features, and at most {MOST_COMBINED:,} features.",
+        )
+    return Inspection(tuple(checks.values()), redundant, repeated, flat, notes)
 
 
 def _group_counts(dataset: Dataset) -> dict[Any, int]:

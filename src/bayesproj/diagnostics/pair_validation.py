@@ -15,7 +15,8 @@ from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.splits import Split, make_splits
+from bayesproj.validation.intervals import fold_inflation
+from bayesproj.validation.splits import N_FOLDS, Split, make_splits
 
 #: Classifiers within so many standard errors of the best share a pair; picking one adds noise.
 _AS_GOOD = 1.5
@@ -68,9 +69,8 @@ def _shares_of_the_best(mistakes: Floats, sample: Rows) -> Floats:
 def _mistakes(summary: Summary, split: Split) -> NDArray[np.uint8]:
     """(classifiers, m, test rows): 2 where a class beats the row's own, and 1 where it ties."""
     training, test = summary.sample.take(split.train), summary.sample.take(split.test)
-    low, high = summary.feature_range
     marks = []
-    for scores in panel_scores(training, high - low, test):
+    for scores in panel_scores(training, summary.feature_spans, test.X):
         own = scores[test.codes, np.arange(len(test))]
         margin = 1e-9 * (1 + np.abs(own))
         marks.append((scores > own + margin).astype(np.uint8) + (scores >= own - margin))
@@ -90,20 +90,15 @@ def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
     """From each row's mistakes against each class, (m, rows), to figures for each pair."""
     m = len(wrong)
     rates, variances, chance = np.full((3, m, m), np.nan)
-    groups = None if sample.groups is None else encode(sample.groups, "groups")[1]
     for code in np.unique(sample.codes[weights > 0]):
         members = np.flatnonzero((sample.codes == code) & (weights > 0))
         shares = weights[members] / weights[members].sum()
-        size = 1 / (shares @ shares)
-        rates[code] = wrong[:, members] @ shares
-        smoothed = (rates[code] * size + 0.5) / (size + 1)  # no mistakes is not no uncertainty
-        variances[code], chance[code] = smoothed * (1 - smoothed) / size, 0.25 / size
-        if groups is not None:
-            distinct, numbers = encode(groups[members])
-            totals = np.zeros((len(distinct), m))
-            np.add.at(totals, numbers, (wrong[:, members].T - rates[code]) * shares[:, None])
-            clustered = (totals**2).sum(axis=0) * len(distinct) / max(len(distinct) - 1, 1)
-            variances[code] = np.maximum(variances[code], clustered)
-    return HeldOutPairs(
-        (rates + rates.T) / 2, np.sqrt(variances + variances.T) / 2, np.sqrt(chance + chance.T) / 2
-    )
+        rates[code], chance[code] = wrong[:, members] @ shares, (shares @ shares) / 4
+        units = encode(members if sample.groups is None else sample.groups[members], "groups")[1]
+        totals = np.zeros((n := units.max() + 1, m))
+        np.add.at(totals, units, (wrong[:, members].T - rates[code]) * shares[:, None])
+        # No mistakes is not no uncertainty: allow for half of one more row or group being wrong.
+        variances[code] = (totals**2).sum(axis=0) * n / max(n - 1, 1) + 0.5 / (n + 1) ** 2
+    inflation = fold_inflation(N_FOLDS, N_FOLDS - 1)
+    spreads = (np.sqrt(inflation * (each + each.T)) / 2 for each in (variances, chance))
+    return HeldOutPairs((rates + rates.T) / 2, *spreads)

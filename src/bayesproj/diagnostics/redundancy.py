@@ -1,67 +1,97 @@
-"""Columns that add nothing: constants, copies, and combinations of earlier columns."""
+"""Columns that add nothing, and classes that don't vary in every direction of the rest."""
 
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
 
+Kind: TypeAlias = Literal["constant", "copy", "combination"]
+
 #: A column is explained once less than this share of its variance is left.
-UNEXPLAINED = 1e-10
+_UNEXPLAINED = 1e-10
 #: Among more columns than this, only copies are looked for.
 MOST_COMBINED = 2_000
 #: In standard deviations, a coefficient below this is rounding.
 _NEGLIGIBLE = 1e-3
 #: With fewer rows than this, columns are alike by chance.
 _FEWEST_ROWS = 3
+#: A class's spread in a feature is rounding error below this share of the feature's magnitude.
+_ROUNDING = 1e-14
 
 
 class Redundant(NamedTuple):
     """A column, and the earlier ones that give it. A copy may have another scale and offset."""
 
     column: int
-    kind: Literal["constant", "copy", "combination"]
+    kind: Kind
     sources: tuple[int, ...] = ()
+
+
+class ClassShapes(NamedTuple):
+    """The g classes that have more rows than there are columns of use, on those k columns."""
+
+    codes: Indices  # (g,)
+    means: Floats  # (g, k)
+    covariances: Floats  # (g, k, k)
+    flat: Mask  # (g,), where a covariance is singular
+    constant: list[Indices]  # the columns, among all n, in which each class does not vary
 
 
 def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
     """Those that could be left out without loss, in order."""
-    if isinstance(source, Summary) and source.totals is not None:
-        source = source.totals
-    low, high = (
-        source.feature_range if isinstance(source, Summary) else (source.minimum, source.maximum)
-    )
-    varying = np.flatnonzero(high > low)
+    source = (source.totals or source) if isinstance(source, Summary) else source
     if isinstance(source, Summary):
-        units = np.subtract(source.sample.X[:, varying], low[varying], dtype=np.float64)
-        units /= (high - low)[varying]
-        units -= units.mean(axis=0)
-        units /= np.sqrt(np.einsum("ij,ij->j", units, units))
-        n_rows = float(len(units))
+        (low, high), n_rows = source.feature_range, float(len(source.sample))
+        varying = np.flatnonzero(high > low)
+        centred = np.subtract(source.sample.X[:, varying], low[varying], dtype=np.float64)
+        centred /= (high - low)[varying]
+        centred -= centred.mean(axis=0)
+        total = centred.T @ centred if seeks_combinations(n_rows, len(varying)) else centred
     else:
-        n_rows = source.sizes.sum()
-    combine = seeks_combinations(n_rows, len(varying))
-    if isinstance(source, ClassStatistics):
-        correlations = _total_correlations(source, varying)
-        found = (
-            _combinations(correlations) if combine else _copies(correlations / _norms(correlations))
+        low, high, n_rows, counts = (
+            source.minimum,
+            source.maximum,
+            source.sizes.sum(),
+            source.counts,
         )
+        varying, gaps = (
+            np.flatnonzero(high > low),
+            source.means - counts @ source.means / sum(counts),
+        )
+        total = (source.scatters.sum(axis=0) + (gaps.T * counts) @ gaps)[np.ix_(varying, varying)]
+        total /= np.outer(*2 * [(high - low)[varying]])
+    found = [Redundant(column, "constant") for column in np.flatnonzero(high == low).tolist()]
+    if n_rows >= _FEWEST_ROWS:
+        search = _combinations if seeks_combinations(n_rows, len(varying)) else _copies
+        for column, sources in search(total):
+            kind: Kind = "copy" if len(sources) == 1 else "combination"
+            found.append(Redundant(int(varying[column]), kind, tuple(varying[sources].tolist())))
+    return sorted(found)
+
+
+def class_shapes(source: Summary | ClassStatistics, redundant: list[Redundant]) -> ClassShapes:
+    """Classes with too few rows are dropped before their k × k matrices are formed."""
+    columns = np.delete(np.arange(source.n_features), [found.column for found in redundant])
+    source, k = (source.totals or source) if isinstance(source, Summary) else source, len(columns)
+    sizes = source.class_rows if isinstance(source, Summary) else source.sizes
+    if not k or not len(codes := np.flatnonzero(sizes > k)):
+        return ClassShapes(columns[:0], np.empty(0), np.empty(0), np.empty(0, bool), [])
+    if isinstance(source, Summary):
+        rows = source.sample.take(np.flatnonzero(np.isin(source.sample.codes, codes)))
+        rows = replace(rows, labels=codes, codes=np.searchsorted(codes, rows.codes), names=None)
+        statistics = ClassStatistics.from_rows(replace(rows, X=rows.X[:, columns]))
+        means, covariances = statistics.means, statistics.covariances
     else:
-        found = _combinations(units.T @ units) if combine else _copies(units)
-    constants = [Redundant(column, "constant") for column in np.flatnonzero(high == low).tolist()]
-    return sorted(
-        constants
-        + [
-            Redundant(
-                int(varying[column]),
-                "copy" if len(sources) == 1 else "combination",
-                tuple(varying[sources].tolist()),
-            )
-            for column, sources in found
-            if n_rows >= _FEWEST_ROWS
-        ]
+        means = source.means[np.ix_(codes, columns)]
+        covariances = source.covariances[np.ix_(codes, columns, columns)]
+    constant = covariances.diagonal(axis1=1, axis2=2) <= (_ROUNDING * means) ** 2
+    flat = [any(own) or _is_singular(each) for own, each in zip(constant, covariances, strict=True)]
+    return ClassShapes(
+        codes, means, covariances, np.array(flat), [columns[own] for own in constant]
     )
 
 
@@ -70,26 +100,28 @@ def seeks_combinations(n_rows: float, n_varying: int) -> bool:
     return n_varying < n_rows and n_varying <= MOST_COMBINED
 
 
-def _total_correlations(statistics: ClassStatistics, columns: Indices) -> Floats:
-    counts = statistics.counts
-    gaps = statistics.means - counts @ statistics.means / counts.sum()
-    total = (statistics.scatters.sum(axis=0) + (gaps.T * counts) @ gaps)[np.ix_(columns, columns)]
-    deviations = np.sqrt(total.diagonal())
-    return np.asarray(total / np.outer(deviations, deviations))
+def _correlations(covariance: Floats) -> Floats:
+    deviations = np.sqrt(covariance.diagonal())
+    return np.asarray(covariance / np.outer(deviations, deviations))
 
 
-def _norms(columns: Floats) -> Floats:
-    return np.asarray(np.linalg.norm(columns, axis=0))
+def _is_singular(covariance: Floats) -> bool:
+    try:
+        factor = np.linalg.cholesky(_correlations(covariance))
+    except np.linalg.LinAlgError:
+        return True
+    return bool(factor.diagonal().min() ** 2 <= _UNEXPLAINED)
 
 
-def _combinations(correlations: Floats) -> list[tuple[int, Indices]]:
+def _combinations(covariance: Floats) -> list[tuple[int, Indices]]:
     """A Cholesky factorisation that passes over each column with nothing left to explain."""
+    correlations = _correlations(covariance)
     factor = np.zeros_like(correlations)  # row r belongs to the r-th column that is kept
     kept: list[int] = []
     for column in range(len(correlations)):
         done = factor[: len(kept), column:]
         rest = correlations[column, column:] - done[:, 0] @ done
-        if rest[0] > UNEXPLAINED:
+        if rest[0] > _UNEXPLAINED:
             factor[len(kept), column:] = rest / np.sqrt(rest[0])
             kept.append(column)
     dropped = np.delete(np.arange(len(correlations)), kept)
@@ -102,18 +134,19 @@ def _combinations(correlations: Floats) -> list[tuple[int, Indices]]:
     ]
 
 
-def _copies(units: Floats) -> list[tuple[int, Indices]]:
-    """Unit columns that are equal up to sign, found by sorting on a random projection."""
+def _copies(columns: Floats) -> list[tuple[int, Indices]]:
+    """Columns that are multiples of each other, found by sorting on a random projection."""
+    units = columns / np.linalg.norm(columns, axis=0)
     marks = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
     order = np.argsort(marks)
-    close = np.diff(marks[order]) <= 5 * UNEXPLAINED**0.5
+    close = np.diff(marks[order]) <= 5 * _UNEXPLAINED**0.5
     edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
     found: list[tuple[int, Indices]] = []
     for start, last in edges.reshape(-1, 2).tolist():
         run = np.sort(order[start : last + 1])
         while len(run) > 1:
             first, run = run[:1], run[1:]
-            same = 1 - (units[:, first[0]] @ units[:, run]) ** 2 <= UNEXPLAINED
+            same = 1 - (units[:, first[0]] @ units[:, run]) ** 2 <= _UNEXPLAINED
             found += [(column, first) for column in run[same].tolist()]
             run = run[~same]
     return found

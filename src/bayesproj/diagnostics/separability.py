@@ -8,19 +8,20 @@ from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs
 from bayesproj.diagnostics.stand_in_rows import stand_in_rows
 from bayesproj.diagnostics.textbook import textbook_measures
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.model.columns.fit import fit_columns
 from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.runtime.wording import warn_of
+from bayesproj.statistics.copies import merged
 from bayesproj.statistics.labels import check_learnable
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
+from bayesproj.validation.held_out import CLEAR
 
 MAX_COMPARED_CLASSES = 500
 UNTESTED = "untested"
 #: The verdict on errors below each bound.
 _GRADES = ((0.05, "well separable"), (0.15, "moderately separable"), (0.4, "poorly separable"))
-#: An error must lie this many standard errors below a half to be told from luck. Folds share
-#: their training rows, so cross-validated errors scatter more than the usual two allow for.
-_BEYOND_CHANCE = 3.0
 #: An error that luck could explain is "not separable" from here up, and inconclusive below.
 _NEAR_CHANCE = 0.3
 
@@ -33,7 +34,7 @@ class ClassPair(NamedTuple):
     class_a, class_b : their labels
     held_out_error : the cross-validated error of the two alone, at equal priors, so that 0.5 is
         guessing. NaN if one has a single row or a single group.
-    standard_error : of that error, allowing for groups
+    standard_error : of that error, allowing for groups and for what cross-validation adds
     verdict : "well separable" (under 5%), "moderately separable" (under 15%), "poorly separable"
         (under 40%), "not separable", "too few samples to tell" or "untested"
     bhattacharyya : B, the sum of `mean_part` and `covariance_part`. This and the rest take the
@@ -63,13 +64,21 @@ def separability(
 
     Parameters
     ----------
-    X : (rows, n) array or data frame, `ClassStatistics` or `GaussianClasses`
-        Statistics are validated on Gaussian rows drawn to match them exactly. Gaussian classes
-        are taken as the truth, so their `held_out_error` is their `bayes_error`.
-    y : (rows,) labels; only with rows
-    sample_weight : (rows,) frequencies
-    groups : (rows,) the field, speaker or patient of each row; a group is held out whole
-    random_state : seeds the folds
+    X : array or data frame of shape (rows, n), ClassStatistics or GaussianClasses
+        Rows may have gaps and categories. Statistics are validated on Gaussian rows drawn to
+        match them. Gaussian classes are the truth, so `held_out_error` is their `bayes_error`.
+    y, sample_weight, groups : arrays of shape (rows,); only with rows
+        Labels, frequencies, and the field, speaker or patient, which is held out whole.
+    random_state : int
+        Seeds the folds.
+
+    Returns
+    -------
+    list of ClassPair
+
+    References
+    ----------
+    Kailath (1967), "The divergence and Bhattacharyya distance measures in signal selection".
 
     Examples
     --------
@@ -101,6 +110,9 @@ def class_pairs(
         check_learnable(labels, source.sizes)
     _check_count(len(labels))
     with single_threaded_blas():
+        if isinstance(source, Summary):
+            _, source, _, _, notes = fit_columns(source)
+            warn_of(notes)
         textbook = textbook_measures(source)
         if isinstance(source, GaussianClasses):
             certain = np.zeros_like(textbook.bayes_error)
@@ -108,7 +120,7 @@ def class_pairs(
         elif isinstance(source, ClassStatistics):
             held_out = held_out_pairs(Summary.of(stand_in_rows(source, seed), seed=seed))
         else:
-            held_out = held_out_pairs(source)
+            held_out = held_out_pairs(merged(source))
     first, second = (present[side] for side in np.triu_indices(len(present), 1))
     distances = textbook.bhattacharyya[first, second]
     order = np.lexsort((distances, -held_out.error[first, second].round(9)))  # NaN sorts last
@@ -130,7 +142,7 @@ def class_pairs(
 def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
     if error != error:
         return UNTESTED
-    if error + _BEYOND_CHANCE * max(standard_error, chance_spread) >= 0.5:
+    if error + CLEAR * max(standard_error, chance_spread) >= 0.5:
         return "not separable" if error >= _NEAR_CHANCE else "too few samples to tell"
     return next((words for bound, words in _GRADES if error < bound), "not separable")
 

@@ -10,6 +10,7 @@ from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace
 from bayesproj.runtime.options import Auto
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings, column_numbers
+from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
 
 
@@ -96,16 +97,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         between training and validation.
         """
         summary, splits = self._summarise(X, y, sample_weight, groups)
-        settings = SelectionSettings(
-            self.n_features_to_select,
-            self.objective,
-            column_numbers(self.include, summary, "include"),
-            column_numbers(self.exclude, summary, "exclude"),
-            self.priors,
-            self.n_subclasses,
-            self.costs,
-        )
-        selection = fitting.select(summary, settings, splits)
+        selection = fitting.select(summary, self._settings(summary), splits)
         self._model, self.choices_ = selection.model, selection.choices
         return self
 
@@ -130,6 +122,17 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     @property
     def n_features_to_select_(self) -> int:
         return self.model_.n_components_
+
+    def _settings(self, summary: Summary) -> SelectionSettings:
+        return SelectionSettings(
+            self.n_features_to_select,
+            self.objective,
+            column_numbers(self.include, summary, "include"),
+            column_numbers(self.exclude, summary, "exclude"),
+            self.priors,
+            self.n_subclasses,
+            self.costs,
+        )
 
     def _get_support_mask(self) -> Mask:
         return self.support_

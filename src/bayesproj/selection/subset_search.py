@@ -105,7 +105,7 @@ class SubsetSearch:
             worths = self.loss.values(rests) - self.value
             if worths.min() >= _EQUIVALENT_SHARE * self.loss.one_row:
                 break
-            self._best = rests.take(worths.argmin()[None])
+            self._best = rests.take(worths.argmin(keepdims=True))
 
     def roles(self, others: Iterable[int]) -> list[Role]:
         """One for each column of `subset`. The `others` are sure to be considered as stand-ins."""

@@ -13,6 +13,7 @@ from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.intervals import fold_inflation
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
 from bayesproj.validation.tally import Tally
 
@@ -82,15 +83,11 @@ class Evaluation:
         return tuple(self.summary.labels[unscored].tolist())
 
     def confusion(self, priors: Floats | None = None, costs: Floats | None = None) -> Confusion:
-        """The scores, with intervals for the model that is fitted to all the rows.
-
-        Folds train on each other's test rows, so their errors are correlated. The variance is
-        corrected as by Nadeau and Bengio (2003), "Inference for the generalization error".
-        """
+        """The scores, with intervals for the model that is fitted to all the rows."""
         tally = Tally(self.summary.labels)
         tally.add(self.rows, self.given, self.log_probabilities)
-        n_trained = self.summary.class_rows.sum() - len(self.rows) / len(self.splits)
-        return tally.confusion(priors, costs, inflation=1 + len(self.rows) / n_trained)
+        n_trained = np.mean([len(split.train) for split in self.splits], dtype=float)
+        return tally.confusion(priors, costs, fold_inflation(len(self.rows), n_trained))
 
 
 def outer_splits(summary: Summary, n_rows: int = ENOUGH_ROWS) -> list[Split]:

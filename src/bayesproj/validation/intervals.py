@@ -44,3 +44,12 @@ def score_interval(
         return float(min(max(mean + share * gap, 0.0), worst))
 
     return Estimate(mean, end(0.0), end(worst))
+
+
+def fold_inflation(n_scored: float, n_trained: float) -> float:
+    """How much cross-validation adds to a variance, from the rows scored and those in one fit.
+
+    Folds train on each other's test rows, so their errors are correlated. The correction is that
+    of Nadeau and Bengio (2003), "Inference for the generalization error".
+    """
+    return 1 + n_scored / n_trained
