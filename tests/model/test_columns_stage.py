@@ -107,6 +107,13 @@ def test_a_row_in_another_unit_counts_for_nothing(factor):
     assert later.incomplete.tolist() == [9] and later.lacking.all() and later.wild[0] == 6
 
 
+def test_a_row_in_a_smaller_unit_is_found_among_widely_spread_values():
+    X, y = normal(200, 12)
+    X = np.exp((X - 50) / 2)
+    X[9] /= 100
+    assert "row 9," in prepared(X, y).notes[0]
+
+
 def test_far_classes_heavy_tails_and_rare_counts_are_not_wild():
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1, 2], [1000, 1000, 4])

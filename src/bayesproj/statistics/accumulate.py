@@ -145,7 +145,7 @@ def extremes(X: Array) -> tuple[Floats, Floats]:
     xp = namespace(X)
     n_rows, n_features = X.shape
     parts = [X]
-    fold = 2048 // n_features
+    fold = 1024 // n_features
     if xp is np and X.flags.c_contiguous and 1 < fold < n_rows:
         # Many rows side by side make each of NumPy's inner loops long enough to pay.
         whole = n_rows // fold * fold

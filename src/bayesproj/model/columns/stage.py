@@ -18,6 +18,7 @@ from bayesproj.statistics.data_frames import by_name, read_matrix
 #: A row has too little left with less than this share of the cells that rows usually have. With
 #: more than this share of them wild, the others can't be trusted either.
 LEAST_SHARE = 0.25
+_FEW_CELLS = 2**13  # comparing so few takes less than setting up two reductions
 
 
 class Completed(NamedTuple):
@@ -181,6 +182,8 @@ class Columns:
 
     def encloses(self, X: Array) -> bool:
         """Whether every cell is a number within the fences."""
+        if isinstance(X, np.ndarray) and X.size <= _FEW_CELLS:
+            return bool(((self.low <= X) & (self.high >= X)).all())
         if not X.shape[0]:
             return True
         least, greatest = extremes(X)

@@ -24,6 +24,7 @@ _FENCED_CODES = np.append(_FILL_CODES[_FILL_CODES != -99], [-_FLOAT32_LIMIT[0], 
 _REACH = (4, 1000)  # in spans, for the lightest tails and for the heaviest
 _MOST_WILD = 0.05  # of a column's cells, at either end
 _ROWS_TO_KNOW_A_TAIL = 100
+_LOG_DOUBT = 0.5  # logarithms have light tails
 _SCREENED_ROWS = 1024
 _SCREENED_COLUMNS = 64
 
@@ -160,12 +161,19 @@ def _far(columns: Floats, classes: Indices, doubt: float = 1) -> Mask:
 
 
 def _wild_rows(X: Floats, medians: Floats, quartile_ranges: Floats, classes: Indices) -> Indices:
-    """The rows that are far out in most features at once, as one in another unit is."""
+    """The rows that are far out in most features at once, or all too large or small by a factor."""
     columns = np.flatnonzero(quartile_ranges > 0)
     if len(columns) < 3:
         return np.empty(0, np.intp)
     columns = columns[:: -(-len(columns) // _SCREENED_COLUMNS)]
-    sizes = np.fmax(np.abs(X.take(columns, axis=1) - medians[columns]), 0)
-    sizes /= quartile_ranges[columns]
-    sizes.sort(axis=1)
-    return np.flatnonzero(_far(sizes[None, :, (len(columns) - 1) // 2], classes))
+    X, medians = X.take(columns, axis=1), medians[columns]
+    sizes = np.fmax(np.abs(X - medians), 0) / quartile_ranges[columns]
+    wild = _far(_quantiles(sizes)[None, 2], classes)[0]
+    # A unit shows as a factor only in features that lie away from 0.
+    if (away := np.abs(medians) > quartile_ranges[columns] / 2).sum() >= 3:
+        ratios = X.compress(away, axis=1) / medians[away]
+        ratios[ratios <= 0] = np.nan
+        factors = _quantiles(ratios)[2]
+        logs = np.log(np.where(factors > 0, factors, 1))
+        wild |= _far(np.array([logs, -logs]), classes, _LOG_DOUBT).any(axis=0)
+    return np.flatnonzero(wild)
