@@ -235,6 +235,26 @@ def test_frequencies_tell_sound_bands_from_lucky_ones():
     assert lucky.frequency <= 0.6
 
 
+def test_a_band_that_is_mostly_missing_gets_no_credit_for_what_fills_it():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    X = rng.normal(size=(3000, 6)) + y[:, None]
+    X[:, 0] += 0.5 * y
+    X[:, 5] = np.where(rng.random(3000) < 0.7, np.nan, X[:, :5].sum(axis=1))
+    assert chosen(BayesSelector(1).fit(X, y)) == [0]
+    forced = BayesSelector(1, include=5).fit(X, y)
+    assert forced.held_out_error_ == pytest.approx(1 - forced.score(X, y), abs=0.03)
+
+
+def test_a_category_of_two_levels_can_be_chosen_and_one_of_several_is_named():
+    X, y = planted(300)
+    frame = pd.DataFrame({"noise": X[:, 0], "wet": np.where(y ^ (X[:, 1] > 1.5), "yes", "no")})
+    frame["soil"] = np.array(["clay", "loam", "sand"])[np.arange(300) % 3]
+    with pytest.warns(UserWarning, match="Not considered: 'soil'"):
+        selector = BayesSelector(1).set_output(transform="pandas").fit(frame, y)
+    assert selector.transform(frame).equals(frame[["wet"]]) and selector.score(frame, y) > 0.9
+
+
 def test_costs_choose_the_band_and_the_labels():
     y = np.arange(3000) % 3
     X = np.random.default_rng(0).normal(size=(3000, 2)) + np.array([[0, 0], [6, 0], [0, 3]])[y]

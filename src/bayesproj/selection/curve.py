@@ -3,6 +3,7 @@
 The search's own loss would not do: among thousands of columns of noise, some always fit.
 """
 
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.selection.settings import SelectionSettings, Subset
+from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut, Losses
@@ -44,36 +46,43 @@ class Curve:
     """
 
     def __init__(
-        self, summary: Summary, splits: list[Split], settings: SelectionSettings, sizes: range
+        self,
+        summary: Summary,
+        splits: list[Split],
+        settings: SelectionSettings,
+        sizes: range,
+        gaps: Gaps | None,
     ) -> None:
-        self._summary, self._settings = summary, settings
-        self._splits = enough_splits(splits, summary, max(ENOUGH_ROWS, len(summary.sample) // 2))
+        self._summary, self._settings, sample = summary, settings, summary.sample
+        self._splits = enough_splits(splits, summary, max(ENOUGH_ROWS, len(sample) // 2))
         self._priors = resolve_priors(summary.labels, summary.priors, settings.priors)
-        self._parts = [summary.sample.take(split.test) for split in self._splits]
+        sample = replace(sample, X=np.where(gaps.cells, np.nan, sample.X)) if gaps else sample
+        self._parts = [sample.take(split.test) for split in self._splits]
         self._held_out = self._judge(len(self._splits))
-        searches = [
-            SubsetSearch(summary.subset(split.train), _within(split, splits), settings, sizes[-1])
-            for split in self._splits
-        ]
+        searches = []
+        for split in self._splits:
+            own = gaps and gaps._replace(cells=gaps.cells[split.train])
+            training, inner = summary.subset(split.train), _within(split, splits)
+            searches.append(SubsetSearch(training, inner, settings, sizes[-1], own))
+
         self.points: list[CurvePoint] = []
-        self._classifiers, errors = {}, dict[int, Floats]()
-        self.size, automatic = 0 if settings.size == "auto" else sizes[-1], settings.size == "auto"
-        while (first := sizes[0] + len(errors)) <= sizes[-1]:
-            last = min(max(self.size + _PATIENCE, sizes[0]), first + _PATIENCE - 1, sizes[-1])
-            if last < first or (automatic and errors and not errors[self.size].any()):
-                break
+        self._classifiers: dict[int, list[SubsetClassifier]] = {}
+        automatic, errors = settings.size == "auto", dict[int, Floats]()
+        self.size, reached = sizes[0] if automatic else sizes[-1], sizes[0] - 1
+        while (last := min(min(self.size, reached) + _PATIENCE, sizes[-1])) > reached:
             for search in searches:
                 search.forward(last)
             folds = [search.classifier() for search in searches]
-            by_size = zip(
-                *(f.scores_by_size(p.X) for f, p in zip(folds, self._parts, strict=True)),
-                strict=True,
-            )
-            for size, scores in enumerate(islice(by_size, first - 1, None), first):
-                self._classifiers[size] = [fold.leading(size) for fold in folds]
-                errors[size] = self._add_point(size, np.hstack(scores), automatic)
+            by_fold = map(SubsetClassifier.scores_by_size, folds, (p.X for p in self._parts))
+            for scores in islice(zip(*by_fold, strict=True), reached, None):
+                reached += 1
+                self._classifiers[reached] = [fold.leading(reached) for fold in folds]
+                self._last_scores = np.hstack(scores)
+                errors[reached] = self._add_point(reached, self._last_scores, automatic)
             if automatic:
                 self.size = self._held_out.fewest(errors)
+                if not errors[self.size].any():
+                    break
 
     def subsets(self, size: int) -> list[Subset]:
         """What each split chose."""
@@ -92,7 +101,9 @@ class Curve:
             scores = np.hstack([folds[i].scores(parts[i].X, count) for i in range(n_few)])
             return judge.losses(scores), scores
 
-        singles = np.hstack([fold.scores(p.X, 1) for fold, p in zip(folds, parts, strict=True)])
+        singles = self._last_scores
+        if size != self.points[-1].size:
+            singles = np.hstack([fold.scores(p.X) for fold, p in zip(folds, parts, strict=True)])
         single = self._held_out.losses(singles, compete=False)
         error = self._held_out.corrected_error(single)
         if asked == "auto":

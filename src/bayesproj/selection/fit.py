@@ -14,7 +14,7 @@ from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
 from bayesproj.selection.curve import Calibration, Curve
 from bayesproj.selection.settings import SelectionSettings, Subset
-from bayesproj.selection.subset_classifier import SubsetClassifier
+from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.labels import lone_class_notes
 from bayesproj.statistics.summary import Summary
@@ -55,6 +55,7 @@ def select(
     settings: SelectionSettings,
     splits: list[Split] | None = None,
     final: bool = True,
+    gaps: Gaps | None = None,
 ) -> Selection:
     """Settle the size, search for the columns, and fit the classifier on them.
 
@@ -67,11 +68,11 @@ def select(
     splits = [split for split in splits if usable(split, summary, priors)]
     automatic, asked = settings.size == "auto", settings.n_subclasses
     with single_threaded_blas(), unbuffered():
-        curve = Curve(summary.sample_alone(), splits, settings, sizes) if splits else None
+        curve = Curve(summary.sample_alone(), splits, settings, sizes, gaps) if splits else None
         # With nothing held out, "auto" means one column fewer than classes, and single Gaussians.
         size = min(max(len(priors) - 1, sizes[0]), sizes[-1]) if automatic else sizes[-1]
         size = curve.size if curve else size
-        search = SubsetSearch(summary, splits, settings, size)
+        search = SubsetSearch(summary, splits, settings, size, gaps)
         search.thorough(size)
         if automatic:
             search.prune()

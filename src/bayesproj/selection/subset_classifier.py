@@ -11,10 +11,18 @@ from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.runtime.arrays import Floats
+from bayesproj.model.columns.imputation import Imputer
+from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.selection.settings import Subset
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
+
+
+class Gaps(NamedTuple):
+    """The cells of a sample, (rows, n), that were filled in from the rest of their rows."""
+
+    cells: Mask
+    imputer: Imputer
 
 
 class SubsetClassifier(NamedTuple):
@@ -25,6 +33,7 @@ class SubsetClassifier(NamedTuple):
     priors: Floats
     shrinkage: Shrinkage
     ridge_shape: Floats  # (k,)
+    gaps: Gaps | None = None
 
     def leading(self, size: int) -> "SubsetClassifier":
         return self._replace(subset=self.subset[:size], ridge_shape=self.ridge_shape[:size])
@@ -47,16 +56,28 @@ class SubsetClassifier(NamedTuple):
         shrunk = self.shrinkage.apply(raw.covariances, sizes, self.ridge_shape)
         return raw.with_moments(raw.means, shrunk)
 
-    def scores(self, X: Floats, n_subclasses: int) -> Floats:
-        """Log of prior × density, (m, rows), for rows that have all the summary's columns."""
-        points = X[:, self.subset].T.astype(np.float64)
-        return np.asarray(Scorer(self.gaussians(n_subclasses)).class_scores(points))
+    def scores(self, X: Floats, n_subclasses: int = 1) -> Floats:
+        """Log of prior × density, (m, rows), for rows that have all the summary's columns.
+
+        Gaps are filled from the chosen columns alone, since a selection reads no others.
+        """
+        scorer, X = Scorer(self.gaussians(n_subclasses)), X[:, self.subset].astype(np.float64)
+        if self.gaps is None or not (missing := np.isnan(X)).any():
+            return np.asarray(scorer.class_scores(X.T))
+        logs = []
+        for draw in self.gaps.imputer.narrowed(list(self.subset)).fills(X).draws:
+            X[missing] = draw
+            logs.append(scorer.log_posteriors(X.T))
+        return np.asarray(np.logaddexp.reduce(logs))
 
     def scores_by_size(self, X: Floats) -> Iterator[Floats]:
         """`scores` of single Gaussians on the first column, the first two, and so on.
 
         Row j of an inverse Cholesky factor gives column j's density given those before it.
         """
+        if self.gaps is not None:
+            yield from (self.leading(size + 1).scores(X) for size in range(len(self.subset)))
+            return
         scorer, points = Scorer(self.gaussians()), X[:, self.subset].T.astype(np.float64)
         logs = np.log(scorer.whiteners.diagonal(axis1=1, axis2=2))
         scores = (scorer.peaks - logs.sum(axis=1))[:, None]

@@ -1,6 +1,7 @@
 """The search over subsets of columns on one set of training rows: a beam, then swaps."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from bayesproj.model.priors import resolve_priors
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.selection.candidates import FIRST_SHRINKAGE, MOST_CANDIDATES, candidates
 from bayesproj.selection.settings import SelectionSettings, Subset
-from bayesproj.selection.subset_classifier import SubsetClassifier
+from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_loss import SCREENING_ROWS, Fitted, SubsetLoss
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage
@@ -38,13 +39,21 @@ class SubsetSearch:
     """Chooses up to `most` columns of a summary, holding the best subset so far."""
 
     def __init__(
-        self, summary: Summary, splits: list[Split], settings: SelectionSettings, most: int
+        self,
+        summary: Summary,
+        splits: list[Split],
+        settings: SelectionSettings,
+        most: int,
+        gaps: Gaps | None = None,
     ) -> None:
-        self.summary, self.shrinkage = summary, FIRST_SHRINKAGE
+        self.summary, self.shrinkage, self._gaps = summary, FIRST_SHRINKAGE, gaps
         self.priors = resolve_priors(summary.labels, summary.priors, settings.priors)
         splits = _testing_every_class(enough_splits(splits, summary), summary)
         room = _ROOM // (len(splits) * len(self.priors) * most)
         room = min(max(room, MOST_CANDIDATES // 10), MOST_CANDIDATES)
+        if gaps is not None:  # filled from other columns, a gappy one would get their credit
+            X = np.where(gaps.cells, gaps.imputer.centre, summary.sample.X)
+            summary = summary.with_sample(replace(summary.sample, X=X))
         self._candidates = found = candidates(summary, self.priors, settings, most, room)
         costs, pairs = costs_for(summary.labels, settings.costs), settings.objective == "worst_pair"
         n_cached = most + 2 * _BEAM_WIDTH
@@ -68,7 +77,9 @@ class SubsetSearch:
     def classifier(self) -> SubsetClassifier:
         chosen, (_, _, spans, ridge) = self._best.subsets[0], self._candidates
         ridge_shape = ridge[chosen] * spans[chosen] ** 2
-        return SubsetClassifier(self.summary, self.subset, self.priors, self.shrinkage, ridge_shape)
+        return SubsetClassifier(
+            self.summary, self.subset, self.priors, self.shrinkage, ridge_shape, self._gaps
+        )
 
     def forward(self, size: int) -> None:
         """Add the best column until there are `size`, retuning the shrinkage as they double."""

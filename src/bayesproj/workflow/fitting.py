@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bayesproj.model.columns.fit import fit_columns
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features
@@ -12,6 +14,7 @@ from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
 from bayesproj.selection import fit as selection
 from bayesproj.selection.settings import SelectionSettings
+from bayesproj.selection.subset_classifier import Gaps
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.labels import check_learnable
 from bayesproj.statistics.summary import Summary
@@ -47,7 +50,9 @@ def select(
     """As `fit`, with what is known of each chosen feature."""
     with single_threaded_blas():
         training = _Training(summary, splits, final, expand=False)
-        found = selection.select(training.summary, settings, training.splits, final)
+        found = selection.select(
+            training.summary, settings, training.splits, final, training.gaps()
+        )
         return replace(found, model=training.completed(found.model))
 
 
@@ -74,10 +79,18 @@ class _Training:
             check_learnable(given.labels, given.sizes)
         distinct = merged(given)
         self._given, self._final, self._prepared = given, final, fit_columns(distinct, expand)
-        self.summary = self._prepared.summary
+        self.summary, self._distinct = self._prepared.summary, distinct
         self.splits = None if splits is None else carried(splits, given, distinct)
         if final:
             warn_of(self._prepared.notes)
+
+    def gaps(self) -> Gaps | None:
+        """The cells of `summary` that are fills, if there are any."""
+        columns, X = self._prepared.columns, self._distinct.sample.X
+        if self.summary is self._distinct or columns.imputer is None:
+            return None
+        cells = np.isnan(columns.encode(np.where(columns.outside(X), np.nan, X)))
+        return Gaps(cells, columns.imputer) if cells.any() else None
 
     def completed(self, model: FittedModel) -> FittedModel:
         """A model of `summary`, as a model of the columns given."""
