@@ -35,7 +35,7 @@ def test_inspect_lists_classes_losses_and_useless_columns(shell):
     y[:2] = "yew"
     X = np.column_stack([X, np.ones(90), X[:, 0] * 2, (X[:, 0] + X[:, 2]).round(2)])
     rows = grid(X, y, (*NAMES, "one", "double", "sum"))
-    rows[3][1] = ""
+    rows[3][-1] = ""
     save(Path("trees.csv"), rows)
     found = shell.json("inspect", *TABLE)
     assert found["class_counts"] == {"ash": 29, "elm": 29, "oak": 29, "yew": 2}
@@ -111,6 +111,7 @@ def test_select_speaks_of_bands_by_wavelength(shell, cube):
     options = ("-k", 2, "--require", "660-670nm", "--forbid", "400-600nm,842 nm")
     found = shell.json("select", *CUBE, *options, "-o", "model.json")
     assert sorted(choice["wavelength"] for choice in found["choices"]) == [665, 1610]
+    assert all(0 <= choice["frequency"] <= 1 for choice in found["choices"])
     assert "1610 nm" in shell("select", *CUBE, *options)
     assert "450 to 1610 nm" in shell.refusal("select", *CUBE, "--forbid", "2000-2100nm")
     shell("predict", "model.json", "cube.img", "-o", "map.tif")
@@ -119,6 +120,15 @@ def test_select_speaks_of_bands_by_wavelength(shell, cube):
 
 def test_a_tables_wavelengths_need_no_raster_extra(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "bayesproj.scenes.reading.bands", None)
-    save(Path("trees.csv"), grid(*trees(), names=("400", "410", "420")))
+    save(Path("trees.csv"), grid(*trees(), names=("400 nm", "410 nm", "420 nm")))
     text = shell("select", *TABLE, "-k", 1, "--forbid", "400-410nm")
     assert "\n420 nm " in text and "(420 nm)" not in text
+
+
+def test_inspect_describes_a_scene_without_labels(shell):
+    pixels, _ = landscape()
+    write_raster(Path("scene.tif"), pixels)
+    found = shell.json("inspect", "scene.tif")
+    assert (found["height"], found["width"], len(found["bands"])) == pixels.shape
+    assert [band["maximum"] for band in found["bands"]] == pixels.max(axis=(0, 1)).tolist()
+    assert found["crs"] in shell("inspect", "scene.tif")

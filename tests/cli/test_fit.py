@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from table_support import NAMES, QUICK, grid, save, trees
 
 from bayesproj import BayesProjection, load
-from bayesproj.cli import printing
+from bayesproj.cli import printing, training
 from bayesproj.cli.app import app
 from bayesproj.tables.source import TableSource
 
@@ -193,3 +193,29 @@ def test_bare_priors_are_refused_where_the_order_would_surprise(shell, labels):
     assert "Name each class" in shell.refusal(*FIT, "--priors", "0.5,0.3,0.2")
     save(TABLE, grid(*trees(labels=labels[:2])))
     assert shell.json(*FIT, "--priors", "0.7,0.3")["priors"] == {labels[0]: 0.7, labels[1]: 0.3}
+
+
+@pytest.mark.parametrize(
+    ("options", "linear"),
+    [
+        ((), False),
+        (("--subclasses", 2), False),
+        (("-k", "auto"), True),
+        (("--solver", "auto"), True),
+    ],
+)
+def test_only_an_option_of_the_axes_replaces_the_classifier(shell, monkeypatch, options, linear):
+    given = []
+    monkeypatch.setattr(training, "train_and_present", lambda make, **_: given.append(make(None)))
+    shell(*FIT[:4], *options)
+    assert given[0].linear == linear and given[0].warp == (False if linear else "auto")
+
+
+def test_both_errors_are_printed_where_neighbours_flatter_the_folds(shell):
+    rng, runs = np.random.default_rng(0), np.arange(400) // 20
+    drifting = rng.normal(size=(20, 12))[runs] + 0.05 * rng.normal(size=(400, 12))
+    save(TABLE, grid(drifting, runs % 2, [f"b{n}" for n in range(12)]))
+    lines = shell(*FIT).splitlines()
+    error = next(line.split()[2] for line in lines if line.startswith("in blocks"))
+    assert float(error.rstrip("%")) > 25
+    assert any("For new sources" in line and f"expect {error}" in line for line in lines)

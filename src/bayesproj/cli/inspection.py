@@ -91,6 +91,11 @@ def _as_record(found: Inspection, dataset: Dataset) -> dict[str, Any]:
             for item in found.redundant
             if item.kind != "constant"
         },
+        "repeated_rows": found.repeated_rows,
+        "flat_classes": {
+            label: [names[column] for column in columns]
+            for label, columns in found.flat_classes.items()
+        },
         "skipped": losses_record(dataset.losses),
         "notes": dataset.notes + found.notes,
     }
