@@ -16,6 +16,7 @@ CRS = "EPSG:32633"
 TRANSFORM = rasterio.Affine(30, 0, 400_000, 0, -30, 5_800_000)
 NAMES = ("crop", "forest", "water")
 QUICK = {"n_components": 2, "pooling": 0, "ridge": 0, "refinement": 0, "criterion": "bhattacharyya"}
+QUICK["context"] = None
 
 
 def landscape(height=48, width=60, bands=5, seed=0, noise=40):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.scenes.labels.neighbours import surroundings
 from bayesproj.scenes.labels.source import Matched
 from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
 from bayesproj.scenes.mapping.matching import matched
@@ -17,8 +18,10 @@ from bayesproj.scenes.mapping.source import SceneMaps
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.statistics.dataset import Dataset, Skipped
-from bayesproj.statistics.rows import Rows
 from bayesproj.workflow.source import ProgressBar
+
+if TYPE_CHECKING:
+    from bayesproj.validation.evaluation import Batch
 
 
 class SceneSource(SceneMaps):
@@ -79,12 +82,16 @@ class SceneSource(SceneMaps):
         with self._progress("Reading") as update:
             return pixels.dataset(seed, update, every_class=model is None)
 
-    def rows(self, model: FittedModel) -> Iterator[Rows]:
+    def rows(self, model: FittedModel) -> Iterator["Batch"]:
+        from bayesproj.workflow.context import in_context
+
         pixels = self._for(model)
         census = pixels.census()
         with self._progress("Scoring") as update:
             for rows in pixels.batches(census, update):
-                yield replace(rows, groups=np.asarray(rows.groups)["area"])
+                places = np.asarray(rows.groups)
+                around = partial(surroundings, pixels.scene, places["position"])
+                yield from in_context(model.narrowed(), replace(rows, groups=places["area"]), around)
         self.losses = census.losses
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:
