@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -138,12 +139,44 @@ def test_options_reach_the_reader(run, tmp_path, bands):
     assert load("m.json").features.names == ("B2", "B4", "B5")
 
 
+def test_masks_a_region_and_gaps_reach_the_reader(run, tmp_path):
+    model().save("model.json")
+    cube, codes = CUBE.copy(), np.zeros((48, 60), np.uint16)
+    cube[12:, :, 0], codes[:2], codes[2] = 0, 3, 5
+    scene = write_raster(tmp_path / "a.tif", np.dstack([cube, codes + 1]), nodata=0)
+    region = write_shapes(tmp_path / "r.gpkg", [box(0, 0, 48, 50)], ["farm"])
+    arguments = "predict", "model.json", scene, "-o", "m.tif", "--region", region
+    arguments += "--mask", 6, "--mask-values", "2-4"
+    assert "--gaps" in run(*arguments)
+    written = run(*arguments, "--gaps", "--json")
+    assert [loss["count"] for loss in written["left_empty"]] == [480, 100]
+    assert np.array_equal(read("m.tif")[0][0, 2:, :50], TRUTH[2:, :50])
+
+
+def test_inspect_lists_a_scene_without_labels_even_inside_an_archive(run, tmp_path, bands):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.write(bands[1], "B2.tif")
+    found = run("inspect", f"/vsizip/{tmp_path}/all.zip/B2.tif", "--json")
+    assert (found["crs"], found["bands"][0]["maximum"]) == ("EPSG:32633", CUBE[:, :, 1].max())
+
+
+def test_a_real_scene_is_masked_by_its_own_eighth_band(run):
+    folder = shared("data", "rasters", "chiapas")
+    scene = folder / "LE70220492002106EDC00_stack.gtif"
+    masking = "--mask", 8, "--mask-values", "2,4"
+    training = "--training", folder / "training_data.shp", "--label", "class"
+    printed = run("fit", scene, *masking, *training, *QUICK, "-o", "model.json")
+    assert "id 5 has more than one class" in printed
+    run("predict", "model.json", scene, *masking, "--reject", "none", "-o", "m.tif")
+    assert np.array_equal(read("m.tif")[0][0] == 0, read(scene)[0][7] > 0)
+
+
 def test_mistakes_get_one_line(run, tmp_path, bands, labelled):
     assert "--training" in run("fit", *bands, code=1)
     assert "also an input" in run("fit", *labelled, "-o", "p.dbf", code=1)
     model().save("model.json")
     arguments = "predict", "model.json", write_raster(tmp_path / "a.tif", CUBE / 1e4), "-o", "m.tif"
-    assert "another unit" in run(*arguments, code=1)
+    assert "unlike the training data" in run(*arguments, code=1)
     run(*arguments, "--any-units")
 
 

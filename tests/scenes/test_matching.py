@@ -7,11 +7,15 @@ import pytest
 from scene_support import QUICK, landscape, model, write_bands, write_envi, write_raster
 
 from bayesproj import BayesProjection, BayesSelector, scenes
+from bayesproj.scenes.mapping.matching import matched
+from bayesproj.scenes.reading.reader import reading
+from bayesproj.scenes.reading.sampling import GLANCE, probes
 
 CUBE, TRUTH = landscape()
 COLOURS = ("blue", "green", "red", "nir", "swir")
 WAVELENGTHS = (450.0, 550.0, 650.0, 850.0, 1600.0)
 SHUFFLED = [3, 0, 4, 2, 1]
+pytestmark = pytest.mark.filterwarnings("ignore::bayesproj.runtime.wording.FitNote")
 
 
 def known_by(**features):
@@ -90,18 +94,49 @@ def test_a_model_of_some_numbered_bands_finds_them_in_a_like_stack():
         scenes.predict(fitted, np.dstack([CUBE, TRUTH]))
 
 
-@pytest.mark.parametrize("factor", [1e-4, 1e-2, 1e2, 1e4])
-def test_another_unit_is_refused(factor):
-    with pytest.raises(ValueError, match=r"another unit.*band 1 runs from"):
-        scenes.predict(model(), CUBE * factor)
-    assert scenes.predict(model(), CUBE * factor, check_units=False).shape == TRUTH.shape
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [(CUBE / 1e4, "10,000"), (CUBE + 1000, "1,000"), (CUBE[:, :, SHUFFLED], "order")],
+)
+def test_an_unlike_scene_is_refused_before_anything_is_written(tmp_path, changed, cause):
+    with pytest.raises(ValueError, match=f"unlike the training data.*{cause}"):
+        scenes.write_map(model(), changed, tmp_path / "m.tif")
+    assert not list(tmp_path.iterdir())
+    assert scenes.predict(model(), changed, check_units=False).shape == TRUTH.shape
 
 
-def test_a_dark_scene_or_a_blank_middle_is_not_another_unit():
-    assert not scenes.predict(model(), CUBE // 4).mask.any()
-    cube = landscape(200, 200)[0]
-    cube[60:140, 60:140] = 1
-    assert not scenes.predict(model(), cube).mask.any()
+def test_a_glance_reads_few_blocks_and_a_cloud_over_them_refuses_nothing(tmp_path):
+    cube = landscape(640, 640)[0]
+    options = {"tiled": True, "blockxsize": 32, "blockysize": 32}
+    with reading(scenes.open_scene(write_raster(tmp_path / "a.tif", cube, **options))) as reader:
+        glanced = probes(reader, GLANCE)
+    assert len(glanced) == 400 / 25
+    for window in glanced:
+        cube[window] += 6000
+    _, scene = matched(model(), write_raster(tmp_path / "a.tif", cube, **options))
+    assert not any("unlike" in note for note in scene.notes)
+
+
+def test_names_that_are_matched_by_position_are_said_to_be():
+    assert matched(model(), CUBE)[1].notes == ()
+    (note,) = matched(known_by(names=COLOURS), CUBE)[1].notes
+    assert "(blue, green, red, nir, swir) were matched by position" in note
+
+
+def test_names_as_tables_and_earlier_models_have_them_are_found(tmp_path):
+    paths = write_bands(tmp_path, CUBE[:, :, ::-1], "T1_2021_B0{}_10m.tif", [5, 4, 3, 2, 1])
+    for pattern in ("B{}", "SR_B{}", "2021_B0{}_10m"):
+        assert maps_right(known_by(names=tuple(map(pattern.format, range(1, 6)))), paths)
+    paths = [write_raster(tmp_path / "ndvi.tif", CUBE[:, :, 4])]
+    paths.append(write_raster(tmp_path / "stack.tif", CUBE[:, :, :4], COLOURS[:4]))
+    assert maps_right(known_by(names=(*(f"stack {name}" for name in COLOURS[:4]), "ndvi")), paths)
+
+
+def test_a_band_that_a_model_was_trained_on_can_mask_too(tmp_path):
+    flags = (np.indices(TRUTH.shape)[0] < 9).astype(np.uint16)
+    fitted = scenes.fit(np.dstack([CUBE, 0 * flags]), TRUTH, **QUICK)
+    found = scenes.predict(fitted, scenes.open_scene(np.dstack([CUBE, flags]), mask=6))
+    assert np.array_equal(found.filled(0), TRUTH * (1 - flags))
 
 
 def test_estimators_map_scenes_once_fitted():

@@ -91,7 +91,9 @@ class SceneSource(SceneMaps):
             for rows in pixels.batches(census, update):
                 places = np.asarray(rows.groups)
                 around = partial(surroundings, pixels.scene, places["position"])
-                yield from in_context(model.narrowed(), replace(rows, groups=places["area"]), around)
+                yield from in_context(
+                    model.narrowed(), replace(rows, groups=places["area"]), around
+                )
         self.losses = census.losses
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:

@@ -20,6 +20,7 @@ from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.missing import PARTLY
 from bayesproj.scenes.reading.opening import is_vector, open_scene, open_source
 from bayesproj.scenes.reading.reader import Reader, reading
+from bayesproj.scenes.reading.sampling import sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.dataset import Dataset
@@ -82,6 +83,7 @@ class TrainingPixels:
             if ids is None
             else dict(zip(distinct.tolist(), ids.tolist(), strict=True)),
             surroundings=partial(surroundings, self.scene, places["position"]),
+            whole_scene=partial(sample_pixels, self.scene),
             colours=self.labels.colours,
             notes=census.notes,
         )

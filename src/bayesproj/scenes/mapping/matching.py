@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats
+from bayesproj.model.unlike import check_alike
 from bayesproj.scenes.reading.bands import (
     ON_BAD_BAND_LIST,
     Band,
@@ -18,11 +18,11 @@ from bayesproj.scenes.reading.bands import (
 )
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.opening import open_scene
-from bayesproj.scenes.reading.reader import Reader, reading
+from bayesproj.scenes.reading.sampling import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 
 _WAVELENGTH_TOLERANCE = 0.01  # relative; twin satellites' bands differ by up to 0.8%
-_PROBES_ACROSS = 6
+_FEWEST_PIXELS = 200
 
 
 def fitted_model(model: Any) -> FittedModel:
@@ -43,11 +43,10 @@ def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[Fi
     """
     model, scene = fitted_model(model), open_scene(source)
     bands, notes = _match(model, scene)
-    scene = replace(scene, bands=tuple(bands), remarks=scene.remarks + notes)
-    model = model.narrowed()
+    model, scene = model.narrowed(), replace(scene, bands=tuple(bands))
     if check_units:
-        _check_units(model, scene)
-    return model, scene
+        notes += _compared(model, scene)
+    return model, replace(scene, remarks=scene.remarks + notes)
 
 
 def _match(model: FittedModel, scene: Scene) -> tuple[Sequence[Band], tuple[str, ...]]:
@@ -166,25 +165,10 @@ def _folded(name: str) -> str:
     return re.sub(r"^(?:s[rt]_)?b0?(?=\d)", "b", name.lower())
 
 
-def _check_units(model: FittedModel, scene: Scene) -> None:
-    with reading(scene) as reader:
-        sample = _probe(reader, _PROBES_ACROSS)
-    if len(sample) and (odd := _out_of_reach(model, sample)).mean() >= 0.8:
-        raise ValueError(f"another unit: {scene.bands[int(odd.argmax())].title} runs from")
-
-
-def _probe(reader: Reader, across: int) -> Floats:
-    """The true values of the usable pixels in across × across small windows."""
-    found = []
-    for window in reader.probes(across):
-        values, lost = reader.read(window)
-        found.append(values.reshape(-1, values.shape[2]) if lost is None else values[lost == 0])
-    return reader.scene.calibrated(np.concatenate(found)).astype(np.float64)
-
-
-def _out_of_reach(model: FittedModel, sample: Floats) -> Any:
-    low, high = np.array(model.features.minimum), np.array(model.features.maximum)
-    sizes = np.abs(sample)
-    above = (sizes > 10 * np.maximum(-low, high)).mean(axis=0) > 0.5
-    below = sizes.max(axis=0) < np.maximum(np.abs(model.centre_) / 30, low / 5)
-    return np.asarray(above | below)
+def _compared(model: FittedModel, scene: Scene) -> tuple[str, ...]:
+    """A glance settles most scenes. Any doubt may be one cloud's, so it calls for a wider look."""
+    X = sample_pixels(scene, GLANCE)
+    if len(X) >= _FEWEST_PIXELS and not check_alike(model, X, unit="pixel", insist=True):
+        return ()
+    X, names = sample_pixels(scene, SURVEY), [band.title for band in scene.bands]
+    return tuple(check_alike(model, X, unit="pixel", names=names))

@@ -9,11 +9,11 @@ from bayesproj.scenes.reading.grid import Bounds, show_crs
 from bayesproj.scenes.reading.missing import Cause
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import reading
+from bayesproj.scenes.reading.sampling import SURVEY, probes
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.statistics.dataset import Skipped
 
 _MOST_VALUES = 2**25  # that are read; a larger scene is sampled
-_PROBES_ACROSS = 8
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def overview(scene: SceneLike) -> Overview:
         counts = np.zeros(reader.n_causes)
         lows, highs = np.full((2, len(scene.bands)), np.nan)
         present = np.zeros(len(scene.bands))
-        for window in reader.probes(_PROBES_ACROSS) if sampled else reader.pieces(scene.extent):
+        for window in probes(reader, SURVEY) if sampled else reader.pieces(scene.extent):
             values, lost = reader.read(window)
             X = values.reshape(-1, len(scene.bands)) if lost is None else values[lost == 0]
             known = len(X) - np.isnan(X).sum(axis=0)

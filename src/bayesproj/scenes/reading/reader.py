@@ -23,7 +23,6 @@ PIECE_BYTES = 4 * 2**20
 _LARGEST_PIECE_BYTES = 64 * 2**20
 _LARGEST_CACHE_BYTES = 192 * 2**20
 _BANDS_FOR_FILL = 3  # two bands, such as slope and aspect, can truly be 0 together
-_PROBE_SIDE = 32
 
 
 class Pixels(NamedTuple):
@@ -84,18 +83,6 @@ class Reader:
             lost = lost * ~partly if self.scene.gaps else lost + partly * np.uint8(PARTLY)
         lost = masked if lost is None else lost
         return Pixels(planes.transpose(1, 2, 0), lost if lost is not None and lost.any() else None)
-
-    def probes(self, across: int) -> list[Window]:
-        """Small windows spread over the scene, or over its region: across × across of them."""
-
-        def spread(span: slice) -> list[slice]:
-            if span.stop - span.start <= across * _PROBE_SIDE:
-                return [span]
-            starts = np.linspace(span.start, span.stop - _PROBE_SIDE, 2 * across + 1)[1::2]
-            return [slice(start, start + _PROBE_SIDE) for start in starts.astype(int).tolist()]
-
-        rows, columns = map(spread, self.scene.extent)
-        return [piece for r in rows for c in columns for piece in self.pieces(Window(r, c))]
 
     def _stack(self, visit: Visit) -> Reading:
         scene, ((first, *others), *rest) = self.scene, self._mosaics

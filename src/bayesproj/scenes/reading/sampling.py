@@ -22,7 +22,9 @@ def probes(reader: Reader, share: float) -> list[Window]:
     scene = reader.scene
     (rows, columns), (height, width) = scene.extent, scene.block
     tops, lefts = (
-        np.unique(np.arange(span.start // side * side, span.stop + side, side).clip(span.start, span.stop)).tolist()
+        np.unique(
+            np.arange(span.start // side * side, span.stop + side, side).clip(span.start, span.stop)
+        ).tolist()
         for span, side in ((rows, height), (columns, width))
     )
     shape = len(tops) - 1, len(lefts) - 1
