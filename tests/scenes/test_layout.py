@@ -202,3 +202,20 @@ def test_next_year_s_files_match_though_they_sort_otherwise(tmp_path):
 
     fitted = scenes.fit(year("S2A_20210501", "S2B_20210801"), TRUTH, **QUICK)
     assert np.array_equal(scenes.predict(fitted, year("S2B_20220504", "S2A_20220730")), TRUTH)
+    with pytest.raises(ValueError, match="B1 on more dates than the model"):
+        scenes.predict(
+            fitted,
+            [
+                *year("S2B_20220504", "S2A_20220730"),
+                *write_bands(tmp_path, CUBE, "S2A_20220101_B{}.tif"),
+            ],
+        )
+
+
+def test_what_a_gis_keeps_beside_a_file_is_no_band(tmp_path):
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+        write_raster(tmp_path / "a.tif", CUBE, mask=TRUTH != 2)
+    values, causes = whole(sorted(tmp_path.glob("a.*")))
+    assert (tmp_path / "a.tif.msk").exists()
+    assert np.array_equal(values, CUBE)
+    assert np.array_equal(causes == "HIDDEN", TRUTH == 2)

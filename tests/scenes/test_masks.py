@@ -213,3 +213,21 @@ def test_training_counts_each_class_s_losses_by_cause(tmp_path):
         (4, "pixel", "cloud, by the quality layer", 1),
         (5, "pixel", "cloud shadow, by the quality layer", 3),
     }
+
+
+def test_a_band_named_as_the_mask_masks_on_every_date(tmp_path):
+    clouds = {"20210501": ROWS < 30, "20210801": COLUMNS < 10}
+    paths = [
+        write_raster(tmp_path / f"{date}.tif", np.dstack([CUBE, cloud]), (*"abcde", "Fmask"))
+        for date, cloud in clouds.items()
+    ]
+    assert "Fmask masks nothing unless --mask names it." in scenes.open_scene(paths).notes
+    values, _ = whole(paths, mask="Fmask", gaps=True)
+    assert np.array_equal(np.isnan(values), np.dstack([*clouds.values()]).repeat(5, axis=2))
+
+
+def test_a_region_may_reach_beyond_the_scene_s_projection(tmp_path):
+    region = write_shapes(
+        tmp_path / "r.gpkg", [shapely.box(-170, -60, 170, 80)], ["all"], "EPSG:4326"
+    )
+    assert not lost(write_raster(tmp_path / "a.tif", CUBE), region=region).any()

@@ -477,3 +477,11 @@ def test_a_dataset_knows_its_pixels_places_ids_and_colours(tmp_path, scene):
     ids = [dataset.group_ids[group] for group in sample.groups]
     assert np.array_equal(ids, rows // 12 * 5 + columns // 12 + 1)
     assert dataset.colours == {"crop": "#ffff00", "forest": "#008000"}
+
+
+def test_fill_in_a_label_raster_is_no_class(tmp_path, scene):
+    ids = np.where(np.arange(60) < 12, -9999, PLOTS.astype(np.int16))
+    declared = write_raster(tmp_path / "ids.tif", ids, nodata=-9999)
+    for labels, unlabelled in ((ids, "auto"), (declared, 0)):
+        dataset = scenes.training_pixels(scene, labels, unlabelled=unlabelled).dataset()
+        assert list(counts(dataset)) == [1, 2, 3]

@@ -11,6 +11,7 @@ from bayesproj.scenes.labels.source import NONE, Labelled, whole_numbers
 from bayesproj.scenes.reading.bands import Source
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.handles import Handles
+from bayesproj.scenes.reading.missing import fill_values
 from bayesproj.scenes.reading.resampling import Resampling
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import encode_classes
@@ -35,16 +36,20 @@ class LabelRaster:
                 "which holds a class id for each pixel."
             )
         self._band, self._resampling = source.bands[0], Resampling(source, grid)
-        self._unlabelled = (self._band.nodata or 0) if unlabelled == "auto" else unlabelled
+        nodata = self._band.nodata
+        if unlabelled == "auto":
+            self._unlabelled = [nodata or 0, *fill_values(self._band.dtype, shared=False).tolist()]
+        else:
+            self._unlabelled = [] if unlabelled is None else [unlabelled, nodata or unlabelled]
         if not self._resampling.same:
             self.notes = (f"{self.path} is on another grid, and was read at each pixel's centre.",)
 
     def stripe(self, rows: slice) -> Labelled:
         values, labelled = self._read(Window(rows, slice(0, self._width)))
-        if self._unlabelled is not None:
-            labelled &= values != self._unlabelled
+        for value in self._unlabelled:
+            labelled &= values != value
         if values.dtype.kind == "f":
-            labelled &= np.isfinite(values)
+            labelled &= np.abs(values) < np.float32(2**63)  # and so not NaN
         if not labelled.any():
             return Labelled(NONE, NONE, NONE)
         labels, codes = encode_classes(values[labelled])

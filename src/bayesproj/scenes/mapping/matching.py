@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,11 @@ def _match(model: FittedModel, scene: Scene) -> tuple[Sequence[Band], tuple[str,
         found = _by_wavelength(wavelengths, names, needed, scene)
         names = [f"{wavelength:g} nm" for wavelength in wavelengths]
     else:
-        find = _finder(scene, scene.bands if scene.chosen else spare, names)
-        found, comparable = [find(names[at]) for at in needed], _alike(names, scene.names)
+        wanted, comparable = [names[at] for at in needed], _alike(names, scene.names)
+        found = _by_name(wanted, names, scene.bands if scene.chosen else spare, scene)
     if None not in found and len(set(found)) == len(found):
-        bands = [band for band in found if band]
-        return bands, _note_on_other_dates(bands, scene)
+        _check_dates(features.names or (), scene)
+        return [band for band in found if band], ()
     if scene.chosen or not comparable:
         for offered in (scene.bands, () if scene.chosen else spare):
             if len(offered) in (n_trained, len(needed)):
@@ -90,15 +91,16 @@ def _note_on_position(names: Sequence[str], bands: Sequence[Band]) -> tuple[str,
     )
 
 
-def _note_on_other_dates(bands: Sequence[Band], scene: Scene) -> tuple[str, ...]:
-    used, names = set(bands), {band.name for band in bands}
-    unused = {band.name for band in scene.bands if band not in used}
-    doubled = [band for band in bands if f"{band.name}_2" in unused - names]
-    return tuple(
-        f"The scene has {band.title} more than once. The model takes the earliest, from "
-        f"{band.source.path}."
-        for band in doubled[:1]
-    )
+def _check_dates(names: Sequence[str], scene: Scene) -> None:
+    """Dates are matched in turn, which means nothing if the scene has more than the model."""
+    trained = set(names)
+    for band in () if scene.chosen else scene.bands:
+        if band.first_name in trained and band.name not in trained:
+            raise ValueError(
+                f"the scene has {band.first_name} on more dates than the model was trained on: "
+                f"{band.source.path} is one too many. Give only the model's dates, or list their "
+                "bands with --bands."
+            )
 
 
 def _alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
@@ -133,8 +135,10 @@ def _by_wavelength(
     return [find(at) for at in needed]
 
 
-def _finder(scene: Scene, bands: Sequence[Band], names: Sequence[str]) -> Any:
-    """Finds a band by its name, by that name spelt otherwise, or by the words of its path.
+def _by_name(
+    wanted: Sequence[str], names: Sequence[str], bands: Sequence[Band], scene: Scene
+) -> list[Band | None]:
+    """The bands of these names, however they are spelt, or else those whose paths hold them.
 
     A name that tells only a place, such as "band 3", holds only among as many such bands.
     """
@@ -144,20 +148,25 @@ def _finder(scene: Scene, bands: Sequence[Band], names: Sequence[str]) -> Any:
     numbered = {band.name: band for band in bands if is_numbered(band.name)}
     if numbered.keys() == set(filter(is_numbered, names)):
         exact |= numbered
+    if exact.keys() >= set(wanted):
+        return [exact[name] for name in wanted]
     folded = {_folded(name): band for name, band in exact.items()}
+    return [exact.get(n) or folded.get(_folded(n)) or _by_path(n, bands) for n in wanted]
 
-    def in_path(name: str) -> Band | None:
-        def words(band: Band) -> str:
-            own = band.source.bands
-            return f"{band.source.path} {band.name}" if len(own) == 1 or " " in name else ""
 
-        word = re.compile(
-            rf"(?<![^\W_]){'.*'.join(map(re.escape, name.split(' ', 1)))}(?![^\W_])", re.IGNORECASE
-        )
-        found = [] if is_numbered(name) else [band for band in bands if word.search(words(band))]
-        return found[0] if len(found) == 1 else None
-
-    return lambda name: exact.get(name) or folded.get(_folded(name)) or in_path(name)
+def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
+    """The one file that has these words in its path or, for "june red", the one band of a file."""
+    if is_numbered(name):
+        return None
+    part, _, own = name.partition(" ")
+    words = re.compile(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", re.IGNORECASE)
+    found = [
+        band
+        for band in bands
+        if (band.first_name == own if own else len(band.source.bands) == 1)
+        and words.search(band.source.path if own or "/" in part else Path(band.source.path).stem)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _folded(name: str) -> str:

@@ -18,7 +18,7 @@ BandChoice: TypeAlias = str | Sequence[int | str]
 #: Values in the shape (bands, rows, columns), however they lie in memory.
 Planes: TypeAlias = NDArray[Any]
 
-ON_BAD_BAND_LIST = "on the header's bad-band list"
+ON_BAD_BAND_LIST = "by the header's bad-band list"
 
 _NUMBERED = re.compile(r"(band|layer)[ _]?\d+( of \d+)?", re.IGNORECASE)
 _RANGE = re.compile(r"([\d.]+)(?:\s*[-:]\s*([\d.]+))?\s*(nm)?")
@@ -69,6 +69,7 @@ class Band:
     wavelength : in nanometres
     nodata : the stored value that its source declares for a missing pixel
     acquisition : the same text for bands that were taken together, as on one date in one tile
+    turn : 2 for B02_2, the second of the acquisitions that have a band B02
     quality : which quality layer it is, such as "SCL"; empty for a measurement
     aside : why it is left out unless it is asked for, if it is
     other_tiles : the same band in the other tiles of a mosaic
@@ -83,6 +84,7 @@ class Band:
     offset: float = 0.0
     nodata: float | None = None
     acquisition: str = ""
+    turn: int = 1
     quality: str = ""
     aside: str = ""
     other_tiles: tuple["Band", ...] = ()
@@ -91,6 +93,11 @@ class Band:
     def title(self) -> str:
         """The band as a sentence refers to it."""
         return self.name if self.name.lower().startswith("band ") else f"band {self.name}"
+
+    @property
+    def first_name(self) -> str:
+        """What the band is called in its first turn."""
+        return self.name.rpartition("_")[0] if self.turn > 1 else self.name
 
     @property
     def tiles(self) -> tuple["Band", ...]:

@@ -14,6 +14,8 @@ from rasterio.transform import GCPTransformer
 from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
 
+_LATTICE = np.indices((17, 17)).reshape(2, -1).T / 16
+
 
 def locate(points: Floats, crs: Any, grid: Grid) -> Floats:
     """(x, y) in each row to (column, row); NaN beyond the reach of the grid's projection.
@@ -31,7 +33,7 @@ def locate(points: Floats, crs: Any, grid: Grid) -> Floats:
 
 
 def reprojected(points: Floats, crs: Any, to_crs: Any) -> Floats:
-    if crs.to_wkt() == to_crs.to_wkt():
+    if not len(points) or crs.to_wkt() == to_crs.to_wkt():
         return points.copy()
     try:
         moved = np.transpose(warp.transform(crs, to_crs, *points.T))
@@ -53,11 +55,14 @@ def _any_transforms(points: Floats, crs: Any, to_crs: Any) -> bool:
     return bool(np.isfinite(bounds).all())
 
 
+def lattice(grid: Grid) -> Floats:
+    """(x, y) of points all over a grid, since its corners do not bound it in another CRS."""
+    return grid.to_ground(_LATTICE * (grid.width, grid.height))
+
+
 def footprint(own: Grid, grid: Grid) -> Floats:
     """The least and the most (column, row) of `grid` that `own` covers; NaN if out of reach."""
-    steps = np.linspace(0, 1, 17)
-    lattice = np.stack(np.meshgrid(steps * own.width, steps * own.height), axis=2).reshape(-1, 2)
-    pixels = locate(own.to_ground(lattice), own.crs, grid)
+    pixels = locate(lattice(own), own.crs, grid)
     return np.stack([np.fmin.reduce(pixels), np.fmax.reduce(pixels)])
 
 

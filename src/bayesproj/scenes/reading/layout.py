@@ -16,6 +16,7 @@ from bayesproj.scenes.reading.naming import name_bands, named_after_file, stem_o
 #: Files that share this much of their joint extent show one place, and are stacked. Two dates of
 #: one Landsat scene differ by a few percent.
 _ONE_PLACE = 0.9
+_LARGEST_SEAM = 2  # pixels between tiles that still adjoin
 
 
 class _Tile(NamedTuple):
@@ -59,33 +60,36 @@ def _titled(band: Band) -> Band:
 
 def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
     first = sources[0].grid
-    places: list[tuple[Floats, list[Source]]] = []
+    places: list[list[Source]] = []
+    extents = np.empty((len(sources), 2, 2))
     for source in sources:
         own = source.grid if source.grid.is_placed and first.is_placed else first
-        extent = footprint(own, first)
-        for other, place in places:
-            shared = _area(_overlap(extent, other))
-            if shared >= _ONE_PLACE * (_area(extent) + _area(other) - shared):
-                place.append(source)
-                break
+        extent, known = footprint(own, first), extents[: len(places)]
+        shared = _area(_overlap(extent, known))
+        sizes = _area(extent[1] - extent[0]) + _area(known[:, 1] - known[:, 0])
+        (alike,) = np.nonzero(shared >= _ONE_PLACE * (sizes - shared))
+        if alike.size:
+            places[alike[0]].append(source)
         else:
-            places.append((extent, [source]))
-    return places
+            extents[len(places)] = extent
+            places.append([source])
+    return list(zip(extents, places, strict=False))
 
 
-def _overlap(first: Floats, second: Floats) -> Floats:
-    return np.stack([np.maximum(first[0], second[0]), np.minimum(first[1], second[1])])
+def _overlap(first: Floats, others: Floats) -> Floats:
+    """The width and height that an extent shares with others; negative where they lie apart."""
+    return np.minimum(first[1], others[..., 1, :]) - np.maximum(first[0], others[..., 0, :])
 
 
-def _area(extent: Floats) -> float:
-    return float((extent[1] - extent[0]).clip(0).prod())
+def _area(sides: Floats) -> Floats:
+    return np.asarray(sides.clip(0).prod(axis=-1))
 
 
 def _same_bands(first: _Tile, second: _Tile) -> bool:
     if len(first.bands) == len(second.bands) == 1 and is_numbered(first.bands[0].name):
         # Nothing names them, so only their layout tells two tiles from an elevation and a slope.
         shared = _area(_overlap(first.extent, second.extent))
-        apart = 2 * shared < min(_area(first.extent), _area(second.extent))
+        apart = all(2 * shared < _area(np.ptp(tile.extent, axis=0)) for tile in (first, second))
         return (
             apart and first.bands[0].dtype == second.bands[0].dtype and first.names == second.names
         )
@@ -101,12 +105,13 @@ def _same_bands(first: _Tile, second: _Tile) -> bool:
 
 def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
     """The first tile's bands, each with its like in the others."""
-    reached, apart = [mosaic[0]], list(mosaic[1:])
-    for tile in reached:  # it grows
-        near = [(np.diff(_overlap(tile.extent, each.extent), axis=0) > -2).all() for each in apart]
-        reached += [each for each, touches in zip(apart, near, strict=True) if touches]
-        apart = [each for each, touches in zip(apart, near, strict=True) if not touches]
-    if apart:
+    extents = np.array([tile.extent for tile in mosaic])
+    reached, unreached = [0], np.arange(len(mosaic)) > 0
+    for at in reached:  # it grows
+        touching = unreached & (_overlap(extents[at], extents) > -_LARGEST_SEAM).all(axis=1)
+        reached += np.flatnonzero(touching).tolist()
+        unreached &= ~touching
+    if apart := [mosaic[at] for at in np.flatnonzero(unreached)]:
         first, other = (tile.bands[0].source.grid for tile in (mosaic[0], apart[0]))
         raise ValueError(
             f"{apart[0].path} neither adjoins nor overlaps {mosaic[0].path}: it spans "
@@ -122,7 +127,8 @@ def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
 
 def grid_for(bands: Sequence[Band]) -> Grid:
     """The finest grid in the CRS that most bands have, extended over the tiles of its mosaic."""
-    crs = {source: str(source.grid.crs) for source in {band.source for band in bands}}
+    grids = {band.source: band.source.grid for band in bands}
+    crs = {source: grid.crs and grid.crs.to_wkt() for source, grid in grids.items()}
     ((commonest, _),) = Counter(crs[band.source] for band in bands).most_common(1)
     finest = min(
         {band.source: band for band in bands if crs[band.source] == commonest}.values(),

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path, PurePath
 
 from bayesproj.scenes.reading.bands import Band, Source, is_numbered
@@ -22,8 +22,9 @@ _QUALITY = (
     r"|CLOUD_?MASK|MSK_\w+|CLD|SNW|UDM2?"
 )
 #: What Landsat and Sentinel-2 deliver beside their bands: angles, the atmosphere and previews.
-_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|TCI|PVI|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
+_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|TCI_[RGB]|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
 _IS_QUALITY, _IS_BY_PRODUCT = _last_word(_QUALITY), _last_word(_BY_PRODUCTS)
+_IS_PREVIEW = _last_word("TCI|PVI")
 _DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_QUALITY}|{_BY_PRODUCTS}")
 _RESOLUTION = re.compile(r"[\W_]R?\d+m(?![^\W_])")
 _DATE = re.compile(
@@ -52,11 +53,11 @@ def name_bands(sources: Sequence[Source]) -> list[Band]:
     single = [source for source in sources if len(source.bands) == 1 and source.is_file]
     names = dict(zip(single, _own_words([stem_of(source) for source in single]), strict=True))
     bands: list[Band] = []
-    for source in sources:
+    for at, source in enumerate(sources):
         if source in names and (len(sources) > 1 or _DESIGNATED.search(stem_of(source))):
             bands.append(named_after_file(source.bands[0], names[source]))
         else:
-            bands += _named_within(source)
+            bands += _named_within(source, _whole_name(source) if source.is_file else str(at))
     return told_apart(_coarser_copies_aside(bands))
 
 
@@ -72,13 +73,12 @@ def named_after_file(band: Band, name: str) -> Band:
     found = _DESIGNATED.search(stem_of(band.source))
     before, _, after = _whole_name(band.source).rpartition(found[0] if found else name)
     acquisition, name = re.sub(r"(SR|ST)_$", "", before) + after, found[1] if found else name
-    quality = _quality(name) or _quality(band.name)
-    return _classified(replace(band, name=name, acquisition=acquisition, quality=quality))
+    return _as(band, name, acquisition, _quality(name) or _quality(band.name))
 
 
 def _whole_name(source: Source) -> str:
     """The path without a suffix or a resolution. NETCDF:scene.nc:red ends in its variable."""
-    path = Path(source.path).absolute().as_posix() if source.is_file else source.path
+    path = Path(source.path).absolute().as_posix()
     path = re.sub(r":+(\w+)$", r"/\1", re.sub(r"\.\w+$", "", path))
     return _RESOLUTION.sub("", path)
 
@@ -99,9 +99,9 @@ def _own_words(stems: Sequence[str]) -> list[str]:
     return ["".join(split) for split in words]
 
 
-def _named_within(source: Source) -> list[Band]:
+def _named_within(source: Source, path: str) -> list[Band]:
     """By the descriptions if these tell the bands apart, or else by wavelength or by place."""
-    path, bands = _whole_name(source), source.bands
+    bands = source.bands
 
     def by_place(band: Band) -> str:
         return f"band {band.index + 1}"
@@ -112,24 +112,16 @@ def _named_within(source: Source) -> list[Band]:
     def as_described(band: Band) -> str:
         return by_wavelength(band) if is_numbered(band.name) or not band.name else band.name
 
-    dates = [band.acquisition for band in bands]
-    if any(_quality(band.name) for band in bands) and not any(dates):
+    dates, layers = [band.acquisition for band in bands], [_quality(band.name) for band in bands]
+    if any(layers) and not any(dates):
         dates = _dates_within([band.name for band in bands])
     for naming in (as_described, by_wavelength, by_place):
         if len(set(zip(names := list(map(naming, bands)), dates, strict=True))) == len(bands):
             break
-    by_product = "a by-product" if _IS_BY_PRODUCT.search(stem_of(source)) else ""
+    preview = len(bands) == 3 and bool(_IS_PREVIEW.search(stem_of(source)))
     return [
-        _classified(
-            replace(
-                band,
-                name=name,
-                acquisition=f"{path} {date}".rstrip(),
-                quality=_quality(band.name),
-                aside=band.aside or by_product,
-            )
-        )
-        for band, name, date in zip(bands, names, dates, strict=True)
+        _as(band, name, f"{path} {date}".rstrip(), quality, preview)
+        for band, name, date, quality in zip(bands, names, dates, layers, strict=True)
     ]
 
 
@@ -148,15 +140,17 @@ def _dates_within(names: Sequence[str]) -> list[str]:
 
 def _quality(name: str) -> str:
     """GDAL's Sentinel-2 driver describes a layer as "SCL, Scene Classification"."""
-    found = _IS_QUALITY.search(_RESOLUTION.sub("", name.partition(",")[0]))
+    found = name and _IS_QUALITY.search(_RESOLUTION.sub("", name.partition(",")[0]))
     return found[1].upper() if found else ""
 
 
-def _classified(band: Band) -> Band:
-    if band.quality:
-        return replace(band, aside="a quality layer")
-    by_product = _IS_BY_PRODUCT.search(band.name.partition(",")[0])
-    return replace(band, aside="a by-product") if by_product and not band.aside else band
+def _as(band: Band, name: str, acquisition: str, quality: str, preview: bool = False) -> Band:
+    aside = band.aside
+    if quality:
+        aside = "as a quality layer"
+    elif preview or _IS_BY_PRODUCT.search(name.partition(",")[0]):
+        aside = aside or "as a by-product"
+    return replace(band, name=name, acquisition=acquisition, quality=quality, aside=aside)
 
 
 def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
@@ -168,7 +162,7 @@ def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
     return [
         band
         if band.source.grid.width == finest[band.acquisition, band.name] or is_numbered(band.name)
-        else replace(band, name=f"{band.name}_coarse", quality="", aside="a coarser copy")
+        else replace(band, name=f"{band.name}_coarse", quality="", aside="as a coarser copy")
         for band in bands
     ]
 
@@ -181,23 +175,20 @@ def told_apart(bands: Sequence[Band]) -> list[Band]:
     holders: defaultdict[str, list[Band]] = defaultdict(list)
     for band in bands:
         holders[band.name].append(band)
-    names: dict[Band, str] = {}
+    renamed: dict[Band, Band] = {}
     for name, alike in holders.items():
-        parts = _differing_parts([band.acquisition for band in alike])
-        if (
-            len(alike) > 1
-            and all(parts)
-            and len(set(parts)) == len(parts)
-            and not re.search(r"\d", "".join(parts))
-        ):
-            names |= {band: f"{part} {name}" for band, part in zip(alike, parts, strict=True)}
+        if len(alike) == 1:
             continue
-        free = (
-            f"{name}_{turn}" for turn in range(2, len(bands) + 2) if f"{name}_{turn}" not in holders
-        )
+        parts = _differing_parts([band.acquisition for band in alike])
+        if all(parts) and len(set(parts)) == len(parts) and not re.search(r"\d", "".join(parts)):
+            for band, part in zip(alike, parts, strict=True):
+                renamed[band] = replace(band, name=f"{part} {name}")
+            continue
+        free = (turn for turn in count(2) if f"{name}_{turn}" not in holders)
         in_order = sorted(alike, key=lambda band: _date_order(band.acquisition))
-        names |= {band: next(free) for band in in_order[1:]}
-    return [replace(band, name=names[band]) if band in names else band for band in bands]
+        for band, turn in zip(in_order[1:], free, strict=False):
+            renamed[band] = replace(band, name=f"{name}_{turn}", turn=turn)
+    return [renamed.get(band, band) for band in bands]
 
 
 def _date_order(acquisition: str) -> tuple[list[str], list[str | int]]:

@@ -123,8 +123,7 @@ def _assembled(given: Any) -> Scene:
     if not items:
         raise ValueError("the list of a scene's files is empty. Does the pattern match any?")
     if all(isinstance(item, str | os.PathLike) for item in items):
-        # A pattern such as scene.* names an ENVI file twice: by its data and by its header.
-        items = stacking_order(list(dict.fromkeys(envi.data_file(os.fspath(i)) for i in items)))
+        items = stacking_order(_without_companions(map(os.fspath, items)))
     sources = tuple(map(open_source, items))
     check_feature_count(sum(len(source.bands) for source in sources))
     stack, quality = arrange(sources)
@@ -133,6 +132,13 @@ def _assembled(given: Any) -> Scene:
     bands = [band for band in stack if not band.aside]
     masks = own_masks([layer for layer in quality if layer.quality in DECODED], bands)
     return Scene(sources, tuple(stack), tuple(bands), sources[0].grid, {}, masks=tuple(masks))
+
+
+def _without_companions(paths: Iterable[str]) -> list[str]:
+    """A pattern such as scene.* takes in an ENVI header, and what a GIS keeps beside a file."""
+    files = dict.fromkeys(map(envi.data_file, paths))
+    companions = {f"{path}{suffix}" for path in files for suffix in (".aux.xml", ".ovr", ".msk")}
+    return [path for path in files if path not in companions]
 
 
 def _masked(scene: Scene, mask: Any, values: MaskValues | None) -> Scene:
@@ -144,7 +150,7 @@ def _masked(scene: Scene, mask: Any, values: MaskValues | None) -> Scene:
         return replace(scene, masks=tuple(replace(layer, values=ranges) for layer in kept))
     named = _mask_bands(scene, mask)
     tiles = [tile for band in named for tile in band.tiles]
-    if named[0].source in scene.sources:
+    if named[0].source in scene.sources and len(tiles) * len(named[0].source.bands) > 1:
         added = own_masks(tiles, [band for band in scene.stack if band not in named], ranges)
     else:
         added = [MaskLayer(band, ranges) for band in named]
@@ -161,7 +167,8 @@ def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
         if not (on_disk(mask).exists() or is_cube_file(mask)):
             path, _, choice = mask.rpartition(":")
             if not path and not Path(mask).suffix:
-                return choose_bands(scene.stack, mask)
+                names = {band.name for band in choose_bands(scene.stack, mask)}  # on every date
+                return [band for band in scene.stack if names & {band.name, band.first_name}]
             mask, choice = (path, choice) if path and on_disk(path).is_file() else (mask, None)
     source = open_source(mask, dimensions=2)
     same = [own for own in scene.sources if _same_file(own, source)]

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from rasterio import features
 from rasterio.transform import Affine
 
-from bayesproj.runtime.arrays import Indices, Mask
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.scenes.reading.coordinates import (
+    lattice,
     locate,
     locate_unrectified,
     reprojected,
@@ -21,7 +22,7 @@ from bayesproj.scenes.reading.grid import Grid, Window, no_overlap, show_crs
 from bayesproj.scenes.reading.missing import Cause, Losses
 from bayesproj.scenes.reading.vector_files import Geometries, open_vectors
 
-_SEGMENTS = 100  # to a scene's side, or to an outline: a long edge bends in another CRS
+_SEGMENTS = 100  # to a scene's side, or to an outline
 
 
 class Outlines:
@@ -72,11 +73,7 @@ def in_pixels(
     if not len(shapes):
         return shapes, notes
     if crs and grid.crs and crs != grid.crs:
-        side = np.ptp(reprojected(grid.corners, grid.crs, crs), axis=0).min()
-        longest = np.fmax(shapely.length(shapes), side).clip(1e-9) / _SEGMENTS
-        long = shapely.length(shapes) > 2 * longest
-        shapes = shapes.copy()
-        shapes[long] = shapely.segmentize(shapes[long], longest[long])
+        shapes = _ready_to_reproject(shapes, reprojected(lattice(grid), grid.crs, crs), grid)
     points = shapely.get_coordinates(shapes)
     if grid.is_placed:
         pixels = locate(points, crs, grid)
@@ -96,6 +93,25 @@ def in_pixels(
     )
     result[np.repeat(np.arange(len(shapes)), shapely.get_num_coordinates(shapes))[beyond]] = None
     return result, notes
+
+
+def _ready_to_reproject(shapes: Geometries, scene: Floats, grid: Grid) -> Geometries:
+    """Shapes cut down to near the scene, whose points are given in their CRS, with short edges.
+
+    A projection may not reach the far side of a country, and a long edge bends in another CRS.
+    """
+    if np.isnan(scene).any():
+        return shapes
+    shapes, sides = shapes.copy(), np.ptp(scene, axis=0)
+    if grid.crs.is_projected:
+        box = *(scene.min(axis=0) - sides), *(scene.max(axis=0) + sides)
+        bounds = shapely.bounds(shapes)
+        far = ((bounds[:, :2] < box[:2]) | (bounds[:, 2:] > box[2:])).any(axis=1)
+        shapes[far] = shapely.clip_by_rect(repaired(shapes[far])[0], *box)
+    longest = np.maximum(shapely.length(shapes), sides.min()) / _SEGMENTS
+    long = shapely.length(shapes) > 2 * longest
+    shapes[long] = shapely.segmentize(shapes[long], longest[long])
+    return shapes
 
 
 def on_grid(shapes: Geometries, grid: Grid) -> Mask:

@@ -14,7 +14,7 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, Source, is_numbered, list_bands
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
-from bayesproj.scenes.reading.masks import MaskLayer
+from bayesproj.scenes.reading.masks import DECODED, MaskLayer
 from bayesproj.scenes.reading.resampling import Resampling
 
 if TYPE_CHECKING:  # it loads shapely
@@ -87,10 +87,16 @@ class Scene:
         left_out = defaultdict(list)
         for band in self.stack:
             if (band.source, band.index) in masks:
-                left_out["read as a mask"].append(band)
+                left_out["as a mask"].append(band)
             elif band.aside and band not in used:
                 left_out[band.aside].append(band)
-        notes += [f"Not a feature, as {why}: {_listed(bands)}." for why, bands in left_out.items()]
+        notes += [
+            f"Left out of the features {why}: {_listed(bands)}." for why, bands in left_out.items()
+        ]
+        if not self.masks and (
+            unread := [b for b in self.stack if b.quality not in ("", *DECODED)]
+        ):
+            notes.append(f"{unread[0].name} masks nothing unless --mask names it.")
         if tiled := [band for band in self.bands if band.other_tiles]:
             notes.append(
                 f"{max(len(band.tiles) for band in tiled)} tiles are read as one mosaic. Where "
