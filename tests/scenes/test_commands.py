@@ -28,6 +28,7 @@ CUBE, TRUTH = landscape()
 SHAPES, LABELS = plot_shapes(TRUTH)
 COUNTS = {name: 64 * LABELS.count(name) for name in NAMES}
 QUICK = ("-k", 2, "--pooling", 0, "--ridge", 0, "--refinement", 0, "--criterion", "bhattacharyya")
+QUICK += ("--context", "none")
 
 
 @pytest.fixture
@@ -107,7 +108,7 @@ def test_extras_go_to_files_beside_the_map(run, tmp_path):
     written = run(*arguments, "--confidence", "--probabilities", "--reject", 1e-9)
     assert [loss["count"] for loss in written["left_empty"]] == [3, 2]
     assert (len(read("m_confidence.tif")[0]), len(read("m_probabilities.tif")[0])) == (1, 3)
-    assert run(*arguments, "--nodata", "none")["left_empty"] == []
+    assert run(*arguments, "--nodata", "none", "--reject", "none")["left_empty"] == []
     run("transform", "model.json", scene, "-o", "axes.tif")
     assert np.isnan(read("axes.tif")[0]).sum(axis=(1, 2)).tolist() == [3, 3]
 
@@ -173,6 +174,8 @@ def test_a_real_scene_is_masked_by_its_own_eighth_band(run):
 
 def test_mistakes_get_one_line(run, tmp_path, bands, labelled):
     assert "--training" in run("fit", *bands, code=1)
+    (tmp_path / "t.arff").write_text("@relation r\n")
+    assert "unknown format" in run("fit", "t.arff", "--label", "class", code=1)
     assert "also an input" in run("fit", *labelled, "-o", "p.dbf", code=1)
     model().save("model.json")
     arguments = "predict", "model.json", write_raster(tmp_path / "a.tif", CUBE / 1e4), "-o", "m.tif"

@@ -96,7 +96,11 @@ def test_a_model_of_some_numbered_bands_finds_them_in_a_like_stack():
 
 @pytest.mark.parametrize(
     ("changed", "cause"),
-    [(CUBE / 1e4, "10,000"), (CUBE + 1000, "1,000"), (CUBE[:, :, SHUFFLED], "order")],
+    [
+        (CUBE / 1e4, "scale of about 0.0001"),
+        (CUBE + 1000, "1,000"),
+        (CUBE[:, :, SHUFFLED], "order"),
+    ],
 )
 def test_an_unlike_scene_is_refused_before_anything_is_written(tmp_path, changed, cause):
     with pytest.raises(ValueError, match=f"unlike the training data.*{cause}"):

@@ -9,7 +9,7 @@ import rasterio
 import rasterio.shutil
 import scipy.io
 from rasterio.enums import ColorInterp
-from scene_support import landscape, model, whole, write_bands, write_envi, write_raster
+from scene_support import QUICK, landscape, model, whole, write_bands, write_envi, write_raster
 
 from bayesproj import scenes
 
@@ -85,7 +85,7 @@ def test_scales_and_offsets_are_applied_in_training_and_in_mapping(tmp_path):
     path = write_raster(tmp_path / "a.tif", CUBE, scales=scales, offsets=offsets)
     true = CUBE * scales + offsets
     assert np.allclose(pixels(path), true)
-    fitted = scenes.fit(true, TRUTH, n_components=2, refinement=0)
+    fitted = scenes.fit(true, TRUTH, **QUICK)
     expected = fitted.transform(true.reshape(-1, 5)).reshape(48, 60, 2)
     assert np.allclose(scenes.transform(fitted, path), expected, atol=1e-4)
 

@@ -17,6 +17,8 @@ from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.mapping.source import SceneMaps
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
+from bayesproj.scenes.reading.rasters import UnknownFormat
+from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.workflow.source import ProgressBar
 
@@ -45,20 +47,22 @@ class SceneSource(SceneMaps):
         unlabelled: float | Literal["auto", "none"] = "auto",
         **map_options: Any,
     ) -> None:
-        if label is not None and training is None:
-            raise ValueError(
-                f"by its name {paths[0]} is a scene, and needs polygons, points or a label raster "
-                "from --training. If it is a table, end its name in .csv, .parquet or .xlsx."
+        try:
+            scene = open_scene(
+                paths,
+                bands=bands,
+                nodata=None if nodata == "none" else nodata,
+                mask=mask,
+                mask_values=mask_values,
+                region=region,
+                gaps=gaps,
             )
-        scene = open_scene(
-            paths,
-            bands=bands,
-            nodata=None if nodata == "none" else nodata,
-            mask=mask,
-            mask_values=mask_values,
-            region=region,
-            gaps=gaps,
-        )
+        except UnknownFormat as error:
+            raise ValueError(
+                f"{error} If it is a table, end its name in .csv, .tsv, .parquet or .xlsx."
+            ) from None
+        if label is not None and training is None:
+            raise _unlabelled(scene)
         super().__init__(scene, progress, **map_options)
         self._training = training
         self._labelling: dict[str, Any] = {
@@ -106,10 +110,7 @@ class SceneSource(SceneMaps):
     @cached_property
     def _pixels(self) -> TrainingPixels:
         if self._training is None:
-            raise ValueError(
-                f"{self._scene.sources[0].path} is a scene, and needs labels. Give polygons, "
-                "points or a label raster with --training."
-            )
+            raise _unlabelled(self._scene)
         return self._labelled_by(self._training)
 
     def _labelled_by(self, path: str | Path) -> TrainingPixels:
@@ -120,3 +121,10 @@ class SceneSource(SceneMaps):
         return replace(
             self._pixels, scene=scene, labels=Matched(self._pixels.labels, model.classes_)
         )
+
+
+def _unlabelled(scene: Scene) -> ValueError:
+    return ValueError(
+        f"{scene.sources[0].path} is a scene, and needs labels. Give polygons, points or a label "
+        "raster with --training."
+    )

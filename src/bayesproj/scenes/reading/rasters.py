@@ -4,11 +4,14 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.drivers import raster_driver_extensions
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import RasterioIOError
 
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading import envi
@@ -20,6 +23,10 @@ from bayesproj.scenes.reading.wavelengths import described
 _ALPHA_ROWS = 8, 512  # the fewest rows that decide, and the most that are searched for data
 #: The masks that GDAL derives from nodata values and alpha bands, which are judged here instead.
 _DERIVED = ([MaskFlags.all_valid], [MaskFlags.nodata], [MaskFlags.per_dataset, MaskFlags.alpha])
+
+
+class UnknownFormat(OSError):
+    """A file that neither GDAL nor its name shows to be a raster."""
 
 
 class Raster:
@@ -83,24 +90,15 @@ class Raster:
         if self._dataset is not None:
             yield self._dataset
             return
-        with open_dataset(self.path) as dataset:
+        with _first_opening(self.path) as dataset:
             if dataset.driver != "ENVI":
                 yield dataset
                 return
         with rasterio.Env(GDAL_PAM_ENABLED=False), open_dataset(self.path) as dataset:
             yield dataset
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with failures(f"can't read {self.path}", "Is it a raster file, and undamaged?"):
-                yield
-        except OSError as error:
-            if re.search("No such file|does not exist", str(error)) and not (
-                on_disk(self.path).exists()
-            ):
-                raise FileNotFoundError(f"{self.path} does not exist.") from None
-            raise
+    def _reading(self) -> AbstractContextManager[None]:
+        return failures(f"can't read {self.path}", "Is it a raster file, and undamaged?")
 
     def _find_alpha(self, dataset: Any) -> int | None:
         """Writers call any fourth 8-bit band alpha, near infrared too, so its values decide."""
@@ -133,6 +131,22 @@ class Raster:
             yield Band(
                 self, index, np.dtype(dtype), name, wavelength, *calibration, nodata, aside=aside
             )
+
+
+def _first_opening(path: str) -> Any:
+    """A failure is put down to damage only if a raster could be there."""
+    try:
+        return open_dataset(path)
+    except RasterioIOError:
+        file = on_disk(path)
+        if re.search(r"^/vsi|\w\w:", str(file)):  # a URL, or a part of a file
+            raise
+        if not file.exists():
+            raise FileNotFoundError(f"{path} does not exist.") from None
+        known = file.suffix[1:].lower() in raster_driver_extensions()
+        if known or file != Path(path) or file.with_suffix(".hdr").exists():
+            raise
+        raise UnknownFormat(f"{path} is of an unknown format: GDAL can't open it.") from None
 
 
 def _beside_data(dataset: Any, number: int) -> Planes:
