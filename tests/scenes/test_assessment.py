@@ -12,10 +12,9 @@ from scene_support import TRANSFORM, box, landscape, model, write_raster, write_
 
 from bayesproj import scenes
 from bayesproj.cli import main
+from bayesproj.scenes import assess, sample
 from bayesproj.scenes.assessment import class_map
-from bayesproj.scenes.assessment.accuracy import assess
 from bayesproj.scenes.assessment.estimation import StratifiedSample
-from bayesproj.scenes.assessment.sampling import sample
 
 
 @pytest.fixture(autouse=True)

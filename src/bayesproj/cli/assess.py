@@ -16,7 +16,7 @@ from bayesproj.runtime.files import atomic_output, check_output
 from bayesproj.runtime.wording import counted, percent
 
 if TYPE_CHECKING:
-    from bayesproj.scenes.assessment.accuracy import Area, Assessment
+    from bayesproj.scenes import Area, Assessment
     from bayesproj.validation.intervals import Estimate
 
 _REFERENCE = [
@@ -47,14 +47,14 @@ def assess(
     Example:
       bayesproj assess map.tif --reference points.gpkg --label class --report accuracy.html
     """
-    from bayesproj.scenes.assessment import accuracy
+    from bayesproj import scenes
     from bayesproj.scenes.labels.vectors import read_vectors
 
     class_map = open_class_map(**reading)
     if report:
         check_output(report, (*class_map.files, *read_vectors(reference, label, layer).files))
     with printing.progress("Reading the map"):
-        found = accuracy.assess(class_map, reference, label, layer=layer)
+        found = scenes.assess(class_map, reference, label, layer=layer)
     if report:
         from bayesproj.report.assessment import render_assessment
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from click import Argument
 
 from bayesproj.cli.options import NODATA
+from bayesproj.cli.scene_options import MASKING
 
 if TYPE_CHECKING:
     from bayesproj.scenes import Scene
 
-CLASS_MAP = [Argument(["path"], metavar="MAP"), NODATA]
+CLASS_MAP = [Argument(["path"], metavar="MAP"), NODATA, *MASKING]
 
 
 def open_class_map(path: str, **options: Any) -> Scene:

@@ -4,16 +4,23 @@ Each neighbour votes for its own most probable class, and the votes are added to
 probabilities. That is one sweep of iterated conditional modes under a Potts prior: J. Besag (1986),
 "On the statistical analysis of dirty pictures". Votes are whole numbers, so a pixel's result is the
 same however the scene is cut up.
+
+A river or a road would be outvoted all along its length. So where a thin line of a pixel's own class
+runs through it, that class gets nearly as many votes as the leading one.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cache, reduce
+from itertools import product, starmap
+from operator import and_, or_
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.model.decision import Decision
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
 
 #: The model's own context or, in a fit, the best; a radius; or none.
@@ -23,6 +30,8 @@ ContextChoice: TypeAlias = Literal["auto", "none"] | int | None
 LARGEST_RADIUS = 7
 #: Neighbours never overturn longer log odds than these, about nine million to one.
 _STRONGEST = 16.0
+#: A line goes on this far either way. Speckle forms shorter ones by chance.
+_LINE_REACH = 3
 
 
 @dataclass(frozen=True)
@@ -60,18 +69,35 @@ class Context:
         strength = min(4.0 * (radius + 1), _STRONGEST) if isinstance(radius, int) else _STRONGEST
         return Context(radius, strength, strength / 3)
 
-    def votes(self, codes: NDArray[Any], n_classes: int) -> NDArray[np.uint8]:
-        """The neighbours' votes, (m, rows, columns), from codes with a margin of `radius`.
+    @property
+    def reach(self) -> int:
+        """How far away the pixels that matter lie."""
+        return max(self.radius, _LINE_REACH)
 
-        A code that is no class's, as at nodata or beyond the scene, is no vote.
+    def votes(self, codes: NDArray[Any], n_classes: int) -> tuple[NDArray[np.uint8], Mask]:
+        """The neighbours' votes (m, rows, columns), and where a pixel's own code trails in them.
+
+        `codes` has a margin of `reach`. One that is no class's, as at nodata, is no vote.
         """
-        side, (height, width) = 2 * self.radius + 1, codes.shape
+        radius, reach, (height, width) = self.radius, self.reach, codes.shape
         # Flat arrays add several times as fast. What runs over from row to row lands in the margin.
-        flat = np.append(codes, np.full(side - 1, n_classes, codes.dtype))
-        own = (flat == np.arange(n_classes, dtype=codes.dtype)[:, None]).view(np.uint8)
-        totals = _running_sum(_running_sum(own, side, width), side, 1)
-        totals -= own[:, self.radius * (width + 1) :][:, : totals.shape[1]]
-        return totals.reshape(n_classes, height - side + 1, width)[:, :, : width - side + 1]
+        flat = np.append(codes, np.full(2 * reach, n_classes, codes.dtype))
+        size = (height - 2 * reach) * width
+
+        def shifted(values: NDArray[Any], down: int = 0, across: int = 0) -> NDArray[Any]:
+            return values[..., (reach + down) * width + reach + across :][..., :size]
+
+        cast = (flat == np.arange(n_classes, dtype=codes.dtype)[:, None]).view(np.uint8)
+        totals = _running_sum(_running_sum(cast, 2 * radius + 1, width), 2 * radius + 1, 1)
+        totals, own = shifted(totals, -radius, -radius), shifted(flat)
+        totals -= shifted(cast)
+        support, most = (totals * shifted(cast)).max(axis=0), totals.max(axis=0)
+        lines = _on_lines(lambda down, across: shifted(flat, down, across) == own)
+        raised = np.flatnonzero(lines & (support < most >> 1) & (own < n_classes))
+        totals[own[raised], raised] = most[raised] - most[raised] // 8
+        inside = slice(width - 2 * reach)
+        trails = (support < most).reshape(-1, width)[:, inside]
+        return totals.reshape(n_classes, -1, width)[:, :, inside], trails
 
     def scores(self, log_probabilities: Floats, votes: NDArray[Any]) -> Floats:
         """Log probabilities in context, up to a constant for each pixel; all are (m, pixels)."""
@@ -107,6 +133,35 @@ def overridden(context: Context | None, choice: ContextChoice) -> Context | None
     if choice == "auto" or (context and choice == context.radius):
         return context
     return Context.of_radius(choice)
+
+
+def _on_lines(agrees: Callable[[int, int], Mask]) -> Mask:
+    """Whether a pixel's code goes on in two directions that are opposite, or within 45° of it."""
+    agreeing = cache(agrees)
+    arms = [
+        reduce(and_, (reduce(or_, starmap(agreeing, offsets)) for offsets in corridor))
+        for corridor in _corridors()
+    ]
+    return reduce(or_, (arm & (arms[at - 4] | arms[at - 3]) for at, arm in enumerate(arms)))
+
+
+@cache
+def _corridors() -> list[list[list[tuple[int, int]]]]:
+    """For eight directions in turn, and each distance, the offsets that count as that way."""
+    steps = range(-_LINE_REACH, _LINE_REACH + 1)
+    return [
+        [
+            [
+                (y, x)
+                for y, x in product(steps, steps)
+                if max(abs(y), abs(x)) == distance
+                and y * down + x * across > 0
+                and abs(y * across - x * down) <= 1
+            ]
+            for distance in range(1, _LINE_REACH + 1)
+        ]
+        for down, across in ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
+    ]
 
 
 def _running_sum(values: NDArray[np.uint8], count: int, step: int) -> NDArray[np.uint8]:

@@ -18,13 +18,14 @@ PALETTE = (
 _NATURAL = {
     "#2b6cd4": "water waterbody lake river sea ocean reservoir pond",
     "#1b6b2f": "forest wood woodland tree conifer coniferous deciduous broadleaf evergreen",
-    "#9ccc55": "grass grassland pasture meadow herbaceous vegetation",
+    "#4c9a46": "vegetation",
+    "#a9d463": "grass grassland pasture meadow herbaceous",
     "#8f8a2e": "shrub shrubland scrub bush heath savanna",
     "#f2cf4a": "crop cropland farm farmland agriculture agricultural arable cultivated",
     "#4db6ac": "wetland marsh swamp bog mangrove",
-    "#d32f2f": "urban built builtup building settlement city residential impervious roof",
+    "#d6564d": "urban built builtup building settlement city residential impervious roof",
     "#616161": "road pavement asphalt",
-    "#c19a6b": "bare barren soil sand desert rock cleared",
+    "#d9bc8c": "bare barren soil sand desert rock cleared",
     "#5d2f1e": "burn burnt burned",
     "#d6f1fb": "snow ice glacier",
     "#e6e6e6": "cloud",
@@ -91,12 +92,3 @@ def _shade(colour: str, turn: int, count: int) -> str:
     values = to_rgb(colour)
     goal, share = 255 * (sum(values) < 1.5 * 255), 0.8 * turn / count
     return "#" + bytes(round(value + share * (goal - value)) for value in values).hex()
-
-
-def class_colour(number: int) -> str:
-    """The colour, as "#rrggbb", of the class at this place in `classes_`. They repeat after 26."""
-    return PALETTE[number % len(PALETTE)]
-
-
-def class_rgb(number: int) -> tuple[int, int, int]:
-    return to_rgb(class_colour(number))

@@ -38,7 +38,7 @@ def choose_context(
         return given, evaluation
     contexts = [given] if given else [*map(Context.of_radius, _RADII)]
     contexts = [replace(context, temperature=1.0) for context in contexts]
-    votes = _held_out_votes(dataset, evaluation, [context.radius for context in contexts])
+    votes = _held_out_votes(dataset, evaluation, contexts)
     logs, model = evaluation.log_probabilities.T, evaluation.models[0]
     sums = {
         context: context.scores(logs, own) for context, own in zip(contexts, votes, strict=True)
@@ -78,42 +78,39 @@ def in_context(
     if model.context is None:
         yield rows
         return
-    for batch in _batches(np.arange(len(rows)), rows, model.context.radius):
+    for batch in _batches(np.arange(len(rows)), rows, model.context.reach):
         own = rows.take(batch)
-        (votes,) = _votes(model, surroundings, batch, [model.context.radius])
+        (votes,) = _votes(model, surroundings, batch, [model.context])
         codes, shares = model.context.decide(
             model.predict_log_proba(own.X).T, votes, model.decision
         )
         yield own, codes, np.log(shares.T + _TINY)
 
 
-def _batches(numbers: Indices, rows: Rows, radius: int) -> list[Indices]:
+def _batches(numbers: Indices, rows: Rows, reach: int) -> list[Indices]:
     """As many of the numbered rows at a time as leave room for all their neighbours."""
-    per_pixel = (2 * radius + 1) ** 2 * (rows.X.shape[1] + 1)
+    per_pixel = (2 * reach + 1) ** 2 * (rows.X.shape[1] + len(rows.labels))
     return [numbers[part] for part in slices(len(numbers), max(_VALUES_AT_ONCE // per_pixel, 1))]
 
 
-def _held_out_votes(dataset: Dataset, evaluation: Evaluation, radii: list[int]) -> Indices:
-    """What each fold's own model makes of its rows' neighbours; (radii, m, rows)."""
+def _held_out_votes(dataset: Dataset, evaluation: Evaluation, contexts: list[Context]) -> Indices:
+    """What each fold's own model makes of its rows' neighbours; (contexts, m, rows)."""
     assert dataset.surroundings is not None
     parts, places = [], dataset.summary.positions
     order = np.argsort(places)
     numbers = order[np.searchsorted(places, evaluation.summary.positions, sorter=order)]
     for split, model in zip(evaluation.splits, evaluation.models, strict=True):
-        for batch in _batches(numbers[split.test], dataset.summary.sample, max(radii)):
-            parts.append(_votes(model, dataset.surroundings, batch, radii))
+        for batch in _batches(numbers[split.test], dataset.summary.sample, contexts[-1].reach):
+            parts.append(_votes(model, dataset.surroundings, batch, contexts))
     return np.concatenate(parts, axis=2)
 
 
 def _votes(
-    model: FittedModel, surroundings: Surroundings, batch: Indices, radii: list[int]
+    model: FittedModel, surroundings: Surroundings, batch: Indices, contexts: list[Context]
 ) -> Indices:
-    """As `Context.votes`, for scattered pixels; (radii, m, pixels)."""
-    around, index = surroundings(batch, max(radii))
-    m, (n_pixels, side, _) = len(model.classes_), index.shape
-    codes = np.append(model.with_costs(None).decide(around).codes, m).clip(max=m)[index]
-    codes[:, side // 2, side // 2] = m
-    cells = codes.astype(np.intp) * n_pixels + np.arange(n_pixels)[:, None, None]
-    squares = (slice(side // 2 - radius, side // 2 + radius + 1) for radius in radii)
-    counts = [np.bincount(cells[:, s, s].ravel(), minlength=(m + 1) * n_pixels) for s in squares]
-    return np.reshape(counts, (len(radii), m + 1, n_pixels))[:, :m]
+    """The votes on scattered pixels, under contexts of one reach; (contexts, m, pixels)."""
+    m, (around, index) = len(model.classes_), surroundings(batch, contexts[0].reach)
+    codes, side = model.with_costs(None).decide(around).codes, index.shape[1]
+    # Side by side, the pixels' squares make one image.
+    image = np.append(codes, codes.dtype.type(m))[index].swapaxes(0, 1).reshape(side, -1)
+    return np.array([context.votes(image, m)[0][:, 0, ::side] for context in contexts])

@@ -13,8 +13,7 @@ from bayesproj.runtime.wording import counted, percent
 from bayesproj.scenes.assessment.class_map import ClassMap
 from bayesproj.scenes.assessment.estimation import StratifiedSample
 from bayesproj.scenes.assessment.sampling import FIELD
-from bayesproj.scenes.labels.shapes import Shapes
-from bayesproj.scenes.labels.vectors import read_vectors
+from bayesproj.scenes.labels.source import LabelSource
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import as_number, match
 from bayesproj.validation.intervals import Estimate
@@ -98,6 +97,9 @@ def assess(
     "Good practices for estimating area and assessing accuracy of land change", Remote Sensing of
     Environment 148, 42–57.
     """
+    from bayesproj.scenes.labels.shapes import Shapes
+    from bayesproj.scenes.labels.vectors import read_vectors
+
     classes, vectors = ClassMap(map), read_vectors(reference, label, layer)
     shapes, strata = Shapes(vectors, classes.grid, all_touched=False), classes.strata()
     labels, columns = _united(classes, strata.ids, vectors.labels, vectors.path)
@@ -154,7 +156,7 @@ def _united(classes: ClassMap, ids: Labels, given: Labels, path: str) -> tuple[l
 
 
 def _cells(
-    classes: ClassMap, ids: Labels, shapes: Shapes, labels: Labels
+    classes: ClassMap, ids: Labels, shapes: LabelSource, labels: Labels
 ) -> tuple[Indices, Indices, tuple[Skipped, ...]]:
     """The distinct (unit, stratum, reference label) as columns, their pixels, and the losses."""
     cells, sizes, off_map, contested = [], [], 0, 0

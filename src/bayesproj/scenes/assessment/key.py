@@ -1,6 +1,5 @@
 """The names and colours that a class map carries, whichever program wrote it."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -9,6 +8,7 @@ from rasterio.enums import ColorInterp
 from rasterio.io import MemoryFile
 
 from bayesproj.scenes.mapping.legend import NAME_TAG, REJECTED_TAG
+from bayesproj.scenes.reading.cubes import Cube
 from bayesproj.scenes.reading.gdal import failures, open_dataset
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.labels import as_number
@@ -25,10 +25,11 @@ class Key(NamedTuple):
 
 
 def read_key(scene: Scene) -> Key:
-    """The key of a scene's first file, without names that repeat the ids or each other."""
-    path = scene.sources[0].path
-    if not scene.files or Path(path.partition(":")[0]).suffix.lower() in (".npy", ".mat"):
+    """The key of a scene's one band, without names that repeat the ids or each other."""
+    source = scene.bands[0].source
+    if isinstance(source, Cube) or not (source.is_file and source.files):
         return Key({}, {})
+    path = source.path
     with failures(f"can't read {path}", "Is it undamaged?"), open_dataset(path) as dataset:
         tags = dataset.tags(1)
         palette = dataset.colormap(1) if dataset.colorinterp[0] == ColorInterp.palette else {}

@@ -111,24 +111,22 @@ def classes(
             planes[name][:, planes["codes"][0] >= m] = np.nan
         return usable.folded([*planes.values()])
 
-    return Product([*layers.values()], render, chosen.radius if chosen else 0)
+    return Product([*layers.values()], render, chosen.reach if chosen else 0)
 
 
 def _reconsider(
     model: FittedModel, context: Context, usable: Usable, planes: dict[str, NDArray[Any]]
 ) -> None:
     """Replace each pixel's vote by its class in context, and fill in its probabilities."""
-    m, (height, width), radius = len(model.classes_), usable.shape, context.radius
-    codes, numbers = planes["codes"][0], np.arange(m, dtype=planes["codes"].dtype)
-    padded = np.pad(codes.reshape(height, width), radius, constant_values=m)
+    m, (height, width), reach = len(model.classes_), usable.shape, context.reach
+    codes = planes["codes"][0]
+    padded = np.pad(codes.reshape(height, width), reach, constant_values=m)
     labels_alone = model.costs_ is None and not {"confidence", "probabilities"} & planes.keys()
     for rows in slices(height, max(_VOTES_AT_ONCE // (m * width), 1)):
-        votes = context.votes(padded[rows.start : rows.stop + 2 * radius], m)
-        own = padded[radius:, radius:-radius][rows]
-        open_to_change = own < m
+        votes, trails = context.votes(padded[rows.start : rows.stop + 2 * reach], m)
+        open_to_change = padded[reach:, reach:-reach][rows] < m
         if labels_alone:  # a class that leads among the neighbours too can only gain
-            support = (votes * (own == numbers[:, None, None]).view(np.uint8)).max(axis=0)
-            open_to_change &= support < votes.max(axis=0)
+            open_to_change &= trails
         if not (places := np.flatnonzero(open_to_change)).size:
             continue
         votes = votes.reshape(m, -1).take(places, axis=1)

@@ -72,7 +72,13 @@ def render_all(
             counts += count_codes(pixels.lost[done.within(held)], reader.n_causes)
         else:
             counts[0] = done.shape[0] * done.shape[1]
-        planes = [plane[:, *done.within(held)] for plane in product.render(pixels)]
+        if counts[0]:
+            planes = [plane[:, *done.within(held)] for plane in product.render(pixels)]
+        else:
+            planes = [
+                np.full((len(layer.bands), *done.shape), layer.nodata, layer.dtype)
+                for layer in product.layers
+            ]
         return [finish(done, planes)], counts
 
     totals = np.zeros(reader.n_causes, np.intp)
