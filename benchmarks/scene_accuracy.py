@@ -1,51 +1,48 @@
-"""Held-out accuracy on the five real scenes. `python benchmarks/scene_accuracy.py` prints it."""
+"""The error of default maps on held-out polygons of seven real scenes."""
+
+import json
+import warnings
 
 import numpy as np
 from harness import REAL_DATA, Figure
 
 from bayesproj import scenes
-from bayesproj.projection.settings import Settings
-from bayesproj.workflow.training import train
 
 TITLE = "Accuracy on scenes"
 METHOD = (
-    "Default settings, as `bayesproj fit` reports them: five folds of whole polygons or patches, "
-    "tuning inside each, and LDA on the same folds with the same priors. Each figure is overall "
-    "accuracy, then mean per-class accuracy."
+    "`scenes.fit` and `scenes.predict` with default settings, on five folds of whole polygons or "
+    "patches. A pixel left without a class is an error. The peers are scikit-learn's, on at most "
+    "5,000 training pixels: LDA with shrinkage, and 100 trees with and without a 5 × 5 majority "
+    "filter. A ratio is the geometric mean over scenes, with half a point added to every error."
 )
 
-#: The bands, the labels and their field.
-SCENES = {
-    "landsat5_1988": ("*_B?.TIF", "*.shp", "class"),
-    "historical_map": ("*.tif", "*.gpkg", "Type"),
-    "envi_berlin": ("EnMAP*.bsq", "*.shp", "Level_2"),
-    "salinas_a": ("*_corrected.mat", "*_gt.mat", None),
-    "indian_pines": ("*_corrected.npy", "*_gt.npy", None),
-}
+PEERS = {"lda": "shrunk LDA", "forest": "forest", "forest_majority": "filtered forest"}
+FOLDS, FLOOR = REAL_DATA / "folds", 0.005
 
 
-def evaluate(name, seed=0):
-    bands, labels, field = SCENES[name]
-    folder = REAL_DATA / "rasters" / name
-    pixels = scenes.training_pixels(sorted(folder.glob(bands)), next(folder.glob(labels)), field)
-    return train(pixels.dataset(seed), Settings.classifier())
+def errors(name):
+    """With the context that each fit chose, and pixel by pixel."""
+    saved, wrong = np.load(FOLDS / f"{name}.npz"), []
+    cube, truth, folds = saved["cube"], saved["truth"], saved["fold"]
+    for fold in range(1, 6):
+        model, tested = scenes.fit(cube, truth * (folds != fold)), (folds == fold) & (truth > 0)
+        maps = (scenes.predict(model, cube, context=choice).filled(0) for choice in ("auto", None))
+        wrong.append([(each != truth)[tested] for each in maps])
+    return np.hstack(wrong).mean(axis=1)
 
 
-def run(seed=0):
-    leads = []
-    for name in SCENES:
-        result = evaluate(name, seed)
-        leads.append(100 * (result.confusion.accuracy - result.lda.accuracy))
-        ours, lda = (
-            f"{each.accuracy:.1%}, {each.mean_class_accuracy:.1%}"
-            for each in (result.confusion, result.lda)
-        )
-        yield Figure(name, ours, f"{lda} (LDA)", f"{leads[-1]:+.1f} points", "at least −1")
-    yield Figure("Mean of the five", "", "", f"{np.mean(leads):+.1f} points", "above 0")
+def run():
+    warnings.simplefilter("ignore")
+    ratios = []
+    for name, peers in json.loads((FOLDS / "peers.json").read_text()).items():
+        ours, alone = errors(name)
+        ratios.append([(ours + FLOOR) / (peers[peer] + FLOOR) for peer in PEERS])
+        theirs = ", ".join(f"{peers[peer]:.1%} ({title})" for peer, title in PEERS.items())
+        yield Figure(name, f"{ours:.1%} ({alone:.1%} without context)", theirs)
+    means = zip(np.exp(np.log(ratios).mean(axis=0)), PEERS.values(), strict=True)
+    yield Figure("Ratio of errors", "", ", ".join(f"{mean:.2f} ({title})" for mean, title in means))
 
 
 if __name__ == "__main__":
-    import sys
-
-    for figure in run(int(sys.argv[1]) if sys.argv[1:] else 0):
+    for figure in run():
         print(*figure, sep=" | ", flush=True)

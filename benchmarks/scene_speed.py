@@ -1,63 +1,38 @@
 """The speed and memory of mapping scenes."""
 
-import logging
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from harness import COMMAND, REAL_DATA, Figure, process, race, seconds, show
+from harness import COMMAND, Figure, process, seconds, show
+from scipy import ndimage
+from sklearn.ensemble import RandomForestClassifier
 
 from bayesproj import scenes
 from bayesproj.scenes.mapping.geotiff import FORMAT
 
 TITLE = "Mapping scenes"
 METHOD = (
-    "Models are fitted with default settings. Spectral Python classifies one 145 × 145 tile, and "
-    "its time is scaled by the 49 tiles. Files are tiled GeoTIFFs of ten uint16 bands and eight "
-    "classes, in the page cache. Each is mapped by `bayesproj predict` in a new process, start-up "
-    "included, beside a script that reads it with rasterio block by block and writes a map of the "
-    "same format; the faster of two runs counts. Memory is the process's peak resident size."
+    "A generated scene of ten uint16 bands and eight classes, and the default model. Files are "
+    "tiled GeoTIFFs in the page cache. Each is mapped by `bayesproj predict` in a new process, "
+    "start-up included, beside a script that reads it with rasterio block by block and writes a "
+    "map of the same format, overviews included; the faster of two runs counts. Memory is the "
+    "process's peak resident size. The forest is fitted to 5,000 pixels, and uses every core."
 )
 
 SIDE, BANDS, CLASSES, BLOCK = 10_980, 10, 8, 512
 
 _COPY = f"""
-import sys, rasterio
-with rasterio.Env(GDAL_CACHEMAX=2**25), rasterio.open(sys.argv[1]) as scene:
+import sys, rasterio, rasterio.shutil
+_, source, target = sys.argv
+with rasterio.Env(GDAL_CACHEMAX=2**25, COG_TMP_COMPRESSION="NONE"), rasterio.open(source) as scene:
     grid = dict(height=scene.height, width=scene.width, crs=scene.crs, transform=scene.transform)
-    with rasterio.open(sys.argv[2], "w", count=1, dtype="uint8", **grid, **{FORMAT}) as out:
+    with rasterio.open(target + "f", "w", count=1, dtype="uint8", tiled=True, **grid) as draft:
         for _, window in scene.block_windows(1):
-            out.write((scene.read(window=window)[0] >> 9).astype("uint8"), 1, window=window)
+            draft.write((scene.read(window=window)[0] >> 9).astype("uint8"), 1, window=window)
+    rasterio.shutil.copy(target + "f", target, **{FORMAT})
 """
-
-
-def in_memory():
-    import spectral
-
-    logging.getLogger("spectral").setLevel(logging.ERROR)
-    spectral.settings.show_progress = False
-    folder = REAL_DATA / "rasters" / "indian_pines"
-    cube, truth = (np.load(folder / f"Indian_pines_{name}.npy") for name in ("corrected", "gt"))
-    cube = np.ascontiguousarray(cube)
-    model = scenes.fit(cube, truth)
-    peer = spectral.GaussianClassifier(spectral.create_training_classes(cube, truth))
-    theirs = 49 * seconds(lambda: peer.classify_image(cube))
-    for dtype in ("uint16", "float32"):
-        tiled = np.tile(cube.astype(dtype), (7, 7, 1))
-        ours = seconds(lambda tiled=tiled: scenes.predict(model, tiled))
-        yield Figure(
-            f"Indian Pines tiled to 1,015 × 1,015 × 200, {dtype}, {model.n_components_} axes",
-            show(ours),
-            f"{show(theirs)} (Spectral Python, which keeps {len(peer.classes)} of 16 classes)",
-            f"{theirs / ours:.3g}× as fast",
-            "50×",
-        )
-    yield race(
-        "Indian Pines itself, 145 × 145 × 200",
-        lambda: scenes.predict(model, cube),
-        {"Spectral Python": lambda: peer.classify_image(cube)},
-    )
 
 
 def fields(seed=0):
@@ -79,37 +54,51 @@ def write_scene(path, block, side, **options):
             scene.write(block[:, : window.height, : window.width], window=window)
 
 
-def file_to_file():
-    block, truth = fields()
-    tenth = round(SIDE / 10**0.5)
+def in_memory(model, block, truth):
+    cube = np.ascontiguousarray(np.tile(np.moveaxis(block, 0, 2), (2, 2, 1)))
+    rows = np.random.default_rng(0).choice(truth.size, 5_000, replace=False)
+    forest = RandomForestClassifier(100, n_jobs=-1, random_state=0)
+    forest.fit(block.reshape(BANDS, -1).T[rows], truth.ravel()[rows] - 1)
+
+    def filtered_forest():
+        codes = forest.predict(cube.reshape(-1, BANDS)).reshape(cube.shape[:2])
+        return ndimage.uniform_filter(np.eye(CLASSES, dtype="f")[codes], (5, 5, 1)).argmax(axis=2)
+
+    ours, theirs = seconds(lambda: scenes.predict(model, cube, context=3)), seconds(filtered_forest)
+    yield Figure(
+        f"{len(cube):,} × {len(cube):,} × {BANDS} in memory, with context",
+        show(ours),
+        f"{show(theirs)} (100 trees and a 5 × 5 majority filter)",
+        f"{theirs / ours:.3g}× as fast",
+    )
+
+
+def file_to_file(fitted, block):
+    deflate = {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
     with tempfile.TemporaryDirectory() as name:
         scene, model, output = (Path(name, file) for file in ("in.tif", "model.json", "map.tif"))
-        fitted = scenes.fit(np.moveaxis(block, 0, 2), truth)
         fitted.save(model)
-        memory = []
-        for side, storage, options in (
-            (SIDE, "uncompressed", {}),
-            (tenth, "uncompressed", {}),
-            (SIDE, "deflate", {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}),
+        for job, options, context in (
+            ("uncompressed, without context", {}, "none"),
+            ("deflate, with context", deflate, 3),
         ):
-            write_scene(scene, block, side, bigtiff="if_safer", **options)
-            ours, peak = process(COMMAND, "predict", model, scene, "-o", output, runs=2)
+            write_scene(scene, block, SIDE, bigtiff="if_safer", **options)
+            arguments = "predict", model, scene, "-o", output, "--context", context
+            ours, peak = process(COMMAND, *arguments, runs=2)
             floor, _ = process(_COPY, scene, output, runs=2)
-            memory.append(peak)
             yield Figure(
-                f"{side:,} × {side:,} × {BANDS}, {storage}, {fitted.n_components_} axes",
-                show(ours),
+                f"{SIDE:,} × {SIDE:,} × {BANDS}, {job}",
+                f"{show(ours)}, {peak:.0f} MB",
                 f"{show(floor)} (rasterio, read and write alone)",
                 f"{ours / floor:.2f}× as long",
-                "at most 2×" if side == SIDE else "",
             )
-    yield Figure("Memory at full size", f"{max(memory[::2]):.0f} MB", target="under 600 MB")
-    yield Figure("Memory at a tenth of the size", f"{memory[1]:.0f} MB", target="the same")
 
 
 def run():
-    yield from in_memory()
-    yield from file_to_file()
+    block, truth = fields()
+    model = scenes.fit(np.moveaxis(block, 0, 2), truth)
+    yield from in_memory(model, block, truth)
+    yield from file_to_file(model, block)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ probabilities. That is one sweep of iterated conditional modes under a Potts pri
 "On the statistical analysis of dirty pictures". Votes are whole numbers, so a pixel's result is the
 same however the scene is cut up.
 
-A river or a road would be outvoted all along its length. So where a thin line of a pixel's own class
-runs through it, that class gets nearly as many votes as the leading one.
+A river or a road would be outvoted all along its length. So where a thin line of a pixel's own
+class runs through it, that class gets nearly as many votes as the leading one.
 """
 
 from collections.abc import Callable
