@@ -10,7 +10,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
-from bayesproj.workflow.folds import doubtful_labels
+from bayesproj.workflow.folds import doubtful_labels, scoring_splits
 from bayesproj.workflow.pairs import compare_classes
 from bayesproj.workflow.training import train
 
@@ -98,3 +98,18 @@ def test_only_priors_that_were_chosen_change_what_is_judged():
     ):
         for scores in (result.confusion, result.lda):
             assert scores.risk.value == pytest.approx(1 - scores.recall.mean())
+
+
+def test_a_tiny_class_of_a_large_table_is_tested_whole():
+    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [3000, 3000, 4]))
+    summary = dataset(around(3 * np.eye(3), y), y).summary
+    tested = np.concatenate([split.test for split in scoring_splits(summary, PLAIN)])
+    assert np.count_nonzero(y[tested] == 2) == 4
+    assert len(scoring_splits(dataset(summary.sample.X, y % 2).summary, Settings.classifier())) == 1
+
+
+def test_rows_entered_twice_are_not_tested_on_their_copies():
+    y = np.random.default_rng(0).integers(2, size=40)
+    X = around(np.zeros((2, 30)), y)
+    scores = train(dataset(np.r_[X, X], np.r_[y, y]), PLAIN).confusion
+    assert scores.error > 0.3 and scores.n_rows == 80 and scores.counts.sum() == pytest.approx(80)

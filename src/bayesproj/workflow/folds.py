@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
+import numpy as np
+
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.fitted import FittedModel
 from bayesproj.projection.settings import Settings
@@ -19,7 +21,7 @@ from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.doubtful import Doubtful, doubtful_groups
 from bayesproj.validation.evaluation import Evaluation, outer_splits
-from bayesproj.validation.splits import Split
+from bayesproj.validation.splits import ENOUGH_ROWS, Split
 from bayesproj.workflow import fitting
 from bayesproj.workflow.checks import idle_axes, true_of_model
 from bayesproj.workflow.context import choose_context
@@ -27,6 +29,18 @@ from bayesproj.workflow.result import Result
 from bayesproj.workflow.scoring import Objective
 
 AnySettings: TypeAlias = Settings | SelectionSettings
+
+#: Of a small class, so many rows are scored if it has them, however many folds that takes.
+_ROWS_OF_EACH = 10
+
+
+def scoring_splits(summary: Summary, settings: AnySettings) -> list[Split]:
+    """The outer folds. Each costs a whole fit, so the classifier, the dearest, gets fewest."""
+    dear = isinstance(settings, Settings) and not settings.linear
+    sizes = np.bincount(summary.sample.codes)
+    smallest = sizes[sizes > 1].min(initial=len(summary.sample))
+    for_every_class = int(len(summary.sample) * _ROWS_OF_EACH / smallest)
+    return outer_splits(summary, max(ENOUGH_ROWS // 2 if dear else ENOUGH_ROWS, for_every_class))
 
 
 def fit_fold(summary: Summary, settings: AnySettings, split: Split) -> FittedModel | ValueError:
@@ -75,10 +89,11 @@ def scored(
     )
 
     def scores(of: Evaluation) -> Confusion:
-        """In the input's own weights, which merging the copies has scaled."""
+        """In the input's own rows and weights, which merging the copies has changed."""
         found = of.confusion(*Objective.of(model))
         scale = dataset.summary.counts.sum() / summary.counts.sum()
-        return replace(found, counts=scale * found.counts)
+        n_rows = found.n_rows * len(dataset.summary.sample) // len(summary.sample)
+        return replace(found, counts=scale * found.counts, n_rows=n_rows)
 
     confusion, blocked = scores(reported), None
     if (blocks := neighbour_blocks(summary)) and (

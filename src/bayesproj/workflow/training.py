@@ -18,14 +18,18 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.evaluation import Evaluation, outer_splits
+from bayesproj.validation.evaluation import Evaluation
 from bayesproj.workflow import fitting
 from bayesproj.workflow.context import choose_context
-from bayesproj.workflow.folds import AnySettings, fit_fold, quick_evaluation, repeating, scored
+from bayesproj.workflow.folds import (
+    AnySettings,
+    fit_fold,
+    quick_evaluation,
+    repeating,
+    scored,
+    scoring_splits,
+)
 from bayesproj.workflow.result import Result
-
-#: Without groups, outer folds stop once this many rows are scored, since each costs a whole fit.
-_SCORED_ROWS = 1_000
 
 
 def train(
@@ -59,7 +63,7 @@ def train(
     if settings.priors is None and dataset.equal_priors:
         settings = replace(settings, priors="equal")
     summary = merged(dataset.summary)  # so that no row is tested on its own copy
-    splits = outer_splits(summary, _SCORED_ROWS) if score else []
+    splits = scoring_splits(summary, settings) if score else []
     # The final fit is one more task, so that every core is busy.
     tasks: list[Callable[[], Any]] = [partial(_unscored, dataset, settings, curve, context)]
     tasks += [partial(fit_fold, summary, settings, split) for split in splits]
