@@ -54,7 +54,9 @@ class Curve:
         gaps: Gaps | None,
     ) -> None:
         self._summary, self._settings, sample = summary, settings, summary.sample
-        self._splits = enough_splits(splits, summary, max(ENOUGH_ROWS, len(sample) // 2))
+        automatic = settings.size == "auto"
+        n_rows = ENOUGH_ROWS if automatic else ENOUGH_ROWS // 2  # to choose a size, or to report
+        self._splits = enough_splits(splits, summary, max(n_rows, len(sample) // 2))
         self._priors = resolve_priors(summary.labels, summary.priors, settings.priors)
         sample = replace(sample, X=np.where(gaps.cells, np.nan, sample.X)) if gaps else sample
         self._parts = [sample.take(split.test) for split in self._splits]
@@ -62,12 +64,13 @@ class Curve:
         searches = []
         for split in self._splits:
             own = gaps and gaps._replace(cells=gaps.cells[split.train])
-            training, inner = summary.subset(split.train), _within(split, splits)
+            training = summary.subset(split.train)
+            inner = enough_splits(_within(split, splits, len(sample)), training, n_rows)
             searches.append(SubsetSearch(training, inner, settings, sizes[-1], own))
 
         self.points: list[CurvePoint] = []
         self._classifiers: dict[int, list[SubsetClassifier]] = {}
-        automatic, errors = settings.size == "auto", dict[int, Floats]()
+        errors = dict[int, Floats]()
         self.size, reached = sizes[0] if automatic else sizes[-1], sizes[0] - 1
         while (last := min(min(self.size, reached) + _PATIENCE, sizes[-1])) > reached:
             for search in searches:
@@ -155,11 +158,10 @@ def _worst_pair(scores: Floats, codes: Indices, weights: Floats) -> tuple[Floats
     return 1.0 * np.where(codes == first, beaten[second], beaten[first]), shares / shares.sum()
 
 
-def _within(outer: Split, splits: list[Split]) -> list[Split]:
+def _within(outer: Split, splits: list[Split], n_rows: int) -> list[Split]:
     """The other splits, cut down to the training rows of one, and numbered as its subset is."""
 
-    def cut(rows: Indices) -> Indices:
-        return np.flatnonzero(np.isin(outer.train, rows, kind="table"))
-
-    inner = (Split(cut(train), cut(test)) for train, test in splits)
+    numbers = np.full(n_rows, -1)
+    numbers[outer.train] = np.arange(len(outer.train))
+    inner = (Split(*(side[side >= 0] for side in map(numbers.take, split))) for split in splits)
     return [split for split in inner if len(split.train) and len(split.test)]

@@ -39,7 +39,7 @@ class FoldClasses:
         spans = list(map(slice, bounds, bounds[1:]))
 
         def sums(weights: Floats, X: Floats) -> Floats:
-            return np.stack([weights[:, span] @ X[span] for span in spans], axis=1)
+            return np.array([weights[:, span] @ X[span] for span in spans]).swapaxes(0, 1)
 
         counts, squares = sums(np.vstack([weights, weights**2]), np.ones(len(rows))).reshape(
             2, len(weights), -1
@@ -52,13 +52,19 @@ class FoldClasses:
         X = rows.X - origins[rows.codes]
         offsets = sums(shares, X)
 
-        def covariances(column: int) -> Floats:
+        @lru_cache(n_cached)
+        def covariances(column: int | None) -> Floats:
+            """Of every column with one, or for None with itself, (f, m, n)."""
+            if column is None:
+                return np.asarray((sums(shares, X**2) - offsets**2) * unbiasing)
             products = sums(shares * X[:, column], X)
             return np.asarray((products - offsets * offsets[..., column, None]) * unbiasing)
 
-        self._means, self._ridge_shape = origins + offsets, ridge_shape
-        self._variances = (sums(shares, X**2) - offsets**2) * unbiasing
-        self._covariances = lru_cache(n_cached)(covariances)
+        @lru_cache(n_cached)
+        def pooled(column: int | None, shrinkage: Shrinkage) -> Floats:
+            return shrinkage.pool(covariances(column), sizes)
+
+        self._means, self._ridge_shape, self._pooled = origins + offsets, ridge_shape, pooled
 
     def regression(
         self, subsets: Indices, whiteners: Floats, candidates: Indices, shrinkage: Shrinkage
@@ -67,16 +73,13 @@ class FoldClasses:
 
         `whiteners`, (f, m, b, k, k + 1), take (1, subset) to independent standard normals.
         """
-        (b, k), c = subsets.shape, candidates.shape[1]
-        entries = np.empty((*self.sizes.shape, b, k + 1, c))
-        entries[..., k, :] = self._variances[..., candidates]
-        for at, (subset, own) in enumerate(zip(subsets.tolist(), candidates, strict=True)):
-            for place, column in enumerate(subset):
-                entries[:, :, at, place] = self._covariances(column)[..., own]
-        entries = shrinkage.pool(entries, self.sizes)
-        explained = whiteners[..., 1:] @ entries[..., :k, :]
+        places = {column: at for at, column in enumerate(set(subsets.ravel().tolist()), 1)}
+        table = np.array([self._pooled(column, shrinkage) for column in (None, *places)])
+        wanted = np.array([[0, *map(places.get, subset)] for subset in subsets.tolist()])
+        entries = table[wanted[:, :, None], :, :, candidates[:, None]].transpose(3, 4, 0, 1, 2)
+        explained = whiteners[..., 1:] @ np.ascontiguousarray(entries[..., 1:, :])
         coefficients = -explained.mT @ whiteners
         coefficients[..., 0] -= self._means[..., candidates]
-        variances = np.maximum(entries[..., k, :] - np.square(explained).sum(axis=-2), 0)
+        variances = np.maximum(entries[..., 0, :] - np.square(explained).sum(axis=-2), 0)
         variances += shrinkage.safe_ridge * self._ridge_shape[candidates]
         return Regression(coefficients, variances[..., None])

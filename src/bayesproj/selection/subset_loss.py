@@ -94,6 +94,7 @@ class SubsetLoss:
         self._pairs = np.triu(np.outer(totals > 0, totals > 0), 1) if worst_pair else None
         tested = _gathered(testing > 0)
         self._all = self._tested(tested, np.take_along_axis(testing, tested, axis=1))
+        self.n_rows = tested.size
         #: The weight of the lightest held-out row, and so the least that one mistake adds.
         self.one_row = float(testing.min(where=testing > 0, initial=1))
 
@@ -133,7 +134,7 @@ class SubsetLoss:
         result = np.full((len(fitted.subsets), len(alive)), np.inf)
         while True:
             losses = self.additions(fitted, alive, shrinkage, n_rows)
-            if len(alive) <= _FEW * len(losses) ** 0.5 or 2 * n_rows >= self._all.rows.size:
+            if len(alive) <= _FEW * len(losses) ** 0.5 or 2 * n_rows >= self.n_rows:
                 result[:, alive] = losses
                 return result
             ranks = losses.argsort(axis=1, kind="stable").argsort(axis=1).min(axis=0)
@@ -145,7 +146,7 @@ class SubsetLoss:
     ) -> Floats:
         """The loss of each subset with each of `columns` added, (b, c), on about `n_rows`."""
         tested = self._all
-        if 2 * n_rows < tested.rows.size:
+        if 2 * n_rows < self.n_rows:
             fitted, tested = self._in_doubt(fitted, n_rows)
         f, m, b, r = fitted.log_odds.shape
         room = max(1, _BLOCK_VALUES // (f * m * (r if self._pairs is None else r + m)))

@@ -20,7 +20,7 @@ from bayesproj.validation.splits import Split, enough_splits
 
 #: The values that a search may hold, and that its beam may score.
 _ROOM = 2**22
-_BEAM_WIDTH = 8
+_BEAM_WIDTH, _BEAM_SCORES = 8, 2**20
 _RETUNED_AT = (8, 16, 32)
 #: Beside the beam itself, so many runners-up of the screening are scored on all rows.
 _RUNNERS_UP = 3
@@ -93,15 +93,17 @@ class SubsetSearch:
 
         The beam finds columns that are of use only together, and which no swap brings in.
         """
-        scan = SCREENING_ROWS * len(self.priors) * len(self._candidates.columns)
-        width, beam = min(max(_ROOM // (scan * size), 1), _BEAM_WIDTH), self._best
+        cost = len(self.priors) * len(self._candidates.columns) * size  # of a row, in one beam
+        width = min(max(_BEAM_SCORES // (cost * self.loss.n_rows), 1), _BEAM_WIDTH)
+        beam = self._best
         for reached in range(len(self.subset) + 1, size + 1):
             beam = self._grown(beam, width)
             self._best = beam.take(slice(1))
             if reached in _RETUNED_AT:
                 self._retune()
                 beam = self._fit(beam.subsets)
-        for _ in range(width if self._n_required < size < len(self._candidates.columns) else 0):
+        n_swaps = min(max(_ROOM // (cost * SCREENING_ROWS), 1), size)
+        for _ in range(n_swaps * (self._n_required < size < len(self._candidates.columns))):
             rests, estimates = self._stand_ins()
             free = slice(self._n_required, None)
             swapped = self._grown(rests.take(free), 1, estimates[free])
@@ -140,14 +142,19 @@ class SubsetSearch:
         if estimates is None:
             estimates = self.loss.screen(parents, self.shrinkage)
         finalists: dict[frozenset[int], tuple[int, int]] = {}
-        subsets = parents.subsets.tolist()
+        subsets, exact = parents.subsets.tolist(), self.loss.n_rows <= 2 * SCREENING_ROWS
         for place in np.argsort(estimates, axis=None, kind="stable").tolist():
             parent, column = divmod(place, estimates.shape[1])
-            if len(finalists) == width + _RUNNERS_UP or estimates[parent, column] == np.inf:
+            if (
+                len(finalists) == width + (0 if exact else _RUNNERS_UP)
+                or estimates[parent, column] == np.inf
+            ):
                 break
             finalists.setdefault(frozenset([*subsets[parent], column]), (parent, column))
         which, columns = np.array(list(finalists.values())).T
         children = self.loss.extend(parents.take(which), columns, self.shrinkage)
+        if exact:
+            return children
         return children.take(np.argsort(self.loss.values(children), kind="stable")[:width])
 
     def _remainders(self) -> Fitted:
