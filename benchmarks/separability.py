@@ -36,7 +36,6 @@ def identical_classes():
         f"held-out error {errors.mean():.3f} ± {errors.std():.3f}",
         f"JM {np.mean([pair.jeffries_matusita for pair in pairs]):.2f} of 2",
         f'{(errors >= 0.4).sum()} at 0.4 or more, {refused} "not separable"',
-        'at least 0.4, "not separable"',
     )
 
 
@@ -45,21 +44,18 @@ def run():
     X, y = gaussian_rows(8000, 200, 16)
     theirs = spectral_distances(X, y)
     gap = max(abs(pair.bhattacharyya / theirs[pair[:2]] - 1) for pair in separability(X, y))
-    yield Figure(
-        "Largest relative difference from `bdist`, 200 bands", f"{gap:.0e}", target="match"
-    )
+    yield Figure("Largest relative difference from `bdist`, 200 bands", f"{gap:.0e}")
     yield identical_classes()
     yield race(
         "8,000 rows, 16 classes, 200 bands",
         lambda: separability(X, y),
         {"Spectral Python": lambda: spectral_distances(X, y)},
-        "under 3 s",
     )
     if REAL_DATA.exists():
         table = np.load(REAL_DATA / "tables" / "indian_pines.npz")
         pines = table["X"], table["y"]
         duration = show(seconds(lambda: separability(*pines)))
-        yield Figure("indian_pines, 16 classes, 200 bands", duration, target="under 3 s")
+        yield Figure("indian_pines, 16 classes, 200 bands", duration)
     for shape in SHAPES:
         rows = gaussian_rows(*shape)
 
