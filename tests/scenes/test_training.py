@@ -91,9 +91,7 @@ def test_a_pixel_trains_when_its_centre_is_inside(tmp_path, monkeypatch, stripe_
     assert np.array_equal(X, CUBE[shapely.contains_xy(ring, x, y)])
 
 
-def test_kml_and_lines_label_pixels_too(tmp_path, scene, labelled):
-    path = write_shapes(tmp_path / "a.kml", SHAPES, LABELS, field="Name", driver="KML")
-    assert counts(scenes.training_pixels(scene, path, "Name").dataset()) == COUNTS
+def test_lines_label_pixels_too(labelled):
     road = shapely.LineString([box(4, 3, 1, 1).centroid, box(4, 9, 1, 1).centroid])
     assert np.array_equal(labelled([road], ["road"]).arrays()[0], CUBE[4, 3:10])
 

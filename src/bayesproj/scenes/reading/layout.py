@@ -78,7 +78,7 @@ def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
 
 def _overlap(first: Floats, others: Floats) -> Floats:
     """The width and height that an extent shares with others; negative where they lie apart."""
-    return np.minimum(first[1], others[..., 1, :]) - np.maximum(first[0], others[..., 0, :])
+    return np.subtract(np.minimum(first[1], others[..., 1, :]), np.maximum(first[0], others[..., 0, :]))
 
 
 def _area(sides: Floats) -> Floats:
@@ -111,7 +111,7 @@ def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
         touching = unreached & (_overlap(extents[at], extents) > -_LARGEST_SEAM).all(axis=1)
         reached += np.flatnonzero(touching).tolist()
         unreached &= ~touching
-    if apart := [mosaic[at] for at in np.flatnonzero(unreached)]:
+    if apart := [mosaic[at] for at in np.flatnonzero(unreached).tolist()]:
         first, other = (tile.bands[0].source.grid for tile in (mosaic[0], apart[0]))
         raise ValueError(
             f"{apart[0].path} neither adjoins nor overlaps {mosaic[0].path}: it spans "
