@@ -219,3 +219,17 @@ def test_what_a_gis_keeps_beside_a_file_is_no_band(tmp_path):
     assert (tmp_path / "a.tif.msk").exists()
     assert np.array_equal(values, CUBE)
     assert np.array_equal(causes == "HIDDEN", TRUTH == 2)
+
+
+@pytest.mark.parametrize(
+    ("coarse", "block", "kept"), [(16, 32, 0), (32, 64, 0), (48, 64, 2 * (64 * 256 + 96 * 128))]
+)
+def test_windows_hold_whole_blocks_of_every_file_or_else_of_the_bulk(tmp_path, coarse, block, kept):
+    cube = landscape(256, 256)[0]
+    fine = 64 if kept else 32
+    tiles = [{"tiled": True, "blockxsize": side, "blockysize": side} for side in (fine, coarse)]
+    paths = [write_raster(tmp_path / "B1.tif", cube[:, :, 0], **tiles[0])]
+    paths.append(
+        write_raster(tmp_path / "B2.tif", cube[::2, ::2, 1], transform=at(size=60), **tiles[1])
+    )
+    assert scenes.open_scene(paths).blocking == ((block, block), kept)

@@ -23,7 +23,7 @@ from bayesproj.scenes.reading.sampling import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 
 _WAVELENGTH_TOLERANCE = 0.01  # relative; twin satellites' bands differ by up to 0.8%
-_FEWEST_PIXELS = 200
+_FEWEST_PIXELS = 100
 
 
 def fitted_model(model: Any) -> FittedModel:

@@ -95,11 +95,11 @@ class Acquisition:
         self._masks = [
             layer for layer in scene.masks if bands[0].acquisition in (layer.acquisitions or ())
         ]
-        declared = [scene.nodata_of(band) for band in bands]
-        self._nodata = Nodata([(value, bands[0].dtype) for value in declared], dtype)
+        declared = [*map(scene.nodata_of, bands)]
+        self._nodata = Nodata(declared, bands[0].dtype, dtype)
         fill = fill_values(bands[0].dtype, fill_is_shared).tolist()
         fill += [_WHITE] * (fill_is_shared and bands[0].dtype == np.uint8)
-        unknown = [value for value in fill if set(declared) != {value}]
+        unknown = [value for value in fill if declared.count(value) < len(bands)]
         self._fill = np.array([] if scene.nodata is None else unknown, dtype)
 
     @property

@@ -25,11 +25,11 @@ _filtering = threading.Lock()
 
 
 class _Cache:
-    """The cache is process-wide: the first holder bounds it and the last restores it."""
+    """One for the process: it has the largest bound of its holders, until the last leaves."""
 
     lock = threading.Lock()
     holders = 0
-    size_before = 0
+    size = size_before = 0
 
 
 @contextmanager
@@ -37,6 +37,9 @@ def bounded_cache(size: int = CACHE_BYTES) -> Iterator[None]:
     with _Cache.lock:
         if _Cache.holders == 0:
             _Cache.size_before = get_gdal_config("GDAL_CACHEMAX")
+            _Cache.size = 0
+        if size > _Cache.size:
+            _Cache.size = size
             set_gdal_config("GDAL_CACHEMAX", size)
         _Cache.holders += 1
     try:

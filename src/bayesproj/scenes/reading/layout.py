@@ -78,7 +78,9 @@ def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
 
 def _overlap(first: Floats, others: Floats) -> Floats:
     """The width and height that an extent shares with others; negative where they lie apart."""
-    return np.subtract(np.minimum(first[1], others[..., 1, :]), np.maximum(first[0], others[..., 0, :]))
+    return np.subtract(
+        np.minimum(first[1], others[..., 1, :]), np.maximum(first[0], others[..., 0, :])
+    )
 
 
 def _area(sides: Floats) -> Floats:
@@ -105,6 +107,8 @@ def _same_bands(first: _Tile, second: _Tile) -> bool:
 
 def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
     """The first tile's bands, each with its like in the others."""
+    if len(mosaic) == 1:
+        return mosaic[0].bands
     extents = np.array([tile.extent for tile in mosaic])
     reached, unreached = [0], np.arange(len(mosaic)) > 0
     for at in reached:  # it grows

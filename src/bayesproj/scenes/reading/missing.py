@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -81,13 +82,13 @@ def advice_on_gaps(counts: NDArray[Any]) -> tuple[str, ...]:
 
 
 class Nodata:
-    """Finds the nodata values of some bands, and NaN and infinity, in planes of one type."""
+    """Finds the nodata values of some bands, and NaN and infinity, once they are in `dtype`."""
 
-    def __init__(self, declared: Sequence[tuple[float | None, Any]], dtype: Any) -> None:
-        markers = [_as_stored(value, own) for value, own in declared]
+    def __init__(self, declared: Sequence[float | None], stored: Any, dtype: Any) -> None:
+        markers = [_as_stored(value, stored) for value in declared]
         self._marked = np.array([marker is not None for marker in markers])
         self._markers = np.array([marker or 0 for marker in markers], dtype)
-        self._floating = any(own.kind == "f" for _, own in declared)
+        self._floating = stored.kind == "f"
 
     def find(self, planes: Planes) -> Mask | None:
         if not self._may_occur(planes):
@@ -122,6 +123,7 @@ def _as_stored(nodata: float | None, dtype: Any) -> Any:
     return stored if dtype.kind == "f" or float(stored) == nodata else None
 
 
+@cache
 def fill_values(dtype: np.dtype[Any], shared: bool) -> NDArray[Any]:
     """The values that are fill if all bands hold them. 0 and its like need `shared`."""
     values = _SURE_FILL + _SHARED_FILL * shared

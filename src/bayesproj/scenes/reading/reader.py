@@ -21,7 +21,7 @@ from bayesproj.scenes.reading.scene import Scene
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
 _LARGEST_PIECE_BYTES = 64 * 2**20
-_LARGEST_CACHE_BYTES = 192 * 2**20
+_LARGEST_CACHE_BYTES = 224 * 2**20
 _BANDS_FOR_FILL = 3  # two bands, such as slope and aspect, can truly be 0 together
 
 
@@ -45,11 +45,9 @@ class Reader:
         self.scene, self._block = scene, scene.block
         self.dtype = _common_type(scene)
         self.pixel_bytes = len(scene.bands) * self.dtype.itemsize
-        # Blocks that straddle windows are kept from one row of windows to the next.
-        straddling = not scene.blocks_nest
-        row_bytes = self._block[0] * scene.grid.width * self.pixel_bytes
-        self.cache_bytes = min(CACHE_BYTES + straddling * row_bytes, _LARGEST_CACHE_BYTES)
-        self.handles = Handles(one_each=straddling and len({b.source for b in scene.bands}) > 1)
+        kept = scene.blocking.row_bytes
+        self.cache_bytes = min(CACHE_BYTES + kept, _LARGEST_CACHE_BYTES)
+        self.handles = Handles(one_each=kept > 0 and len({b.source for b in scene.bands}) > 1)
         self._masks = [layer for layer in scene.masks if layer.acquisitions is None]
         self._mosaics = self._acquisitions()
         read = {band: at for at, band in enumerate(b for m in self._mosaics for b in m[0].bands)}
@@ -132,16 +130,22 @@ def _acquisition_key(scene: Scene) -> Callable[[Band], Hashable]:
 
     def key(band: Band) -> Hashable:
         alone = sizes[band.acquisition] == 1 and band.acquisition not in masked
-        return None if alone else band.acquisition, tuple(tile.dtype for tile in band.tiles)
+        return (
+            None if alone else band.acquisition,
+            band.dtype,
+            *(tile.dtype for tile in band.other_tiles),
+        )
 
     return key
 
 
 def _common_type(scene: Scene) -> np.dtype[Any]:
-    tiles = [(band, tile) for band in scene.bands for tile in band.tiles]
+    tiles = [(band, tile) for band in scene.bands for tile in band.other_tiles]
     rescaled = any((band.scale, band.offset) != (tile.scale, tile.offset) for band, tile in tiles)
     floats = [np.float32] * (scene.gaps or rescaled)
-    return np.result_type(*{tile.dtype for _, tile in tiles}, *floats)
+    return np.result_type(
+        *{band.dtype for band in scene.bands}, *{t.dtype for _, t in tiles}, *floats
+    )
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """A look at a scene that costs little beside reading it all."""
 
+import math
+
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
@@ -10,7 +12,7 @@ from bayesproj.scenes.reading.scene import Scene
 #: The shares of a scene's blocks that a first look reads, and one that must be sure.
 GLANCE, SURVEY = 1 / 25, 1 / 4
 
-_SAMPLE_SIZE = 2048
+_PIXELS = 8192  # of which a look takes the same share
 _PLASTIC = 1.324717957244746  # its powers step over a plane as the golden ratio does along a line
 
 
@@ -43,7 +45,7 @@ def sample_pixels(scene: Scene, share: float = SURVEY) -> Floats:
         for window in (windows := probes(reader, share)):
             values, lost = reader.read(window)
             height, width = window.shape
-            size = min(-(-_SAMPLE_SIZE // len(windows)), height * width)
+            size = min(math.ceil(_PIXELS * share / len(windows)), height * width)
             at = np.divmod(rng.choice(height * width, size, replace=False, shuffle=False), width)
             found.append(values[at] if lost is None else values[at][lost[at] == 0])
     return scene.calibrated(np.concatenate(found)).astype(np.float64)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, Source, is_numbered, list_bands
+from bayesproj.scenes.reading.blocks import Blocking, blocking
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
 from bayesproj.scenes.reading.masks import DECODED, MaskLayer
@@ -114,19 +115,12 @@ class Scene:
         return regions[0] if regions else self.grid.whole
 
     @cached_property
-    def block(self) -> tuple[int, int]:
-        """The smallest rectangle that holds a block of every source in use."""
-        heights, widths = zip(*(block for _, block in self._blocks()), strict=True)
-        return min(max(heights), self.grid.height), min(max(widths), self.grid.width)
+    def blocking(self) -> Blocking:
+        return blocking(self.bands, self.resampling, self.grid)
 
     @property
-    def blocks_nest(self) -> bool:
-        """Whether windows of `block` cut through no source's blocks."""
-        return all(
-            side >= whole or not (side % own or span.start % own)
-            for extent, block in self._blocks()
-            for side, whole, own, span in zip(self.block, self.shape, block, extent, strict=False)
-        )
+    def block(self) -> tuple[int, int]:
+        return self.blocking.block
 
     @property
     def calibration(self) -> tuple[Floats, Floats] | None:
@@ -151,15 +145,6 @@ class Scene:
 
     def full_name(self, band: Band) -> str:
         return f"{band.name} of {len(self.stack)}" if is_numbered(band.name) else band.name
-
-    def _blocks(self) -> list[tuple[Window, tuple[int, int]]]:
-        """Where each source in use lies, and the size of its blocks in the scene's pixels."""
-        blocks = []
-        for source in {tile.source for band in self.bands for tile in band.tiles}:
-            resampling = self.resampling[source]
-            height, width = np.multiply(source.block, resampling.steps).round().clip(1).tolist()
-            blocks.append((resampling.extent, (int(height), int(width))))
-        return blocks
 
     def __repr__(self) -> str:
         return f"Scene({self.grid.height} × {self.grid.width} pixels, {list_bands(self.bands)})"

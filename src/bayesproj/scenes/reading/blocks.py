@@ -1,0 +1,50 @@
+"""How a scene is stored: the windows in which it is cheapest to read."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.scenes.reading.bands import Band, Source
+from bayesproj.scenes.reading.grid import Grid
+from bayesproj.scenes.reading.resampling import Resampling
+
+
+class Blocking(NamedTuple):
+    """The rows and columns to read together, and what to keep so that nothing is decoded twice.
+
+    `row_bytes` is 0 if such windows cut through no source's blocks. Otherwise it is the size of
+    all the blocks that a row of windows touches.
+    """
+
+    block: tuple[int, int]
+    row_bytes: int
+
+
+def blocking(
+    bands: Iterable[Band], resampling: Mapping[Source, Resampling], grid: Grid
+) -> Blocking:
+    """Windows that hold whole blocks of every source if there are such, and else of the bulk."""
+    pixel_bytes: Counter[Source] = Counter()
+    for tile in (tile for band in bands for tile in band.tiles):
+        pixel_bytes[tile.source] += tile.dtype.itemsize
+    sources, whole = list(pixel_bytes), np.array(grid.whole.shape)
+    own = np.array([source.block for source in sources])
+    blocks = (own * [resampling[source].steps for source in sources]).round().clip(1, whole)
+    corners = np.array([[span.start for span in resampling[each].extent] for each in sources])
+
+    def cut_by(window: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(((window % blocks != 0) | (corners % blocks != 0)) & (window < whole))
+
+    window = blocks.max(axis=0)
+    if not cut_by(window).any():
+        return Blocking((int(window[0]), int(window[1])), 0)
+    line_bytes = np.array([pixel_bytes[source] * source.grid.width for source in sources])
+    sizes = line_bytes * [source.grid.height for source in sources]
+    bulk = max(np.unique(blocks, axis=0), key=lambda one: sizes[(blocks == one).all(axis=1)].sum())
+    if bulk[1] < grid.width:  # strips would cut every tile many times
+        window = bulk
+    rows = (np.ceil(window[0] / blocks[:, 0]) + cut_by(window)[:, 0]) * own[:, 0]
+    return Blocking((int(window[0]), int(window[1])), int(rows @ line_bytes))
