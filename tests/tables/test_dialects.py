@@ -172,6 +172,7 @@ REFUSED = {
     "long row": ([*ROWS, [1, 2, 3, 4, "oak"]], "row 62.*has 5"),
     "row after blanks": ("T\n\n" + CLEAN + " \n\n1,x,3,oak\n", "row 66, column 'mass'"),
     "totals": ([*ROWS, [*X.sum(axis=0), "All"]], "row 62.*totals"),
+    "some totals": ([*ROWS, [*X.sum(axis=0)[:2], "", ""]], "row 62.*totals"),
     "means": ([*ROWS, [*X.mean(axis=0), "Average"]], "'Average' sums up"),
     "open quote": (CLEAN.replace(",elm", ',"elm', 1), "row 4: a quote"),
     "two stray quotes": (CLEAN.replace(",elm", ',"elm', 2), "row 4: a quote"),

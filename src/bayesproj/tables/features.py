@@ -63,7 +63,8 @@ def _check_not_totals(table: Table, batch: Batch, X: Floats) -> None:
     if min(X.shape) < 2 or len(X) < 5 or batch.done < 1:
         return
     sums = np.where(np.isfinite(X[:-1]), X[:-1], 0).sum(axis=0)
-    if np.count_nonzero(sums) > 1 and np.allclose(X[-1], sums, rtol=1e-3, atol=0):
+    filled = np.isfinite(X[-1])
+    if np.count_nonzero(sums[filled]) > 1 and np.allclose(X[-1, filled], sums[filled], 1e-3, 0):
         raise ValueError(
             f"{table.path}, row {batch.numbers[-1]}: it holds the totals of the rows above. "
             "Delete it."

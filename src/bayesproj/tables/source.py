@@ -1,7 +1,7 @@
 """Tables as the workflow's `Source`."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -60,8 +60,9 @@ class TableSource:
             yield from labelled.batches(update)
         self.losses = labelled.losses
 
-    def for_testing(self, paths: tuple[Path, ...]) -> "TableSource":
+    def for_testing(self, names: Sequence[str | Path]) -> "TableSource":
         """Test tables need only the features and the label. They are weighted if they can be."""
+        paths = tuple(map(Path, names))
         for path in paths:
             if any(path.samefile(training) for training in self.paths):
                 raise ValueError(f"--test: {path} is trained on, so it can't test the model.")
