@@ -132,3 +132,14 @@ def test_inspect_describes_a_scene_without_labels(shell):
     assert (found["height"], found["width"], len(found["bands"])) == pixels.shape
     assert [band["maximum"] for band in found["bands"]] == pixels.max(axis=(0, 1)).tolist()
     assert found["crs"] in shell("inspect", "scene.tif")
+
+
+def test_a_selection_scores_on_test_rows_with_gaps_as_its_saved_model_does(shell):
+    save(Path("trees.csv"), grid(*trees(90)))
+    rows = grid(*trees(90, seed=1))
+    for row in rows[1::2]:
+        row[0] = ""
+    save(Path("new.csv"), rows)
+    options = "-k", 2, "--require", "length", "--subclasses", 1, "--test", "new.csv", "-o", "m.json"
+    claimed = shell.json("select", *TABLE, *options)["held_out"]
+    assert claimed == shell.json("evaluate", "m.json", "new.csv", "--label", "class")["held_out"]

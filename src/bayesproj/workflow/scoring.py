@@ -50,12 +50,13 @@ def evaluate(
 
 def score_on_test(result: Result, lda: FittedModel, test: Source, scored_on: str) -> Result:
     """Score a model that was just trained, and LDA beside it, on test labels."""
-    # Reading every feature for both leaves out the same rows, even if the model is a selection.
-    features = replace(result.model.features, selected=None)
-    ours, theirs = (
-        confusion_of(model, test.rows(model), *Objective.of(result.model))
-        for model in (replace(each, features=features) for each in (result.model, lda))
-    )
+    model = result.model
+    theirs = confusion_of(lda, test.rows(lda), *Objective.of(model))
+    ours = confusion_of(model.narrowed(), test.rows(model), *Objective.of(model))
+    notes = _unknown_classes(model, ours)
+    if theirs.n_rows != ours.n_rows:
+        fewer = counted(theirs.n_rows, result.unit)
+        notes += (f"LDA needs every {result.feature}, and so is scored on only {fewer}.",)
     losses = tuple(replace(loss, unit=f"test {loss.unit}") for loss in test.losses)
     return replace(
         result,
@@ -63,7 +64,7 @@ def score_on_test(result: Result, lda: FittedModel, test: Source, scored_on: str
         confusion=ours,
         lda=theirs,
         losses=result.losses + losses,
-        notes=result.notes + _unknown_classes(result.model, ours),
+        notes=result.notes + notes,
     )
 
 
