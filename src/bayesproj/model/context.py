@@ -9,11 +9,8 @@ A river or a road would be outvoted all along its length. So where a thin line o
 class runs through it, that class gets nearly as many votes as the leading one.
 """
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cache, reduce
-from itertools import product, starmap
-from operator import and_, or_
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -92,8 +89,8 @@ class Context:
         totals, own = shifted(totals, -radius, -radius), shifted(flat)
         totals -= shifted(cast)
         support, most = (totals * shifted(cast)).max(axis=0), totals.max(axis=0)
-        lines = _on_lines(lambda down, across: shifted(flat, down, across) == own)
-        raised = np.flatnonzero(lines & (support < most >> 1) & (own < n_classes))
+        thin = np.flatnonzero((support > 1) & (support < most >> 1))
+        raised = thin[_on_lines(flat, thin + reach * (width + 1), width)]
         totals[own[raised], raised] = most[raised] - most[raised] // 8
         inside = slice(width - 2 * reach)
         trails = (support < most).reshape(-1, width)[:, inside]
@@ -135,33 +132,23 @@ def overridden(context: Context | None, choice: ContextChoice) -> Context | None
     return Context.of_radius(choice)
 
 
-def _on_lines(agrees: Callable[[int, int], Mask]) -> Mask:
-    """Whether a pixel's code goes on in two directions that are opposite, or within 45° of it."""
-    agreeing = cache(agrees)
-    arms = [
-        reduce(and_, (reduce(or_, starmap(agreeing, offsets)) for offsets in corridor))
-        for corridor in _corridors()
-    ]
-    return reduce(or_, (arm & (arms[at - 4] | arms[at - 3]) for at, arm in enumerate(arms)))
+def _on_lines(flat: NDArray[Any], places: Indices, width: int) -> Mask:
+    """Whether each place's code goes on in two directions that are within 45° of opposite."""
+    (down, across), corridors = _corridors()
+    agreeing = flat.take((down * width + across)[:, None] + places) == flat[places]
+    arms = (corridors @ agreeing.astype(np.float32)).all(axis=1)
+    return np.asarray((arms & (np.roll(arms, 3, axis=0) | np.roll(arms, 4, axis=0))).any(axis=0))
 
 
 @cache
-def _corridors() -> list[list[list[tuple[int, int]]]]:
-    """For eight directions in turn, and each distance, the offsets that count as that way."""
-    steps = range(-_LINE_REACH, _LINE_REACH + 1)
-    return [
-        [
-            [
-                (y, x)
-                for y, x in product(steps, steps)
-                if max(abs(y), abs(x)) == distance
-                and y * down + x * across > 0
-                and abs(y * across - x * down) <= 1
-            ]
-            for distance in range(1, _LINE_REACH + 1)
-        ]
-        for down, across in ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
-    ]
+def _corridors() -> tuple[Indices, NDArray[np.float32]]:
+    """The offsets in a square, and which lie each way at each distance: (8, distances, offsets)."""
+    y, x = offsets = np.indices((2 * _LINE_REACH + 1,) * 2).reshape(2, -1) - _LINE_REACH
+    angles = np.arange(8)[:, None, None] * np.pi / 4
+    down, across = np.sin(angles).round(), np.cos(angles).round()
+    that_way = (y * down + x * across > 0) & (abs(y * across - x * down) <= 1)
+    that_far = abs(offsets).max(axis=0) == np.arange(1, _LINE_REACH + 1)[:, None]
+    return offsets, (that_way & that_far).astype(np.float32)
 
 
 def _running_sum(values: NDArray[np.uint8], count: int, step: int) -> NDArray[np.uint8]:
