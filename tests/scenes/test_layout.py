@@ -11,6 +11,7 @@ from scene_support import (
     QUICK,
     box,
     landscape,
+    model,
     whole,
     write_bands,
     write_raster,
@@ -233,3 +234,18 @@ def test_windows_hold_whole_blocks_of_every_file_or_else_of_the_bulk(tmp_path, c
         write_raster(tmp_path / "B2.tif", cube[::2, ::2, 1], transform=at(size=60), **tiles[1])
     )
     assert scenes.open_scene(paths).blocking == ((block, block), kept)
+
+
+def test_a_preview_is_a_by_product_unless_it_is_all_that_there_is(tmp_path):
+    preview = write_raster(tmp_path / "T1_TCI_10m.tif", CUBE[:, :, :3])
+    scl = write_raster(tmp_path / "T1_SCL_10m.tif", TRUTH)
+    band = write_raster(tmp_path / "T1_B02_10m.tif", CUBE[:, :, 0])
+    assert scenes.open_scene([band, scl, preview]).names == ("B02",)
+    assert scenes.open_scene([scl, preview]).names == ("TCI_R", "TCI_G", "TCI_B")
+    assert scenes.open_scene(scl).names == ("SCL",)
+
+
+def test_an_earlier_map_among_the_files_is_no_feature(tmp_path):
+    paths = write_bands(tmp_path, CUBE)
+    scenes.write_map(model(), CUBE, tmp_path / "map.tif")
+    assert scenes.open_scene([*paths, tmp_path / "map.tif"]).names == scenes.open_scene(paths).names

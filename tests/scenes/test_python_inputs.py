@@ -6,6 +6,7 @@ import rasterio
 from rasterio.vrt import WarpedVRT
 from scene_support import (
     CRS,
+    QUICK,
     TRANSFORM,
     landscape,
     model,
@@ -108,6 +109,10 @@ def test_results_take_the_coordinates_of_the_input(path, open_rasterio):
         1,
     )
     assert np.array_equal(labels.x, array.x)
+    fitted = scenes.fit(array, TRUTH, **QUICK)
+    found = scenes.predict(fitted, array)
+    assert (fitted.features.names, found.rio.transform()) == (NAMES, TRANSFORM)
+    assert np.array_equal(found[1:], TRUTH[1:])
     X, _, _ = scenes.training_pixels(CUBE, labels).arrays()
     assert np.array_equal(X, CUBE[TRUTH != 1])
 

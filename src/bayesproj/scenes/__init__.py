@@ -15,7 +15,8 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
 
 from bayesproj.scenes.assessment.accuracy import Area, Assessment, assess
 from bayesproj.scenes.assessment.sampling import SamplePoints, sample
-from bayesproj.scenes.labels.training import TrainingPixels, fit, training_pixels
+from bayesproj.scenes.fitting import fit
+from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
 from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
 from bayesproj.scenes.mapping.counts import MapCounts
 from bayesproj.scenes.mapping.maps import write_axes, write_map

@@ -95,9 +95,9 @@ def _check_dates(names: Sequence[str], scene: Scene) -> None:
     """Dates are matched in turn, which means nothing if the scene has more than the model."""
     trained = set(names)
     for band in () if scene.chosen else scene.bands:
-        if band.first_name in trained and band.name not in trained:
+        if band.shared_name in trained and band.name not in trained:
             raise ValueError(
-                f"the scene has {band.first_name} on more dates than the model was trained on: "
+                f"the scene has {band.shared_name} on more dates than the model was trained on: "
                 f"{band.source.path} is one too many. Give only the model's dates, or list their "
                 "bands with --bands."
             )
@@ -163,7 +163,7 @@ def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
     found = [
         band
         for band in bands
-        if (band.first_name == own if own else len(band.source.bands) == 1)
+        if (own in (band.name, band.shared_name) if own else len(band.source.bands) == 1)
         and words.search(band.source.path if own or "/" in part else Path(band.source.path).stem)
     ]
     return found[0] if len(found) == 1 else None

@@ -69,7 +69,7 @@ class Band:
     wavelength : in nanometres
     nodata : the stored value that its source declares for a missing pixel
     acquisition : the same text for bands that were taken together, as on one date in one tile
-    turn : 2 for B02_2, the second of the acquisitions that have a band B02
+    shared_name : B02 for B02_2 or "may B02", if it was renamed to tell acquisitions apart
     quality : which quality layer it is, such as "SCL"; empty for a measurement
     aside : why it is left out unless it is asked for, if it is
     other_tiles : the same band in the other tiles of a mosaic
@@ -84,7 +84,7 @@ class Band:
     offset: float = 0.0
     nodata: float | None = None
     acquisition: str = ""
-    turn: int = 1
+    shared_name: str = ""
     quality: str = ""
     aside: str = ""
     other_tiles: tuple["Band", ...] = ()
@@ -93,11 +93,6 @@ class Band:
     def title(self) -> str:
         """The band as a sentence refers to it."""
         return self.name if self.name.lower().startswith("band ") else f"band {self.name}"
-
-    @property
-    def first_name(self) -> str:
-        """What the band is called in its first turn."""
-        return self.name.rpartition("_")[0] if self.turn > 1 else self.name
 
     @property
     def tiles(self) -> tuple["Band", ...]:

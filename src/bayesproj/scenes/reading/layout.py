@@ -27,7 +27,8 @@ class _Tile(NamedTuple):
 
     @property
     def names(self) -> frozenset[str]:
-        return frozenset(band.name for band in self.bands if not band.aside)
+        bands = [band for band in self.bands if not band.quality]
+        return frozenset(band.name for band in [b for b in bands if not b.aside] or bands)
 
     @property
     def path(self) -> str:

@@ -22,7 +22,7 @@ _QUALITY = (
     r"|CLOUD_?MASK|MSK_\w+|CLD|SNW|UDM2?"
 )
 #: What Landsat and Sentinel-2 deliver beside their bands: angles, the atmosphere and previews.
-_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|TCI_[RGB]|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
+_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|(?:TCI|PVI)_[RGB]|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
 _IS_QUALITY, _IS_BY_PRODUCT = _last_word(_QUALITY), _last_word(_BY_PRODUCTS)
 _IS_PREVIEW = _last_word("TCI|PVI")
 _DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_QUALITY}|{_BY_PRODUCTS}")
@@ -118,9 +118,10 @@ def _named_within(source: Source, path: str) -> list[Band]:
     for naming in (as_described, by_wavelength, by_place):
         if len(set(zip(names := list(map(naming, bands)), dates, strict=True))) == len(bands):
             break
-    preview = len(bands) == 3 and bool(_IS_PREVIEW.search(stem_of(source)))
+    if len(bands) == 3 and (preview := _IS_PREVIEW.search(stem_of(source))):
+        names = [f"{preview[1]}_{colour}" for colour in "RGB"]
     return [
-        _as(band, name, f"{path} {date}".rstrip(), quality, preview)
+        _as(band, name, f"{path} {date}".rstrip(), quality)
         for band, name, date, quality in zip(bands, names, dates, layers, strict=True)
     ]
 
@@ -131,10 +132,8 @@ def _dates_within(names: Sequence[str]) -> list[str]:
     dates = []
     for name in names:
         found = _DESIGNATED.search(name)
-        dates.append(
-            f"{name[: found.start()] if found else ''}{seen[name] if name and seen[name] else ''}"
-        )
-        seen[name] += 1
+        dates.append(f"{name[: found.start()] if found else ''}{seen[name] or ''}")
+        seen[name] += bool(name)
     return dates
 
 
@@ -144,11 +143,11 @@ def _quality(name: str) -> str:
     return found[1].upper() if found else ""
 
 
-def _as(band: Band, name: str, acquisition: str, quality: str, preview: bool = False) -> Band:
+def _as(band: Band, name: str, acquisition: str, quality: str) -> Band:
     aside = band.aside
     if quality:
         aside = "as a quality layer"
-    elif preview or _IS_BY_PRODUCT.search(name.partition(",")[0]):
+    elif _IS_BY_PRODUCT.search(name.partition(",")[0]):
         aside = aside or "as a by-product"
     return replace(band, name=name, acquisition=acquisition, quality=quality, aside=aside)
 
@@ -159,12 +158,15 @@ def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
     for band in bands:
         key = band.acquisition, band.name
         finest[key] = max(finest[key], band.source.grid.width)
-    return [
-        band
-        if band.source.grid.width == finest[band.acquisition, band.name] or is_numbered(band.name)
-        else replace(band, name=f"{band.name}_coarse", quality="", aside="as a coarser copy")
-        for band in bands
-    ]
+
+    def judged(band: Band) -> Band:
+        grid = band.source.grid
+        if grid.width == finest[band.acquisition, band.name] or is_numbered(band.name):
+            return band
+        name = f"{band.name} at {grid.pixel_size[0]:g}"
+        return replace(band, name=name, quality="", aside="as a coarser copy")
+
+    return [*map(judged, bands)]
 
 
 def told_apart(bands: Sequence[Band]) -> list[Band]:
@@ -182,19 +184,19 @@ def told_apart(bands: Sequence[Band]) -> list[Band]:
         parts = _differing_parts([band.acquisition for band in alike])
         if all(parts) and len(set(parts)) == len(parts) and not re.search(r"\d", "".join(parts)):
             for band, part in zip(alike, parts, strict=True):
-                renamed[band] = replace(band, name=f"{part} {name}")
+                renamed[band] = replace(band, name=f"{part} {name}", shared_name=name)
             continue
         free = (turn for turn in count(2) if f"{name}_{turn}" not in holders)
-        in_order = sorted(alike, key=lambda band: _date_order(band.acquisition))
+        in_order = sorted(alike, key=_date_order)
         for band, turn in zip(in_order[1:], free, strict=False):
-            renamed[band] = replace(band, name=f"{name}_{turn}", turn=turn)
+            renamed[band] = replace(band, name=f"{name}_{turn}", shared_name=name)
     return [renamed.get(band, band) for band in bands]
 
 
-def _date_order(acquisition: str) -> tuple[list[str], list[str | int]]:
+def _date_order(band: Band) -> tuple[list[str], list[str | int], list[str | int]]:
     """Dates come first, since names such as S2A_20230801 and S2B_20230501 sort by satellite."""
-    dates = [re.sub(r"\D", "", date) for date in _DATE.findall(acquisition)]
-    return dates, _by_number(acquisition)
+    dates = [re.sub(r"\D", "", date) for date in _DATE.findall(band.acquisition)]
+    return dates, _by_number(band.acquisition), _by_number(band.source.path)
 
 
 def _differing_parts(texts: Sequence[str]) -> list[str]:

@@ -127,8 +127,10 @@ def _assembled(given: Any) -> Scene:
     sources = tuple(map(open_source, items))
     check_feature_count(sum(len(source.bands) for source in sources))
     stack, quality = arrange(sources)
-    if all(band.aside and band.aside != ON_BAD_BAND_LIST for band in stack):
-        stack, quality = [replace(band, quality="", aside="") for band in stack], []  # alone
+    if all(band.quality for band in stack):  # with nothing to mask, they are what is meant
+        stack, quality = [replace(band, quality="") for band in stack], []
+    if all(band.aside not in ("", ON_BAD_BAND_LIST) for band in stack):
+        stack = [band if band.quality else replace(band, aside="") for band in stack]
     bands = [band for band in stack if not band.aside]
     masks = own_masks([layer for layer in quality if layer.quality in DECODED], bands)
     return Scene(sources, tuple(stack), tuple(bands), sources[0].grid, {}, masks=tuple(masks))
@@ -168,7 +170,7 @@ def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
             path, _, choice = mask.rpartition(":")
             if not path and not Path(mask).suffix:
                 names = {band.name for band in choose_bands(scene.stack, mask)}  # on every date
-                return [band for band in scene.stack if names & {band.name, band.first_name}]
+                return [band for band in scene.stack if names & {band.name, band.shared_name}]
             mask, choice = (path, choice) if path and on_disk(path).is_file() else (mask, None)
     source = open_source(mask, dimensions=2)
     same = [own for own in scene.sources if _same_file(own, source)]
@@ -189,8 +191,7 @@ def _same_file(first: Source, second: Source) -> bool:
 
 def _on_finest_grid(scene: Scene) -> Scene:
     """Leave out what is no feature, and lay every source on the grid of what is left."""
-    masks = {(layer.band.source, layer.band.index) for layer in scene.masks}
-    bands = tuple(b for b in scene.bands if not b.quality and (b.source, b.index) not in masks)
+    bands = tuple(b for b in scene.bands if not (b.quality or scene.is_mask(b)))
     if not bands:
         raise ValueError(
             "no band is left: each is a mask, a quality layer or on the header's bad-band list. "

@@ -116,6 +116,7 @@ class Raster:
 
     def _bands_of(self, dataset: Any, header: dict[str, str]) -> Iterator[Band]:
         reflectance = envi.reflectance_scale(dataset, header)
+        paletted = dataset.count == 1 and dataset.colorinterp[0] == ColorInterp.palette
         columns = zip(
             dataset.dtypes,
             described(dataset, header),
@@ -127,7 +128,7 @@ class Raster:
         )
         for index, (dtype, (name, wavelength), scale, offset, nodata, bad) in enumerate(columns):
             calibration = (scale or 1) * reflectance, offset * reflectance
-            aside = ON_BAD_BAND_LIST if bad else ""
+            aside = ON_BAD_BAND_LIST if bad else "as indices into a colour table" * paletted
             yield Band(
                 self, index, np.dtype(dtype), name, wavelength, *calibration, nodata, aside=aside
             )

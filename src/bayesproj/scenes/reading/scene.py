@@ -72,8 +72,7 @@ class Scene:
     @property
     def measurements(self) -> tuple[Band, ...]:
         """The bands that are in use unless others are chosen."""
-        masks = {(layer.band.source, layer.band.index) for layer in self.masks}
-        return tuple(b for b in self.stack if not b.aside and (b.source, b.index) not in masks)
+        return tuple(b for b in self.stack if not (b.aside or self.is_mask(b)))
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -84,10 +83,9 @@ class Scene:
     def notes(self) -> tuple[str, ...]:
         notes = [note for source in self.sources for note in source.notes]
         used = {*self.bands}
-        masks = {(layer.band.source, layer.band.index) for layer in self.masks}
         left_out = defaultdict(list)
         for band in self.stack:
-            if (band.source, band.index) in masks:
+            if self.is_mask(band):
                 left_out["as a mask"].append(band)
             elif band.aside and band not in used:
                 left_out[band.aside].append(band)
@@ -132,6 +130,9 @@ class Scene:
         """Stored values, with bands along the last axis, after their scales and offsets."""
         calibration = self.calibration
         return stored if calibration is None else stored * calibration[0] + calibration[1]
+
+    def is_mask(self, band: Band) -> bool:
+        return any((m.band.source, m.band.index) == (band.source, band.index) for m in self.masks)
 
     def nodata_of(self, band: Band) -> float | None:
         return band.nodata if self.nodata == "declared" else self.nodata
