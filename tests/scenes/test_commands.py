@@ -7,9 +7,11 @@ import zipfile
 
 import numpy as np
 import pytest
+import scene_support
 from scene_support import (
     NAMES,
     box,
+    counts,
     landscape,
     model,
     plot_shapes,
@@ -21,7 +23,7 @@ from scene_support import (
 )
 from support import shared
 
-from bayesproj import load
+from bayesproj import load, scenes
 from bayesproj.cli import main
 
 CUBE, TRUTH = landscape()
@@ -217,11 +219,9 @@ def test_real_scenes_run_from_training_to_map(run, name, scene, labels):
     folder = shared("data", "rasters")
     known = json.loads(shared("reference", "scenes.json").read_text())[name]
     paths = sorted(folder.glob(scene))
-    training = ["--training", folder / (labels or known["labels"])]
-    training += ["--label", known["field"]] if "field" in known else []
-    quick = "-k", 3, "--pooling", 1, "--ridge", 0.01, *QUICK[6:]
-    fitted = run("fit", *paths, *training, *quick, "-o", "model.json", "--json")
-    assert fitted["class_counts"] == known["counts"]
+    pixels = scenes.training_pixels(paths, folder / (labels or known["labels"]), known.get("field"))
+    assert {str(label): n for label, n in counts(pixels.dataset()).items()} == known["counts"]
+    scenes.fit(pixels, **scene_support.QUICK | {"pooling": 1, "ridge": 0.01}).save("model.json")
     run("predict", "model.json", *paths, "-o", "m.tif")
     (values,), profile = read("m.tif")
     assert list(values.shape) == known["shape"][:2]

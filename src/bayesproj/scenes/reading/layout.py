@@ -79,9 +79,8 @@ def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
 
 def _overlap(first: Floats, others: Floats) -> Floats:
     """The width and height that an extent shares with others; negative where they lie apart."""
-    return np.subtract(
-        np.minimum(first[1], others[..., 1, :]), np.maximum(first[0], others[..., 0, :])
-    )
+    lows, highs = np.maximum(first[0], others[..., 0, :]), np.minimum(first[1], others[..., 1, :])
+    return np.asarray(highs - lows)
 
 
 def _area(sides: Floats) -> Floats:
