@@ -1,8 +1,10 @@
 import threading
 
+import numpy  # noqa: F401 (it brings the BLAS under test)
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from bayesproj.runtime import threads
 from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.threads import single_threaded_blas, thread_map
 
@@ -20,7 +22,7 @@ def test_blas_is_restored_when_the_first_holder_leaves_first():
             entered.set()
             released.wait()
 
-    other = threading.Thread(target=hold)
+    other = threading.Thread(target=hold, daemon=True)
     with single_threaded_blas():
         other.start()
         entered.wait()
@@ -28,6 +30,59 @@ def test_blas_is_restored_when_the_first_holder_leaves_first():
     released.set()
     other.join()
     assert blas_threads() == before
+
+
+class PerThreadBlas(threading.local):
+    """As MKL is: each thread starts with the default, and changes only its own limit."""
+
+    internal_api, num_threads = "mkl", 4
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+
+@pytest.fixture
+def per_thread_blas(monkeypatch):
+    blas = PerThreadBlas()
+    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [blas])
+    return blas
+
+
+def test_a_limit_for_each_thread_is_set_in_every_worker(per_thread_blas):
+    seen = thread_map(lambda _: (threading.get_ident(), per_thread_blas.num_threads), range(8))
+    assert all(ident != threading.get_ident() and count == 1 for ident, count in seen)
+    assert per_thread_blas.num_threads == 4
+
+
+def test_overlapping_callers_each_get_their_own_limit_back(per_thread_blas):
+    entered, released, seen = threading.Event(), threading.Event(), []
+
+    def hold():
+        with single_threaded_blas() as cores:
+            entered.set()
+            released.wait()
+            seen.append((cores, per_thread_blas.num_threads))
+        seen.append(per_thread_blas.num_threads)
+
+    other = threading.Thread(target=hold, daemon=True)
+    with single_threaded_blas():
+        other.start()
+        entered.wait()
+    restored = per_thread_blas.num_threads
+    released.set()
+    other.join()
+    assert (restored, seen) == (4, [(4, 1), 4])
+
+
+def test_a_blas_that_cannot_be_seen_leaves_us_the_cores_allowed(monkeypatch):
+    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [])
+    monkeypatch.setattr(threads.os, "sched_getaffinity", lambda _: range(6), raising=False)
+    monkeypatch.setattr(threads.os, "cpu_count", lambda: 6)
+    monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
+    for variable, expected in ("", 6), ("3", 3):
+        monkeypatch.setenv("OMP_NUM_THREADS", variable)
+        with single_threaded_blas() as cores:
+            assert cores == expected
 
 
 def test_a_limit_on_blas_limits_our_threads_too():

@@ -8,6 +8,7 @@ from bayesproj.runtime.arrays import Array, namespace
 from bayesproj.runtime.products import WIDEST, unbuffered
 from bayesproj.runtime.threads import slices, thread_map
 
+_FEWEST_ROWS = 64
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once
 _READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
 _DEVICE_BLOCK_VALUES = 2**26
@@ -21,8 +22,10 @@ def map_blocks(
     `function` holds about `width` values for each row meanwhile.
     """
     xp, n_rows = namespace(X), X.shape[0]
+    if n_rows <= _FEWEST_ROWS:
+        return function(X)
     size = (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8)
-    size = max(64, min(size, _READ_VALUES // X.shape[1]) if xp is np else size)
+    size = max(_FEWEST_ROWS, min(size, _READ_VALUES // X.shape[1]) if xp is np else size)
     size = size // WIDEST * WIDEST or size
 
     def applied(block: slice) -> Sequence[Array]:

@@ -83,7 +83,7 @@ class FittedModel(Stages):
         if is_dask(X):
             return _lazily(self.predict, X)
         X = self.matched(X)
-        codes = self.predict_codes(X)
+        codes = _stacked(self.passage.codes, X, self.scorer.width)
         if complaint := first_look(self.passage, X):
             warnings.warn(complaint, UnlikeWarning, stacklevel=2)
         if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
@@ -216,8 +216,11 @@ class FittedModel(Stages):
         return Passage(self)
 
     def _map(self, function: Callable[[Array], Array], X: Any, width: int = 0) -> Array:
-        width = width or self.scorer.width
-        return map_blocks(lambda block: [function(block)], self.matched(X), width)[0]
+        return _stacked(function, self.matched(X), width or self.scorer.width)
+
+
+def _stacked(function: Callable[[Array], Array], X: Array, width: int) -> Array:
+    return map_blocks(lambda block: [function(block)], X, width)[0]
 
 
 def _lazily(

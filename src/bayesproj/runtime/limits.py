@@ -2,6 +2,7 @@
 
 MAX_CLASSES = 2_000
 MAX_FEATURES = 200_000
+MAX_SPAN = 8_192
 MAX_COVARIANCE_BYTES = 2 * 2**30
 MAX_FILE_BYTES = 512 * 2**20
 
@@ -19,6 +20,14 @@ def check_feature_count(n_features: int) -> None:
         raise ValueError(
             f"there are {n_features:,} features, and the limit is {MAX_FEATURES:,}. "
             "Bin or select features first."
+        )
+
+
+def check_span(n_rows: int, n_features: int) -> None:
+    if min(n_rows, n_features) > MAX_SPAN:
+        raise ValueError(
+            f"there are {n_rows:,} rows and {n_features:,} features, and the limit on the lesser "
+            f"of the two is {MAX_SPAN:,}. Bin or select features first, or use fewer rows."
         )
 
 

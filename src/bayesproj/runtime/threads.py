@@ -1,35 +1,47 @@
 """A thread per core with BLAS held to one thread, and everything put back afterwards."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+#: What limits a BLAS that threadpoolctl can't see. joblib sets both in its workers.
+_THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
+
+#: Libraries, each with the number of threads that it was allowed.
+Limits = list[tuple[Any, int]]
+
 
 @cache
-def _blas_libraries(_scipy_loaded: bool) -> Any:
+def _blas_libraries(_scipy_loaded: bool) -> list[Any]:
     """Finding the libraries is slow, so look again only once SciPy has brought its own."""
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-class _Hold:
-    """BLAS settings are process-wide: the first holder changes them and the last restores them."""
+class _Shared:
+    """Limits on the whole process: the first holder changes them and the last restores them."""
 
     lock = threading.Lock()
     holders = 0
-    cores = 1
-    limiter: Any = None
+    limits: ClassVar[Limits] = []
 
 
-_worker = threading.local()
+class _Own(threading.local):
+    """How many threads this one may use; 0 while it does not hold BLAS."""
+
+    cores = 0
+
+
+_own = _Own()
 
 
 @contextmanager
@@ -39,47 +51,76 @@ def single_threaded_blas() -> Iterator[int]:
     That is the number BLAS was allowed, so `OMP_NUM_THREADS`, `threadpool_limits` and joblib's
     workers all limit this library too. Inside one of our own workers it is 1.
     """
-    with _Hold.lock:
-        if _Hold.holders == 0:
-            blas = _blas_libraries("scipy" in sys.modules)
-            _Hold.cores = min((found.num_threads for found in blas.lib_controllers), default=1)
-            _Hold.limiter = blas.limit(limits=1)
-            _give_up_control()
-        _Hold.holders += 1
+    if _own.cores:
+        yield _own.cores
+        return
+    with _Shared.lock:
+        if _Shared.holders == 0:
+            _Shared.limits = _limit(per_thread=False)
+        _Shared.holders += 1
+    limits = _limit(per_thread=True)
+    _own.cores = min((count for _, count in limits + _Shared.limits), default=0) or _usable_cores()
     try:
-        yield 1 if getattr(_worker, "active", False) else _Hold.cores
+        yield _own.cores
     finally:
-        with _Hold.lock:
-            _Hold.holders -= 1
-            if _Hold.holders == 0:
-                _Hold.limiter.restore_original_limits()
-                _give_up_control()
-
-
-def _give_up_control() -> None:
-    """Let another thread set the next limit.
-
-    Recent threadpoolctl ignores every thread but the first that limited OpenBLAS, until that one
-    lets go. Our last holder need not be our first, and must still be able to restore.
-    """
-    getattr(OpenBLASController, "clear_controlling_thread", lambda: None)()
+        _own.cores = 0
+        _apply(limits)
+        with _Shared.lock:
+            _Shared.holders -= 1
+            if _Shared.holders == 0:
+                _apply(_Shared.limits)
 
 
 def mark_worker() -> None:
-    """Initialiser for a pool's threads, so that what they call starts no pool of its own."""
-    _worker.active = True
+    """Initialiser for the threads of a pool that is made within `single_threaded_blas`."""
+    _own.cores = 1
+    _limit(per_thread=True)
 
 
 @contextmanager
 def as_worker() -> Iterator[None]:
     """For a task that another scheduler already runs in parallel: one thread, BLAS included."""
-    before = getattr(_worker, "active", False)
-    _worker.active = True
-    try:
-        with single_threaded_blas():
+    with single_threaded_blas() as cores:
+        _own.cores = 1
+        try:
             yield
-    finally:
-        _worker.active = before
+        finally:
+            _own.cores = cores
+
+
+def _limit(per_thread: bool) -> Limits:
+    """Hold one kind of library to a thread. MKL and OpenMP keep a limit for each calling thread."""
+    limits = [
+        (library, library.num_threads)
+        for library in _blas_libraries("scipy" in sys.modules)
+        if _limits_each_thread(library) == per_thread
+    ]
+    _apply([(library, 1) for library, _ in limits])
+    return limits
+
+
+def _limits_each_thread(library: Any) -> bool:
+    kind = library.internal_api
+    return bool(kind == "mkl" or (kind == "openblas" and library.threading_layer == "openmp"))
+
+
+def _apply(limits: Limits) -> None:
+    if not limits:
+        return
+    for library, count in limits:
+        library.set_num_threads(count)
+    # threadpoolctl ignores every thread but the first that limited OpenBLAS, until that one lets
+    # go. Our last holder need not be our first, and must still be able to restore.
+    OpenBLASController.clear_controlling_thread()
+
+
+def _usable_cores() -> int:
+    for name in _THREAD_VARIABLES:
+        if (count := os.environ.get(name, "")).isdecimal() and int(count):
+            return int(count)
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:

@@ -10,6 +10,7 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features
 from bayesproj.projection.fit import fit_model
 from bayesproj.projection.settings import Settings
+from bayesproj.runtime.limits import check_span
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
 from bayesproj.selection import fit as selection
@@ -36,6 +37,7 @@ def fit(
     """
     if isinstance(settings, SelectionSettings):
         return select(summary, settings, splits, final).model
+    check_span(*summary.sample.X.shape)
     with single_threaded_blas():
         training = _Training(summary, splits, final)
         return training.completed(fit_model(training.summary, settings, training.splits))

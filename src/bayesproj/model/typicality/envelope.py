@@ -1,6 +1,7 @@
 """One loose ellipsoid around all training rows, on a few features: a quick first look."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,11 +33,14 @@ class Envelope:
         p = len(probes)
         return cls(np.array(probes), fields.array("centre", (p,)), fields.array("whitener", (p, p)))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def excludes(self, X: Floats) -> Mask:
-        """Which rows lie outside. It works in single precision where X is no finer."""
+        """Which rows lie outside, or have NaN. Small types are taken in single precision."""
+        centre, whitener = self._singles if X.itemsize < 8 else (self.centre, self.whitener)
         probed = X.T if len(self.probes) == X.shape[1] else X.T[self.probes]
-        dtype = np.result_type(X, np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):
-            offsets = probed - self.centre.astype(dtype)[:, None]
-            white = times_columns(self.whitener.astype(dtype), offsets)
-            return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
+        white = times_columns(whitener, probed - centre[:, None])
+        return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
+
+    @cached_property
+    def _singles(self) -> tuple[Floats, Floats]:
+        return self.centre.astype(np.float32), self.whitener.astype(np.float32)
