@@ -54,5 +54,5 @@ def fit(
     settings = Settings(**options) if "n_components" in options else Settings.classifier(**options)
     pixels = scene if isinstance(scene, TrainingPixels) else training_pixels(scene, labels, label)
     result = train(pixels.dataset(random_state), settings, score=False, context=context)
-    warn_of(result.model.record.notes)
+    warn_of(result.notes)
     return replace(result.model, record=replace(result.model.record, notes=result.notes))

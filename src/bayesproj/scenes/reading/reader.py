@@ -21,7 +21,7 @@ from bayesproj.scenes.reading.scene import Scene
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
 _LARGEST_PIECE_BYTES = 64 * 2**20
-_LARGEST_CACHE_BYTES = 224 * 2**20
+_LARGEST_CACHE_BYTES = 200 * 2**20
 _BANDS_FOR_FILL = 3  # two bands, such as slope and aspect, can truly be 0 together
 
 
