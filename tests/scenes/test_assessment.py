@@ -63,7 +63,7 @@ def test_intervals_cover_the_true_areas(size, shares):
     for _ in range(200):
         truth = (rng.random((len(mapped), 1)) > chances.cumsum(axis=1)[mapped]).sum(axis=1)
         pixels = rng.integers(1, size + 1, len(mapped))
-        drawn = StratifiedSample(shares, np.arange(len(mapped)), mapped, truth, pixels)
+        drawn = StratifiedSample(shares, np.arange(len(mapped)), mapped, truth, pixels, size > 1)
         estimates, margins = np.transpose([drawn.share(code) for code in range(3)])
         covered.append(abs(estimates - shares @ chances) <= margins)
     assert np.mean(covered, axis=0).min() >= 0.92
@@ -161,6 +161,11 @@ def test_labels_match_the_maps_names_or_ids(tmp_path, kept):
         assess(path, write_shapes(tmp_path / "q.gpkg", points, list("wxyz")))
 
 
+def test_a_map_of_text_labels_can_be_sampled():
+    labels = np.ma.MaskedArray(np.repeat(["crop", "water", "ice"], 20), np.arange(60) >= 40)
+    assert sample(labels.reshape(6, 10), 10).counts == {"crop": 5, "water": 5}
+
+
 def test_what_is_no_class_map_is_refused():
     for values, complaint in (
         (np.full((4, 4), 0.5), "holds measurements"),
@@ -191,13 +196,24 @@ def test_all_ground_is_equally_likely_on_a_geographic_grid(tmp_path):
     assert (points.y < 30).mean() == pytest.approx(0.5, abs=0.05)  # a third of the pixels
 
 
+def test_points_drawn_from_one_map_are_fair_to_a_later_one(tmp_path):
+    """The later map lacks the rare class, which holds a quarter of the points."""
+    truth = np.repeat([1, 2], [9_800, 200]).reshape(100, 100).astype(np.uint8)
+    sample(write_raster(tmp_path / "first.tif", truth), 200).save("p.gpkg")
+    later = write_raster(tmp_path / "later.tif", np.ones_like(truth))
+    found = assess(later, "p.gpkg", "mapped")
+    assert found.counts[0].tolist() == [150, 50]
+    assert found.accuracy.value == pytest.approx(0.98)
+    assert found.areas["2"].estimated_ha == pytest.approx(200 * 0.09)
+
+
 @pytest.mark.parametrize("name", ["points.gpkg", "points.geojson"])
 def test_from_a_map_to_points_to_a_report(tmp_path, capsys, name):
     cube, classes = landscape()
     named = replace(model(), classes_=np.array(["<b>", "forest", "water"]))
     scenes.write_map(named, write_raster(tmp_path / "a.tif", cube), "map.tif")
     assert main(["sample", "map.tif", "-n", "90", "-o", name]) == 0
-    about, _, shapes, (numbers, blank, mapped) = pyogrio.raw.read(name)
+    about, _, shapes, (numbers, blank, mapped, _) = pyogrio.raw.read(name)
     assert (numbers.tolist(), set(blank)) == ([*range(1, 91)], {None})
     (tmp_path / name).unlink()
     write_shapes(tmp_path / name, shapely.from_wkb(shapes), mapped, crs=about["crs"])

@@ -23,9 +23,7 @@ _REFERENCE = [
     click.Option(
         ["--reference"], required=True, metavar="FILE", help="Points or polygons with true classes."
     ),
-    click.Option(
-        ["--label"], default="class", metavar="NAME", help="Their field.  [default: class]"
-    ),
+    click.Option(["--label"], default="class", metavar="NAME", help="Their field."),
     click.Option(["--layer"], metavar="NAME", help="Their layer, if the file has several."),
 ]
 

@@ -19,4 +19,6 @@ def open_class_map(path: str, **options: Any) -> Scene:
     from bayesproj.scenes import open_scene
 
     given = {name: value for name, value in options.items() if value is not None}
-    return open_scene(path, **given | ({"nodata": None} if given.get("nodata") == "none" else {}))
+    if given.get("nodata") == "none":
+        given["nodata"] = None
+    return open_scene(path, **given)

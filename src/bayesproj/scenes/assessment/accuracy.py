@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices, Labels
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.scenes.assessment.class_map import ClassMap
 from bayesproj.scenes.assessment.estimation import StratifiedSample
 from bayesproj.scenes.assessment.sampling import FIELD
-from bayesproj.scenes.labels.source import LabelSource
 from bayesproj.statistics.dataset import Skipped
-from bayesproj.statistics.labels import as_number, match
 from bayesproj.validation.intervals import Estimate
 
 
@@ -97,17 +95,15 @@ def assess(
     "Good practices for estimating area and assessing accuracy of land change", Remote Sensing of
     Environment 148, 42–57.
     """
-    from bayesproj.scenes.labels.shapes import Shapes
-    from bayesproj.scenes.labels.vectors import read_vectors
+    from bayesproj.scenes.assessment.reference import read_reference  # it loads shapely
 
-    classes, vectors = ClassMap(map), read_vectors(reference, label, layer)
-    shapes, strata = Shapes(vectors, classes.grid, all_touched=False), classes.strata()
-    labels, columns = _united(classes, strata.ids, vectors.labels, vectors.path)
-    cells, pixels, lost = _cells(classes, strata.ids, shapes, vectors.labels)
-    units, mapped, truth = cells[0], cells[1], columns[cells[2]]
+    classes = ClassMap(map)
+    strata = classes.strata()
+    found = read_reference(classes, strata.ids, reference, label, layer)
+    labels, cells = found.labels, (found.units, found.mapped, found.truth)
     m, total = len(labels), float(strata.areas.sum())
     shares = np.pad(strata.areas / total, (0, m - len(strata.ids)))
-    sample = StratifiedSample(shares, units, mapped, truth, pixels)
+    sample = StratifiedSample(shares, *cells, found.weights, found.has_polygons)
 
     def area(code: int) -> Area:
         parts = float(shares[code]), *sample.share(code)
@@ -123,66 +119,15 @@ def assess(
         {name: sample.producers_accuracy(code) for code, name in enumerate(labels)},
         {name: area(code) for code, name in enumerate(labels)},
         sample.matrix(),
-        np.bincount(mapped * m + truth, pixels, m * m).reshape(m, m).astype(np.intp),
-        int(units.max()) + 1,
-        "polygon" if shapes.has_polygons else "point",
+        np.bincount(found.mapped * m + found.truth, found.pixels, m * m)
+        .reshape(m, m)
+        .astype(np.intp),
+        int(found.units.max()) + 1,
+        "polygon" if found.has_polygons else "point",
         class_colours(labels, given + [None] * (m - len(given))),
-        classes.unclassified(strata) + shapes.losses + lost,
-        classes.ground.notes + shapes.notes + _notes(labels, sample, shapes.has_polygons),
+        classes.unclassified(strata) + found.losses,
+        classes.ground.notes + found.notes + _notes(labels, sample, found.has_polygons),
     )
-
-
-def _united(classes: ClassMap, ids: Labels, given: Labels, path: str) -> tuple[list[Any], Indices]:
-    """The map's classes and then any others, and where each reference label lies among them."""
-    labels = [classes.name(class_id) for class_id in ids.tolist()]
-    names = np.array([str(name) for name in labels])
-    by_text = {name.casefold(): at for at, name in enumerate(names.tolist())}
-    by_text |= {name: at for at, name in enumerate(names.tolist())}
-    by_id: dict[Any, int] = {class_id: at for at, class_id in enumerate(ids.tolist())}
-    columns = []
-    for label, text in zip(given.tolist(), match(given.astype(str), names), strict=True):
-        found = by_text.get(text), by_id.get(as_number(label)), by_text.get(text.casefold())
-        column = next((at for at in found if at is not None), len(labels))
-        if column == len(labels):
-            by_text[text.casefold()] = column
-            labels.append(classes.name(label))
-        columns.append(column)
-    if min(columns) >= len(ids):
-        raise ValueError(
-            f"{path} has the labels {listing(given.tolist())}, and none is a class of the map, "
-            f"which has {listing(labels[: len(ids)])}. Name the field of such labels with --label."
-        )
-    return labels, np.array(columns)
-
-
-def _cells(
-    classes: ClassMap, ids: Labels, shapes: LabelSource, labels: Labels
-) -> tuple[Indices, Indices, tuple[Skipped, ...]]:
-    """The distinct (unit, stratum, reference label) as columns, their pixels, and the losses."""
-    cells, sizes, off_map, contested = [], [], 0, 0
-    for stripe in classes.stripes():
-        found = shapes.stripe(stripe.rows)
-        places = found.positions - stripe.rows.start * classes.grid.width
-        kept = stripe.classified[places]
-        units = found.positions if found.polygons is None else found.polygons
-        truth = np.searchsorted(labels, found.labels)[found.codes]
-        keys = units[kept], np.searchsorted(ids, stripe.ids[places[kept]]), truth[kept]
-        shape = int(units.max(initial=0)) + 1, len(ids), len(labels)
-        distinct, counts = np.unique(np.ravel_multi_index(keys, shape), return_counts=True)
-        cells.append(np.unravel_index(distinct, shape))
-        sizes.append(counts)
-        off_map, contested = off_map + int(np.count_nonzero(~kept)), contested + found.contested
-    merged, index = np.unique(np.hstack(cells), axis=1, return_inverse=True)
-    if not merged.size:
-        raise ValueError(f"no shape of {shapes.path} holds a pixel that has a class in the map.")
-    used, merged[0] = np.unique(merged[0], return_inverse=True)
-    losses = [Skipped(off_map, "reference pixel", "no class in the map")]
-    losses.append(Skipped(contested, "reference pixel", "claimed by more than one class"))
-    if shapes.has_polygons:
-        unused = sum(shapes.in_scene.values()) - len(used)
-        losses.append(Skipped(unused, "polygon", "no centre of a pixel that has a class"))
-    pixels = np.bincount(index.ravel(), np.concatenate(sizes)).astype(np.intp)
-    return merged, pixels, tuple(loss for loss in losses if loss.count)
 
 
 def _notes(labels: list[Any], sample: StratifiedSample, has_polygons: bool) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.runtime.limits import MAX_CLASSES
 from bayesproj.runtime.threads import slices
 from bayesproj.scenes.assessment.ground import PixelAreas
-from bayesproj.scenes.assessment.key import read_key
+from bayesproj.scenes.assessment.key import Key, read_key
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import reading
@@ -42,6 +42,9 @@ class ClassMap:
     """A map to assess or to sample. Nodata, and pixels marked as rejected, are not part of it."""
 
     def __init__(self, source: Any) -> None:
+        key = None
+        if getattr(source, "dtype", np.dtype(int)).kind in "UO":
+            source, key = _numbered(source)
         if isinstance(source, np.ndarray) and source.ndim == 2:
             source = source[:, :, None]
         self.scene = open_scene(source)
@@ -51,7 +54,7 @@ class ClassMap:
                 f"{self.path} has {len(self.scene.bands)} bands, but a class map has one, which "
                 "holds a class id for each pixel."
             )
-        self.key = read_key(self.scene)
+        self.key = key or read_key(self.scene)
         self.ground = PixelAreas(self.grid)
 
     def name(self, class_id: int) -> Any:
@@ -94,3 +97,13 @@ class ClassMap:
     def unclassified(self, strata: Strata) -> tuple[Skipped, ...]:
         count = self.grid.height * self.grid.width - int(strata.pixels.sum())
         return (Skipped(count, "pixel", "no class in the map"),) * (count > 0)
+
+
+def _numbered(labels: Any) -> tuple[Any, Key]:
+    """An array of text, as `predict` gives it, as ids and their names. Empty text is no class."""
+    values = np.ma.filled(labels if isinstance(labels, np.ndarray) else labels.to_numpy(), "")
+    names, codes = encode(values.ravel())
+    ids = np.where(values == "", np.nan, codes.reshape(values.shape).astype(np.float32) + 1)
+    if not isinstance(labels, np.ndarray):
+        ids = labels.copy(data=ids).assign_attrs(_FillValue=np.nan)
+    return ids, Key(dict(enumerate(names.tolist(), 1)), {})

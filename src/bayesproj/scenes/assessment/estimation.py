@@ -21,22 +21,29 @@ class StratifiedSample:
     Parameters
     ----------
     shares : (m,) each class's share of the mapped area
-    units, mapped, truth, pixels : each cell's unit, stratum, reference class and size
+    units, mapped, truth : each cell's unit, stratum and reference class
+    sizes : how much ground each stands for, beside the others of its stratum
     """
 
     def __init__(
-        self, shares: Floats, units: Indices, mapped: Indices, truth: Indices, pixels: Indices
+        self,
+        shares: Floats,
+        units: Indices,
+        mapped: Indices,
+        truth: Indices,
+        sizes: Floats,
+        has_polygons: bool,
     ) -> None:
         self.shares, self._units, self._mapped, self._truth = shares, units, mapped, truth
-        self._within = pixels / np.bincount(mapped, pixels)[mapped]
+        self._within = sizes / np.bincount(mapped, sizes)[mapped]
         #: The share of the map that each cell stands for.
         self._weights = shares[mapped] * self._within
         squares = self._by_stratum(self._within**2)
         self.sampled: Mask = squares > 0
         #: How many units of equal size each stratum's are worth (Kish).
-        self._sizes = 1 / np.where(self.sampled, squares, 1)
+        self._effective = 1 / np.where(self.sampled, squares, 1)
         #: Polygons are few and unequal, so margins allow for one more mistake in the largest.
-        self._allowance = np.bincount(units, self._weights).max() ** 2 if pixels.max() > 1 else 0.0
+        self._allowance = np.bincount(units, self._weights).max() ** 2 if has_polygons else 0.0
 
     def matrix(self) -> Floats:
         """The share of the map in each mapped class (row) and reference class (column)."""
@@ -65,7 +72,7 @@ class StratifiedSample:
         """
         own, here = self._truth == code, self._mapped == code
         margin = _Z * (self._variance(own * 1.0) + self._allowance) ** 0.5
-        unseen = self.sampled * self.shares * (1 - _MISSED ** (1 / self._sizes))
+        unseen = self.sampled * self.shares * (1 - _MISSED ** (1 / self._effective))
         committed, omitted = (self._weights @ wrong for wrong in (here & ~own, own & ~here))
         margin = max(
             margin, unseen[code] - committed, np.delete(unseen, code).max(initial=0) - omitted
@@ -78,7 +85,7 @@ class StratifiedSample:
         correct, total = among & (self._mapped == self._truth), self._weights @ among
         ratio = min(float(self._weights @ correct / total), 1.0)
         variance = self._variance(correct - ratio * among) / total**2
-        heaviest = (self.shares / self._sizes)[strata].max()
+        heaviest = (self.shares / self._effective)[strata].max()
         return score_interval(ratio, float(variance), float(total / heaviest))
 
     def _variance(self, values: Floats) -> float:

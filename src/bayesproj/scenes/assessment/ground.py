@@ -67,10 +67,9 @@ class PixelAreas:
 
 def _on_ellipsoid(grid: Grid, columns: Floats, rows: Floats) -> Floats:
     """Half the cross product of a pixel's diagonals in space, which no pole or meridian upsets."""
-    affine = np.reshape(grid.transform[:6], (2, 3))
 
     def corner(across: int, down: int) -> Any:
-        x, y = affine @ [columns.ravel() + across, rows.ravel() + down, np.ones(rows.size)]
+        x, y = grid.to_ground(np.stack([columns.ravel() + across, rows.ravel() + down], axis=1)).T
         if grid.crs.is_geographic:  # a global grid's last row may overhang the pole
             pole = np.pi / 2 / grid.crs.units_factor[1]
             y = y.clip(-pole, pole)

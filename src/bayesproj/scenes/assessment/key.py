@@ -27,9 +27,9 @@ class Key(NamedTuple):
 def read_key(scene: Scene) -> Key:
     """The key of a scene's one band, without names that repeat the ids or each other."""
     source = scene.bands[0].source
-    if isinstance(source, Cube) or not (source.is_file and source.files):
+    if isinstance(source, Cube) or not source.files:
         return Key({}, {})
-    path = source.path
+    path = source.path if source.is_file else source.files[0]  # xarray's, as it was opened
     with failures(f"can't read {path}", "Is it undamaged?"), open_dataset(path) as dataset:
         tags = dataset.tags(1)
         palette = dataset.colormap(1) if dataset.colorinterp[0] == ColorInterp.palette else {}

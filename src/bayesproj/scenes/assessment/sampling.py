@@ -13,8 +13,8 @@ from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.assessment.class_map import ClassMap, Strata
 
-#: The field to fill in.
-FIELD = "class"
+#: The field to fill in, and the one with the billionths of the map that each point stands for.
+FIELD, WEIGHT_FIELD = "class", "weight_ppb"
 #: A rare class needs the first of these for a usable interval, and gains little past the second.
 _FEWEST, _AMPLE = 30, 100
 _FORMATS: dict[str, dict[str, Any]] = {
@@ -34,6 +34,7 @@ class SamplePoints:
     ----------
     x, y, crs : where they lie
     mapped : the map's class at each, by name if it has names
+    weights : the share of the mapped area that each stands for
     counts : by class, how many points it got
     notes : what the user should know
     """
@@ -42,6 +43,7 @@ class SamplePoints:
     y: Floats
     crs: Any
     mapped: tuple[Any, ...]
+    weights: Floats
     counts: dict[Any, int]
     notes: tuple[str, ...] = ()
 
@@ -66,6 +68,7 @@ class SamplePoints:
             "point": np.arange(1, len(self) + 1),
             FIELD: np.full(len(self), None),
             "mapped": np.array([str(label) for label in self.mapped], object),
+            WEIGHT_FIELD: np.ceil(1e9 * self.weights).astype(np.int32),
         }
         pyogrio.raw.write(
             content := BytesIO(),
@@ -109,7 +112,7 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
     positions, codes = _draw(classes, strata, sizes, rng)
     order = rng.permutation(n)
     rows, columns = np.divmod(positions[order], classes.grid.width)
-    x, y = np.reshape(classes.grid.transform[:6], (2, 3)) @ [columns + 0.5, rows + 0.5, np.ones(n)]
+    x, y = classes.grid.to_ground(np.stack([columns, rows], axis=1) + 0.5).T
     labels = [classes.name(class_id) for class_id in strata.ids.tolist()]
     notes: tuple[str, ...] = ()
     if (few := np.flatnonzero(sizes < np.minimum(strata.pixels, _FEWEST))).size:
@@ -123,6 +126,7 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
         y if classes.grid.is_placed else -y,  # QGIS hangs such an image below the x axis
         classes.grid.crs,
         tuple(labels[code] for code in codes[order]),
+        (strata.areas / strata.areas.sum() / sizes)[codes[order]],
         dict(zip(labels, sizes.tolist(), strict=True)),
         notes,
     )
