@@ -239,7 +239,9 @@ def test_ctrl_c_leaves_the_old_map_and_nothing_else(old_map, threads):
         raise KeyboardInterrupt
 
     with threadpool_limits(threads), pytest.raises(KeyboardInterrupt):
-        scenes.write_map(model(), NOISY, path, confidence=path.with_stem("c"), progress=interrupt)
+        scenes.write_map(
+            model(NOISE), NOISY, path, confidence=path.with_stem("c"), progress=interrupt
+        )
     assert untouched()
     assert get_gdal_config("GDAL_CACHEMAX") == cache
 
