@@ -211,6 +211,16 @@ def test_small_batches_change_nothing(tmp_path, monkeypatch):
         read(save(tmp_path / "c.csv", with_cell(55, 2, "1..2")))
 
 
+def test_a_late_word_for_missing_costs_no_row(tmp_path, monkeypatch):
+    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
+        monkeypatch.setattr(delimited, constant, 8)
+    summary = read(save(tmp_path / "a.csv", with_cell(55, 2, "n/a"))).summary
+    expected = X.copy()
+    expected[53, 2] = np.nan
+    np.testing.assert_array_equal(summary.sample.X, expected)
+    assert summary.row_numbers.tolist() == list(range(2, 62))
+
+
 @given(
     st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=8),
     st.sampled_from(",;\t"),

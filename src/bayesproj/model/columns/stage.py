@@ -182,12 +182,23 @@ class Columns:
 
     def encloses(self, X: Array) -> bool:
         """Whether every cell is a number within the fences."""
-        if isinstance(X, np.ndarray) and X.size <= _FEW_CELLS:
-            return bool(((self.low <= X) & (self.high >= X)).all())
         if not X.shape[0]:
             return True
+        if isinstance(X, np.ndarray):
+            # Where the features share a unit, as bands do, one pair of limits serves them all.
+            if (shared := self._shared_fences) and shared[0] <= X.min() and X.max() <= shared[1]:
+                return True
+            if X.size <= _FEW_CELLS:
+                return bool(((self.low <= X) & (self.high >= X)).all())
         least, greatest = extremes(X)
         return bool((least >= self.low).all() and (greatest <= self.high).all())
+
+    @cached_property
+    def _shared_fences(self) -> tuple[np.float64, np.float64] | None:
+        """The tightest fences, if all training values lie between them."""
+        low, high, seen = self.low.max(), self.high.min(), self.imputer
+        within = seen is None or (low <= seen.minimum.min() and seen.maximum.max() <= high)
+        return (np.float64(low), np.float64(high)) if within else None
 
     def outside(self, X: Floats) -> Mask:
         """Which cells lie outside the fences."""
