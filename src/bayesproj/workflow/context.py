@@ -26,49 +26,65 @@ _VALUES_AT_ONCE = 2**23
 _TINY = 1e-300
 
 
+def best_context(
+    dataset: Dataset, evaluation: Evaluation | None, choice: ContextChoice
+) -> Context | None:
+    """The context for a model, calibrated on the evaluation's rows if any could be held out."""
+    if evaluation is None or choice in (None, "none"):
+        return overridden(None, choice)
+    return _Candidates(dataset, evaluation, choice).best(np.arange(len(evaluation.rows)))
+
+
+def rescored_in_context(
+    dataset: Dataset, evaluation: Evaluation, choice: ContextChoice
+) -> Evaluation:
+    """The evaluation of the map: each fold under the context that the other folds choose."""
+    if choice in (None, "none"):
+        return evaluation
+    candidates, folds = _Candidates(dataset, evaluation, choice), evaluation.folds
+    codes, logs = evaluation.given.copy(), evaluation.log_probabilities.copy()
+    for fold, model in enumerate(evaluation.models):
+        own = folds == fold
+        if context := candidates.best(np.flatnonzero(own if own.all() else ~own)):
+            votes = candidates.votes[context.radius][:, own]
+            codes[own], shares = context.decide(logs[own].T, votes, model.decision)
+            logs[own] = np.log(shares.T + _TINY)
+    return replace(evaluation, given=codes, log_probabilities=logs)
+
+
 def choose_context(
     dataset: Dataset, evaluation: Evaluation | None, choice: ContextChoice = "auto"
 ) -> tuple[Context | None, Evaluation | None]:
-    """The context for the model, and the evaluation with context.
+    """Superseded by the two above."""
+    rescored = evaluation and rescored_in_context(dataset, evaluation, choice)
+    return best_context(dataset, evaluation, choice), rescored
 
-    Each fold is scored under the context that the other folds choose.
-    """
-    given = overridden(None, choice)
-    if evaluation is None or not (given or choice == "auto"):
-        return given, evaluation
-    contexts = [given] if given else [*map(Context.of_radius, _RADII)]
-    contexts = [replace(context, temperature=1.0) for context in contexts]
-    votes = _held_out_votes(dataset, evaluation, contexts)
-    logs, model = evaluation.log_probabilities.T, evaluation.models[0]
-    sums = {
-        context: context.scores(logs, own) for context, own in zip(contexts, votes, strict=True)
-    }
-    rows, folds = evaluation.rows, evaluation.folds
 
-    def chosen(among: Indices) -> Context | None:
-        held = HeldOut([rows.take(among)], model.priors_, model.costs_)
-        tempered = {
-            replace(context, temperature=held.temperature(scores[:, among])): scores[:, among]
-            for context, scores in sums.items()
-        }
-        errors: dict[Context | None, Floats] = (
-            {} if given else {None: held.losses(logs[:, among]).error}
-        )
-        for context, scores in tempered.items():
-            errors[context] = held.losses(scores, context.temperature).error
-        best, usual = min(errors, key=lambda key: held.mean(errors[key])), [*errors][-1]
-        needless = best is None and not errors[best].any()
-        return best if needless or held.evidence(errors[usual] - errors[best]) > CLEAR else usual
+class _Candidates:
+    """The contexts that a choice allows, and by radius the votes on every held-out row."""
 
-    final = chosen(np.arange(len(rows)))
-    codes, rescored = evaluation.given.copy(), evaluation.log_probabilities.copy()
-    for fold in np.unique(folds):
-        own = folds == fold
-        if context := final if own.all() else chosen(np.flatnonzero(~own)):
-            counted = votes[[each.radius for each in contexts].index(context.radius)][:, own]
-            codes[own], shares = context.decide(logs[:, own], counted, model.decision)
-            rescored[own] = np.log(shares.T + _TINY)
-    return final, replace(evaluation, given=codes, log_probabilities=rescored)
+    def __init__(self, dataset: Dataset, evaluation: Evaluation, choice: ContextChoice) -> None:
+        self._evaluation, self._optional = evaluation, choice == "auto"
+        radii = _RADII if self._optional else [choice]
+        self._contexts = [replace(Context.of_radius(each), temperature=1.0) for each in radii]
+        votes = _held_out_votes(dataset, evaluation, self._contexts)
+        self.votes = {each.radius: own for each, own in zip(self._contexts, votes, strict=True)}
+
+    def best(self, rows: Indices) -> Context | None:
+        evaluation, model = self._evaluation, self._evaluation.models[0]
+        held = HeldOut([evaluation.rows.take(rows)], model.priors_, model.costs_)
+        logs = evaluation.log_probabilities[rows].T
+        errors: dict[Context | None, Floats] = {}
+        if self._optional:
+            errors[None] = held.losses(logs).error
+            if not errors[None].any():
+                return None
+        for context in self._contexts:
+            scores = context.scores(logs, self.votes[context.radius][:, rows])
+            usual = replace(context, temperature=held.temperature(scores))
+            errors[usual] = held.losses(scores, usual.temperature).error
+        best = min(errors, key=lambda key: held.mean(errors[key]))
+        return best if held.evidence(errors[usual] - errors[best]) > CLEAR else usual
 
 
 def in_context(
