@@ -36,17 +36,26 @@ class Association(NamedTuple):
     pure: bool
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def associations(rows: Rows) -> dict[int, Association]:
-    """For each column, by number, in which some value repeats or which holds text."""
-    ordered = np.sort(np.array(rows.X.T, order="C"), axis=1)
-    present = np.count_nonzero(ordered == ordered, axis=1)
-    distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    """For each column, by number, that holds text or numbers which could be bookkeeping."""
+    distinct = _count_distinct(rows.X)
+    by_class = [_count_distinct(rows.X[rows.codes == code]) for code in np.unique(rows.codes)]
+    present = np.count_nonzero(~np.isnan(rows.X), axis=0)
+    pure = np.sum(by_class, axis=0) == distinct
+    changes = np.count_nonzero(np.abs(np.diff(rows.X, axis=0)) > 0, axis=0)
+    whole = ~(np.floor(rows.X) < rows.X).any(axis=0)
+    numbering = whole & (distinct < present) & (pure | (changes < distinct))
     texts = np.isin(np.arange(len(distinct)), list(rows.levels))
-    # A number can only be bookkeeping if it has one value to a class, or whole values.
-    whole = ~(ordered > np.floor(ordered)).any(axis=1)
-    telling = (distinct < present) & (whole | (distinct <= len(rows.labels)))
-    columns = np.flatnonzero((telling | texts) & (distinct > 1))
+    columns = np.flatnonzero((texts | numbering | (np.max(by_class, axis=0) == 1)) & (distinct > 1))
     return {column: _association(rows, column) for column in columns.tolist()}
+
+
+def _count_distinct(X: Floats) -> Indices:
+    """The distinct values of each column, gaps aside."""
+    ordered = np.array(X.T, order="C")
+    ordered.sort(axis=1)
+    return np.asarray((ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(ordered[:, 0]))
 
 
 def _association(rows: Rows, column: int) -> Association:
