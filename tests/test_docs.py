@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+from importlib import import_module
 
 import matplotlib
 import pytest
@@ -11,8 +12,11 @@ from support import ROOT
 
 import bayesproj
 from bayesproj.cli import main
-from bayesproj.estimators import projection, selector
 
+MAIN_NAMES = (
+    *("BayesClassifier", "BayesProjection", "BayesSelector", "separability", "load"),
+    *("GaussianClasses", "bayes_error", "best_projection"),
+)
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -23,8 +27,7 @@ def examples(page):
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
-    (tmp_path / "examples").mkdir()
-    shutil.copy(ROOT / "examples" / "landsat.csv", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for language, block in examples(page):
@@ -34,9 +37,24 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             assert not main(shlex.split(command, comments=True)), command
 
 
-@pytest.mark.parametrize("module", [projection, selector])
-def test_the_docstrings_examples_run(module):
-    assert doctest.testmod(module).failed == 0
+SOURCE = ROOT / "src"
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(SOURCE.rglob("*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_the_docstrings_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = doctest.testmod(import_module(module))
+    assert found.attempted and not found.failed
+
+
+@pytest.mark.parametrize("name", MAIN_NAMES)
+def test_the_main_names_have_an_example(name):
+    assert doctest.DocTestParser().get_examples(getattr(bayesproj, name).__doc__)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

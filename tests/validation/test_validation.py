@@ -95,11 +95,9 @@ def test_auto_finds_the_number_of_axes_that_matter():
     means[1:, :3] = 3 * np.eye(3)
     X, y = draw(GaussianClasses(means, [np.eye(12)] * 4), 3_000)
     model = BayesProjection().fit(X, y)
-    best = min(model.error_by_dimension_, key=lambda point: point.error)
-    good = [
-        p.size for p in model.error_by_dimension_ if p.error <= best.error + best.standard_error
-    ]
-    assert model.n_components_ == min(good) == 3
+    errors = {point.size: point.error for point in model.error_by_dimension_}
+    assert model.n_components_ == 3
+    assert errors[2] > 1.2 * errors[3]
 
 
 def test_refinement_repairs_classes_with_outliers():

@@ -22,18 +22,24 @@ Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 
 def objective(classes: GaussianClasses, criterion: Criterion) -> Objective:
-    """The criterion as a function of B, with the gradient Σ_i (∂m_i μ_iᵀ + 2 ∂S_i B Σ_i)."""
-    n_features = classes.n_features
+    """The criterion as a function of B, with the gradient Σ_i (∂m_i μ_iᵀ + 2 ∂S_i B Σ_i).
+
+    B may be a stack (f, k, n), each of which projects the next g / f Gaussians. That lets the
+    folds of a validation share every call.
+    """
 
     def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
-        halves = projection @ classes.covariances
+        *lead, k, n = projection.shape
+        means, each = classes.means.reshape(*lead, -1, n), projection[..., None, :, :]
+        halves = each @ classes.covariances.reshape(*lead, -1, n, n)
         gradients = criterion(
-            classes.with_moments(classes.means @ projection.T, halves @ projection.T)
+            classes.with_moments(
+                (means @ projection.mT).reshape(-1, k), (halves @ each.mT).reshape(-1, k, k)
+            )
         )
-        stacked = gradients.covariances.reshape(-1, len(projection))
-        gradient = gradients.means.T @ classes.means + 2 * stacked.T @ halves.reshape(
-            -1, n_features
-        )
+        gradient = gradients.means.reshape(*lead, -1, k).mT @ means
+        stacked = gradients.covariances.reshape(*lead, -1, k)
+        gradient += 2 * stacked.mT @ halves.reshape(*lead, -1, n)
         return gradients.value, gradient
 
     return value_and_gradient

@@ -1,9 +1,11 @@
 """The derivatives of a sum Σ by_score × scores, in the Gaussians' moments and in the points."""
 
+from functools import cache
+
 import numpy as np
 
-from bayesproj.gaussians.scoring import Scorer, monomials, upper_triangle
-from bayesproj.runtime.arrays import Floats
+from bayesproj.gaussians.scoring import Scorer, monomials
+from bayesproj.runtime.arrays import Floats, Indices
 
 
 class ScoredPoints:
@@ -33,22 +35,35 @@ class ScoredPoints:
         if not scorer.expands:
             weighted = (self._terms * by_score[:, None, :]).reshape(-1, n_rows)
             return np.asarray(-scorer.whiteners.reshape(-1, k).T @ weighted)
-        mixed = scorer.coefficients.T @ by_score
-        gradients, start = mixed[1 : k + 1], k + 1
-        for i in range(k):
-            row = mixed[start : start + k - i]
-            gradients[i] += np.einsum("jp,jp->p", row, self._points[i:])
-            gradients[i:] += row * self._points[i]
-            start += k - i
-        return np.asarray(gradients)
+        return point_gradients(scorer.coefficients, by_score, self._terms[: k + 1])
+
+
+@cache
+def symmetric_terms(k: int) -> Indices:
+    """The place among the monomials of each entry of (1, z)(1, z)ᵀ, (k + 1, k + 1)."""
+    first, second = np.triu_indices(k + 1)
+    places = np.empty((k + 1, k + 1), np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return places
+
+
+def point_gradients(coefficients: Floats, by_score: Floats, affine: Floats) -> Floats:
+    """The gradient in the points z, (..., k, rows), given `affine`, which holds (1, z)."""
+    *lead, size, n_rows = affine.shape
+    places, doubled = symmetric_terms(size - 1)[1:], 1 + np.eye(size, dtype=affine.dtype)[1:]
+    if by_score.shape[-2] < n_rows / 8:  # spread whichever is smaller into whole matrices
+        matrices = (coefficients[..., places] * doubled).reshape(*lead, -1, places.size)
+        mixed = (matrices.mT @ by_score).reshape(*lead, size - 1, size, n_rows)
+    else:
+        mixed = (coefficients.mT @ by_score)[..., places, :] * doubled[:, :, None]
+    return np.asarray(np.einsum("...ijr,...jr->...ir", mixed, affine))
 
 
 def moment_gradients(scorer: Scorer, sums: Floats) -> tuple[Floats, Floats]:
     """Gradients in the moments, from `by_score @ monomials(points).T`, (g, terms)."""
     whiteners, centres = scorer.whiteners, scorer.white_means[:, :, None]
     k = centres.shape[1]
-    (i, j, _), squares = upper_triangle(k), np.empty_like(whiteners)
-    squares[:, i, j] = squares[:, j, i] = sums[:, k + 1 :]
+    squares = sums[:, symmetric_terms(k)[1:, 1:]]
     totals, raw = sums[:, 0, None, None], whiteners @ sums[:, 1 : k + 1, None]
     first = raw - totals * centres
     second = whiteners @ squares @ whiteners.mT - raw * centres.mT - centres * first.mT
@@ -58,7 +73,7 @@ def moment_gradients(scorer: Scorer, sums: Floats) -> tuple[Floats, Floats]:
 def _from_white_sums(
     scorer: Scorer, totals: Floats, first: Floats, second: Floats
 ) -> tuple[Floats, Floats]:
-    """From the pulled sums of 1, u and u uᵀ, where u is a point in a Gaussian's white frame."""
+    """From the weighted sums of 1, u and u uᵀ, where u is a point in a Gaussian's white frame."""
     whiteners = scorer.whiteners
     excess = second - totals * np.eye(second.shape[1])
     return (whiteners.mT @ first)[:, :, 0], whiteners.mT @ excess @ whiteners / 2

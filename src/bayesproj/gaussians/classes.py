@@ -64,6 +64,12 @@ class GaussianClasses:
         )
         return classes
 
+    @staticmethod
+    def single(means: Floats, covariances: Floats, priors: Floats) -> "GaussianClasses":
+        """As `unchecked`, with one Gaussian to a class."""
+        m = len(priors)
+        return GaussianClasses.unchecked(means, covariances, priors, np.arange(m), np.ones(m))
+
     @property
     def n_classes(self) -> int:
         return len(self.priors)

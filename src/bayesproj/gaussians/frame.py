@@ -18,7 +18,7 @@ from bayesproj.statistics.rows import Rows
 
 #: Variances below this share of the largest are rounding error.
 _NULL = 1e-13
-_UNEQUAL_FEATURES = 16
+_MOST_UNEQUAL = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +31,28 @@ class Frame:
     basis : (d, n)
     variances : (d,) the pooled within-class variance of each coordinate
     ridge : (n,) what a ridge of 1 adds to each feature's variance
+    unequal : the features whose variance plainly differs between classes, the plainest first.
+        The frame holds each of them whole.
     """
 
     centre: Floats
     basis: Floats
     variances: Floats
     ridge: Floats
+    unequal: Indices
 
     @staticmethod
-    def of_statistics(statistics: ClassStatistics, most: int) -> "Frame":
+    def of_statistics(
+        statistics: ClassStatistics, most: int, spans: Floats | None = None
+    ) -> "Frame":
+        """The `most` widest directions, and those that tell classes apart."""
+        spans = statistics.maximum - statistics.minimum if spans is None else spans
         covariances = statistics.covariances
         pooled = pooled_covariance(covariances, statistics.sizes)
-        scales = _inverse_scales(pooled.diagonal(), statistics.maximum - statistics.minimum)
+        scales = _inverse_scales(pooled.diagonal(), spans)
         variances, vectors = np.linalg.eigh(pooled * np.outer(scales, scales))
         own = covariances.diagonal(axis1=1, axis2=2)
-        marginals = _Marginals(statistics.counts, statistics.means, own, scales)
+        marginals = _Marginals(statistics.counts, statistics.sizes, statistics.means, own, scales)
         return _frame(marginals, variances, vectors.T, most)
 
     @staticmethod
@@ -57,6 +64,7 @@ class Frame:
         scales = _inverse_scales(shares @ own, spans)
         for span, share in zip(members, shares, strict=True):
             residuals[span] *= scales * np.sqrt(share)
+        marginals = _Marginals(rows.class_counts(), sizes, means, own, scales)
         if len(residuals) >= len(scales):
             variances, vectors = np.linalg.eigh(residuals.T @ residuals)
             directions = vectors.T
@@ -65,13 +73,11 @@ class Frame:
             real = variances > _NULL * variances[-1]
             variances = variances[real]
             directions = (vectors[:, real] / np.sqrt(variances)).T @ residuals
-        return _frame(
-            _Marginals(rows.class_counts(), means, own, scales), variances, directions, most
-        )
+        return _frame(marginals, variances, directions, most)
 
-    def adopt(self, axes: Floats, other: "Frame") -> Floats:
-        """The axes in this frame that are nearest to `axes` in the other."""
-        return (axes @ other.basis * self.ridge) @ self.basis.T
+    def feature_axes(self, features: Indices) -> Floats:
+        """The axes in this frame that are nearest to single features."""
+        return np.asarray((self.basis[:, features] * np.sqrt(self.ridge[features])).T)
 
     def place(self, rows: Rows) -> Rows:
         """The rows in this frame."""
@@ -80,15 +86,20 @@ class Frame:
 
 class _Marginals(NamedTuple):
     counts: Floats  # (m,)
+    sizes: Floats  # (m,)
     means: Floats  # (m, n)
     variances: Floats  # (m, n)
     scales: Floats  # (n,), which make a ridge of 1 the identity
 
-    def most_unequal(self) -> Indices:
-        """The features whose variances differ most between the classes."""
-        pooled = self.counts @ self.variances / self.counts.sum()
+    def unequal(self) -> Indices:
+        """The features that fail Bartlett's test, at a level that few others reach by chance."""
+        pooled = pooled_covariance(self.variances, self.sizes)
         ratios = self.variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
-        return np.argsort(self.counts @ np.log(ratios + 0.1), kind="stable")[:_UNEQUAL_FEATURES]
+        statistics = np.maximum(self.sizes - 1, 0) @ -np.log(np.maximum(ratios, 0.01))
+        freedom, rarity = max(np.count_nonzero(self.sizes > 1) - 1, 1), np.log(len(pooled)) / 2
+        bar = freedom + 2 * np.sqrt(freedom * rarity) + 2 * rarity
+        order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
+        return order[statistics[order] > bar]
 
 
 def _inverse_scales(within: Floats, spans: Floats) -> Floats:
@@ -102,7 +113,8 @@ def _frame(marginals: _Marginals, variances: Floats, directions: Floats, most: i
     `directions` are orthonormal rows in the scaled features, in ascending order of `variances`.
     Outside their span, classes don't vary.
     """
-    counts, means, _, scales = marginals
+    counts, sizes, means, _, scales = marginals
+    unequal = marginals.unequal()
     centre = counts @ means / counts.sum()
     gaps = (means - centre)[counts > 0] * scales
     real = variances > _NULL * variances.max(initial=1.0)
@@ -112,17 +124,21 @@ def _frame(marginals: _Marginals, variances: Floats, directions: Floats, most: i
 
     # For the means, the tail keeps the two ends of the ridge's range: the gaps and Fisher's axes.
     along = gaps @ tail.T
-    unequal = tail[:, marginals.most_unequal()].T if n_tail else along
-    mixed = _row_space(np.concatenate([along, along / tail_variances, unequal]))
+    mixed = _row_space(np.concatenate([along, along / tail_variances, tail[:, unequal].T]))
     mixed_variances, rotation = np.linalg.eigh((mixed * tail_variances) @ mixed.T)
     # Where classes don't vary and yet differ, they separate perfectly.
     outside = gaps - gaps @ directions.T @ directions
     outside = outside[np.linalg.norm(outside, axis=1) > 1e-5 * max(np.abs(gaps).max(), 1)]
+    if sizes.sum() < len(scales):  # so few rows don't span any single feature
+        parts = -directions[:, unequal].T @ directions
+        parts[range(len(unequal)), unequal] += 1
+        outside = np.concatenate([outside, parts[np.linalg.norm(parts, axis=1) > 1e-3]])
     perfect = _row_space(outside)
 
     basis = np.concatenate([directions[n_tail:], rotation.T @ mixed @ tail, perfect])
     variances = np.concatenate([variances[n_tail:], mixed_variances, np.zeros(len(perfect))])
-    return Frame(centre, basis * scales, variances, np.where(scales > 0, scales, np.inf) ** -2)
+    ridge = np.where(scales > 0, scales, np.inf) ** -2
+    return Frame(centre, basis * scales, variances, ridge, unequal)
 
 
 def _row_space(rows: Floats) -> Floats:

@@ -27,20 +27,27 @@ class ClassResiduals(NamedTuple):
 
 
 def class_residuals(rows: Rows) -> ClassResiduals:
-    counts, sizes = rows.class_counts(), rows.class_sizes()
+    counts, sizes, m = rows.class_counts(), rows.class_sizes(), len(rows.labels)
     order = np.argsort(rows.codes, kind="stable")
-    residuals, weights = rows.X[order].astype(np.float64, copy=False), rows.frequencies[order]
-    ends = np.bincount(rows.codes, minlength=len(counts)).cumsum().tolist()
+    residuals, codes = rows.X[order].astype(np.float64, copy=False), rows.codes[order]
+    shares = rows.frequencies[order] / counts[codes]
+    ends = np.bincount(codes, minlength=m).cumsum().tolist()
     spans = list(map(slice, [0, *ends], ends))
-    means, variances = np.zeros((2, len(counts), residuals.shape[1]))
+    means, variances = np.zeros((2, m, residuals.shape[1]))
     unbiasing = sizes / np.where(sizes > 1 + 1e-9, sizes - 1, np.inf)
-    for code in np.flatnonzero(counts):
-        block, shares = residuals[spans[code]], weights[spans[code]] / counts[code]
-        means[code] = block[0]
-        block -= means[code]  # first by a row of its own, so that no digits are lost
-        offset = shares @ block
+    roots = np.sqrt(shares * unbiasing[codes])[:, None]
+    for code in np.flatnonzero(counts).tolist():
+        span = spans[code]
+        block, origin = residuals[span], residuals[span.start].copy()
+        block -= origin  # first by a row of its own, so that no digits are lost
+        offset = shares[span] @ block
         block -= offset
-        means[code] += offset
-        block *= np.sqrt(shares * unbiasing[code])[:, None]
-        variances[code] = np.einsum("ij,ij->j", block, block)
+        block *= roots[span]
+        means[code], variances[code] = origin + offset, np.einsum("ij,ij->j", block, block)
     return ClassResiduals(means, variances, sizes, residuals, spans)
+
+
+def class_moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
+    """Each class's mean, unbiased covariance and size."""
+    means, _, sizes, residuals, spans = class_residuals(rows)
+    return means, np.array([np.dot(residuals[span].T, residuals[span]) for span in spans]), sizes

@@ -1,6 +1,7 @@
 """Log densities of projected rows: the one routine behind labels, probabilities and losses."""
 
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -80,6 +81,11 @@ class Scorer:
         self.expands = k < 4 * n_gaussians and self.reach < _FAR
         #: Values held for each point while it is scored, from which callers size their blocks.
         self.width = n_gaussians + ((k + 1) * (k + 2) // 2 if self.expands else n_gaussians * k)
+
+    @property
+    def working_type(self) -> type[np.floating[Any]]:
+        """The least precision in which expanded scores are smooth enough to descend on."""
+        return np.float32 if self.reach < _FAR_IN_SINGLE / 10 else np.float64
 
     @cached_property
     def precisions(self) -> Floats:

@@ -1,28 +1,29 @@
-"""From summarised rows, or statistics alone, to a fitted model."""
+"""From summarised rows, or statistics alone, to a fitted model: choose how, then fit it all."""
 
 from dataclasses import replace
 
-import numpy as np
-
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.model.costs import costs_for
+from bayesproj.model.decision import Decision
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import CurvePoint, Features, FitRecord
-from bayesproj.projection.choices import Chooser
-from bayesproj.projection.plan import Plan, unvalidated_plan
-from bayesproj.projection.problem import Candidate, Problem
+from bayesproj.projection.axes import AxisSearch, Recipe
+from bayesproj.projection.choices import Choices, choose
+from bayesproj.projection.mixtures import Mixtures, Training
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.trials import Trials
-from bayesproj.projection.workspace import Workspace
-from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.projection.trials import Densities
+from bayesproj.projection.unvalidated import by_rule
+from bayesproj.projection.warping import fit_warp, warped
+from bayesproj.projection.workspace import TrainingSet, Workspace
+from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
-from bayesproj.search.bayes_descent import descend_error
-from bayesproj.search.best import best_projection
 from bayesproj.search.canonical import canonical_basis
 from bayesproj.statistics.labels import check_learnable, lone_class_notes
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.splits import Split, tuning_splits, usable
+from bayesproj.validation.splits import Split
 
 _STATISTICS_ALONE = (
     "Fitted to statistics alone: no refinement, no validation and no held-out error. "
@@ -40,137 +41,105 @@ def fit_model(
 ) -> FittedModel:
     """Settle each "auto" on `splits` of the sample (by default, seeded folds), then fit it all."""
     check_learnable(summary.labels, summary.sizes)
-    notes = lone_class_notes(summary.labels, summary.sizes)
-    priors = resolve_priors(summary.labels, summary.priors, settings.priors)
+    notes, choices = lone_class_notes(summary.labels, summary.sizes), None
     with single_threaded_blas():
-        space = _checked(
-            Workspace.of(summary, *_scope(priors, summary.n_features, settings)), settings
-        )
-        chooser = _chooser(summary, space, settings, splits) if settings.validates else None
-        if chooser:
-            plan = chooser.plan()
-        elif not settings.validates:
-            plan = unvalidated_plan(space, settings)
-        elif splits is None and (chooser := _chooser(summary.ungrouped(), space, settings)):
-            plan = replace(chooser.plan(), held_out_error=None)
-            notes.append(_GROUPS_IGNORED)
-        else:
-            plan = unvalidated_plan(space, settings)
-            notes.append(_NOTHING_HELD_OUT)
+        if settings.validates:
+            choices = choose(summary, settings, splits)
+            if not choices and splits is None and summary.sample.groups is not None:
+                choices = choose(summary.ungrouped(), settings)
+                choices = choices and choices._replace(held_out_error=None)
+                notes += [_GROUPS_IGNORED] if choices else []
+            notes += [] if choices else [_NOTHING_HELD_OUT]
         if summary.proportions is None:  # what is true only of a training fold is no news
             warn_of(notes)
-        features = Features.of(*summary.feature_range, summary.sample.names)
-        return _model(
-            space, plan, settings, summary.labels, summary.counts, priors, features, notes
-        )
+        return _fit(summary, settings, choices, notes)
 
 
 def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedModel:
     """Fit without rows, and so without validation or refinement."""
     settings.check_without_rows()
-    labels, counts = statistics.labels, statistics.counts
-    check_learnable(labels, statistics.sizes)
-    notes = lone_class_notes(labels, statistics.sizes)
-    warn_of(notes)
-    priors = resolve_priors(labels, counts / counts.sum(), settings.priors)
-    features = Features.of(statistics.minimum, statistics.maximum, statistics.feature_names)
+    check_learnable(statistics.labels, statistics.sizes)
+    warn_of(notes := lone_class_notes(statistics.labels, statistics.sizes))
     with single_threaded_blas():
-        scope = _scope(priors, statistics.n_features, settings)
-        space = _checked(Workspace.of_statistics(statistics, *scope), settings)
-        plan = unvalidated_plan(space, settings)
-        notes.append(_STATISTICS_ALONE)
-        return _model(space, plan, settings, labels, counts, priors, features, notes)
+        return _fit(statistics, settings, None, [*notes, _STATISTICS_ALONE])
 
 
 def dimension_curve(summary: Summary, settings: Settings) -> tuple[CurvePoint, ...]:
     """The validation error by number of axes, past `settings.n_components`; empty without folds."""
-    priors = resolve_priors(summary.labels, summary.priors, settings.priors)
+    beyond = 1 if settings.n_components == "auto" else settings.n_components
+    linear = replace(settings, linear=True, n_subclasses=1, warp=False)
     with single_threaded_blas():
-        space = Workspace.of(summary, *_scope(priors, summary.n_features, settings))
-        chooser = _chooser(summary, space, settings)
-        beyond = 0 if settings.n_components == "auto" else settings.n_components
-        return chooser.curve(beyond) if chooser else ()
+        choices = choose(summary, linear, beyond=beyond)
+    return choices.curve if choices else ()
 
 
-def _scope(priors: Floats, n_features: int, settings: Settings) -> tuple[Floats, int]:
-    """The priors and the width of a search. If one class has all the prior, any axes will do."""
-    contested = np.count_nonzero(priors) > 1
-    even = np.full(len(priors), 1 / len(priors))
-    return priors if contested else even, settings.least_width(n_features)
-
-
-def _checked(space: Workspace, settings: Settings) -> Workspace:
+def _fit(
+    source: Summary | ClassStatistics, settings: Settings, choices: Choices | None, notes: list[str]
+) -> FittedModel:
+    """Fit every row as `choices` say or, without them, as the settings and rules of thumb do."""
+    labels, counts, warp, seed = source.labels, source.counts, None, 0
+    if isinstance(source, Summary):
+        proportions, seed = source.priors, source.seed
+        features = Features.of(*source.feature_range, source.sample.names)
+        warp = (
+            choices.warp if choices else fit_warp(source.sample) if settings.warp is True else None
+        )
+        source = warped(source, warp)
+    else:
+        proportions = counts / counts.sum()
+        features = Features.of(source.minimum, source.maximum, source.feature_names)
+    whole = TrainingSet.of(source, settings.least_width(source.n_features))
+    priors = resolve_priors(labels, proportions, settings.priors)
+    space = Workspace([whole], priors, costs_for(labels, settings.costs))
     if settings.n_components != "auto" and settings.n_components > space.width:
         raise ValueError(
-            f"n_components={settings.n_components}, but the rows span only {space.width} "
-            f"dimensions of their {len(space.frame.centre)} feature(s). Ask for at most "
-            f"{space.width} axes."
+            f"{settings.n_components} axes were asked for, but the rows span only {space.width} "
+            f"dimensions of their {source.n_features} feature(s). Ask for at most {space.width}."
         )
-    return space
-
-
-def _chooser(
-    summary: Summary, space: Workspace, settings: Settings, splits: list[Split] | None = None
-) -> Chooser | None:
-    priors = space.classes.priors
-    if splits is None:
-        splits = tuning_splits(summary, space.classes.covariances.size)
-    else:
-        summary = summary.sample_alone()
-    splits = [split for split in splits if usable(split, summary, priors)]
-    return Chooser(Trials(summary, splits, priors, settings), space, settings) if splits else None
-
-
-def _model(
-    space: Workspace,
-    plan: Plan,
-    settings: Settings,
-    labels: Labels,
-    counts: Floats,
-    priors: Floats,
-    features: Features,
-    notes: list[str],
-) -> FittedModel:
-    if plan.guide is not None and plan.n_subclasses > 1:
-        space = space.divided(plan.guide, plan.n_subclasses)
-    axes = _final_axes(Problem(space, plan.shrinkage), plan, settings)
-    axes = canonical_basis(space.projected(axes, plan.classifier_shrinkage)) @ axes
-    gaussians = space.projected(axes, plan.classifier_shrinkage).with_priors(priors)
+    choices = choices or Choices(*by_rule(space, settings))
+    recipe, densities = choices.recipe, choices.densities
+    axes, classes = _axes_and_classes(space, recipe, densities, settings, seed)
+    turn = canonical_basis(classes.with_priors(space.search_priors[0]))
     record = FitRecord(
         class_counts=tuple(counts.tolist()),
-        held_out_error=plan.held_out_error,
-        pooling=float(plan.shrinkage.pooling),
-        ridge=float(plan.shrinkage.ridge),
-        refinement_steps=int(plan.n_steps),
-        error_by_dimension=plan.curve,
+        held_out_error=choices.held_out_error,
+        start=recipe.start,
+        pooling=float(recipe.shrinkage.pooling),
+        ridge=float(recipe.shrinkage.ridge),
+        refinement_steps=recipe.n_steps,
+        classifier_pooling=float(densities.shrinkage.pooling),
+        classifier_ridge=float(densities.shrinkage.ridge),
+        n_subclasses=densities.n_subclasses,
+        training_steps=densities.training_steps,
+        error_by_dimension=choices.curve,
         notes=tuple(notes),
     )
-    components = axes @ space.frame.basis
     return FittedModel(
-        labels, components, space.frame.centre, gaussians, features, record, plan.temperature
+        labels,
+        turn @ axes @ whole.frame.basis,
+        whole.frame.centre,
+        classes.project(turn),
+        features,
+        record,
+        Decision(choices.temperature, space.costs),
+        warp,
     )
 
 
-def _final_axes(problem: Problem, plan: Plan, settings: Settings) -> Floats:
-    """Search all of the rows, with the axes that validation ended on among the starts."""
-    k, n_steps = plan.k, plan.n_steps
-    if settings.solver == "perturbation":
-        return problem.race([problem.start(k, "perturbation")], n_steps).axes
-    if k == problem.space.width:
-        return np.diag(problem.scales)
-    if settings.refinement == 0:
-        return best_projection(problem.white, k, settings.criterion).components * problem.scales
-    if not n_steps and plan.origin == "fisher":
-        return problem.start(k, "fisher").axes
-    given = [] if plan.axes is None else [problem.grown(plan.axes, k)]
-    if given and not n_steps:  # another basin might suit the Gaussians, but is not validated
-        starts = [problem.descend_bound(given[0])]
+def _axes_and_classes(
+    space: Workspace, recipe: Recipe, densities: Densities, settings: Settings, seed: int
+) -> tuple[Floats, GaussianClasses]:
+    """The final axes in the frame, and the classes on them: a function of the record alone."""
+    search = AxisSearch(space, recipe.shrinkage)
+    if settings.refinement == 0 and settings.solver == "auto" and recipe.start == "search":
+        axes = search.optimum(recipe.k, settings.criterion)
     else:
-        starts = problem.starts(k, settings.origins) + problem.two_class_starts(k)
-    if settings.criterion == "bayes":
-        best = min(starts, key=lambda start: start.value)
-        found = descend_error(problem.white, problem.whitened(best.axes))
-        least = Candidate(-np.inf, found.point * problem.scales, best.origin)
-        starts = [start for start in starts if start is not best or start.origin == "fisher"]
-        starts.append(least)
-    return problem.race(starts + given, n_steps).axes
+        axes = search.find(recipe, criterion=settings.criterion)
+    if densities.n_subclasses == 1:
+        (classes,) = space.classifiers(densities.shrinkage, axes)
+    else:
+        mixtures = Mixtures(space, recipe.shrinkage, axes)
+        classes = mixtures.classes(0, densities.n_subclasses, densities.shrinkage)
+    if densities.training_steps:
+        return Training(space, 0, axes[0], classes, seed).after(densities.training_steps)
+    return axes[0], classes

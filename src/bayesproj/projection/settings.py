@@ -1,12 +1,17 @@
 """The options of a fit, checked once for the estimator and the command line alike."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.projection.problem import ORIGINS, Origin
+from bayesproj.model.fitted import FittedModel
+from bayesproj.projection.axes import Start
 from bayesproj.runtime.options import Auto, check_number
+
+#: A shrinkage: one for both, or one for the search and one for the classifier.
+Amount: TypeAlias = float | tuple[float, float] | Auto
 
 
 @dataclass(frozen=True)
@@ -15,33 +20,37 @@ class Settings:
 
     n_components: int | Auto = "auto"
     criterion: Literal["bayes", "bhattacharyya"] = "bayes"
-    solver: Literal["auto", "perturbation"] = "auto"
+    solver: Auto | Start = "auto"
     priors: Any = None
     n_subclasses: int | Auto = 1
-    pooling: float | Auto = "auto"
-    ridge: float | Auto = "auto"
+    pooling: Amount = "auto"
+    ridge: Amount = "auto"
     refinement: int | Auto = "auto"
     costs: Any = None
     warp: bool | Auto = False
     #: Whether the axes are the aim. If not, only the error is, and "auto" takes a generous number.
     linear: bool = True
+    #: Of the Gaussians themselves, where nothing is validated.
+    training_steps: int = 0
 
     def __post_init__(self) -> None:
         for name, allowed in (
             ("criterion", ("bayes", "bhattacharyya")),
-            ("solver", ("auto", "perturbation")),
+            ("solver", ("auto", *get_args(Start))),
         ):
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
         check_number("n_components", self.n_components, Integral, 1)
         check_number("n_subclasses", self.n_subclasses, Integral, 1)
         check_number("refinement", self.refinement, Integral, 0)
-        check_number("pooling", self.pooling, Real, 0)
-        check_number("ridge", self.ridge, Real, 0)
+        for name, amount in (("pooling", self.pooling), ("ridge", self.ridge)):
+            paired = isinstance(amount, tuple) and len(amount) == 2 and str not in map(type, amount)
+            for value in cast(Any, amount) if paired else [amount]:
+                check_number(name, value, Real, 0)
         if self.solver == "perturbation" and self.n_subclasses not in (1, "auto"):
             raise ValueError(
-                f"n_subclasses={self.n_subclasses} makes more than the two Gaussians that "
-                'solver="perturbation" is for. Use solver="auto".'
+                f"{self.n_subclasses} subclasses make more than the two Gaussians that the "
+                "perturbation solver is for. Use the default solver."
             )
 
         if self.warp not in (True, False, "auto"):
@@ -64,19 +73,43 @@ class Settings:
     def validates(self) -> bool:
         """Whether anything is left for validation to choose."""
         choices = self.n_components, self.n_subclasses, self.pooling, self.ridge, self.refinement
-        return "auto" in choices
+        return "auto" in (*choices, self.warp)
 
     @property
-    def origins(self) -> tuple[Origin, ...]:
-        """Where the search starts from."""
-        return ORIGINS if self.solver == "auto" else ("perturbation",)
+    def start(self) -> Start:
+        """Where the axes come from, unless validation finds better."""
+        return "search" if self.solver == "auto" else self.solver
 
-    def shrinkage(self, proposed: Shrinkage) -> Shrinkage:
-        """The proposed shrinkage, overridden by whatever was given explicitly."""
-        return Shrinkage(
-            proposed.pooling if self.pooling == "auto" else self.pooling,
-            proposed.ridge if self.ridge == "auto" else self.ridge,
+    def repeating(self, model: FittedModel) -> "Settings":
+        """These settings with every "auto" as the model's record has it: the same fit, untuned."""
+        record = model.record
+        return replace(
+            self,
+            n_components=model.n_components_,
+            n_subclasses=record.n_subclasses,
+            pooling=(record.pooling, record.classifier_pooling or 0.0),
+            ridge=(record.ridge, record.classifier_ridge or 0.0),
+            refinement=record.refinement_steps,
+            warp=model.warp is not None,
+            solver=cast(Start, record.start),
+            training_steps=record.training_steps,
         )
+
+    def shrinkage(self, proposed: Shrinkage, classifier: bool = False) -> Shrinkage:
+        """The proposed shrinkage of the search, or of the classifier, unless one was given."""
+
+        def amount(given: Amount, otherwise: float) -> float:
+            if isinstance(given, tuple):
+                return given[classifier]
+            return otherwise if given == "auto" else given
+
+        return Shrinkage(amount(self.pooling, proposed.pooling), amount(self.ridge, proposed.ridge))
+
+    def ladders(
+        self, ridges: Sequence[float], poolings: Sequence[float]
+    ) -> tuple[Sequence[float], Sequence[float]]:
+        """The ladders to search, empty for a shrinkage that was given."""
+        return ridges if self.ridge == "auto" else (), poolings if self.pooling == "auto" else ()
 
     def least_width(self, n_features: int) -> int:
         """Directions that a frame must keep. Dropping any is shrinkage, so with no ridge, all."""

@@ -1,124 +1,167 @@
 """Training rows and their moments in a frame: what every stage of a fit works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from bayesproj.criteria.sample_loss import LossRows
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.frame import Frame
+from bayesproj.gaussians.residuals import class_moments
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.gaussians.subclasses import subclass_gaussians
 from bayesproj.model.priors import among_present
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
+from bayesproj.validation.splits import affordable_rows
 
 #: Differences in covariance are sought in this many directions, or more if rows allow.
 _LEAST_WIDTH = 256
 _ROWS_PER_DIRECTION = 20
-_SCORES = 2**21
 
 
-@dataclass(frozen=True, eq=False)
-class Workspace:
-    """Unshrunk classes in a frame. Axes, (k, d), are always given in the frame's coordinates.
-
-    Attributes
-    ----------
-    classes : their covariances may be singular until they are shrunk
-    sizes : how many observations each Gaussian is worth
-    rows : the training rows in the frame; None when there are only statistics
-    """
+class TrainingSet(NamedTuple):
+    """One set of training rows in its own frame. `rows` is None if there are only statistics."""
 
     frame: Frame
-    classes: GaussianClasses
+    means: Floats
+    covariances: Floats
     sizes: Floats
     rows: Rows | None
 
     @staticmethod
-    def of(summary: Summary, priors: Floats, least_width: int = 0) -> "Workspace":
-        if summary.totals is not None:
-            space = Workspace.of_statistics(summary.totals, priors, least_width)
-            return replace(space, rows=space.frame.place(summary.sample))
-        low, high = summary.feature_range
-        most = _width(summary.sample.class_sizes(), least_width)
-        frame = Frame.of_rows(summary.sample, high - low, most)
-        rows = frame.place(summary.sample)
-        statistics = ClassStatistics.from_rows(rows)
-        classes = _one_each(statistics.means, statistics.covariances, priors, statistics.counts)
-        return Workspace(frame, classes, statistics.sizes, rows)
+    def of(source: Summary | ClassStatistics, least_width: int) -> "TrainingSet":
+        most = max(_LEAST_WIDTH, least_width, int(source.sizes.sum()) // _ROWS_PER_DIRECTION)
+        totals = source.totals if isinstance(source, Summary) else source
+        if totals is None:
+            assert isinstance(source, Summary)
+            frame = Frame.of_rows(source.sample, source.feature_spans, most)
+            rows = frame.place(source.sample)
+            return TrainingSet(frame, *class_moments(rows), rows)
+        spans = source.feature_spans if isinstance(source, Summary) else None
+        frame = Frame.of_statistics(totals, most, spans)
+        means = np.where(totals.counts[:, None] > 0, totals.means - frame.centre, 0) @ frame.basis.T
+        covariances = frame.basis @ totals.covariances @ frame.basis.T
+        placed = frame.place(source.sample) if isinstance(source, Summary) else None
+        return TrainingSet(frame, means, covariances, totals.sizes, placed)
 
-    @staticmethod
-    def of_statistics(
-        statistics: ClassStatistics, priors: Floats, least_width: int = 0
-    ) -> "Workspace":
-        frame = Frame.of_statistics(statistics, _width(statistics.sizes, least_width))
-        means = (statistics.means - frame.centre) @ frame.basis.T
-        covariances = frame.basis @ statistics.covariances @ frame.basis.T
-        classes = _one_each(means, covariances, priors, statistics.counts)
-        return Workspace(frame, classes, statistics.sizes, None)
 
-    @property
-    def width(self) -> int:
-        return self.classes.n_features
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """The f training sets of a validation, or the one of the final fit, worked on together.
+
+    Axes are always (f, k, d), each in the frame of its own set. Narrower frames are padded to d
+    with coordinates in which nothing varies.
+
+    Attributes
+    ----------
+    priors : (m,) the model's
+    costs : (m, m), rows being true classes, or None
+    """
+
+    sets: list[TrainingSet]
+    priors: Floats
+    costs: Floats | None
 
     @cached_property
-    def loss_rows(self) -> tuple[Floats, Indices, Floats]:
-        """What refinement descends on: rows as float32 columns, their classes and weights."""
-        assert self.rows is not None
-        rows = self.rows
-        kept = thinned(rows.codes, affordable_rows(len(self.sizes)))
-        if len(kept) < len(rows):
-            rows = rows.take(kept)
-        columns = np.ascontiguousarray(rows.X.T, np.float32)
-        return columns, rows.codes, rows.balanced_weights(self.classes.priors)
+    def width(self) -> int:
+        return max(len(one.frame.variances) for one in self.sets)
 
-    def divided(self, guide: Floats, most: int) -> "Workspace":
-        """Up to `most` Gaussians to a class, found by clustering the rows on the `guide` axes.
+    @cached_property
+    def sizes(self) -> Floats:
+        """(f, m) how many observations each class is worth."""
+        return np.array([one.sizes for one in self.sets])
 
-        The frame stays: it still conditions a descent well, and axes carry over unchanged.
-        """
-        assert self.rows is not None
-        rows, priors = self.rows, self.classes.priors
-        classes, sizes = subclass_gaussians(rows, rows.X @ guide.T, priors, most)
-        return Workspace(self.frame, classes, sizes, rows)
+    @cached_property
+    def variances(self) -> Floats:
+        """(f, d) pooled within classes."""
+        return self.stacked([one.frame.variances for one in self.sets])
 
-    def whitening(self, shrinkage: Shrinkage) -> Floats:
-        """The factor on each coordinate that makes the shrunk pooled covariance I."""
-        return np.asarray((self.frame.variances + shrinkage.safe_ridge) ** -0.5)
+    @cached_property
+    def classes(self) -> GaussianClasses:
+        """All f × m unshrunk Gaussians in a row, under the `search_priors`."""
+        d = self.width
+        means = self.stacked([one.means for one in self.sets]).reshape(-1, d)
+        covariances = self.stacked([one.covariances for one in self.sets], 2).reshape(-1, d, d)
+        return GaussianClasses.single(means, covariances, self.search_priors.ravel())
 
-    def white(self, shrinkage: Shrinkage) -> GaussianClasses:
-        """The shrunk classes, whitened. Axes B found for them are `B * whitening` in the frame."""
-        scales = self.whitening(shrinkage)
-        covariances = self.classes.covariances * np.outer(scales, scales)
-        return self.classes.with_moments(
-            self.classes.means * scales, shrinkage.apply(covariances, self.sizes, scales**2)
-        )
+    @cached_property
+    def search_priors(self) -> Floats:
+        """(f, m) each prior times the mean cost of missing that class, which a search weighs."""
+        weights = self.priors * self._regrets.sum(axis=1)
+        if np.count_nonzero(weights) < 2:  # one verdict is always right, so any axes will do
+            weights = np.ones(len(weights))
+        return np.array([among_present(weights / weights.sum(), sizes) for sizes in self.sizes])
 
-    def projected(self, axes: Floats, shrinkage: Shrinkage) -> GaussianClasses:
-        """The shrunk classes on the given axes."""
-        raw = self.classes.project(axes)
-        shrunk = shrinkage.apply(raw.covariances, self.sizes, axes @ axes.T)
-        return raw.with_moments(raw.means, (shrunk + shrunk.mT) / 2)
+    def stacked(self, arrays: list[Floats], n_axes: int = 1) -> Floats:
+        """One array for each set, with its last `n_axes` axes padded to the width."""
+        if len(arrays) == 1:
+            return arrays[0][None]
+        stack = np.zeros((len(arrays), *arrays[0].shape[:-n_axes], *[self.width] * n_axes))
+        for padded, array in zip(stack, arrays, strict=True):
+            padded[tuple(map(slice, array.shape))] = array
+        return stack
 
+    def shrunk(self, shrinkage: Shrinkage, axes: Floats | None = None) -> GaussianClasses:
+        """The shrunk `classes`, in the frames or on the given axes."""
+        (f, m), d = self.sizes.shape, self.width
+        means = self.classes.means.reshape(f, m, d)
+        covariances, ridge_shape = self.classes.covariances.reshape(f, m, d, d), np.ones(d)
+        if axes is not None:
+            each, d = axes[:, None], axes.shape[1]
+            means, covariances = means @ axes.mT, each @ covariances @ each.mT
+            covariances, ridge_shape = (covariances + covariances.mT) / 2, each @ each.mT
+        covariances = shrinkage.apply(covariances, self.sizes, ridge_shape)
+        return self.classes.with_moments(means.reshape(-1, d), covariances.reshape(-1, d, d))
 
-def affordable_rows(n_gaussians: int) -> int:
-    """How many rows to score again and again; only hundreds of Gaussians make it bite."""
-    return max(_SCORES // n_gaussians, 2_000)
+    def classifiers(self, shrinkage: Shrinkage, axes: Floats) -> list[GaussianClasses]:
+        """Each set's shrunk classes on its axes, under the model's priors."""
+        shrunk, (f, m), k = self.shrunk(shrinkage, axes), self.sizes.shape, axes.shape[1]
+        moments = shrunk.means.reshape(f, m, k), shrunk.covariances.reshape(f, m, k, k)
+        return list(map(GaussianClasses.single, *moments, self.own_priors))
 
+    @cached_property
+    def own_priors(self) -> list[Floats]:
+        """Each set's priors: a class that it lacks gets none."""
+        return [
+            among_present(self.priors, sizes) if self.priors @ sizes else search
+            for sizes, search in zip(self.sizes, self.search_priors, strict=True)
+        ]
 
-def _one_each(
-    means: Floats, covariances: Floats, priors: Floats, counts: Floats
-) -> GaussianClasses:
-    means = np.where(counts[:, None] > 0, means, 0)
-    m = len(means)
-    return GaussianClasses.unchecked(
-        means, covariances, among_present(priors, counts), np.arange(m), np.ones(m)
-    )
+    @cached_property
+    def loss_rows(self) -> LossRows:
+        """What refinement descends on. Shorter sets are padded with rows of no weight."""
+        (f, m), kept = self.sizes.shape, []
+        for one in self.sets:
+            assert one.rows is not None
+            chosen = thinned(one.rows.codes, affordable_rows(m))
+            kept.append(one.rows if len(chosen) == len(one.rows) else one.rows.take(chosen))
+        n_rows = max(map(len, kept))
+        columns = np.zeros((f, self.width, n_rows), np.float32)
+        codes, weights = np.zeros((f, n_rows), np.intp), np.zeros((f, n_rows), np.float32)
+        for fold, rows in enumerate(kept):
+            columns[fold, : rows.X.shape[1], : len(rows)] = rows.X.T
+            codes[fold, : len(rows)] = rows.codes
+            weights[fold, : len(rows)] = rows.balanced_weights(self.search_priors[fold]) / f
+        return self.labelled(columns, codes, weights)
 
+    def labelled(self, columns: Floats, codes: Indices, weights: Floats) -> LossRows:
+        """Rows as a loss takes them, with what it costs to lose to each class."""
+        own = (codes[..., None, :] == np.arange(len(self.priors))[:, None]).astype(np.float32)
+        if self.costs is None:
+            return LossRows(columns, own, weights)
+        regrets = self._regrets
+        mean = regrets.sum(axis=1, keepdims=True) / (len(regrets) - 1)
+        stakes = regrets / np.where(mean > 0, mean, 1) + np.eye(len(regrets))
+        return LossRows(columns, own, weights, stakes.astype(np.float32)[codes].mT)
 
-def _width(sizes: Floats, least: int) -> int:
-    return max(_LEAST_WIDTH, least, int(sizes.sum()) // _ROWS_PER_DIRECTION)
+    @cached_property
+    def _regrets(self) -> Floats:
+        """What each verdict costs beyond the right one."""
+        if self.costs is None:
+            return np.asarray(1 - np.eye(len(self.priors)))
+        return np.asarray(self.costs - self.costs.diagonal()[:, None])

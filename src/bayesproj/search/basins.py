@@ -7,7 +7,6 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.descent import Descent, descend
 
-_FIRST_STEPS = 12
 _SAME_VALUE = 1e-6
 
 
@@ -18,16 +17,24 @@ def orthonormal(axes: Floats) -> Floats:
 
 
 def best_basins(
-    function: Objective, starts: list[Floats], finalists: int, max_steps: int = 300
+    function: Objective,
+    starts: list[Floats],
+    finalists: int,
+    max_steps: int = 300,
+    warm_up_steps: int = 12,
+    tolerance: float = 1e-10,
 ) -> list[Descent]:
-    """The distinct optima that the most promising starts lead to, best first."""
-    warm_ups = distinct([descend(function, start, 1e-5, _FIRST_STEPS) for start in starts])
-    return distinct(
-        [
-            descend(function, orthonormal(warm_up.point), 1e-10, max_steps)
-            for warm_up in warm_ups[:finalists]
-        ]
-    )
+    """The multi-start search: the distinct optima of the most promising starts, best first.
+
+    Every start takes the warm-up steps, and the best `finalists` go on for up to `max_steps`.
+    """
+    if len(starts) > finalists:
+        rough = max(tolerance, 1e-5)
+        warm = distinct([descend(function, start, rough, warm_up_steps) for start in starts])
+        starts = [orthonormal(found.point) for found in warm[:finalists]]
+    else:
+        max_steps += warm_up_steps
+    return distinct([descend(function, start, tolerance, max_steps) for start in starts])
 
 
 def distinct(descents: list[Descent]) -> list[Descent]:

@@ -9,19 +9,22 @@ from bayesproj.runtime.arrays import Floats
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
 
 
-def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:
-    """The between-class scatter Σ α_i μ_i μ_iᵀ, and Σ α_i (Σ_i − I)² for the covariances."""
-    roots = np.sqrt(white.weights)
-    means = white.means * roots[:, None]
-    departures = white.covariances - np.eye(white.n_features)
+def separation_matrices(white: GaussianClasses, *lead: int) -> tuple[Floats, Floats]:
+    """The between-class scatter Σ α_i μ_i μ_iᵀ, and Σ α_i (Σ_i − I)² for the covariances.
+
+    Given a number of folds, each has its own two, from its run of the Gaussians.
+    """
+    roots, n = np.sqrt(white.weights), white.n_features
+    means = (white.means * roots[:, None]).reshape(*lead, -1, n)
+    departures = white.covariances - np.eye(n)
     departures *= roots[:, None, None]
-    stacked = departures.reshape(-1, white.n_features)
-    return means.T @ means, stacked.T @ stacked
+    stacked = departures.reshape(*lead, -1, n)
+    return means.mT @ means, stacked.mT @ stacked
 
 
 def leading_axes(matrix: Floats, k: int) -> Floats:
-    """The k leading eigenvectors of a symmetric matrix, as rows."""
-    return np.ascontiguousarray(np.linalg.eigh(matrix)[1][:, : -k - 1 : -1].T)
+    """The k leading eigenvectors of a symmetric matrix, or of each in a stack, as rows."""
+    return np.ascontiguousarray(np.linalg.eigh(matrix)[1][..., : -k - 1 : -1].mT)
 
 
 def spectral_starts(

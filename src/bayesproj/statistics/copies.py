@@ -76,7 +76,7 @@ def _observations(weights: Floats) -> Indices:
 def _by_chance(rows: Rows, repeated: Mask) -> Mask:
     """Which of the `repeated` among distinct rows would recur, were their features independent."""
     X = np.nan_to_num(rows.X.astype(np.float64), posinf=0, neginf=0)
-    log_expected = np.log(np.bincount(rows.codes))[rows.codes]
+    log_expected = np.log(np.bincount(rows.codes)[rows.codes])
     alive = np.flatnonzero(repeated)
     for column in X.T:
         if not len(alive):

@@ -12,8 +12,8 @@ from bayesproj.statistics.labels import encode
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import standard_error
 
-#: Standard errors beyond which a difference is not put down to chance.
-CLEAR = 2.0
+#: Standard errors by which a difference is slight, likely, and not to be put down to chance.
+SLIGHT, LIKELY, CLEAR = 0.5, 1.0, 2.0
 _BLOCKS = 10
 _TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
 _TINY = 1e-30

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.validation.held_out import SLIGHT
 
 Trial = TypeVar("Trial")
 Value = TypeVar("Value")
 
 RIDGES = (1e-8, 5e-4, 0.005, 0.03, 0.15, 0.6, 2.5, 10.0, 50.0)
-SUBCLASS_COUNTS = (2, 4, 8, 16)
+SUBCLASS_COUNTS = (2, 4, 16, 64, 256)
 
 
 def poolings(n_dimensions: int, class_size: float) -> tuple[float, ...]:
@@ -48,7 +49,7 @@ def search_shrinkage(
     beats: Callable[[Trial, Trial, float], bool],
     ridges: Sequence[float],
     poolings: Sequence[float],
-    margins: tuple[float, float] = (0.0, 0.5),
+    margins: tuple[float, float] = (0.0, SLIGHT),
 ) -> tuple[Trial, Shrinkage]:
     """Move the ridge, then the pooling, and if that moved, the ridge again.
 

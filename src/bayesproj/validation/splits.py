@@ -60,10 +60,12 @@ def enough_splits(
     tests only some rows of every class, so that a candidate costs at most `most_scores` scores.
     """
     sample, taken, n_held = summary.sample, [], 0
+    wanted = np.minimum(np.bincount(sample.codes) // 2, _ROWS_PER_GROUP)  # to see a rare class
     for split in splits[:: -(-len(splits) // _MOST_SPLITS) or 1]:
-        if n_held >= n_rows:
+        if n_held >= n_rows and (wanted <= 0).all():
             break
         taken.append(split)
+        wanted -= np.bincount(sample.codes[split.test], minlength=len(wanted))
         n_held += len(split.test)
         if sample.groups is not None:  # the rows of a large group are worth only a few
             n_groups = len(encode(sample.groups[split.test], "groups")[0])
@@ -75,10 +77,6 @@ def enough_splits(
 def affordable_rows(n_gaussians: int, most_scores: int = _SCORES) -> int:
     """How many rows to score again and again; only hundreds of Gaussians make it bite."""
     return max(most_scores // n_gaussians, 2_000)
-
-
-def tuning_splits(summary: Summary, covariance_values: int) -> list[Split]:
-    return enough_splits(make_splits(summary), summary, 3200 if covariance_values < 2**19 else 1600)
 
 
 def carried(splits: list[Split], old: Summary, new: Summary) -> list[Split]:

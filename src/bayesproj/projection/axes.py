@@ -1,0 +1,205 @@
+"""The search for axes under one recipe: starts, then refinement on the rows.
+
+Axes come in and go out in the workspace's frames. White coordinates, in which the shrunk pooled
+covariance is I and descent is well conditioned, never leave this file.
+"""
+
+from functools import cache, cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bayesproj.criteria.bhattacharyya import closest_pairs, log_bound
+from bayesproj.criteria.chain import Objective, objective
+from bayesproj.criteria.sample_loss import LossShape, sample_loss
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.projection.workspace import Workspace
+from bayesproj.runtime.arrays import Floats
+from bayesproj.search.basins import best_basins, orthonormal
+from bayesproj.search.bayes_descent import descend_error
+from bayesproj.search.best import best_projection
+from bayesproj.search.curve import CriterionName
+from bayesproj.search.descent import Descent
+from bayesproj.search.perturbation import perturbation_projection
+from bayesproj.search.result import canonical
+from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_matrices
+
+#: Where axes come from: descents from several starts, one eigenproblem on means and covariances,
+#: the single features whose variances differ, or the perturbation solver.
+Start: TypeAlias = Literal["search", "spectral", "features", "perturbation"]
+
+#: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
+#: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
+WARM_UP_STEPS, SOFT_STEPS = 6, 24
+_SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
+_BOUND_TOLERANCE = 1e-3
+_FEW_AXES = 4
+_PAIR_VALUES = 2**18
+_BALANCED = SPREAD_WEIGHTS[1]
+
+
+class Recipe(NamedTuple):
+    """How k axes are found."""
+
+    k: int
+    shrinkage: Shrinkage
+    start: Start = "search"
+    n_steps: int = 0
+
+
+class AxisSearch:
+    """Finds axes for the classes of a workspace under one shrinkage."""
+
+    def __init__(self, space: Workspace, shrinkage: Shrinkage) -> None:
+        self._space, self._shrinkage = space, shrinkage
+        self._starts = cache(self._find_starts)
+        #: (f, 1, d). White axes times these are axes in the frames.
+        self.scales: Floats = (space.variances[:, None, :] + shrinkage.safe_ridge) ** -0.5
+
+    def find(
+        self, recipe: Recipe, given: Floats | None = None, criterion: CriterionName | None = None
+    ) -> Floats:
+        """Follow the recipe.
+
+        A search goes on from the `given` axes, if any. Fresh starts join them only where a few
+        axes grow by another. With a `criterion`, the starts are sought thoroughly.
+        """
+        k, d = min(recipe.k, self._space.width), self._space.width
+        if recipe.start == "perturbation":
+            white = [perturbation_projection(one, k).components for one in self._white_sets]
+            starts = [orthonormal(np.array(white))]
+        elif k == d:
+            return np.eye(d) * self.scales
+        elif recipe.start == "features":
+            starts = [self._features(k)]
+        elif recipe.start == "spectral":
+            starts = [self._spectral(k)]
+        else:
+            starts = [] if given is None else [self._grown(self._whitened(given), k)]
+            if given is None or given.shape[1] < k <= _FEW_AXES:
+                starts = self._starts(k, criterion) + starts
+            elif not recipe.n_steps:
+                starts = [orthonormal(self._least_bound(starts)[0].point)]
+        return self._refined(starts, 0, recipe.n_steps) * self.scales
+
+    def refine(self, axes: Floats, first: int, last: int) -> Floats:
+        """Take the refinement from step `first` of its schedule to step `last`."""
+        if axes.shape[1] == self._space.width:
+            return axes
+        return self._refined([self._whitened(axes)], first, last) * self.scales
+
+    def optimum(self, k: int, criterion: CriterionName) -> Floats:
+        """The papers' method in full: the best axes for the Gaussians themselves."""
+        white = [best_projection(one, k, criterion).components for one in self._white_sets]
+        return np.array(white) * self.scales
+
+    def guide(self, axes: Floats, k: int) -> Floats:
+        """At least k axes on which to cluster rows, weighted by how much each separates.
+
+        None counts for less than half of the best: modes can hide where moments don't differ.
+        """
+        white = self._grown(self._whitened(axes), max(min(k, self._space.width), axes.shape[1]))
+        between, spread = self._separation
+        values, vectors = np.linalg.eigh(white @ (between + _BALANCED * spread) @ white.mT)
+        shares = 1 - 1 / (1 + np.maximum(values, 0)[:, :, None])
+        weights = np.sqrt(shares + shares[:, -1:] + 1e-12)
+        return np.asarray(weights * (vectors.mT @ white) * self.scales)
+
+    def _find_starts(self, k: int, criterion: CriterionName | None) -> list[Floats]:
+        """The best axes for the Gaussians, then other optima of the bound, then Fisher's axes."""
+        spectral = [self._spectral(k, weight) for weight in SPREAD_WEIGHTS]
+        optima = self._least_bound(spectral, len(spectral) if criterion else 1)
+        starts = [orthonormal(found.point) for found in optima]
+        if criterion == "bayes":
+            # Sampled points turn with the basis; a canonical one gives the same path in any units.
+            pairs = zip(self._white_sets, starts[0], strict=True)
+            least = [descend_error(one, canonical(one, axes)).point for one, axes in pairs]
+            starts[0] = orthonormal(np.array(least))
+        return [*starts, spectral[0]]
+
+    def _spectral(self, k: int, spread_weight: float = _BALANCED) -> Floats:
+        between, spread = self._separation
+        return leading_axes(between + spread_weight * spread, k)
+
+    def _features(self, k: int) -> Floats:
+        """Fisher's axes, and the single features whose variances differ.
+
+        Among hundreds no eigenvector finds those: the noise in a whole covariance hides them.
+        """
+        space, starts = self._space, []
+        n_fisher = min(len(space.priors) - 1, k // 2)
+        fisher = self._spectral(k, SPREAD_WEIGHTS[0])
+        features = [one.frame.feature_axes(one.frame.unequal[: k - n_fisher]) for one in space.sets]
+        for own, rest, scales in zip(features, fisher, self.scales, strict=True):
+            rest[k - len(own) :] = 0
+            rest[k - len(own) :, : own.shape[1]] = own / scales[:, : own.shape[1]]
+            starts.append(rest)
+        return np.asarray(np.linalg.qr(np.array(starts).mT)[0].mT)
+
+    def _grown(self, white: Floats, k: int) -> Floats:
+        """The given axes, and up to k in all from the most promising of the other directions."""
+        if (missing := k - white.shape[1]) <= 0:
+            return white[:, :k]
+        between, spread = self._separation
+        others = np.linalg.qr(white.mT, mode="complete")[0].mT[:, white.shape[1] :]
+        promise = others @ (between + _BALANCED * spread) @ others.mT
+        return np.concatenate([white, leading_axes(promise, missing) @ others], axis=1)
+
+    def _least_bound(self, starts: list[Floats], finalists: int = 1) -> list[Descent]:
+        """Descend the Bhattacharyya bound of the pairs that lie closest at the first start."""
+        m, k = len(self._space.priors), starts[0].shape[1]
+        most = max(_PAIR_VALUES // (k**2 + 32), 4 * m)
+        pairs = [
+            np.add(closest_pairs(one.project(axes) if m * m > most else one, most), fold * m)
+            for fold, (one, axes) in enumerate(zip(self._white_sets, starts[0], strict=True))
+        ]
+        first, second = np.hstack(pairs)
+        bound = objective(self._white, log_bound(self._white, (first, second)))
+        return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, _BOUND_TOLERANCE)
+
+    def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
+        # With few rows, small gains in their loss are gains on noise.
+        tolerance = max(2e-4, 0.4 / float(self._space.sizes[0].sum()))
+        for begin, end, shape in ((0, SOFT_STEPS, _SOFT), (SOFT_STEPS, last, _SHARP)):
+            if (n_steps := min(last, end) - max(first, begin)) > 0:
+                warm_up = min(n_steps, WARM_UP_STEPS)
+                loss = self._loss(shape)
+                found = best_basins(loss, starts, 1, n_steps - warm_up, warm_up, tolerance)
+                starts = [orthonormal(found[0].point)]
+        return starts[0]
+
+    def _loss(self, shape: LossShape) -> Objective:
+        in_frames = sample_loss(self._shrunk, self._space.loss_rows, shape)
+
+        def value_and_gradient(white: Floats) -> tuple[float, Floats]:
+            value, gradient = in_frames(white * self.scales)
+            return value, gradient * self.scales
+
+        return value_and_gradient
+
+    def _whitened(self, axes: Floats) -> Floats:
+        return np.asarray(np.linalg.qr((axes / self.scales).mT)[0].mT)
+
+    @cached_property
+    def _shrunk(self) -> GaussianClasses:
+        return self._space.shrunk(self._shrinkage)
+
+    @cached_property
+    def _white(self) -> GaussianClasses:
+        shrunk, scales = self._shrunk, self.scales[:, 0].repeat(len(self._space.priors), axis=0)
+        covariances = shrunk.covariances * scales[:, :, None]
+        covariances *= scales[:, None, :]
+        return shrunk.with_moments(shrunk.means * scales, covariances)
+
+    @cached_property
+    def _white_sets(self) -> list[GaussianClasses]:
+        parts = (
+            np.split(part, len(self.scales))
+            for part in (self._white.means, self._white.covariances, self._white.priors)
+        )
+        return list(map(GaussianClasses.single, *parts))
+
+    @cached_property
+    def _separation(self) -> tuple[Floats, Floats]:
+        return separation_matrices(self._white, len(self.scales))
