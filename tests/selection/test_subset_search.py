@@ -111,6 +111,21 @@ def test_the_search_equals_exhaustive_search_where_forward_steps_do_not():
     assert found == 8 > forward
 
 
+def test_many_bands_of_small_classes_that_share_a_covariance_are_pooled():
+    rng = np.random.default_rng(0)
+    y = np.arange(2060) % 4
+    X = (rng.normal(size=(2060, 16)) + 0.6 * rng.normal(size=(4, 16))[y]) @ rng.random((16, 16))
+    summary = Summary.of(Rows.checked(X[:60], y[:60]))
+    search = SubsetSearch(summary, make_splits(summary), SelectionSettings(16), 16)
+    first = search.shrinkage
+    search.forward(16)
+    tuned, plain = (
+        np.mean(search.classifier()._replace(shrinkage=each).scores(X[60:]).argmax(0) != y[60:])
+        for each in (search.shrinkage, first)
+    )
+    assert search.shrinkage.pooling > first.pooling and tuned < 0.9 * plain
+
+
 def test_a_shortlist_of_a_spectrum_holds_the_best_and_covers_the_rest():
     y, bands = np.arange(40) % 2, np.arange(3000)
     X = np.random.default_rng(0).normal(size=(40, 3000))

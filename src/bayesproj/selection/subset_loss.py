@@ -17,7 +17,7 @@ from bayesproj.selection.fold_classes import FoldClasses, Regression
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import Split
 
-#: Candidates are screened on so many rows. While they are many, the best quarter go on to four
+#: Candidates are screened on so many rows. Until they are few, the best quarter go on to four
 #: times as many.
 SCREENING_ROWS = 256
 _CUT, _FEW = 4, 32
@@ -125,6 +125,10 @@ class SubsetLoss:
         """The loss of each subset, (b,)."""
         return self._losses(fitted.log_odds[:, :, :, None].copy(), self._all)[:, 0]
 
+    def samples(self, n_rows: float) -> bool:
+        """Whether so many rows are few enough to be worth drawing, in place of using all."""
+        return 2 * n_rows < self.n_rows
+
     def screen(self, fitted: Fitted, shrinkage: Shrinkage) -> Floats:
         """About the loss of each subset with each column added, (b, n); infinite if dropped.
 
@@ -134,7 +138,7 @@ class SubsetLoss:
         result = np.full((len(fitted.subsets), len(alive)), np.inf)
         while True:
             losses = self.additions(fitted, alive, shrinkage, n_rows)
-            if len(alive) <= _FEW * len(losses) ** 0.5 or 2 * n_rows >= self.n_rows:
+            if len(alive) <= _FEW * len(losses) ** 0.5 or not self.samples(n_rows):
                 result[:, alive] = losses
                 return result
             ranks = losses.argsort(axis=1, kind="stable").argsort(axis=1).min(axis=0)
@@ -146,7 +150,7 @@ class SubsetLoss:
     ) -> Floats:
         """The loss of each subset with each of `columns` added, (b, c), on about `n_rows`."""
         tested = self._all
-        if 2 * n_rows < self.n_rows:
+        if self.samples(n_rows):
             fitted, tested = self._in_doubt(fitted, n_rows)
         f, m, b, r = fitted.log_odds.shape
         room = max(1, _BLOCK_VALUES // (f * m * (r if self._pairs is None else r + m)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,21 +17,16 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage
 from bayesproj.validation.splits import Split, enough_splits
 
-#: The values that a search may hold, and that its beam may score.
+#: The covariances that a search may hold, and the scores that its swaps may cost.
 _ROOM = 2**22
+#: The most subsets in the beam, and the scores that they may cost.
 _BEAM_WIDTH, _BEAM_SCORES = 8, 2**20
+#: On fewer columns, tuning the shrinkage gains nothing.
 _RETUNED_AT = (8, 16, 32)
 #: Beside the beam itself, so many runners-up of the screening are scored on all rows.
 _RUNNERS_UP = 3
 #: A stand-in is a near-equivalent if it gives up at most this share of what a column adds.
 _EQUIVALENT_SHARE = 0.1
-
-
-class Role(NamedTuple):
-    """How much the loss rises without a column, and its near-equivalents, the best first."""
-
-    worth: float
-    equivalents: Subset
 
 
 class SubsetSearch:
@@ -62,7 +56,7 @@ class SubsetSearch:
         )
         self._screened: tuple[Fitted, Fitted, Floats] | None = None
         self._n_required = len(settings.include)
-        self._best = self._fit([range(self._n_required)])
+        self._best = self.loss.fit(np.arange(self._n_required)[None], self.shrinkage)
 
     @property
     def subset(self) -> Subset:
@@ -81,32 +75,28 @@ class SubsetSearch:
             self.summary, self.subset, self.priors, self.shrinkage, ridge_shape, self._gaps
         )
 
-    def forward(self, size: int) -> None:
-        """Add the best column until there are `size`, retuning the shrinkage as they double."""
+    def forward(self, size: int, width: int = 1) -> None:
+        """Add columns to the best `width` subsets of each size, retuning as the sizes double."""
+        beam = self._best
         for reached in range(len(self.subset) + 1, size + 1):
-            self._best = self._grown(self._best, 1)
+            beam = self._grown(beam, self.loss.screen(beam, self.shrinkage), width)
             if reached in _RETUNED_AT:
-                self._retune()
+                self._retune(beam.subsets[:1])
+                beam = self.loss.fit(beam.subsets, self.shrinkage)
+        self._best = beam.take(slice(1))
 
     def thorough(self, size: int) -> None:
-        """Step forward from the best few subsets of each size, then exchange single columns.
+        """A beam as wide as is cheap, then exchanges of single columns while they help.
 
         The beam finds columns that are of use only together, and which no swap brings in.
         """
-        cost = len(self.priors) * len(self._candidates.columns) * size  # of a row, in one beam
-        width = min(max(_BEAM_SCORES // (cost * self.loss.n_rows), 1), _BEAM_WIDTH)
-        beam = self._best
-        for reached in range(len(self.subset) + 1, size + 1):
-            beam = self._grown(beam, width)
-            self._best = beam.take(slice(1))
-            if reached in _RETUNED_AT:
-                self._retune()
-                beam = self._fit(beam.subsets)
+        cost = len(self.priors) * len(self._candidates.columns) * size  # for a row, at width 1
+        self.forward(size, min(max(_BEAM_SCORES // (cost * self.loss.n_rows), 1), _BEAM_WIDTH))
         n_swaps = min(max(_ROOM // (cost * SCREENING_ROWS), 1), size)
         for _ in range(n_swaps * (self._n_required < size < len(self._candidates.columns))):
             rests, estimates = self._stand_ins()
             free = slice(self._n_required, None)
-            swapped = self._grown(rests.take(free), 1, estimates[free])
+            swapped = self._grown(rests.take(free), estimates[free], 1)
             if self.loss.values(swapped)[0] >= self.value:
                 break
             self._best = swapped
@@ -120,8 +110,11 @@ class SubsetSearch:
                 break
             self._best = rests.take(worths.argmin(keepdims=True))
 
-    def roles(self, others: Iterable[int]) -> list[Role]:
-        """One for each column of `subset`. The `others` are sure to be considered as stand-ins."""
+    def roles(self, others: Iterable[int]) -> list[tuple[float, Subset]]:
+        """How much the loss rises without each column, and its near-equivalents, the best first.
+
+        The `others` are considered as stand-ins even if the screening drops them.
+        """
         (rests, estimates), whole = self._stand_ins(), self.value
         named = np.isin(self._candidates.columns, list(others))
         roles = []
@@ -134,33 +127,29 @@ class SubsetSearch:
                 losses = self.loss.additions(rests.take(slice(at, at + 1)), near, self.shrinkage)[0]
                 order = np.argsort(losses, kind="stable")
                 near = near[order[losses[order] <= whole + _EQUIVALENT_SHARE * worth]]
-            roles.append(Role(worth, self._numbers(near)))
+            roles.append((worth, self._numbers(near)))
         return roles
 
-    def _grown(self, parents: Fitted, width: int, estimates: Floats | None = None) -> Fitted:
+    def _grown(self, parents: Fitted, estimates: Floats, width: int) -> Fitted:
         """The best `width` subsets that have one more column than one of the parents."""
-        if estimates is None:
-            estimates = self.loss.screen(parents, self.shrinkage)
-        finalists: dict[frozenset[int], tuple[int, int]] = {}
-        subsets, exact = parents.subsets.tolist(), self.loss.n_rows <= 2 * SCREENING_ROWS
+        n_finalists = width + _RUNNERS_UP * self.loss.samples(SCREENING_ROWS)
+        finalists, subsets = dict[frozenset[int], tuple[int, int]](), parents.subsets.tolist()
         for place in np.argsort(estimates, axis=None, kind="stable").tolist():
             parent, column = divmod(place, estimates.shape[1])
-            if (
-                len(finalists) == width + (0 if exact else _RUNNERS_UP)
-                or estimates[parent, column] == np.inf
-            ):
+            if len(finalists) == n_finalists or estimates[parent, column] == np.inf:
                 break
             finalists.setdefault(frozenset([*subsets[parent], column]), (parent, column))
         which, columns = np.array(list(finalists.values())).T
         children = self.loss.extend(parents.take(which), columns, self.shrinkage)
-        if exact:
+        if n_finalists == width:
             return children
         return children.take(np.argsort(self.loss.values(children), kind="stable")[:width])
 
     def _remainders(self) -> Fitted:
         """The best subset less each of its columns."""
         best = self._best.subsets[0]
-        return self._fit([np.delete(best, place) for place in range(len(best))])
+        rests = np.array([np.delete(best, place) for place in range(len(best))])
+        return self.loss.fit(rests, self.shrinkage)
 
     def _stand_ins(self) -> tuple[Fitted, Floats]:
         """The remainders and their screening, which the last swap and the roles share."""
@@ -169,22 +158,13 @@ class SubsetSearch:
             self._screened = self._best, rests, self.loss.screen(rests, self.shrinkage)
         return self._screened[1:]
 
-    def _retune(self) -> None:
-        def attempt(_: object, shrinkage: Shrinkage) -> tuple[Floats, Fitted]:
-            fitted = self.loss.fit(self._best.subsets, shrinkage)
-            return self.loss.values(fitted), fitted
+    def _retune(self, subset: Indices) -> None:
+        def attempt(_: object, shrinkage: Shrinkage) -> float:
+            return float(self.loss.values(self.loss.fit(subset, shrinkage))[0])
 
-        (_, self._best), self.shrinkage = search_shrinkage(
-            (self.loss.values(self._best), self._best),
-            self.shrinkage,
-            attempt,
-            lambda challenger, holder, _: bool(challenger[0] < holder[0]),
-            RIDGES,
-            poolings(len(self.subset), float(self.summary.sizes.mean())),
-        )
-
-    def _fit(self, subsets: Iterable[Iterable[int]]) -> Fitted:
-        return self.loss.fit(np.array(list(map(list, subsets)), np.intp), self.shrinkage)
+        ladders = RIDGES, poolings(subset.size, float(self.summary.sizes.mean()))
+        first = attempt(None, self.shrinkage), self.shrinkage
+        _, self.shrinkage = search_shrinkage(*first, attempt, lambda a, b, _: a < b, *ladders)
 
     def _numbers(self, places: Indices) -> Subset:
         return tuple(self._candidates.columns[places].tolist())
