@@ -9,7 +9,7 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.levels import least_rows
 from bayesproj.statistics.rows import Rows
 
-_ENOUGH_EVIDENCE = 10  # rows that would break a pattern, if it held by chance alone
+_ENOUGH_EVIDENCE = 6  # rows that would break a pattern, if it held by chance alone
 _SLIPS = 0.01  # the share of those that may, among typed words
 _FEWEST_GROUPS = 5
 _FEWEST_NUMBERED = 8
@@ -93,7 +93,8 @@ def _association(rows: Rows, column: int) -> Association:
     divisible = len(groups) > len(values) >= _FEWEST_GROUPS and np.median(groups_by_class) > 1
     rare = counts[counts < least_rows(len(rows))].sum()
     return Association(
-        determined(classes, groups),
+        determined(classes, groups)
+        or (texts and pure and not divisible and len(values) < len(groups) / 2),
         identifies,
         texts and bool(2 * rare > len(groups)),
         len(values) * bool(divisible),

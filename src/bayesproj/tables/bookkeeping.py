@@ -31,7 +31,10 @@ _SOURCE_NAME = _pattern(rf"({_SOURCES}|participant)[\W_]?(no\.?|nr|num(ber)?|cod
 _COUNTER_NAME = _pattern(r"index|idx|row|#|n[or]\.?|record|obs|.*[\W_](no\.?|nr|number)")
 _TIME_NAME = _pattern(r"<(time|epoch|ts|at)([\W_].*)?")
 _DATE_NAME = _pattern(r"<(date|datetime|timestamp)|date[\W_].*")
-_FOLD_NAME = _pattern(r"<k?folds?>|(cv|data|train)?[\W_]?(split|partition)|is[\W_]?(train|test)")
+_FOLD_NAME = _pattern(
+    r"(cv|k|strat\w*|test|val\w*|outer|data|train)?[\W_]?(folds?|split|partition)"
+    r"[\W_]?(id|no|nr|num(ber)?|index|\d+)?|is[\W_]?(train|test)"
+)
 _PLACE_NAME = _pattern(
     r"<(decimal)?(longitude|latitude|easting|northing)>|"
     r"(point|coords?|centroid|utm)[\W_]?[xy]|[xy][\W_]?(coord.*|utm)"
@@ -39,7 +42,7 @@ _PLACE_NAME = _pattern(
 _RANDOM_NAME = _pattern(r"<(rand(om)?|rnd|runif)>")
 _DATE = _pattern(
     r"(\d{1,4}([-/.])(\d\d?|[a-z]{3,9})\2\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4}"
-    r"|\d{4}-\d\d|\d\d?:\d\d)([ T:.+Z].*)?"
+    r"|\d{4}-\d\d|[0-2]\d:\d\d|\d:\d\d:\d\d)([ T:.+Z].*)?"
 )
 _SPLIT = _pattern(r"train(ing)?|test(ing)?|val(id(ation)?)?|cal(ibration)?|dev|holdout")
 _PAIRS = [{"lat", other} for other in ("lon", "long", "lng")] + [{"row", "col"}]
