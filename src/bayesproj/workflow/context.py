@@ -52,14 +52,6 @@ def rescored_in_context(
     return replace(evaluation, given=codes, log_probabilities=logs)
 
 
-def choose_context(
-    dataset: Dataset, evaluation: Evaluation | None, choice: ContextChoice = "auto"
-) -> tuple[Context | None, Evaluation | None]:
-    """Superseded by the two above."""
-    rescored = evaluation and rescored_in_context(dataset, evaluation, choice)
-    return best_context(dataset, evaluation, choice), rescored
-
-
 class _Candidates:
     """The contexts that a choice allows, and by radius the votes on every held-out row."""
 

@@ -24,7 +24,7 @@ from bayesproj.validation.evaluation import Evaluation, outer_splits
 from bayesproj.validation.splits import ENOUGH_ROWS, Split
 from bayesproj.workflow import fitting
 from bayesproj.workflow.checks import idle_axes, true_of_model
-from bayesproj.workflow.context import choose_context
+from bayesproj.workflow.context import rescored_in_context
 from bayesproj.workflow.result import Result
 from bayesproj.workflow.scoring import Objective
 
@@ -77,7 +77,7 @@ def scored(
     """The result with its scores beside LDA's, and with all else that the outer folds show."""
     model, dataset, summary = result.model, result.dataset, evaluation.summary
     assert dataset
-    in_context = choose_context(dataset, evaluation, context)[1] if dataset.surroundings else None
+    in_context = rescored_in_context(dataset, evaluation, context) if dataset.surroundings else None
     reported, notes = true_of_model(model, evaluation, in_context or evaluation)
     if isinstance(settings, Settings) and settings.linear and settings.n_components != "auto":
         notes += idle_axes(model, evaluation)

@@ -20,7 +20,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.evaluation import Evaluation
 from bayesproj.workflow import fitting
-from bayesproj.workflow.context import choose_context
+from bayesproj.workflow.context import best_context
 from bayesproj.workflow.folds import (
     AnySettings,
     fit_fold,
@@ -107,7 +107,7 @@ def _unscored(
         model = with_usual_shares(model, model.passage.narrowed(dataset.whole_scene()))
     if dataset.surroundings and context not in (None, "none"):
         evaluation = quick_evaluation(dataset, repeating(settings, model))
-        model = replace(model, context=choose_context(dataset, evaluation, context)[0])
+        model = replace(model, context=best_context(dataset, evaluation, context))
     points = model.record.error_by_dimension
     return Result(
         model,
