@@ -28,6 +28,7 @@ def as_record(result: Result) -> dict[str, Any]:
         "lda": lda and _scores(lda),
         "blocked": blocked and _scores(blocked),
         "doubtful": [found._asdict() for found in result.doubtful],
+        "start": record.start,
         "pooling": record.pooling,
         "ridge": record.ridge,
         "refinement_steps": record.refinement_steps,

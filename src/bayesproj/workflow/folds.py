@@ -133,20 +133,9 @@ def _doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
 
 def repeating(settings: AnySettings, model: FittedModel) -> AnySettings:
     """The settings with the model's own choices, so that a refit need not tune."""
-    if isinstance(settings, SelectionSettings):
-        return replace(
-            settings,
-            size=model.n_components_,
-            include=model.features.selected or (),
-            n_subclasses=model.record.n_subclasses,
-        )
-    record = model.record
+    if isinstance(settings, Settings):
+        return settings.repeating(model)
+    chosen = model.features.selected or ()
     return replace(
-        settings,
-        n_components=model.n_components_,
-        n_subclasses=record.n_subclasses,
-        pooling=record.pooling,
-        ridge=record.ridge,
-        refinement=record.refinement_steps,
-        warp=model.warp is not None,
+        settings, size=len(chosen), include=chosen, n_subclasses=model.record.n_subclasses
     )
