@@ -142,6 +142,7 @@ class Census:
             return f"{'; '.join(causes)}."
         if len(whole := np.flatnonzero(self._gaps[label] == partly)):
             titles = ", ".join(self._scene.bands[at].title for at in whole[:_MOST_NAMED])
+            titles += f" and {len(whole) - _MOST_NAMED} more" * (len(whole) > _MOST_NAMED)
             causes = [f"{titles} {'is' if len(whole) == 1 else 'are'} nodata in all {count:,}"]
         return (
             f"{'; '.join(causes)}. Use each pixel with the bands that it has with --gaps, leave "
