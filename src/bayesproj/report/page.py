@@ -1,6 +1,7 @@
 """The report as one HTML page that needs no other file, no network and no script."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
 from bayesproj.report.style import MUTED, class_marker, colours_of, short
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
 from bayesproj.statistics.dataset import Dataset, Skipped
@@ -65,6 +67,9 @@ def write_page(
     For a scene, `preview` holds a small map of places in `classes_`, -1 being nodata, and the
     same view of the scene itself, (height, width, 3) in uint8.
     """
+    if preview:  # the page then agrees with the map
+        natural = class_colours(result.model.classes_.tolist(), result.model.colours)
+        result = replace(result, model=replace(result.model, colours=natural))
     model, dataset, confusion = result.model, result.dataset, result.confusion
     assert dataset, "a report draws the rows"
     colours, bars = colours_of(model), list(verdict.bars(result))

@@ -1,6 +1,7 @@
 """What the displays share: their axis, their inks, and text that stays text."""
 
 from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
-from bayesproj.runtime.colours import class_colours
+from bayesproj.runtime.colours import PALETTE, class_colours
 from bayesproj.runtime.wording import plain
 from bayesproj.statistics.rows import Rows
 
@@ -85,7 +86,9 @@ def codes_in(classes: Labels, rows: Rows) -> Indices:
 
 
 def colours_of(model: FittedModel) -> tuple[str, ...]:
-    """Each class's colour, as in the model's maps."""
+    """The model's own colours, if it has any. A map's natural ones may be too alike as dots."""
+    if model.colours is None:
+        return tuple(islice(cycle(PALETTE), len(model.classes_)))
     return class_colours(model.classes_.tolist(), model.colours)
 
 

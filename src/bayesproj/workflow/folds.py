@@ -32,6 +32,8 @@ AnySettings: TypeAlias = Settings | SelectionSettings
 
 #: Of a small class, so many rows are scored if it has them, however many folds that takes.
 _ROWS_OF_EACH = 10
+#: Every block is scored, since blocks differ. An even number of refits keeps two cores busy.
+_BLOCK_FOLDS = 4
 
 
 def scoring_splits(summary: Summary, settings: AnySettings) -> list[Split]:
@@ -96,7 +98,7 @@ def scored(
         return replace(found, counts=scale * found.counts, n_rows=n_rows)
 
     confusion, blocked = scores(reported), None
-    if (blocks := neighbour_blocks(summary)) and (
+    if (blocks := neighbour_blocks(summary, _BLOCK_FOLDS)) and (
         models := fit_folds(blocks.summary, repeating(settings, model), blocks.splits)
     ):
         blocked = scores(blocks.evaluation(models))
