@@ -315,7 +315,7 @@ def test_refusals(options, message):
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_units_beyond_float64_are_refused(unit):
-    with pytest.raises(ValueError, match="too large or too small to square"):
+    with pytest.raises(ValueError, match=r"too (large|small) to square"):
         BayesSelector(2).fit(IRIS[0] * unit, IRIS[1])
 
 

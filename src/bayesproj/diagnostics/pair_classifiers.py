@@ -7,12 +7,11 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.frame import Frame
-from bayesproj.gaussians.residuals import class_residuals
+from bayesproj.gaussians.residuals import class_moments, class_residuals
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import slices
-from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
 _LINEAR_RIDGES = (1e-8, 1e-3, 0.3)
@@ -46,11 +45,10 @@ def panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:
     if not (k := X.shape[1]):
         yield from np.zeros((len(_QUADRATIC), m, len(X)))
         return
-    statistics = ClassStatistics.from_rows(training)
-    covariances, equal = statistics.covariances, (np.full(m, 1 / m), np.arange(m), np.ones(m))
+    means, covariances, sizes = class_moments(training)
     for pooling, ridge in _QUADRATIC:
-        shrunk = Shrinkage(pooling * k, ridge).apply(covariances, statistics.sizes, np.ones(k))
-        scorer = Scorer(GaussianClasses.unchecked(statistics.means, shrunk, *equal))
+        shrunk = Shrinkage(pooling * k, ridge).apply(covariances, sizes, np.ones(k))
+        scorer = Scorer(GaussianClasses.single(means, shrunk, np.full(m, 1 / m)))
         blocks = slices(len(X), max(64, _BLOCK_VALUES // scorer.width))
         yield np.hstack([scorer.scores(X[block].T) for block in blocks])
 

@@ -37,8 +37,7 @@ def textbook_measures(source: Summary | ClassStatistics | GaussianClasses) -> Te
         covariances = found.covariances[~found.flat]
     table = np.full((len(Textbook._fields), m, m), np.nan)
     if (g := len(regular)) >= 2:
-        equal = np.full(g, 1 / g), np.arange(g), np.ones(g)
-        classes, _ = whiten(GaussianClasses.unchecked(means, covariances, *equal))
+        classes, _ = whiten(GaussianClasses.single(means, covariances, np.full(g, 1 / g)))
         first, second = pairs = rival_pairs(classes)
         mean_part, covariance_part = distance_parts(classes, pairs)
         distance = mean_part + covariance_part

@@ -17,8 +17,8 @@ from bayesproj.selection.settings import SelectionSettings, Subset
 from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.held_out import HeldOut, Losses
-from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb
+from bayesproj.validation.held_out import LIKELY, HeldOut, Losses
+from bayesproj.validation.ladders import climb
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, standard_error
 
 #: "auto" stops when so many further columns have not gained a standard error.
@@ -26,6 +26,7 @@ _PATIENCE = 6
 #: "auto" leaves the average subclass so many rows. Smaller ones tend to be single sources, such
 #: as one speaker, which validation can't know unless it is given the groups.
 _ROWS_PER_SUBCLASS = 30
+_SUBCLASS_COUNTS = (4, 16)
 
 
 class Calibration(NamedTuple):
@@ -111,14 +112,13 @@ class Curve:
         error = self._held_out.corrected_error(single)
         if asked == "auto":
             rows = folds[0].summary.class_rows
-            most = rows[rows > 0].mean() / _ROWS_PER_SUBCLASS
+            most = int(rows[rows > 0].mean() / _ROWS_PER_SUBCLASS)
             (losses, scores), count = climb(
                 (judge.losses(singles[:, : len(judge.codes)]), singles),
                 1,
-                [count for count in SUBCLASS_COUNTS[:3] if count <= most],
+                sorted({min(count, most) for count in _SUBCLASS_COUNTS if most > 1}),
                 attempt,
-                lambda challenger, holder: judge.beats(challenger[0], holder[0], margin=1),
-                patience=2,
+                lambda challenger, holder: judge.beats(challenger[0], holder[0], LIKELY),
             )
         elif (count := asked) > 1:
             losses, scores = attempt(None, count)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.residuals import class_moments
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
@@ -14,7 +15,6 @@ from bayesproj.gaussians.whitening import whiten
 from bayesproj.model.columns.imputation import Imputer
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.selection.settings import Subset
-from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
 
 
@@ -43,12 +43,12 @@ class SubsetClassifier(NamedTuple):
         columns, sample, totals = list(self.subset), self.summary.sample, self.summary.totals
         rows = replace(sample, X=sample.X[:, columns], names=None)
         if totals is None:
-            narrow = ClassStatistics.from_rows(rows)
+            means, covariances, sizes = class_moments(rows)
         else:
-            scatters = totals.scatters[:, columns][:, :, columns]
-            narrow = replace(totals, means=totals.means[:, columns], scatters=scatters)
-        shrunk = self.shrinkage.apply(narrow.covariances, narrow.sizes, self.ridge_shape)
-        classes = GaussianClasses(narrow.means, shrunk, self.priors)
+            narrow = replace(totals, scatters=totals.scatters[:, columns][:, :, columns])
+            means, covariances, sizes = totals.means[:, columns], narrow.covariances, totals.sizes
+        shrunk = self.shrinkage.apply(covariances, sizes, self.ridge_shape)
+        classes = GaussianClasses.single(means, shrunk, self.priors)
         if n_subclasses == 1:
             return classes
         points = (rows.X - classes.centre) @ whiten(classes)[1].T

@@ -108,7 +108,7 @@ class SubsetSearch:
             worths = self.loss.values(rests) - self.value
             if worths.min() >= _EQUIVALENT_SHARE * self.loss.one_row:
                 break
-            self._best = rests.take(worths.argmin(keepdims=True))
+            self._best = rests.take(worths.argmin(axis=0, keepdims=True))
 
     def roles(self, others: Iterable[int]) -> list[tuple[float, Subset]]:
         """How much the loss rises without each column, and its near-equivalents, the best first.
