@@ -81,6 +81,7 @@ CASES = {
     ),
     "more than 30 rows": lambda: result(confusion(0.1, 30)),
     "leaves out “b”": lambda: result(confusion(0, counts=[[3600, 400], [0, 0]])),
+    "--group NAME": lambda: result(confusion(0.1), blocked=confusion(0.3)),
     "Nothing could be held out": lambda: result(None),
 }
 

@@ -113,3 +113,17 @@ def test_rows_entered_twice_are_not_tested_on_their_copies():
     X = around(np.zeros((2, 30)), y)
     scores = train(dataset(np.r_[X, X], np.r_[y, y]), PLAIN).confusion
     assert scores.error > 0.3 and scores.n_rows == 80 and scores.counts.sum() == pytest.approx(80)
+
+
+def test_of_single_rows_only_one_that_chance_cannot_explain_is_doubted():
+    y = np.random.default_rng(0).integers(2, size=2000)
+    X = around([[0, 0], [2, 0]], y)
+    X[5], y[5] = [-3.6, 0], 1
+    assert [each[:3] for each in train(dataset(X, y), PLAIN).doubtful] == [(5, 1, 0)]
+
+
+def test_a_wild_row_does_not_make_the_priors_look_chosen():
+    y = np.random.default_rng(0).integers(2, size=200)
+    X = around(3 * np.eye(2, 6), y)
+    X[0] *= 1e6
+    assert train(dataset(X, y), PLAIN).confusion.prior_error is None

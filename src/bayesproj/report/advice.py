@@ -34,7 +34,7 @@ def advice(result: Result) -> list[Advice]:
     if confusion is None:
         remedy = "The model’s own estimate is optimistic. Label more before you rely on it."
         return [Advice("Nothing could be held out.", remedy)]
-    checks = (_chance, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
+    checks = (_chance, _neighbours, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
     found = [item for check in checks for item in check(result, confusion)]
     # One advice for each option: the later, which rests on validation.
     return list({item.option.partition(" ")[0] or item: item for item in found}.values())
@@ -55,6 +55,16 @@ def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
             "The model is not clearly better than one label for all.",
             f"These {result.feature}s may say little about these labels. Check the labels, or "
             f"add {result.feature}s.",
+        )
+
+
+def _neighbours(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    if result.blocked:
+        yield Advice(
+            f"Neighbouring {result.unit}s flatter the headline.",
+            "If a column tells which source each comes from, name it, so that the fit is tuned "
+            "for new sources too:",
+            "--group NAME",
         )
 
 

@@ -95,7 +95,20 @@ class ScoreDisplay(Display):
     ) -> Self:
         """Score the model on X and y, which should be rows that it was not fitted to.
 
-        The rows of one of the `groups` count as one source in the intervals.
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            The rows of a group count as one source.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(model.matched(X), y, sample_weight, groups)

@@ -52,6 +52,21 @@ class DimensionDisplay(Display):
 
         A `BayesProjection` with a fixed `n_components` has none: give its training rows, and the
         curve is validated on them, with the estimator's other settings.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features), optional
+        y : array of shape (rows,), optional
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            The rows of a group count as one source.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
         """
         estimator, X = own_step(estimator, X)
         model, _ = fitted_step(estimator)

@@ -44,7 +44,22 @@ class ImportanceDisplay(Display):
         max_features: int = MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
-        """Shuffle the columns of a sample of X. As bars, the `max_features` that matter most."""
+        """Shuffle each column of a sample of X in turn, and plot the rise in error.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        y : array of shape (rows,)
+        max_features : int
+            The most features to draw as bars.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
+        """
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(to_host(model.matched(X)), y)
         display = cls(_rises(model.with_costs(None), rows), FeatureScale.of(model.features))

@@ -51,7 +51,22 @@ class LoadingsDisplay(Display):
         max_features: int = MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
-        """Plot the first `max_axes` axes; as bars, the `max_features` features that weigh most."""
+        """Plot the loadings of the first axes, scaled by the deviations of X.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        max_axes : int
+        max_features : int
+            The most features to draw as bars.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
+        """
         model, X = fitted_step(estimator, X)
         features = features_of(model, X)
         deviations = (model.warp(features) if model.warp else features).std(

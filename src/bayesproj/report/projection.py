@@ -69,11 +69,25 @@ class ProjectionDisplay(Display):
         max_points: int = MOST_POINTS,
         ax: Axes | None = None,
     ) -> Self:
-        """Plot a fitted estimator or a loaded model, with the rows X if they are given.
+        """Plot the classes, with the rows X if they are given.
 
-        Rows take the colour of their label in y, or without y of their predicted one. `axes` has
-        the numbers, from 0, of one or two axes; the default is the first two, or the two of a
-        selection that separate best. At most `max_points` rows are drawn, small classes whole.
+        Rows take the colour of their label in y, or without y of their predicted one.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features), optional
+        y : array of shape (rows,), optional
+        axes : one or two numbers from 0, optional
+            By default the first two, or the two of a selection that separate best.
+        max_points : int
+            The most rows to draw. Small classes are drawn whole.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
         shown = telling_axes(model) if axes is None else _checked_axes(axes, model.n_components_)

@@ -47,7 +47,20 @@ class SelectionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
-        """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X."""
+        """Plot a fitted `BayesSelector`, or a loaded selection, over the class means of X.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        y : array of shape (rows,)
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
+        """
         model, X = fitted_step(estimator, X)
         if model.features.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")

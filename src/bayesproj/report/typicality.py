@@ -39,7 +39,20 @@ class TypicalityDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, y: Any = None, *, ax: Axes | None = None
     ) -> Self:
-        """Measure each row from its class in y, or without y from the nearest class."""
+        """Measure each row from its class in y, or without y from the nearest class.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        y : array of shape (rows,), optional
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
+        """
         return cls.of(*fitted_step(estimator, X), y).plot(ax)
 
     @classmethod

@@ -128,8 +128,12 @@ def _doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
     summary, ids = dataset.summary, dataset.group_ids
     if summary.sample.groups is None:
         ids = dict(zip(summary.positions.tolist(), summary.row_numbers.tolist(), strict=True))
+    # Among so many rows, one or two are expected to meet shorter odds than these by chance.
+    beyond_chance = 1 - 1 / len(evaluation.given)
     return tuple(
-        found._replace(id=ids.get(found.id, found.id)) for found in doubtful_groups(evaluation)
+        found._replace(id=ids.get(found.id, found.id))
+        for found in doubtful_groups(evaluation)
+        if found.n_rows > 1 or found.probability > beyond_chance
     )
 
 

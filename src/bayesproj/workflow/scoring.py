@@ -26,9 +26,12 @@ class Objective(NamedTuple):
 
     @staticmethod
     def of(model: FittedModel) -> "Objective":
-        """Priors count only if they were chosen, rather than taken from the class sizes."""
+        """Priors count only if they were chosen, rather than taken from the class sizes.
+
+        Rows that a fit leaves out as wild move the proportions a little.
+        """
         counts = np.array(model.record.class_counts)
-        proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum())
+        proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum(), 0.05)
         return Objective(None if proportional else model.priors_, model.costs_)
 
 
