@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, ClassStatistics
+from bayesproj.model import blocks
 from bayesproj.runtime import arrays
 from bayesproj.statistics import accumulate
 
@@ -73,7 +74,7 @@ def test_only_a_bounded_sample_leaves_the_device(monkeypatch):
     assert_allclose(model.statistics_.covariances[0], np.cov(X[y == 0].T), rtol=1e-10)
     fetches.clear()
     model.predict(on_device)
-    assert not fetches
+    assert sum(fetches) < 1000  # each column's range, and a glance at a few rows
 
 
 def test_a_selector_picks_columns_on_the_device(rows):
@@ -96,13 +97,25 @@ def test_a_device_without_float64_is_served_by_numpy(rows):
     assert_array_equal(result, BayesProjection(2, **PLAIN).fit(X, y).transform(X))
 
 
-def test_bad_values_are_refused_on_the_device(rows):
+def test_gaps_are_filled_and_complex_values_refused_on_the_device(rows):
     X, y = rows[0].copy(), rows[1]
     model = BayesProjection(2, **PLAIN).fit(X, y)
     X[7, 4] = np.nan
     on_device = xp.asarray(X, device=DEVICES[1])
-    for call in (lambda: ClassStatistics.from_data(on_device, y), lambda: model.predict(on_device)):
-        with pytest.raises(ValueError, match="column 4 holds NaN"):
-            call()
+    with pytest.raises(ValueError, match="column 4 holds NaN"):
+        ClassStatistics.from_data(on_device, y)
+    for method in (model.predict, model.predict_proba, model.typicality):
+        assert method(on_device).device == DEVICES[1]
+        assert_allclose(fetched(method(on_device)), method(X), atol=1e-8)
     with pytest.raises(ValueError, match="Complex"):
         model.predict(xp.asarray(X + 1j, device=DEVICES[1]))
+
+
+def test_pytorch_in_inference_mode_with_unsigned_labels(rows, monkeypatch):
+    torch = pytest.importorskip("torch")
+    X, y = rows[0], rows[1].astype(np.uint16) + 40_000
+    model = BayesProjection(2, **PLAIN).fit(X, y)
+    monkeypatch.setattr(blocks, "_DEVICE_BLOCK_VALUES", 1)
+    with torch.inference_mode():
+        predicted = model.predict(torch.as_tensor(X))
+    assert_array_equal(predicted.numpy(), model.predict(X), strict=True)

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, BayesSelector, ClassStatistics
+from bayesproj import BayesClassifier, BayesProjection, BayesSelector, ClassStatistics
 from bayesproj.statistics.distributed import reduce_rows
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -165,7 +165,6 @@ def test_bad_input_names_its_cause(small):
         ((X, frame["label"].repartition(npartitions=2)), "y has 2 partitions and X has 4"),
         ((X, frame[["label"]]), "y must have one dimension"),
         ((X, None), "requires y"),
-        ((X.assign(c=np.nan), y), "column 'c' holds NaN"),
         ((array[:0], y[:0]), "0 rows"),
         ((array[:, 0], y), r"shape \(rows, features\)"),
     ]:
@@ -173,6 +172,44 @@ def test_bad_input_names_its_cause(small):
             BayesProjection().fit(*arguments)
     with pytest.raises(ValueError, match="cv must be None or a number of folds"):
         BayesProjection(cv=KFold()).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda frame: frame.shuffle("plot", shuffle_method="disk"),
+        lambda frame: frame.merge(frame[["plot"]].drop_duplicates().repartition(npartitions=4)),
+        lambda frame: frame.set_index("plot", drop=False),
+    ],
+)
+def test_rows_of_a_reordered_frame_are_paired_or_refused(small, reorder):
+    frame = reorder(dd.from_pandas(small, 4))
+    X, y = frame[NAMES], frame["label"]
+    expected = ClassStatistics.from_data(small[NAMES], small["label"])
+    assert_allclose(ClassStatistics.from_data(X, y).means, expected.means)
+    for pair in (X.to_dask_array(), y.to_dask_array()), (X, y.compute()), (X.to_dask_array(), y):
+        with pytest.raises(ValueError, match="different orders"):
+            ClassStatistics.from_data(*pair)
+    frame = frame.persist()
+    arrays = frame[NAMES].to_dask_array(), frame["label"].to_dask_array()
+    assert_allclose(ClassStatistics.from_data(*arrays).means, expected.means)
+
+
+def test_score_and_typicality_match_those_in_memory(small, fitted):
+    frame = dd.from_pandas(small, 4)
+    assert_allclose(fitted.typicality(frame[NAMES]).compute(), fitted.typicality(small[NAMES]))
+    frame = frame.shuffle("plot", shuffle_method="disk")
+    assert fitted.score(frame[NAMES], frame["label"], frame["weight"]) == pytest.approx(
+        np.average(fitted.predict(small[NAMES]) == small["label"], weights=small["weight"])
+    )
+
+
+def test_the_classifier_takes_partitions_with_gaps_and_categories(small):
+    X = small[NAMES].assign(site=np.where(small["plot"] % 3, "north", "south"))
+    X = X.assign(a=X["a"].mask(X.index % 9 == 0))
+    lazy = dd.from_pandas(X, 3)
+    ours, theirs = (BayesClassifier().fit(rows, small["label"]) for rows in (lazy, X))
+    assert_allclose(ours.predict_proba(lazy).compute(), theirs.predict_proba(X), atol=1e-6)
 
 
 def test_dask_is_not_imported_for_other_input():

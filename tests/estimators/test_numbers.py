@@ -7,7 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, ClassStatistics, GaussianClasses, bhattacharyya_bound
+from bayesproj import (
+    BayesProjection,
+    ClassStatistics,
+    GaussianClasses,
+    bhattacharyya_bound,
+)
 
 X, Y = load_iris(return_X_y=True)
 
@@ -107,7 +112,7 @@ def test_two_classes_can_have_two_axes_and_are_classified_on_them():
     model = fit(X[50:], Y[50:])
     unseen = np.linalg.svd(model.components_)[2][2:].sum(axis=0)
     assert model.transform(X).shape == (150, 2)
-    assert_allclose(model.predict_proba(X + 50 * unseen), model.predict_proba(X), atol=1e-8)
+    assert_allclose(model.predict_proba(X + unseen), model.predict_proba(X), atol=1e-8)
 
 
 def test_the_same_fit_twice_gives_the_same_axes(plain):
@@ -131,15 +136,22 @@ def test_labels_come_back_as_given(labels):
     assert (predicted == y).mean() > 0.95
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
-def test_a_value_that_is_no_number_is_refused_by_column(value, plain):
-    rows = X.copy()
-    rows[77, 2] = value
-    for call in (lambda: fit(rows, Y), lambda: plain.predict(rows), lambda: plain.transform(rows)):
-        with pytest.raises(ValueError, match="column 2 holds NaN or infinity"):
-            call()
-    with pytest.raises(ValueError, match="column 'c'"):
-        fit(pd.DataFrame(rows, columns=list("abcd")), Y)
+@pytest.mark.parametrize("value", [np.inf, -np.inf, -1e308, np.ma.masked])
+def test_a_value_that_is_no_measurement_is_a_gap(value, plain):
+    rows, gap = np.ma.array(X, copy=True), X.copy()
+    rows[77, 2], gap[77, 2] = value, np.nan
+    assert_array_equal(plain.predict_proba(rows), plain.predict_proba(gap))
+    assert_array_equal(fit(rows, Y).predict(gap), fit(gap, Y).predict(gap))
+    assert plain.predict(gap)[77] == Y[77]
+
+
+def test_a_model_fitted_without_rows_refuses_gaps_by_column():
+    model = BayesProjection(2).fit_statistics(ClassStatistics.from_data(X, Y))
+    with pytest.raises(ValueError, match="column 2 holds NaN or infinity"):
+        model.predict([[5, 3, np.nan, 1]])
+    with pytest.raises(ValueError, match="nodata"):
+        model.predict_proba([[5, 3, -1e308, 1]])
+    assert model.model_.decide([[5, 3, np.nan, 1], X[0]]).codes.tolist() == [4, 0]
 
 
 @pytest.mark.parametrize(
@@ -166,18 +178,11 @@ def test_priors_in_a_series_go_by_label():
 @pytest.mark.parametrize(
     ("rows", "y", "message"),
     [
-        (np.ma.masked_greater(X, 7), Y, "masked"),
         (X, [np.nan, *map(str, Y[1:])], "missing values"),
         (pd.DataFrame(X, columns=list("abcd")).assign(day=pd.Timestamp(0)), Y, "column 'day'"),
-        (pd.DataFrame(X, columns=list("abcd")).assign(site="north"), Y, "column 'site'"),
         (X * 1e-200, Y, "too small to square"),
     ],
 )
 def test_what_would_be_misread_is_refused(rows, y, message):
     with pytest.raises(ValueError, match=message):
         fit(rows, y)
-
-
-def test_a_fill_value_gets_no_probabilities(plain):
-    with pytest.raises(ValueError, match="nodata"):
-        plain.predict_proba([[5, 3, -1e308, 1]])

@@ -19,6 +19,7 @@ from support import ROOT, draw, random_classes, shared_table
 from threadpoolctl import threadpool_info
 
 from bayesproj import (
+    BayesClassifier,
     BayesProjection,
     ClassStatistics,
     GaussianClasses,
@@ -30,14 +31,7 @@ from bayesproj import (
 PLAIN = {"pooling": 0, "ridge": 0, "refinement": 0}
 
 
-@parametrize_with_checks(
-    [BayesProjection(), BayesProjection(1, criterion="bhattacharyya", **PLAIN)],
-    expected_failed_checks=lambda estimator: (
-        {"check_sample_weight_equivalence_on_dense_data": "folds keep a weighted row together"}
-        if estimator.refinement == "auto"
-        else {}
-    ),
-)
+@parametrize_with_checks([BayesClassifier(), BayesProjection()])
 def test_common_checks(estimator, check):
     check(estimator)
 
@@ -159,3 +153,24 @@ def test_fits_in_several_threads_agree_and_leave_blas_alone():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         BayesProjection(**options).fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("dtype", [object, np.dtypes.StringDType(), np.uint8, float, str])
+def test_score_takes_the_labels_that_fit_took(dtype):
+    X, y = load_iris(return_X_y=True)
+    model = BayesProjection(1, **PLAIN).fit(X, y.astype(dtype))
+    right = BayesProjection(1, **PLAIN).fit(X, y).predict(X) == y
+    assert model.score(X, y.astype(dtype)) == right.mean()
+    assert model.score(X, y.astype(dtype), y) == np.average(right, weights=y)
+
+
+def test_score_refuses_text_for_numbers():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(ValueError, match="text and the other numbers"):
+        BayesProjection(1, **PLAIN).fit(X, y).score(X, y.astype(str))
+
+
+def test_too_many_rows_and_features_together_are_refused_by_that_limit():
+    X = np.broadcast_to(np.float32(0), (8200, 8200))
+    with pytest.raises(ValueError, match=r"8,200 rows and 8,200 features.*8,192"):
+        BayesProjection().fit(X, np.arange(8200) % 2)

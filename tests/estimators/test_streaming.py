@@ -1,40 +1,55 @@
+"""Batches give the model that all of the rows at once would."""
+
+import pickle
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, ClassStatistics
-from bayesproj.estimators import projection
+from bayesproj import BayesClassifier, BayesProjection, ClassStatistics
+from bayesproj.statistics import summary
+from bayesproj.workflow import fitting
 
-X, Y = draw(random_classes(0, 4, 6), 600)
-
-
-@settings(max_examples=5)
-@given(st.lists(st.integers(1, 599), max_size=6, unique=True), st.sampled_from([1, 2, "auto"]))
-def test_partial_fit_equals_the_fit_from_statistics(cuts, k):
-    order = np.argsort(Y, kind="stable")  # so that batches lack classes
-    model = BayesProjection(k)
-    for a, b in pairwise([0, *sorted(cuts), 600]):
-        model.partial_fit(X[order[a:b]], Y[order[a:b]])
-    expected = BayesProjection(k).fit_statistics(ClassStatistics.from_data(X, Y))
-    assert_allclose(model.transform(X), expected.transform(X), atol=1e-5)
-    assert_array_equal(model.predict(X), expected.predict(X))
+X, Y = draw(random_classes(0, 4, 6), 300)
 
 
-def test_it_searches_once_and_says_that_it_had_no_rows(monkeypatch):
-    calls, fit = [], projection.fit_statistics
-    monkeypatch.setattr(projection, "fit_statistics", lambda *a: calls.append(a) or fit(*a))
+@pytest.mark.parametrize("estimator", [BayesProjection(2), BayesClassifier(cv=3)])
+def test_batches_that_lack_classes_and_split_groups_give_the_model_of_fit(estimator):
+    order = np.argsort(Y, kind="stable")
+    rows, y, groups, weights = X[order], Y[order], np.arange(300) // 7, 1 + np.arange(300) % 3
+    buffer = np.empty_like(rows)  # as a reader would reuse it
+    for a, b in pairwise([0, 1, 45, 200, 300]):
+        buffer[: b - a] = rows[a:b]
+        estimator.partial_fit(buffer[: b - a], y[a:b], None, weights[a:b], groups[a:b])
+    batched = estimator.predict_proba(X), estimator.typicality(X), estimator.held_out_error_
+    estimator.fit(rows, y, weights, groups)
+    assert_array_equal(batched[0], estimator.predict_proba(X))
+    assert_array_equal(batched[1], estimator.typicality(X))
+    assert batched[2] == estimator.held_out_error_
+
+
+def test_the_sample_stays_bounded_and_is_that_of_fit(monkeypatch):
+    monkeypatch.setattr(summary, "SAMPLE_ROWS", 400)
+    rows, y = draw(random_classes(0, 4, 6), 5000)
+    model = BayesProjection(2, refinement=0)
+    for batch in np.array_split(np.arange(5000), 9):
+        model.partial_fit(rows[batch], y[batch])
+    assert len(pickle.dumps(model)) < rows.nbytes / 5
+    expected = BayesProjection(2, refinement=0).fit(rows, y)
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-4)
+
+
+def test_it_searches_once(monkeypatch):
+    calls, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *a: calls.append(a) or fit(*a))
     model = BayesProjection(1)
-    for start in range(0, 600, 100):
+    for start in range(0, 300, 100):
         model.partial_fit(X[start : start + 100], Y[start : start + 100])
     model.predict(X), model.transform(X)
     assert len(calls) == 1
-    assert model.held_out_error_ is None
-    assert "no refinement" in model.model_.record.notes[-1]
 
 
 def test_a_declared_class_without_rows_is_listed_but_never_predicted():
@@ -46,13 +61,33 @@ def test_a_declared_class_without_rows_is_listed_but_never_predicted():
 
 
 def test_partial_fit_adds_to_a_fit():
-    model = BayesProjection(1).fit(X[:200], Y[:200]).partial_fit(X[200:], Y[200:])
+    model = BayesProjection(1).fit(X[:100], Y[:100]).partial_fit(X[100:], Y[100:])
+    assert_array_equal(model.statistics_.counts, np.bincount(Y))
+    assert_array_equal(model.transform(X), BayesProjection(1).fit(X, Y).transform(X))
+
+
+def test_a_pickle_of_a_finished_fit_holds_no_rows():
+    saved = pickle.dumps(BayesProjection(1).fit(X[:200], Y[:200]))
+    assert X[17].tobytes() not in saved
+    with pytest.warns(UserWarning, match="statistics alone"):
+        model = pickle.loads(saved).partial_fit(X[200:], Y[200:])
     assert_array_equal(model.statistics_.counts, np.bincount(Y))
 
 
-def test_options_that_need_rows_are_refused():
+def test_after_statistics_it_goes_on_without_rows():
+    model = BayesProjection(1).fit_statistics(ClassStatistics.from_data(X[:100], Y[:100]))
+    expected = BayesProjection(1).fit_statistics(ClassStatistics.from_data(X, Y))
+    assert_allclose(
+        model.partial_fit(X[100:], Y[100:]).transform(X), expected.transform(X), 0, 1e-5
+    )
+    assert model.held_out_error_ is None
     with pytest.raises(ValueError, match="n_subclasses=2 needs rows"):
-        BayesProjection(n_subclasses=2).partial_fit(X, Y)
+        model.set_params(n_subclasses=2).partial_fit(X, Y)
+
+
+def test_a_splitter_is_refused():
+    with pytest.raises(ValueError, match="with partial_fit, cv must be"):
+        BayesProjection(cv=KFold()).partial_fit(X, Y)
 
 
 def test_the_classes_are_known_before_a_search_is_possible():

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -51,10 +51,6 @@ def write_model(model: Stages, path: PathLike) -> None:
 
 def read_model(kind: type[Model], path: PathLike) -> Model:
     return read_document(path, "model", VERSION, partial(_model, kind))
-
-
-def load(path: PathLike) -> Any:  # until the commands import it from model.fitted
-    return __import__("bayesproj").load(path)
 
 
 def _model(kind: type[Model], fields: Fields) -> Model:

@@ -194,10 +194,6 @@ class FittedModel(Stages):
 
         return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.scorer.width))
 
-    def apply(self, X: Any, function: Callable[[Array], Array], width: int) -> Array:
-        """Until scenes use `decide`."""
-        return self._map(lambda block: function(self.passage.axes(block).T), X, width)
-
     def matched(self, X: Any) -> Array:
         """X as a matrix of the model's columns, with NaN for gaps and codes for levels."""
         return self.columns.matrix(X, self.features.names)

@@ -1,7 +1,7 @@
 """One block of rows on its way through the stages."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -70,10 +70,10 @@ class Passage:
         empty = completed.incomplete[completed.lacking & (completed.wild == 0)]
         p_values: Array = None
         if typicality or reject not in ("gross", None):
-            p_values = self.gauge.calibration.p_values(self.gauge.distances(completed.features))
+            p_values = self.gauge.calibration.p_values(self.gauge.distances(completed))
             p_values[wild], p_values[empty] = 0, np.nan
         if best is not None:
-            codes[self.gauge.gross(completed.features, best)] = codes[wild] = m
+            codes[self.gauge.gross(completed, best)] = codes[wild] = m
         elif reject is not None:
             codes[p_values < reject] = m
         codes[empty] = m + 1
@@ -151,7 +151,7 @@ class Passage:
         return np.asarray(np.logaddexp.reduce(logs) - np.log(len(logs)))
 
 
-def _patched(values: Array, completed: Completed, replacements: Any) -> Array:
+def _patched(values: Array, completed: Completed, replacements: Callable[[], Array]) -> Array:
     """`values`, whose last axis is of rows, with `replacements()` for the incomplete ones."""
     if not len(completed.incomplete):
         return values

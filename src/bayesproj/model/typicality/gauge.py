@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.stage import Columns, Completed
 from bayesproj.model.columns.wild import LARGEST, is_fill
 from bayesproj.model.stages import Stages
 from bayesproj.model.typicality.calibration import Calibration
@@ -42,33 +42,32 @@ class Gauge:
         possible = model.priors_[self.shapes.classes] > 0
         self._possible = possible if possible.any() else ~possible
         self.atypical_limit = self.calibration.distance_at(ATYPICAL)
-        self.gross_limit = GROSS**2 * self.atypical_limit
+        # Rare but genuine rows, such as those with a rare flag set, can lie farther still.
+        rare_limit = self.calibration.distance_at(ATYPICAL / 4)
+        self.gross_limit = max(GROSS**2 * self.atypical_limit, 2 * rare_limit)
 
-    def distances(self, features: Floats) -> Floats:
-        """Each row's squared distance from the nearest class."""
-        if self._model.warp and not self._stage:
-            features = self._model.warp(features)
-        size = max(64, _PIECE_VALUES // (features.shape[1] + len(self._possible)))
-        distances = np.empty(len(features))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for piece in slices(len(features), size):
-                distances[piece] = self.shapes.distances(features[piece])[self._possible].min(
-                    axis=0
-                )
-        return np.where(np.isnan(distances), np.inf, distances)
+    def distances(self, completed: Completed, rows: Indices | None = None) -> Floats:
+        """The squared distance of these rows, or of all, from the nearest class."""
+        features, incomplete = completed.features, completed.incomplete
+        distances = self._nearest(features if rows is None else features[rows])
+        if len(incomplete):  # a gap's mean may lie between classes, where none of its values would
+            rows = np.arange(len(features)) if rows is None else rows
+            _, ours, theirs = np.intersect1d(rows, incomplete, True, True)
+            distances[ours] = np.minimum(distances[ours], self._nearest(completed.draws[0, theirs]))
+        return distances
 
-    def gross(self, features: Floats, best: Floats) -> Indices:
+    def gross(self, completed: Completed, best: Floats) -> Indices:
         """The numbers of the rows that are grossly unlike every class.
 
         Only those are measured whose `best` score on the axes is low, or that leave the envelope.
         """
-        doubtful = ~(best >= self._least_score)
+        features, doubtful = completed.features, ~(best >= self._least_score)
         if self._stage and not self._axes_see_all:
             doubtful |= self._stage.envelope.excludes(features)
         if not len(rows := np.flatnonzero(doubtful)):
             return rows
-        features = features[rows]
-        return rows[(self.distances(features) > self.gross_limit) & self.may_be_gross(features)]
+        far = self.distances(completed, rows) > self.gross_limit
+        return rows[far if self._stage else far & self.may_be_gross(features[rows])]
 
     def may_be_gross(self, X: Floats) -> Mask | bool:
         """Real tails outrun a chi-square's: uncalibrated, the training range must agree."""
@@ -93,7 +92,7 @@ class Gauge:
 
     def raw_distances(self, X: Floats) -> Floats:
         """`distances`, with wild values taken as they stand, not as gaps."""
-        return self.distances(self._unfenced.complete(X).features)
+        return self.distances(self._unfenced.complete(X))
 
     @cached_property
     def training_range(self) -> tuple[Floats, Floats]:
@@ -112,6 +111,18 @@ class Gauge:
         return self.shapes.frame.origin[
             np.unique(self._model.columns.sources, return_index=True)[1]
         ]
+
+    def _nearest(self, features: Floats) -> Floats:
+        if self._model.warp and not self._stage:
+            features = self._model.warp(features)
+        size = max(64, _PIECE_VALUES // (features.shape[1] + len(self._possible)))
+        distances = np.empty(len(features))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for piece in slices(len(features), size):
+                distances[piece] = self.shapes.distances(features[piece])[self._possible].min(
+                    axis=0
+                )
+        return np.where(np.isnan(distances), np.inf, distances)
 
     @cached_property
     def _unfenced(self) -> Columns:
