@@ -64,8 +64,8 @@ def test_draws_spread_as_the_missing_feature_does():
     X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
     columns = prepared(X, y).columns
     draws = columns.complete(np.array([[50, np.nan, 50], [50, 55, np.nan]])).draws
-    assert draws[:, 0, 1].mean() == pytest.approx(55, abs=0.1)
-    assert 0.05 < draws[:, 0, 1].std() < 0.2 and 0.6 < draws[:, 1, 2].std() < 1.4
+    assert draws[:, 0].mean() == pytest.approx(55, abs=0.1)
+    assert 0.05 < draws[:, 0].std() < 0.2 and 0.6 < draws[:, 1].std() < 1.4
 
 
 def test_no_fill_depends_on_a_label():

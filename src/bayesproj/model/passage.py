@@ -104,7 +104,7 @@ class Passage:
                 continue
             untouched = False
             if self._model.columns.imputer is None:  # its gaps are still NaN
-                part.features[part.incomplete] = part.draws[:] = self._model.centre_
+                part.features[part.incomplete] = self._model.centre_
             points.append(to_device(self._points(part.features), X))
         if len(parts) == 1:
             return points[0], parts[0]
@@ -113,6 +113,7 @@ class Passage:
         return xp.concat(points, axis=1), Completed(
             np.concatenate([to_host(part.features) for part in parts]),
             np.concatenate([p.incomplete + at.start for p, at in zip(parts, pieces, strict=True)]),
+            np.concatenate([part.gaps for part in parts]),
             np.concatenate([part.draws for part in parts], axis=1),
             np.concatenate([part.wild for part in parts]),
             np.concatenate([part.lacking for part in parts]),
@@ -143,11 +144,11 @@ class Passage:
 
     def _averaged(self, completed: Completed) -> Floats:
         """The incomplete rows' probabilities (m, rows), over what their gaps may have held."""
-        draws = completed.draws
-        return np.asarray(sum(self._scorer.posteriors(self._points(X)) for X in draws) / len(draws))
+        shares = (self._scorer.posteriors(self._points(X)) for X in completed.alternatives())
+        return np.asarray(sum(shares) / len(completed.draws))
 
     def _averaged_logs(self, completed: Completed) -> Floats:
-        logs = [self._scorer.log_posteriors(self._points(X)) for X in completed.draws]
+        logs = [self._scorer.log_posteriors(self._points(X)) for X in completed.alternatives()]
         return np.asarray(np.logaddexp.reduce(logs) - np.log(len(logs)))
 
 

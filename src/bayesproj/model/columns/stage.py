@@ -1,6 +1,6 @@
 """Columns as people have them, turned into finite features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -28,16 +28,25 @@ class Completed(NamedTuple):
     ----------
     features : (rows, d) with conditional means in the gaps
     incomplete : (r,) row numbers
-    draws : (draws, r, d) those rows as they may have been. Average the probabilities over these.
+    gaps : (r, d) which of their features were filled
+    draws : (draws, gaps) other values that those may have had, in reading order
     wild : (r,) how many of each one's cells are wild, codes for "missing" aside
     lacking : (r,) whether too little of it is left
     """
 
     features: Array
     incomplete: Indices
+    gaps: Mask
     draws: Floats
     wild: Indices
     lacking: Mask
+
+    def alternatives(self) -> Iterator[Floats]:
+        """The incomplete rows under each draw in turn, in one buffer. Average over these."""
+        rows, cells = self.features[self.incomplete], np.flatnonzero(self.gaps)
+        for values in self.draws:
+            rows.put(cells, values)
+            yield rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +168,8 @@ class Columns:
         """
         if not self.categories and not self.flagged and not self.nodata and self.encloses(X):
             none = np.empty(0, np.intp)
-            return Completed(X, none, np.empty((N_DRAWS, 0, X.shape[1])), none, none > 0)
+            gaps = np.empty((0, X.shape[1]), bool)
+            return Completed(X, none, gaps, np.empty((N_DRAWS, 0)), none, none > 0)
         cells = np.array(to_host(X), np.float64, order="C")
         cells[np.isin(cells, self.nodata)] = np.nan
         outside = self.outside(cells)
@@ -173,12 +183,13 @@ class Columns:
         features = self.encode(cells)
         gaps = np.isnan(features)
         incomplete = np.flatnonzero(gaps.any(axis=1) | lacking)
-        draws = np.tile(features[incomplete], (N_DRAWS, 1, 1))
-        if self.imputer is not None and len(incomplete):
-            places = np.flatnonzero(gaps[incomplete])
-            fills = self.imputer.fills(draws[0])
-            features[gaps], draws.reshape(N_DRAWS, -1)[:, places] = fills
-        return Completed(features, incomplete, draws, wild[incomplete], lacking[incomplete])
+        if self.imputer is None or not len(incomplete):
+            draws = np.zeros((N_DRAWS, np.count_nonzero(gaps)))
+        else:
+            features[gaps], draws = self.imputer.fills(features[incomplete])
+        return Completed(
+            features, incomplete, gaps[incomplete], draws, wild[incomplete], lacking[incomplete]
+        )
 
     def encloses(self, X: Array) -> bool:
         """Whether every cell is a number within the fences."""
