@@ -139,10 +139,10 @@ def test_labels_come_back_as_given(labels):
 @pytest.mark.parametrize("value", [np.inf, -np.inf, -1e308, np.ma.masked])
 def test_a_value_that_is_no_measurement_is_a_gap(value, plain):
     rows, gap = np.ma.array(X, copy=True), X.copy()
-    rows[77, 2], gap[77, 2] = value, np.nan
+    rows[60, 2], gap[60, 2] = value, np.nan
     assert_array_equal(plain.predict_proba(rows), plain.predict_proba(gap))
     assert_array_equal(fit(rows, Y).predict(gap), fit(gap, Y).predict(gap))
-    assert plain.predict(gap)[77] == Y[77]
+    assert plain.predict(gap)[60] == Y[60]
 
 
 def test_a_model_fitted_without_rows_refuses_gaps_by_column():

@@ -1,6 +1,9 @@
 import json
+import re
 import subprocess
 import sys
+import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +11,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
-from support import draw, random_classes
+from support import ROOT, draw, random_classes
 
-from bayesproj import BayesProjection, ClassStatistics, load
+from bayesproj import BayesClassifier, BayesProjection, ClassStatistics, load
+from bayesproj.model.decision import Decision
 
 FIXTURES = Path(__file__).parent / "fixtures"
 VERSION_1 = FIXTURES / "model-v1.json"
+VERSION_2 = FIXTURES / "model-v2.json"
 
 
 @pytest.mark.parametrize(
@@ -31,7 +36,7 @@ def test_a_reloaded_model_predicts_exactly_the_same(labels, tmp_path):
     model = BayesProjection(2, n_subclasses=2, refinement=4).fit(X, np.array(labels)[y])
     model.save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
-    for method in ("predict", "predict_proba", "transform"):
+    for method in ("predict", "predict_proba", "transform", "typicality"):
         assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X), strict=True)
     assert loaded.record == model.model_.record
     assert loaded.bayes_error_ == model.bayes_error_
@@ -46,6 +51,42 @@ def test_the_version_1_model_opens_whole(tmp_path):
     again = load(tmp_path / "again.json")
     assert_array_equal(again.predict_proba(expected["rows"]), model.predict_proba(expected["rows"]))
     assert (again.record, again.features) == (model.record, model.features)
+
+
+def test_the_version_2_model_opens_whole(tmp_path):
+    """The fixture has every stage: a category, gaps, a warp, subclasses, costs and new priors."""
+    model = load(VERSION_2)
+    expected = json.loads((FIXTURES / "model-v2-expected.json").read_text())
+    rows = pd.DataFrame(expected["rows"])
+    decisions = model.decide(rows, probabilities=True, typicality=True)
+    assert decisions.codes.tolist() == expected["codes"]
+    assert_allclose(decisions.probabilities, expected["probabilities"], atol=1e-6)
+    assert_allclose(decisions.typicality, expected["typicality"], atol=1e-9)
+    model.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_2.read_text())
+
+
+@pytest.mark.parametrize(("n_rows", "n_features"), [(400, 3), (40, 30)])
+def test_the_manuals_recipe_gives_the_models_answers(n_rows, n_features, tmp_path):
+    recipe = {}
+    page = (ROOT / "docs" / "model-file.md").read_text("utf-8")
+    exec("".join(re.findall(r"(?m)^(?:import|from|def) .*\n(?:    .*\n)*", page)), recipe)
+    X, y = draw(random_classes(0, 3, n_features), n_rows + 20)
+    X = np.exp(X)
+    model = BayesClassifier(warp=True, n_subclasses=2).fit(X[20:], y[20:]).model_
+    model = replace(model, decision=Decision(1.7)).with_priors([0.7, 0, 0.3]).model
+    model = model.with_costs({(2, 0): 9})
+    model.save(tmp_path / "model.json")
+    file = json.loads((tmp_path / "model.json").read_text())
+    assert file["warp"]
+    assert (file["typicality"]["basis"] is None) == (n_features == 3)
+    rows = X[:20][~model.columns.outside(X[:20]).any(axis=1)]
+    for name, method in [
+        ("probabilities", model.predict_proba),
+        ("label", model.predict),
+        ("typicality", model.typicality),
+    ]:
+        assert_allclose([recipe[name](file, x) for x in rows], method(rows), 1e-4, 1e-9)
 
 
 def test_the_version_1_statistics_open_whole():
@@ -64,7 +105,8 @@ def test_a_loaded_model_matches_columns_by_name():
 
 def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
     program = (
-        f"import sys, bayesproj; bayesproj.load({str(VERSION_1)!r}).predict([[5, 3, 1, 0]]);"
+        f"import sys, bayesproj; bayesproj.load({str(VERSION_1)!r}).typicality([[5, 3, 1, 0]]);"
+        f"bayesproj.load({str(VERSION_2)!r}).predict([[1, 1, 1, 1, 'north']]);"
         "print({'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
@@ -88,10 +130,18 @@ def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
         (lambda d: d["features"].update(selected=[7]), '"selected"'),
         (lambda d: d["features"].update(selected=[0]), "leaves out"),
         (lambda d: d.update(record=[]), '"record"'),
+        (lambda d: d.update(costs=[[0, 1], [1, 0]]), '"costs"'),
+        (lambda d: d.update(calibration_priors=[1, 1, 1]), "sum to 1"),
+        (lambda d: d.update(colours=["#fff"]), '"colours"'),
+        (lambda d: d["typicality"]["owners"].reverse(), '"owners"'),
+        (lambda d: d["typicality"]["classes"].__setitem__(0, 3), '"classes"'),
+        (lambda d: d["typicality"]["log_shares"].reverse(), '"log_shares"'),
+        (lambda d: d["typicality"]["whiteners"].pop(), '"whiteners"'),
+        (lambda d: d["typicality"]["envelope"]["probes"].append(99), '"probes"'),
     ],
 )
 def test_a_damaged_file_is_refused_by_name(change, message, tmp_path):
-    document = json.loads(VERSION_1.read_text())
+    document = json.loads((VERSION_1 if "leaves" in message else VERSION_2).read_text())
     change(document)
     (tmp_path / "bad.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match=f"bad.json.*{message}"):
@@ -107,3 +157,20 @@ def test_a_truncated_file_and_an_oversized_one_are_refused(tmp_path):
         file.truncate(2**30)
     with pytest.raises(ValueError, match="limit"):
         load(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"priors": ["a" * 10**5] + [1] * 1500},
+        {"labels": {"type": "text", "values": ["a" * 10**5, *(f"b{i:04}" for i in range(1500))]}},
+    ],
+)
+def test_one_long_text_costs_no_more_memory_than_its_length(change, tmp_path):
+    (tmp_path / "bad.json").write_text(json.dumps(json.loads(VERSION_1.read_text()) | change))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match='"priors"'):
+        load(tmp_path / "bad.json")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6

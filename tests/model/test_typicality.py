@@ -65,7 +65,7 @@ def test_rejection_by_level_does_not_fall_on_a_small_class(rng):
 @pytest.mark.parametrize("n_features", [6, 300])
 def test_it_sees_what_the_axes_leave_out(rng, n_features):
     X, y = two_classes(rng.normal(size=(400, 1)) + 0.05 * rng.normal(size=(400, n_features)))
-    model, moves = fit(X, y), 0.5 * rng.normal(size=(50, n_features))
+    model, moves = fit(X, y), rng.normal(size=(50, n_features))
     axis = model.components_[0] / np.linalg.norm(model.components_)
     junk = X[:50] + moves - np.outer(moves @ axis, axis)
     assert_allclose(model.transform(junk), model.transform(X[:50]), atol=1e-8)

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.estimators.seen import Seen
 from bayesproj.model.fitted import FittedModel
+from bayesproj.projection.axes import Start
 from bayesproj.projection.fit import fit_statistics
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import Amount, Settings
 from bayesproj.runtime.arrays import Array, Labels
 from bayesproj.runtime.options import Auto
 from bayesproj.statistics.labels import as_labels, encode_classes, show, unite
@@ -33,8 +34,9 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         The number of axes. "auto" takes the fewest within a standard error of the best.
     criterion : "bayes" or "bhattacharyya"
         What the axes minimise before refinement: the Gaussians' error, or its closed-form bound.
-    solver : "auto" or "perturbation"
-        "auto" descends from several starts. "perturbation" is one eigenproblem, for two classes.
+    solver : "auto", "search", "spectral", "features" or "perturbation"
+        Where the axes come from. "auto" lets validation choose, and `model_.record.start` names
+        its choice. "perturbation" is one eigenproblem, for two classes.
     priors : sequence in the order of `classes_`, mapping by label, "balanced" or None
         None takes the classes' proportions.
     costs : (m, m) with a row for each true class, mapping `{(true, given): cost}`, or None
@@ -42,9 +44,10 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         out costs 1.
     n_subclasses : int or "auto"
         Gaussians to a class. A class too small for that many gets fewer.
-    pooling : float or "auto"
-        Rows' worth of the pooled covariance that each class borrows.
-    ridge : float or "auto"
+    pooling : float, pair of floats or "auto"
+        Rows' worth of the pooled covariance that each class borrows. Of a pair, the first holds
+        in the search for axes and the second in the classifier on them.
+    ridge : float, pair of floats or "auto"
         Added to each variance, in units of the mean within-class variance of the scaled features.
     refinement : int or "auto"
         Steps of descent on the training rows' own loss, which repairs non-Gaussian classes.
@@ -67,7 +70,18 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         if nothing was left to validate, or there were only statistics
     error_by_dimension_ : size, error and standard error of each k that "auto" tried
     statistics_ : the `ClassStatistics` so far; None for very wide data, gaps or categories
-    model_ : the `FittedModel`; its `record` has the chosen shrinkage and refinement
+    model_ : the `FittedModel`; its `record` has every choice, so that a fit can be repeated
+
+    See Also
+    --------
+    BayesClassifier : The same model, with the defaults that give the lowest error.
+
+    References
+    ----------
+    B. C. Peters (1974), "On differentiating the probability of error in the multipopulation
+    feature selection problem", NASA CR-134217.
+
+    Y.-K. Noh, J. Hamm and D. D. Lee, "Perturbation methods for discriminant analysis".
 
     Examples
     --------
@@ -82,12 +96,12 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         n_components: int | Auto = "auto",
         *,
         criterion: Literal["bayes", "bhattacharyya"] = "bayes",
-        solver: Literal["auto", "perturbation"] = "auto",
+        solver: Auto | Start = "auto",
         priors: Any = None,
         costs: Any = None,
         n_subclasses: int | Auto = 1,
-        pooling: float | Auto = "auto",
-        ridge: float | Auto = "auto",
+        pooling: Amount = "auto",
+        ridge: Amount = "auto",
         refinement: int | Auto = "auto",
         cv: Any = None,
         random_state: Any = 0,

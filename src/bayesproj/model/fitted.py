@@ -242,5 +242,16 @@ def load(path: PathLike) -> FittedModel:
     ------
     ValueError
         If the file is not a whole and sound model. The message names the field.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from bayesproj import BayesProjection
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     BayesProjection(2).fit(*load_iris(return_X_y=True)).save(f"{folder}/model.json")
+    ...     model = load(f"{folder}/model.json")
+    >>> model.predict([[5.0, 3.4, 1.5, 0.2]])
+    array([0])
     """
     return read_model(FittedModel, path)

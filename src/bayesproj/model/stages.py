@@ -54,8 +54,6 @@ class Stages:
     def __post_init__(self) -> None:
         if self.columns is _PLAIN:
             object.__setattr__(self, "columns", Columns.plain(len(self.centre_)))
-        if isinstance(self.decision, float):  # until every caller passes a Decision
-            object.__setattr__(self, "decision", Decision(self.decision))
 
     @property
     def n_components_(self) -> int:
@@ -86,7 +84,9 @@ class Stages:
         """The model's own error: what it would be if the classes were exactly these Gaussians."""
         from bayesproj.criteria.error import bayes_error
 
-        return bayes_error(self.gaussians, rtol=1e-2, max_points=2**17).value
+        # Each point is scored by every Gaussian, so a large mixture gets fewer.
+        most = min(max(2**21 // len(self.gaussians.means), 2**12), 2**17)
+        return bayes_error(self.gaussians, rtol=1e-2, max_points=most).value
 
     @cached_property
     def scorer(self) -> Scorer:

@@ -41,7 +41,8 @@ def reduce_rows(
 ) -> Part:
     """The sum, in order, of `function(rows, number of their first row)` over X's partitions.
 
-    The other arguments may be Dask collections too, or lie in memory.
+    The other arguments may be Dask collections too, or lie in memory, if their rows are sure to
+    come in X's order.
     """
     X, columns = whole_rows(X), {"y": y, "sample_weight": sample_weight, "groups": groups}
     graph, lengths = _Graph(), _known_lengths(X)

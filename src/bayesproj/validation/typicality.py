@@ -23,7 +23,7 @@ _MOST_CENTRES, _ROWS_PER_CENTRE, _LLOYD_STEPS = 16, 30, 3
 _PROBES = 16
 #: Rows borrowed from the pool for each dimension, and the ridge. With classes left out of ten
 #: tables, finding them hardly depended on either.
-_POOLING, _RIDGE = 0.2, 0.003
+_POOLING, _RIDGE = 0.2, 0.0003
 #: A feature that is constant within classes takes its scale from this share of its variance.
 _LEAST_VARIANCE = 1e-4
 
@@ -48,8 +48,9 @@ def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typic
     kept = kept[np.argsort(sample.codes[kept], kind="stable")]
     X, codes = sample.X[kept].astype(np.float64, copy=False), sample.codes[kept]
     rows = _Cells(X, codes, codes, sample.frequencies[kept])
-    most_rank = min(_MOST_RANK, _MOST_VALUES // n, int((_MOST_VALUES / m) ** 0.5))
-    frame = _frame(rows, most_rank)
+    affordable = min(_MOST_VALUES // n, int((_MOST_VALUES / m) ** 0.5))
+    rank = min(_MOST_RANK, affordable, len(X) // _ROWS_PER_DIRECTION)
+    frame = _frame(rows, rank)
     if np.bincount(codes).max() >= 2 * _ROWS_PER_CENTRE:
         cells = _clusters(frame.coordinates(X)[0].T, codes)
         order = np.argsort(cells, kind="stable")
@@ -61,7 +62,8 @@ def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typic
         if not len(test):
             return np.empty(0), test
         # Scales alone only shape the ridge, but a basis would flatter the rows that it came from.
-        own = frame if frame.basis is None else _frame(training, most_rank)
+        # With as many rows to each direction, it flatters a fold's rows as it does the whole's.
+        own = frame if frame.basis is None else _frame(training, rank * len(training.X) // len(X))
         return _shapes(training, own).distances(sample.X[test]).min(axis=0), test
 
     splits = enough_splits(splits, summary, most_scores=0)
@@ -101,7 +103,7 @@ def _shapes(rows: _Cells, frame: Coordinates) -> Shapes:
     return Shapes(frame, classes, whiteners, centres, owners, variances)
 
 
-def _frame(rows: _Cells, most_rank: int) -> Coordinates:
+def _frame(rows: _Cells, rank: int) -> Coordinates:
     """Features in units of their spread within classes, and the widest directions of those."""
     shares, starts = rows.weights / rows.weights.sum(), _runs(rows.codes)[0]
     scaled = rows.X - rows.X[0]  # first by a row, so that a constant feature is exactly 0
@@ -111,7 +113,7 @@ def _frame(rows: _Cells, most_rank: int) -> Coordinates:
     between = np.add.reduceat(shares, starts) @ _means(scaled, shares, starts) ** 2
     within = np.maximum(total - between, 0)
     factors = np.where(total > 0, within + _LEAST_VARIANCE * total, np.inf) ** -0.5
-    basis, rank = None, max(min(most_rank, len(shares) // _ROWS_PER_DIRECTION), 1)
+    basis, rank = None, max(rank, 1)
     if rank < len(factors):
         scaled *= factors
         basis = _widest_directions(scaled.astype(np.float32), rank)

@@ -50,10 +50,11 @@ class Gauge:
         """The squared distance of these rows, or of all, from the nearest class."""
         features, incomplete = completed.features, completed.incomplete
         distances = self._nearest(features if rows is None else features[rows])
-        if len(incomplete):  # a gap's mean may lie between classes, where none of its values would
-            rows = np.arange(len(features)) if rows is None else rows
-            _, ours, theirs = np.intersect1d(rows, incomplete, True, True)
-            distances[ours] = np.minimum(distances[ours], self._nearest(completed.draws[0, theirs]))
+        # A gap's mean may lie between classes, where none of its values would.
+        far = np.flatnonzero(distances > self.atypical_limit)
+        _, ours, theirs = np.intersect1d(far if rows is None else rows[far], incomplete, True, True)
+        for drawn in completed.alternatives() if len(ours) else ():
+            distances[far[ours]] = np.minimum(distances[far[ours]], self._nearest(drawn[theirs]))
         return distances
 
     def gross(self, completed: Completed, best: Floats) -> Indices:
