@@ -99,7 +99,7 @@ class _Marginals(NamedTuple):
         freedom, rarity = max(np.count_nonzero(self.sizes > 1) - 1, 1), np.log(len(pooled)) / 2
         bar = freedom + 2 * np.sqrt(freedom * rarity) + 2 * rarity
         order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
-        return order[statistics[order] > bar]
+        return np.asarray(order[statistics[order] > bar])
 
 
 def _inverse_scales(within: Floats, spans: Floats) -> Floats:

@@ -32,7 +32,7 @@ Start: TypeAlias = Literal["search", "spectral", "features", "perturbation"]
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
 WARM_UP_STEPS, SOFT_STEPS = 6, 24
-_SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
+SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
 _BOUND_TOLERANCE = 1e-3
 _FEW_AXES = 4
 _PAIR_VALUES = 2**18
@@ -161,7 +161,7 @@ class AxisSearch:
     def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
         # With few rows, small gains in their loss are gains on noise.
         tolerance = max(2e-4, 0.4 / float(self._space.sizes[0].sum()))
-        for begin, end, shape in ((0, SOFT_STEPS, _SOFT), (SOFT_STEPS, last, _SHARP)):
+        for begin, end, shape in ((0, SOFT_STEPS, SOFT), (SOFT_STEPS, last, _SHARP)):
             if (n_steps := min(last, end) - max(first, begin)) > 0:
                 warm_up = min(n_steps, WARM_UP_STEPS)
                 loss = self._loss(shape)

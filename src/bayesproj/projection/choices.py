@@ -21,7 +21,7 @@ from bayesproj.validation.splits import Split, enough_splits, make_splits, usabl
 
 #: A classifier needs no curve over k: any roomy set of axes will do.
 _ROOMY = 20
-#: With fewer rows in a fold, Gaussians are not trained, and a freer model must win clearly.
+#: With fewer rows in a fold, Gaussians are not trained, and a freer model needs more evidence.
 _MANY_ROWS = 800
 #: A warp costs a logarithm for every value, so it must leave at most this share of the loss.
 _WARP_LOSS = 0.85
@@ -71,7 +71,7 @@ def choose(
     else:
         (bases, simple), curve = _roomy(folds, settings), ()
         simple = simple if many else _linear(folds, settings)[0]
-    mixtures = [best_subclasses(folds, settings, base) for base in bases]
+    mixtures = [best_subclasses(folds, settings, base, SLIGHT if many else CLEAR) for base in bases]
     best = mixtures[-1] if folds.beats(mixtures[-1], mixtures[0], LIKELY) else mixtures[0]
     if (
         many
@@ -80,7 +80,7 @@ def choose(
     ):
         best = best_training(folds, best, summary.seed)
     if settings.n_subclasses in (1, "auto") and not folds.beats(
-        best, simple, SLIGHT if many else CLEAR
+        best, simple, SLIGHT if many else LIKELY
     ):
         best = simple
 

@@ -4,38 +4,40 @@ from functools import partial
 
 import numpy as np
 
-from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import ROWS_PER_SUBCLASS
-from bayesproj.projection.mixtures import Mixtures, Training
+from bayesproj.projection.mixtures import SUBCLASS_SHRINKAGE, mixtures_of
 from bayesproj.projection.settings import Settings
+from bayesproj.projection.training import Training
 from bayesproj.projection.trials import Densities, Folds, Trial
 from bayesproj.validation.held_out import LIKELY
-from bayesproj.validation.ladders import RIDGES, SUBCLASS_COUNTS, climb
+from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb
 
 _MOST_GAUSSIANS = 512
-#: Rows' worth of the covariance pooled within subclasses, for each to borrow.
-_POOLING = 8.0
 _TRAINING_STEPS = (80, 200, 500, 1200)
 #: Training stops before its steps times the parameters of its Gaussians exceed this.
 _TRAINING_WORK = 1e7
 
 
-def best_subclasses(folds: Folds, settings: Settings, single: Trial) -> Trial:
-    """The trial's axes with several Gaussians to a class, if asked for or if that helps."""
-    if settings.n_subclasses == 1:
+def best_subclasses(folds: Folds, settings: Settings, single: Trial, margin: float) -> Trial:
+    """The trial's axes with several Gaussians to a class, if asked for or if that wins."""
+    counts = _counts(folds)
+    if settings.n_subclasses == 1 or (settings.n_subclasses == "auto" and not counts):
         return single
-    mixtures = Mixtures(folds.space, single.recipe.shrinkage, single.axes)
-    ridge = max(single.recipe.shrinkage.ridge / 10, RIDGES[2])
-    shrinkage = settings.shrinkage(Shrinkage(_POOLING, ridge), True)
+    mixtures = mixtures_of(folds.space, single.recipe, single.axes, not settings.gaussians_only)
+    axes = np.array([one.axes for one in mixtures])
+    ridge = max(single.recipe.shrinkage.ridge / 10, SUBCLASS_SHRINKAGE.ridge)
+    shrinkage = settings.shrinkage(SUBCLASS_SHRINKAGE._replace(ridge=ridge), True)
 
-    def divided(_: Trial, count: int) -> Trial:
-        numbers = range(len(single.axes))
-        classes = folds.each(lambda fold: mixtures.classes(fold, count, shrinkage), numbers)
-        return folds.trial(single.recipe, Densities(shrinkage, count), single.axes, classes)
+    def divided(count: int) -> Trial:
+        classes = folds.each(lambda one: one.classes(count, shrinkage), mixtures)
+        return folds.trial(single.recipe, Densities(shrinkage, count), axes, classes)
 
     if settings.n_subclasses != "auto":
-        return divided(single, settings.n_subclasses)
-    return climb(single, 1, _counts(folds), divided, partial(folds.beats, margin=LIKELY), 2)[0]
+        return divided(settings.n_subclasses)
+    first, *more = counts
+    beats = partial(folds.beats, margin=LIKELY)
+    best = climb(divided(first), first, more, lambda _, count: divided(count), beats, 2)[0]
+    return best if folds.beats(best, single, margin) else single
 
 
 def best_training(folds: Folds, start: Trial, seed: int) -> Trial:

@@ -10,8 +10,9 @@ from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import CurvePoint, Features, FitRecord
 from bayesproj.projection.axes import AxisSearch, Recipe
 from bayesproj.projection.choices import Choices, choose
-from bayesproj.projection.mixtures import Mixtures, Training
+from bayesproj.projection.mixtures import mixtures_of
 from bayesproj.projection.settings import Settings
+from bayesproj.projection.training import Training
 from bayesproj.projection.trials import Densities
 from bayesproj.projection.unvalidated import by_rule
 from bayesproj.projection.warping import fit_warp, warped
@@ -131,15 +132,16 @@ def _axes_and_classes(
 ) -> tuple[Floats, GaussianClasses]:
     """The final axes in the frame, and the classes on them: a function of the record alone."""
     search = AxisSearch(space, recipe.shrinkage)
-    if settings.refinement == 0 and settings.solver == "auto" and recipe.start == "search":
+    if settings.gaussians_only and recipe.start == "search":
         axes = search.optimum(recipe.k, settings.criterion)
     else:
         axes = search.find(recipe, criterion=settings.criterion)
     if densities.n_subclasses == 1:
         (classes,) = space.classifiers(densities.shrinkage, axes)
     else:
-        mixtures = Mixtures(space, recipe.shrinkage, axes)
-        classes = mixtures.classes(0, densities.n_subclasses, densities.shrinkage)
+        (mixtures,) = mixtures_of(space, recipe, axes, not settings.gaussians_only)
+        axes = mixtures.axes[None]
+        classes = mixtures.classes(densities.n_subclasses, densities.shrinkage)
     if densities.training_steps:
         return Training(space, 0, axes[0], classes, seed).after(densities.training_steps)
     return axes[0], classes

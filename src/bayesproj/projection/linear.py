@@ -47,7 +47,7 @@ class AxisChooser:
         if self._settings.solver != "auto" or k >= self._width:
             return best
         if n_steps and self._settings.refinement == "auto":
-            best = self._better(self.trial(Recipe(k, shrinkage)), best, SLIGHT)
+            best = self._better(self.trial(Recipe(k, shrinkage)), best, 2 * CLEAR)
         if start == "search" and 2 * self._width < self._folds.n_rows:
             plain = self._settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[0]))
             best = self._better(self.trial(Recipe(k, plain, "spectral", n_steps)), best, SLIGHT)
@@ -91,8 +91,8 @@ class AxisChooser:
         return tried[held_out.fewest(errors)], curve
 
     def best_length(self, best: Trial) -> Trial:
-        """Refine further while that helps."""
-        if best.recipe.k >= self._width:
+        """Refine further while that helps, or not at all if that is better."""
+        if best.recipe.k >= self._width or not best.recipe.n_steps:
             return best._replace(recipe=best.recipe._replace(n_steps=0))
 
         def longer(trial: Trial, n_steps: int) -> Trial:
@@ -103,9 +103,8 @@ class AxisChooser:
         def sharply(challenger: Trial, holder: Trial) -> bool:
             return self._folds.held_out.beats(challenger.losses, holder.losses, LIKELY, "sharp")
 
-        if not best.recipe.n_steps:
-            return self._better(longer(best, SOFT_STEPS), best, SLIGHT)
-        return climb(best, 0, _LONGER_STEPS, longer, sharply)[0]
+        unrefined = self.trial(best.recipe._replace(n_steps=0), best)
+        return self._better(unrefined, climb(best, 0, _LONGER_STEPS, longer, sharply)[0], LIKELY)
 
     def best_classifier(self, best: Trial) -> Trial:
         """The shrinkage of the Gaussians on the axes."""

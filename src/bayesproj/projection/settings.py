@@ -76,6 +76,11 @@ class Settings:
         return "auto" in (*choices, self.warp)
 
     @property
+    def gaussians_only(self) -> bool:
+        """Whether the papers' method was asked for: no descent on the rows at all."""
+        return self.refinement == 0 and self.solver == "auto"
+
+    @property
     def start(self) -> Start:
         """Where the axes come from, unless validation finds better."""
         return "search" if self.solver == "auto" else self.solver
