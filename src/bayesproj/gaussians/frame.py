@@ -12,7 +12,7 @@ import numpy as np
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.shrinkage import pool_shares, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.limits import check_covariance_size
+from bayesproj.runtime.limits import check_span
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
@@ -58,7 +58,7 @@ class Frame:
     @staticmethod
     def of_rows(rows: Rows, spans: Floats, most: int) -> "Frame":
         """As `of_statistics`, but with no matrix larger than the lesser of rows² and n²."""
-        check_covariance_size(4, min(rows.X.shape))
+        check_span(*rows.X.shape)
         means, own, sizes, residuals, members = class_residuals(rows)
         shares = pool_shares(sizes)
         scales = _inverse_scales(shares @ own, spans)
