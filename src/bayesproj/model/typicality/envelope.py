@@ -8,7 +8,6 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
-from bayesproj.runtime.products import times_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,9 @@ class Envelope:
         """Which rows lie outside, or have NaN. Small types are taken in single precision."""
         centre, whitener = self._singles if X.itemsize < 8 else (self.centre, self.whitener)
         probed = X.T if len(self.probes) == X.shape[1] else X.T[self.probes]
-        white = times_columns(whitener, probed - centre[:, None])
+        offsets = probed.astype(centre.dtype, order="C")
+        offsets -= centre[:, None]
+        white = whitener @ offsets
         return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
 
     @cached_property
