@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bayesproj import BayesProjection
 from bayesproj.model.columns.fit import fit_columns
 from bayesproj.model.columns.imputation import Imputer
 from bayesproj.statistics import summary as summaries
@@ -48,7 +49,8 @@ def test_fills_are_the_conditional_means_of_the_mixture(seed, n_factors, n_gaps)
     rng, d = np.random.default_rng(seed), 8
     factors, means, shares = rng.normal(size=(n_factors, d)), rng.normal(size=(2, d)), [0.3, 0.7]
     wide = np.full(d, 1e6)
-    imputer = Imputer(np.zeros(d), np.ones(d), np.array(shares), means, factors, 0.5, -wide, wide)
+    zeros = np.zeros(d)
+    imputer = Imputer(np.array(shares), means, factors, 0.5, zeros, zeros + 1, -wide, wide, -wide)
     x, gaps = rng.normal(size=d), rng.permutation(d) < n_gaps
     covariance = factors.T @ factors + 0.5 * np.eye(d)
     residuals = x[~gaps] - means[:, ~gaps]
@@ -59,16 +61,27 @@ def test_fills_are_the_conditional_means_of_the_mixture(seed, n_factors, n_gaps)
     np.testing.assert_allclose(found.means, expected, atol=1e-8)
 
 
-def test_draws_spread_as_the_missing_feature_does():
-    X, y = normal(2000, 3)
-    X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
+@pytest.mark.parametrize("priors", [(0.5, 0.5), (0.48, 0.04, 0.48)])
+def test_a_row_that_lacks_the_telling_feature_gets_the_priors(priors):
+    X, _ = normal(1000)
+    y = np.random.default_rng(1).choice(len(priors), len(X), p=priors)
+    X[:, 0] += 8 * y
+    model = BayesProjection(1, pooling=0, ridge=0, refinement=0).fit(X, y).model_
+    X[:, 0] = np.nan
+    assert np.abs(model.predict_proba(X) - priors).mean() < 0.05
+    even = model.with_priors("equal").model.predict_proba(X)
+    np.testing.assert_allclose(even.mean(axis=0), 1 / len(priors), atol=0.05)
+
+
+def test_a_feature_that_is_mostly_zero_is_filled_with_zero():
+    X, y = normal(1000, 3)
+    X[:, 0] = np.maximum(X[:, 0] - 51, 0)
     columns = prepared(X, y).columns
-    draws = columns.complete(np.array([[50, np.nan, 50], [50, 55, np.nan]])).draws
-    assert draws[:, 0].mean() == pytest.approx(55, abs=0.1)
-    assert 0.05 < draws[:, 0].std() < 0.2 and 0.6 < draws[:, 1].std() < 1.4
+    X[:, 0] = np.nan
+    assert not columns.complete(X).features[:, 0].any()
 
 
-def test_no_fill_depends_on_a_label():
+def test_no_training_fill_depends_on_a_label():
     X, y = normal(60, 300)
     X[np.random.default_rng(1).random(X.shape) < 0.2] = np.nan
     np.testing.assert_allclose(

@@ -1,10 +1,12 @@
 """One block of rows on its way through the stages."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from bayesproj.model.columns.imputation import Fills
 from bayesproj.model.columns.stage import Completed
 from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.stages import Stages
@@ -21,7 +23,8 @@ class Passage:
 
     def __init__(self, model: Stages) -> None:
         self._selected = model.features.selected
-        self._model = model = model.narrowed()
+        model = model.narrowed()
+        self._model = replace(model, columns=model.columns.with_priors(model.priors_))
         self._scorer, self._decision = model.scorer, model.decision
         self._origin = (model.components_ @ model.centre_)[:, None]
 
@@ -113,8 +116,7 @@ class Passage:
         return xp.concat(points, axis=1), Completed(
             np.concatenate([to_host(part.features) for part in parts]),
             np.concatenate([p.incomplete + at.start for p, at in zip(parts, pieces, strict=True)]),
-            np.concatenate([part.gaps for part in parts]),
-            np.concatenate([part.draws for part in parts], axis=1),
+            Fills.joined([part.fills for part in parts]),
             np.concatenate([part.wild for part in parts]),
             np.concatenate([part.lacking for part in parts]),
         )
@@ -144,12 +146,15 @@ class Passage:
 
     def _averaged(self, completed: Completed) -> Floats:
         """The incomplete rows' probabilities (m, rows), over what their gaps may have held."""
-        shares = (self._scorer.posteriors(self._points(X)) for X in completed.alternatives())
-        return np.asarray(sum(shares) / len(completed.draws))
+        return np.exp(self._averaged_logs(completed))
 
     def _averaged_logs(self, completed: Completed) -> Floats:
-        logs = [self._scorer.log_posteriors(self._points(X)) for X in completed.alternatives()]
-        return np.asarray(np.logaddexp.reduce(logs) - np.log(len(logs)))
+        rows = completed.features[completed.incomplete]
+        if not len(completed.fills.values):
+            return np.asarray(self._scorer.log_posteriors(self._points(rows)))
+        return completed.fills.log_average(
+            rows, lambda X: self._scorer.log_posteriors(self._points(X))
+        )
 
 
 def _patched(values: Array, completed: Completed, replacements: Callable[[], Array]) -> Array:

@@ -62,13 +62,10 @@ class SubsetClassifier(NamedTuple):
         Gaps are filled from the chosen columns alone, since a selection reads no others.
         """
         scorer, X = Scorer(self.gaussians(n_subclasses)), X[:, self.subset].astype(np.float64)
-        if self.gaps is None or not (missing := np.isnan(X)).any():
+        if self.gaps is None or not np.isnan(X).any():
             return np.asarray(scorer.class_scores(X.T))
-        logs = []
-        for draw in self.gaps.imputer.narrowed(list(self.subset)).fills(X).draws:
-            X[missing] = draw
-            logs.append(scorer.log_posteriors(X.T))
-        return np.asarray(np.logaddexp.reduce(logs))
+        fills = self.gaps.imputer.narrowed(list(self.subset)).fills(X)
+        return fills.log_average(X, lambda rows: scorer.log_posteriors(rows.T))
 
     def scores_by_size(self, X: Floats) -> Iterator[Floats]:
         """`scores` of single Gaussians on the first column, the first two, and so on.

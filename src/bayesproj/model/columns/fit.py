@@ -83,13 +83,14 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         float(np.median(left)) / n,
     )
     features = columns.encode(cells)
-    imputer = _imputer(replace(rows, X=features), summary.priors, needed=left.min() < n)
+    encoded = _affordable(replace(rows, X=features), needed=left.min() < n)
+    imputer = Imputer.fit(encoded.X, encoded.codes, summary.priors)
     minimum, maximum = found.minimum, np.where(numeric, found.maximum, 1)
     totals = summary.totals
     sound = totals is None or columns.encloses(np.array([totals.minimum, totals.maximum]))
     if categories or left.min() < n or not sound:
         empty = (left == 0) | np.isin(np.arange(len(rows)), found.rows)
-        rows = _filled(rows, features, imputer, empty)
+        rows = _filled(rows, features, encoded.X, empty)
         if expand and rows.names:
             rows = replace(rows, names=columns.feature_names(rows.names))
         summary = summary.with_sample(rows)
@@ -103,21 +104,23 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     return Prepared(replace(columns, imputer=imputer), summary, minimum, maximum, tuple(notes))
 
 
-def _imputer(rows: Rows, priors: Floats, needed: bool) -> Imputer:
-    """One that only new rows may need learns from fewer, so as not to slow a fit to clean data."""
+def _affordable(rows: Rows, needed: bool) -> Rows:
+    """An imputer that only new rows may need learns from fewer, so as not to slow a clean fit."""
     least, most = _IMPUTER_ROWS
     budget = most if needed else int(np.clip(_SPARE_CELLS // rows.X.shape[1], least, most))
     rows = rows.take(thinned(rows.codes, budget))
-    return Imputer.fit(rows.X.astype(np.float64, copy=False), rows.balanced_weights(priors))
+    return replace(rows, X=rows.X.astype(np.float64, copy=False))
 
 
-def _filled(rows: Rows, features: Floats, imputer: Imputer, empty: Mask) -> Rows:
+def _filled(rows: Rows, features: Floats, examples: Floats, empty: Mask) -> Rows:
+    """Training rows are filled as if of one class, since their labels would flatter validation."""
     if empty.all():
         raise ValueError("every cell of X is missing, or too large to square.")
     X = np.array(features, np.float64, order="C")
     gaps = np.isnan(X)
     if (incomplete := gaps.any(axis=1)).any():
-        X[gaps] = imputer.fills(X[incomplete]).means
+        blind = Imputer.fit(examples, np.zeros(len(examples), np.intp), np.ones(1))
+        X[gaps] = blind.fills(X[incomplete]).means
     weights = rows.frequencies * np.where(empty, _NEGLIGIBLE, 1) if empty.any() else rows.weights
     return replace(rows, X=X, weights=weights, levels={})
 

@@ -1,10 +1,11 @@
 """What a row's missing features may be, given the others.
 
-The features follow a mixture of Gaussians that share one low-rank covariance, as in probabilistic
-PCA (Tipping and Bishop, 1999). It is fitted without labels: a fill that knew its row's class would
-flatter every validation that follows.
+Classes are Gaussians that share one low-rank covariance, as in probabilistic PCA (Tipping and
+Bishop, 1999). A row's known features give each class a probability, and under each class its gaps
+an expected value.
 """
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -15,181 +16,229 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.threads import slices
-from bayesproj.statistics.sampling import random_keys
 
-N_DRAWS = 8
-_MOST_CLUSTERS = 32
+_MOST_ALTERNATIVES = 12
+_UNLIKELY = 0.005  # a class less probable than this is no alternative of its own
 _MOST_FACTORS = 48
-_ROWS_PER_CLUSTER = 25
 _ROWS_PER_FACTOR = 4
 _LEAST_NOISE = 1e-3
 _DECIMALS = 4  # far finer than the noise, and a third of the digits in a model file
-_ROUNDS = 4
+_ROUNDS = 3
 _BLOCK_VALUES = 2**18
+_BY_FEATURE = "centre", "scales", "minimum", "maximum", "floors"
 
 
 class Fills(NamedTuple):
-    """Values for the gaps of some rows, in reading order."""
+    """Values for the gaps of some rows, in reading order.
 
-    means: Floats  # (gaps,)
-    draws: Floats  # (N_DRAWS, gaps)
+    Attributes
+    ----------
+    gaps : (rows, d) where they lie
+    values : (alternatives, gaps) what they would be under each of a row's likeliest classes
+    weights : (alternatives, rows) how probable those are
+    """
+
+    gaps: Mask
+    values: Floats
+    weights: Floats
+
+    @classmethod
+    def none(cls, gaps: Mask) -> Self:
+        """No alternative, for want of gaps or of an imputer."""
+        return cls(gaps, np.zeros((0, np.count_nonzero(gaps))), np.zeros((0, len(gaps))))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Fills"]) -> Self:
+        """The fills of consecutive blocks of rows."""
+        gaps, values, weights = zip(*([p for p in parts if len(p.gaps)] or parts), strict=True)
+        return cls(np.concatenate(gaps), np.hstack(values), np.hstack(weights))
+
+    @property
+    def means(self) -> Floats:
+        """The expected values, (gaps,)."""
+        weights = self.weights.repeat(self.gaps.sum(axis=1), axis=1)
+        return np.asarray(np.einsum("ag,ag->g", weights, self.values))
+
+    def alternatives(self, X: Floats) -> Iterator[Floats]:
+        """Write each alternative into the gaps of X in turn, and yield its weights."""
+        cells = np.flatnonzero(self.gaps)
+        for values, weights in zip(self.values, self.weights, strict=True):
+            if weights.any():
+                X.put(cells, values)
+                yield weights
+
+    def log_average(self, X: Floats, logs: Callable[[Floats], Floats]) -> Floats:
+        """Log probabilities (m, rows), averaged over the alternatives.
+
+        `logs` gives them for rows without gaps. X, which has these gaps, is overwritten.
+        """
+        total = None
+        for weights in self.alternatives(X):
+            rows = np.flatnonzero(weights)
+            part = logs(X if len(rows) == len(X) else X[rows]) + np.log(weights[rows])
+            total = np.full((len(part), len(X)), -np.inf) if total is None else total
+            total[:, rows] = np.logaddexp(total[:, rows], part)
+        assert total is not None
+        return total
 
 
 @dataclass(frozen=True, eq=False)
 class Imputer:
-    """`(x - centre) / scales` is Gaussian about one of `means`, with covariance FᵀF + noise · I.
+    """`(x - centre) / scales` is Gaussian about its class's mean, with covariance FᵀF + noise · I.
 
     Attributes
     ----------
-    centre, scales : (d,) a constant feature has the scale 0
-    shares : (clusters,)
-    means : (clusters, d)
+    priors : (m,)
+    means : (m, d)
     factors : (q, d), the matrix F
     noise : the variance that the factors leave
+    centre, scales : (d,) a constant feature has the scale 0
     minimum, maximum : (d,) in training; no fill lies beyond them
+    floors : (d,) a fill below this becomes the minimum. A feature that is mostly at its minimum,
+        as counts are mostly 0, is thus a censored Gaussian.
     """
 
-    centre: Floats
-    scales: Floats
-    shares: Floats
+    priors: Floats
     means: Floats
     factors: Floats
     noise: float
+    centre: Floats
+    scales: Floats
     minimum: Floats
     maximum: Floats
+    floors: Floats
 
     @classmethod
-    def fit(cls, X: Floats, weights: Floats) -> Self:
-        """Fit by stochastic EM to rows with NaN for gaps. `weights` set the clusters' shares."""
+    def fit(cls, X: Floats, classes: Indices, priors: Floats) -> Self:
+        """Fit by stochastic EM to rows with NaN for gaps."""
         gaps = np.isnan(X)
         cells = np.flatnonzero(gaps)
-        counts = np.maximum(len(X) - gaps.sum(axis=0), 1)
-        minimum, maximum = np.nan_to_num([np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
-        Z = np.subtract(X, minimum, order="C")  # so that a constant becomes exactly 0
-        Z.put(cells, 0)
-        offset = Z.sum(axis=0) / counts
-        Z -= offset
-        Z.put(cells, 0)
-        scales = np.sqrt(np.einsum("ij,ij->j", Z, Z) / counts)
-        Z /= np.where(scales > 0, scales, 1)
-        n_clusters = int(np.clip(len(X) // _ROWS_PER_CLUSTER, 1, _MOST_CLUSTERS))
-        means = Z[np.argsort(random_keys(np.arange(len(Z)), 0))[:n_clusters]]
-        draws = cells // X.shape[1] % N_DRAWS, np.arange(len(cells))
-        for remaining in reversed(range(_ROUNDS if len(cells) else 1)):
-            members, means = _clusters(Z, means)
-            shares = np.maximum(members @ weights, np.finfo(float).tiny)
-            factors, noise = _factors(Z - members.T @ means)
-            parts = shares, means.round(_DECIMALS), factors.round(_DECIMALS), noise
-            model = cls(minimum + offset, scales, *parts, minimum, maximum)
-            if remaining:
-                Z.put(cells, 0)
-                Z.put(cells, model._standard_fills(Z, gaps).draws[draws])
-        return model
+        residuals, by_feature = _standardised(X, gaps)
+        members = (classes == np.arange(len(priors))[:, None]).astype(np.float64)
+        counts = members @ ~gaps if len(cells) else members.sum(axis=1)[:, None]
+        means = members @ residuals / np.maximum(counts, 1)
+        residuals -= members.T @ means
+        residuals.put(cells, 0)
+        rng = np.random.default_rng(0)
+        for _ in range(_ROUNDS if len(cells) else 0):
+            about_zero = cls(np.ones(1), 0 * means[:1], *_factors(residuals), *by_feature)
+            spreads = np.sqrt(about_zero.noise / (1 - (about_zero._precision[0] ** 2).sum(axis=1)))
+            jitter = spreads[cells % X.shape[1]] * rng.standard_normal(len(cells))
+            residuals.put(cells, 0)
+            residuals.put(cells, about_zero._standard_fills(residuals, gaps).values[0] + jitter)
+            shifts = members @ residuals / np.maximum(members.sum(axis=1), 1)[:, None]
+            means += shifts
+            residuals -= members.T @ shifts
+        factors, noise = _factors(residuals)
+        return cls(priors, means.round(_DECIMALS), factors.round(_DECIMALS), noise, *by_feature)
 
     @classmethod
     def from_fields(cls, fields: Fields, d: int) -> Self:
-        shares, noise = fields.array("shares", (None,)), fields.number("noise")
-        if not len(shares) or shares.min() <= 0 or noise <= 0:
-            raise ValueError('the imputer\'s "shares" and "noise" must be above 0.')
-        centre, scales, minimum, maximum = (
-            fields.array(name, (d,)) for name in ("centre", "scales", "minimum", "maximum")
-        )
-        means, factors = fields.array("means", (len(shares), d)), fields.array("factors", (None, d))
-        return cls(centre, scales, shares, means, factors, noise, minimum, maximum)
+        priors, noise = fields.array("priors", (None,)), fields.number("noise")
+        if not priors.any() or priors.min() < 0 or noise <= 0:
+            raise ValueError('the imputer\'s "noise" must be above 0, and its "priors" not below.')
+        means, factors = fields.array("means", (len(priors), d)), fields.array("factors", (None, d))
+        return cls(priors, means, factors, noise, *(fields.array(one, (d,)) for one in _BY_FEATURE))
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def narrowed(self, features: list[int]) -> "Imputer":
         """The marginal of these features."""
-        names = "centre", "scales", "means", "factors", "minimum", "maximum"
+        names = *_BY_FEATURE, "means", "factors"
         return replace(self, **{name: getattr(self, name)[..., features] for name in names})
 
     def fills(self, X: Floats) -> Fills:
-        """The conditional mean of each NaN in X, and fixed draws from its distribution."""
+        """What each NaN in X may be."""
         gaps = np.isnan(X)
+        cells = np.flatnonzero(gaps)
         Z = X - self.centre
         Z /= np.where(self.scales > 0, self.scales, np.inf)
-        cells = np.flatnonzero(gaps)
         Z.put(cells, 0)
-        at = cells % X.shape[1]
-        fills = self._standard_fills(Z, gaps)
-        for values in fills:
-            values *= self.scales[at]
-            values += self.centre[at]
-            values.clip(self.minimum[at], self.maximum[at], out=values)
-        return fills
+        fills, at = self._standard_fills(Z, gaps), cells % X.shape[1]
+        values = np.minimum(fills.values * self.scales[at] + self.centre[at], self.maximum[at])
+        return fills._replace(values=np.where(values < self.floors[at], self.minimum[at], values))
 
     def _standard_fills(self, Z: Floats, gaps: Mask) -> Fills:
         """As `fills`, for standardised rows Z with 0 in their gaps."""
-        V, weighted_means, _ = self._precision
-        columns, lengths = np.flatnonzero(gaps) % Z.shape[1], gaps.sum(axis=1)
-        starts = lengths.cumsum() - lengths
+        V, weighted_means = self._precision
+        columns, count = (
+            np.flatnonzero(gaps) % Z.shape[1],
+            min(len(self.priors), _MOST_ALTERNATIVES),
+        )
+        values, weights = np.empty((count, len(columns))), np.empty((count, len(Z)))
         along = Z @ V
         scores = Z @ weighted_means - np.einsum("cj,jc->c", self.means, weighted_means) / 2
-        fills = np.empty((1 + N_DRAWS, len(columns)))
-        for length in np.unique(lengths[lengths > 0]).tolist():
-            alike = np.flatnonzero(lengths == length)
-            size = max(1, _BLOCK_VALUES // (length * (V.shape[1] + len(self.shares))))
-            for rows in (alike[block] for block in slices(len(alike), size)):
-                cells = starts[rows, None] + np.arange(length)
-                fills[:, cells] = self._condition(columns[cells], along[rows], scores[rows])
-        return Fills(fills[0], fills[1:])
-
-    def _condition(self, missing: Indices, along: Floats, scores: Floats) -> Floats:
-        """The mean and the draws, (1 + N_DRAWS, rows, gaps), for rows with equally many gaps."""
-        V, weighted_means, jitter = self._precision
-        part = V[missing]
-        right = np.concatenate([weighted_means, jitter], axis=1)[missing]
-        n_clusters = len(self.shares)
-        right[..., :n_clusters] += part @ along[..., None]
-        solved = _solve(part, right)
-        means, deviations = solved[..., :n_clusters], solved[..., n_clusters:]
-        scores = scores + np.einsum("rgc,rgc->rc", right[..., :n_clusters], means) / 2
-        scores = scores / self.noise + np.log(self.shares)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True)
-        points = (np.arange(N_DRAWS) + 0.5) / N_DRAWS
-        chosen = (weights.cumsum(axis=1)[:, None, :] < points[:, None]).sum(axis=2)
-        draws = np.take_along_axis(means, chosen[:, None, :], axis=2)
-        draws[..., 0::2] += deviations
-        draws[..., 1::2] -= deviations
-        return np.concatenate([means @ weights[..., None], draws], axis=2).transpose(2, 0, 1)
+        for rows, cells in _by_length(gaps, V.shape[1] + len(self.priors)):
+            part = V[columns[cells]]
+            right = weighted_means[columns[cells]] + part @ along[rows, :, None]
+            means = _solve(part, right)
+            logs = (scores[rows] + np.einsum("rgc,rgc->rc", right, means) / 2) / self.noise
+            weights[:, rows], values[:, cells] = _alternatives(logs, self.priors, means)
+        return Fills(gaps, values, weights)
 
     @cached_property
-    def _precision(self) -> tuple[Floats, Floats, Floats]:
-        """V, for the precision P / noise with P = I − VVᵀ; P × means; draws from N(0, noise P).
+    def _precision(self) -> tuple[Floats, Floats]:
+        """V, where the precision is P / noise with P = I − VVᵀ; and P × each class's mean.
 
-        Given the other features, the gaps have the precision P[gaps, gaps] / noise. Solving with
-        that block turns the last two into conditional means and deviations from them.
+        Given the other features, the gaps have the precision P[gaps, gaps] / noise.
         """
         directions, lengths, _ = np.linalg.svd(self.factors.T, full_matrices=False)
-        left = self.noise / (lengths**2 + self.noise)
-        V = directions * np.sqrt(1 - left)
-        d, half = len(V), N_DRAWS // 2
-        quantiles = np.array([NormalDist().inv_cdf((at + 0.5) / N_DRAWS) for at in range(half)])
-        keys = random_keys(np.arange(d * half), 0).reshape(d, half)
-        normal = quantiles[keys.argsort(axis=1)] * np.where(keys & np.uint64(1024), 1, -1)
-        normal *= np.sqrt(self.noise / np.mean(quantiles**2))
-        jitter = normal - (directions * (1 - np.sqrt(left))) @ (directions.T @ normal)
-        return V, self.means.T - V @ (self.means @ V).T, jitter
+        V = np.ascontiguousarray(directions * lengths / np.sqrt(lengths**2 + self.noise))
+        return V, self.means.T - V @ (self.means @ V).T
+
+
+def _by_length(gaps: Mask, width: int) -> Iterator[tuple[Indices, Indices]]:
+    """Blocks of rows with equally many gaps, and those gaps' places in reading order."""
+    lengths = gaps.sum(axis=1)
+    starts = lengths.cumsum() - lengths
+    for length in np.unique(lengths).tolist():
+        alike = np.flatnonzero(lengths == length)
+        for block in slices(len(alike), max(1, _BLOCK_VALUES // (max(length, 1) * width))):
+            yield alike[block], starts[alike[block], None] + np.arange(length)
 
 
 def _solve(V: Floats, right: Floats) -> Floats:
     """(I − VVᵀ)⁻¹ right for a stack of V, by Woodbury's identity if that is the smaller job."""
     n_gaps, n_factors = V.shape[1:]
     if n_gaps <= n_factors:
-        return np.linalg.inv(np.eye(n_gaps) - V @ V.mT) @ right
+        return np.linalg.solve(np.eye(n_gaps) - V @ V.mT, right)
     return right + V @ np.linalg.solve(np.eye(n_factors) - V.mT @ V, V.mT @ right)
 
 
-def _clusters(Z: Floats, means: Floats) -> tuple[Floats, Floats]:
-    """Steps of k-means: each cluster's members, as a row of 0 and 1, and its mean."""
-    for _ in range(_ROUNDS):
-        nearest = (Z @ means.T - np.einsum("cj,cj->c", means, means) / 2).argmax(axis=1)
-        members = (nearest == np.unique(nearest)[:, None]).astype(Z.dtype)
-        means = members @ Z / members.sum(axis=1)[:, None]
-    return members, means
+def _alternatives(logs: Floats, priors: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """Weights and values from each class's log likelihood (rows, m) and means (rows, gaps, m)."""
+    logs = np.where(priors > 0, logs, -np.inf)
+    shares = np.exp(logs - logs.max(axis=1, keepdims=True)) * priors
+    shares /= shares.sum(axis=1, keepdims=True)
+    count = min(len(priors), _MOST_ALTERNATIVES)
+    # Each likely class is an alternative, and the others join the least likely of those.
+    ranks = np.argsort(-shares, axis=1).argsort(axis=1)
+    likely = np.minimum((shares >= _UNLIKELY).sum(axis=1, keepdims=True), count)
+    members = np.minimum(ranks, np.maximum(likely - 1, 0))[..., None] == np.arange(count)
+    mixing = members * shares[..., None]
+    weights = mixing.sum(axis=1)
+    values = means @ mixing / np.maximum(weights, 1e-300)[:, None, :]
+    return weights.T, values.transpose(2, 0, 1)
+
+
+def _standardised(X: Floats, gaps: Mask) -> tuple[Floats, tuple[Floats, ...]]:
+    """X standardised, with 0 in its gaps; and the fields `_BY_FEATURE`."""
+    cells, counts = np.flatnonzero(gaps), np.maximum(len(X) - gaps.sum(axis=0), 1)
+    minimum, maximum = np.nan_to_num([np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
+    Z = np.subtract(X, minimum, order="C")  # so that a constant becomes exactly 0
+    at_minimum = np.count_nonzero(Z == 0, axis=0) / counts
+    Z.put(cells, 0)
+    offsets = Z.sum(axis=0) / counts
+    Z -= offsets
+    Z.put(cells, 0)
+    scales = np.sqrt(np.einsum("ij,ij->j", Z, Z) / counts)
+    Z /= np.where(scales > 0, scales, 1)
+    floors, sparse = minimum.copy(), np.flatnonzero((at_minimum > 0.5) & (scales > 0))
+    quantiles = list(map(NormalDist().inv_cdf, at_minimum[sparse]))
+    floors[sparse] += offsets[sparse] + scales[sparse] * quantiles
+    floors = np.minimum(floors, (minimum + maximum) / 2)
+    return Z, (minimum + offsets, scales, minimum, maximum, floors)
 
 
 def _factors(residuals: Floats) -> tuple[Floats, float]:

@@ -1,6 +1,6 @@
 """Columns as people have them, turned into finite features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.model.columns.categories import Category
-from bayesproj.model.columns.imputation import N_DRAWS, Imputer
+from bayesproj.model.columns.imputation import Fills, Imputer
 from bayesproj.model.columns.wild import LARGEST, is_fill
 from bayesproj.runtime.arrays import Array, Floats, Indices, Mask, to_host
 from bayesproj.runtime.documents import Fields
@@ -28,25 +28,16 @@ class Completed(NamedTuple):
     ----------
     features : (rows, d) with conditional means in the gaps
     incomplete : (r,) row numbers
-    gaps : (r, d) which of their features were filled
-    draws : (draws, gaps) other values that those may have had, in reading order
+    fills : what else their gaps may have held. Probabilities are averaged over these.
     wild : (r,) how many of each one's cells are wild, codes for "missing" aside
     lacking : (r,) whether too little of it is left
     """
 
     features: Array
     incomplete: Indices
-    gaps: Mask
-    draws: Floats
+    fills: Fills
     wild: Indices
     lacking: Mask
-
-    def alternatives(self) -> Iterator[Floats]:
-        """The incomplete rows under each draw in turn, in one buffer. Average over these."""
-        rows, cells = self.features[self.incomplete], np.flatnonzero(self.gaps)
-        for values in self.draws:
-            rows.put(cells, values)
-            yield rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +140,10 @@ class Columns:
             imputer=self.imputer and self.imputer.narrowed(kept),
         )
 
+    def with_priors(self, priors: Floats) -> "Columns":
+        """The stage that expects the classes in these proportions when it fills a gap."""
+        return replace(self, imputer=self.imputer and replace(self.imputer, priors=priors))
+
     def unfenced(self) -> "Columns":
         """The stage that takes every finite value for true."""
         plain = self.plain(self.n_columns)
@@ -168,8 +163,7 @@ class Columns:
         """
         if not self.categories and not self.flagged and not self.nodata and self.encloses(X):
             none = np.empty(0, np.intp)
-            gaps = np.empty((0, X.shape[1]), bool)
-            return Completed(X, none, gaps, np.empty((N_DRAWS, 0)), none, none > 0)
+            return Completed(X, none, Fills.none(np.empty((0, X.shape[1]), bool)), none, none > 0)
         cells = np.array(to_host(X), np.float64, order="C")
         cells[np.isin(cells, self.nodata)] = np.nan
         outside = self.outside(cells)
@@ -184,12 +178,11 @@ class Columns:
         gaps = np.isnan(features)
         incomplete = np.flatnonzero(gaps.any(axis=1) | lacking)
         if self.imputer is None or not len(incomplete):
-            draws = np.zeros((N_DRAWS, np.count_nonzero(gaps)))
+            fills = Fills.none(gaps[incomplete])
         else:
-            features[gaps], draws = self.imputer.fills(features[incomplete])
-        return Completed(
-            features, incomplete, gaps[incomplete], draws, wild[incomplete], lacking[incomplete]
-        )
+            fills = self.imputer.fills(features[incomplete])
+            features[gaps] = fills.means
+        return Completed(features, incomplete, fills, wild[incomplete], lacking[incomplete])
 
     def encloses(self, X: Array) -> bool:
         """Whether every cell is a number within the fences."""

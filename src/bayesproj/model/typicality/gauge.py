@@ -53,7 +53,10 @@ class Gauge:
         # A gap's mean may lie between classes, where none of its values would.
         far = np.flatnonzero(distances > self.atypical_limit)
         _, ours, theirs = np.intersect1d(far if rows is None else rows[far], incomplete, True, True)
-        for drawn in completed.alternatives() if len(ours) else ():
+        if not len(ours):
+            return distances
+        drawn = features[incomplete]
+        for _ in completed.fills.alternatives(drawn):
             distances[far[ours]] = np.minimum(distances[far[ours]], self._nearest(drawn[theirs]))
         return distances
 
