@@ -25,11 +25,17 @@ def plants(n_rows=240, seed=0):
     return frame.round(3).assign(**{"class": np.array(["herb", "fern", "shrub"])[codes]})
 
 
+@pytest.fixture(scope="module")
+def model():
+    X = plants()
+    y = X.pop("class")
+    return bayesproj.BayesProjection(2, pooling=0, ridge=0.001, refinement=0).fit(X, y)
+
+
 @pytest.fixture
-def predicted(shell):
-    """Fits to `plants`, and gives a function from new rows to their output and the record."""
-    plants().to_csv("a.csv", index=False)
-    shell(*FIT)
+def predicted(shell, model):
+    """A function from new rows to their output and the record."""
+    model.save("m.json")
 
     def predict(frame, *options):
         frame.to_csv("new.csv", index=False)
