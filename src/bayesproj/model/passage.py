@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesproj.model.columns.imputation import Fills
+from bayesproj.model.columns.fills import Fills
 from bayesproj.model.columns.stage import Completed
 from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.stages import Stages

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.model.columns.categories import Category
-from bayesproj.model.columns.imputation import Fills, Imputer
+from bayesproj.model.columns.fills import Fills
+from bayesproj.model.columns.imputation import Imputer
 from bayesproj.model.columns.wild import LARGEST, is_fill
 from bayesproj.runtime.arrays import Array, Floats, Indices, Mask, to_host
 from bayesproj.runtime.documents import Fields
