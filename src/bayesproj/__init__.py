@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bayesproj.estimators.selector import BayesSelector
     from bayesproj.gaussians.classes import GaussianClasses
     from bayesproj.model.fitted import FittedModel, load
+    from bayesproj.model.unlike import UnlikeWarning
     from bayesproj.search.best import best_projection
     from bayesproj.search.perturbation import perturbation_projection
     from bayesproj.search.result import Projection
@@ -34,6 +35,7 @@ __all__ = [
     "FittedModel",
     "GaussianClasses",
     "Projection",
+    "UnlikeWarning",
     "bayes_confusion",
     "bayes_error",
     "bayes_error_gradient",
@@ -56,6 +58,7 @@ _HOMES = {
     "FittedModel": "model.fitted",
     "GaussianClasses": "gaussians.classes",
     "Projection": "search.result",
+    "UnlikeWarning": "model.unlike",
     "bayes_confusion": "criteria.error",
     "bayes_error": "criteria.error",
     "bayes_error_gradient": "criteria.error",

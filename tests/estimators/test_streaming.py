@@ -4,6 +4,7 @@ import pickle
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
@@ -72,6 +73,14 @@ def test_a_pickle_of_a_finished_fit_holds_no_rows():
     with pytest.warns(UserWarning, match="statistics alone"):
         model = pickle.loads(saved).partial_fit(X[200:], Y[200:])
     assert_array_equal(model.statistics_.counts, np.bincount(Y))
+
+
+def test_batches_may_have_gaps_and_categories_and_their_fit_pickles():
+    frame = pd.DataFrame(X).add_prefix("x").mask(X > 2).assign(site=np.where(X[:, 0] > 0, "n", "s"))
+    batched = BayesProjection(1).partial_fit(frame[:90], Y[:90]).partial_fit(frame[90:], Y[90:])
+    whole = pickle.loads(pickle.dumps(BayesProjection(1).fit(frame, Y)))
+    assert whole.statistics_ is None
+    assert_allclose(batched.predict_proba(frame), whole.predict_proba(frame), atol=1e-6)
 
 
 def test_after_statistics_it_goes_on_without_rows():

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -89,6 +90,19 @@ def test_the_empty_space_between_far_classes_is_rejected_but_a_gap_is_not(rng, k
 def test_a_rare_flag_is_not_gross(rng):
     X, y = two_classes(np.c_[rng.normal(size=(4000, 4)), rng.random((4000, 3)) < 0.003])
     assert (fit(X[:2000], y[:2000]).decide(X[2000:]).codes == 2).mean() < 0.005
+
+
+@pytest.mark.parametrize("estimator", [BayesProjection(1), BayesSelector(1)])
+def test_coarse_rows_are_typical_of_themselves(rng, estimator):
+    y = np.arange(400) % 2
+    X = np.c_[y, rng.random(400) < 0.5]
+    assert estimator.fit(X, y).typicality(X).min() > 0.05
+
+
+def test_an_unseen_level_is_not_gross(rng):
+    X, y = two_classes(rng.normal(size=(2000, 1)))
+    frame = pd.DataFrame({"size": X[:, 0], "site": rng.choice(["north", "south"], 2000)})
+    assert (fit(frame, y).decide(frame.assign(site="west")).codes == 2).mean() < 0.005
 
 
 def test_units_and_the_order_of_columns_change_nothing(rng):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.wording import warn_of
-from bayesproj.statistics.accumulate import UnsummableError
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -45,7 +44,7 @@ class Seen:
         if not isinstance(data := self.data, Summary):
             return data
         if self.in_batches or len(data.labels) * data.n_features**2 <= _KEPT_STATISTICS:
-            with suppress(UnsummableError):
+            with suppress(ValueError):  # gaps and categories have no statistics
                 return data.statistics if data.whole_counts is None else None
         return None
 

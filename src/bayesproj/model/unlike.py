@@ -11,15 +11,15 @@ from bayesproj.model.passage import Passage
 from bayesproj.model.stages import Stages
 from bayesproj.model.typicality.gauge import Gauge
 from bayesproj.model.typicality.stage import ATYPICAL
-from bayesproj.runtime.arrays import Array, Floats, take_rows, to_host
+from bayesproj.runtime.arrays import Array, Floats, to_host
 from bayesproj.runtime.wording import percent
 
 Model = TypeVar("Model", bound=Stages)
 
 #: Fewer rows than this say nothing about their input, unless they are gross.
 _FEWEST_ROWS = 20
-#: Where `predict` looks, as shares of X's length. Steps of the golden ratio fall into no period.
-_PLACES = np.sort(np.arange(48) * (5**0.5 - 1) / 2 % 1)
+#: About how many rows `predict` looks at.
+_GLANCE = 64
 
 
 class UnlikeWarning(UserWarning):
@@ -86,9 +86,8 @@ def with_usual_shares(model: Model, X: Any) -> Model:
 
 def first_look(passage: Passage, X: Array) -> str | None:
     """A complaint if most of a few rows spread over X are gross. It takes microseconds if not."""
-    if X.shape[0] > len(_PLACES):
-        X = take_rows(X, (_PLACES * X.shape[0]).astype(np.intp))
-    X, gauge = to_host(passage.narrowed(X)), passage.gauge
+    step = X.shape[0] // _GLANCE | 1  # odd, in case two kinds of row alternate
+    X, gauge = to_host(passage.narrowed(X[::step, :])), passage.gauge
     if gauge.plainly_near(X):
         return None
     X, distances = _measured(gauge, X)

@@ -20,6 +20,9 @@ from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_
 _MOST_RANK, _ROWS_PER_DIRECTION = 64, 4
 _MOST_VALUES = 2**20  # in the basis, and in the whiteners, which bounds the model file
 _MOST_CENTRES, _ROWS_PER_CENTRE, _LLOYD_STEPS = 16, 30, 3
+#: This share of the scatter of a class's centres stays in its covariance. Cells can split on a
+#: level, and a row between them must not be gross for that.
+_BRIDGE = 0.1
 _PROBES = 16
 #: Rows borrowed from the pool for each dimension, and the ridge. With classes left out of ten
 #: tables, finding them hardly depended on either.
@@ -42,8 +45,10 @@ class _Cells(NamedTuple):
 
 def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typicality | None:
     """Fit to finite features, and calibrate on `splits` or seeded folds; None without any."""
-    splits = splits or make_splits(summary) or make_splits(summary.ungrouped())
     sample, m, n = summary.sample, len(summary.labels), summary.n_features
+    # A caller's splits may know which rows belong together, unless they hold out one at a time.
+    if not splits or sample.groups is not None or all(len(split.test) < 2 for split in splits):
+        splits = make_splits(summary) or make_splits(summary.ungrouped())
     kept = thinned(sample.codes, max(2 * _MOST_VALUES // n, 2 * ENOUGH_ROWS, _ROWS_PER_CENTRE * m))
     kept = kept[np.argsort(sample.codes[kept], kind="stable")]
     X, codes = sample.X[kept].astype(np.float64, copy=False), sample.codes[kept]
@@ -69,7 +74,7 @@ def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typic
     splits = enough_splits(splits, summary, most_scores=0)
     parts = (thread_map if X.size > _MOST_VALUES // 16 else map)(held_out, splits)
     distances, tested = map(np.concatenate, zip((np.empty(0), kept[:0]), *parts, strict=True))
-    if len(tested) < 2 or not distances.any():
+    if len(tested) < 2:
         return None
     labelled = Rows(tested, sample.labels, sample.codes[tested], sample.frequencies[tested])
     calibration = Calibration.of_held_out(distances, labelled.balanced_weights(summary.priors))
@@ -87,7 +92,8 @@ def _shapes(rows: _Cells, frame: Coordinates) -> Shapes:
     owners = classes.searchsorted(rows.codes[cell_starts])
     sizes = counts - np.bincount(owners) + 1.0
     shares = rows.weights / np.add.reduceat(rows.weights, starts).repeat(counts)
-    residuals -= centres.repeat(cell_counts, axis=0)
+    means = _means(residuals, rows.weights, starts)[owners]
+    residuals -= (centres + _BRIDGE**0.5 * (means - centres)).repeat(cell_counts, axis=0)
     residuals *= np.sqrt(shares * (counts / np.maximum(sizes - 1, 1)).repeat(counts))[:, None]
     own = np.array([residuals[span].T @ residuals[span] for span in _spans(starts, len(shares))])
     shrinkage = Shrinkage(_POOLING * rank, _RIDGE)

@@ -10,6 +10,8 @@ from bayesproj.runtime.documents import Fields
 
 _KNOTS = 64
 _TINY = 1e-300
+#: Coarse rows can lie right on a centre. Distances below this differ only by rounding.
+_NEAREST = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Calibration:
         few (Hill's estimator). That keeps far rows in order, and errs toward calling them typical.
         """
         order = np.argsort(-distances)
-        logs, count = np.log(np.maximum(distances[order], _TINY)), len(order)
+        logs, count = np.log(np.maximum(distances[order], _NEAREST)), len(order)
         # A new row would be one more among these.
         shares = np.log(weights[order].cumsum() * (count / (count + 1) / weights.sum()))
         tail = logs[: int(count**0.5) + 1]
