@@ -1,5 +1,6 @@
 """The order in which validation settles each "auto": the warp, the axes, then the densities."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from bayesproj.validation.splits import Split, enough_splits, make_splits, usabl
 
 #: A classifier needs no curve over k: any roomy set of axes will do.
 _ROOMY = 20
+#: Few groups can neither choose a size nor support a roomy one. They get LDA's, or this many.
+_MODEST = 8
 #: With fewer rows in a fold, Gaussians are not trained, and a freer model needs more evidence.
 _MANY_ROWS = 800
 #: A warp costs a logarithm for every value, so it must leave at most this share of the loss.
@@ -65,6 +68,10 @@ def choose(
         folds, warp = (rival, warp) if _warp_wins(folds, rival, settings) else (folds, None)
 
     many = folds.n_rows >= _MANY_ROWS
+    if not settings.linear and settings.n_components == "auto" and folds.held_out.few_groups:
+        settings = replace(
+            settings, n_components=min(max(len(priors) - 1, _MODEST), folds.space.width)
+        )
     if settings.linear or settings.n_components != "auto":
         simple, curve = _linear(folds, settings, beyond)
         bases = [simple]

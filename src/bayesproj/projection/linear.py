@@ -10,7 +10,7 @@ from bayesproj.projection.trials import Densities, Folds, Trial
 from bayesproj.runtime.arrays import Floats
 from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
 from bayesproj.validation.ladders import RIDGES, climb, poolings, search_shrinkage
-from bayesproj.validation.sizes import explore
+from bayesproj.validation.sizes import MOST_AXES, explore
 
 _LONGER_STEPS = (36, 56, 90)
 
@@ -21,17 +21,22 @@ class AxisChooser:
     def __init__(self, folds: Folds, settings: Settings) -> None:
         self._folds, self._settings, self._width = folds, settings, folds.space.width
         self._n_classes = len(folds.space.priors)
+        self._few_groups = folds.held_out.few_groups
         self._class_size = folds.n_rows / self._n_classes
         self._last: tuple[Shrinkage, AxisSearch] | None = None
 
     def begin(self, k: int, refine: bool = True) -> Trial:
         """The first trial: light pooling, and a ridge that grows as rows run short.
 
-        Unless it is to `refine` them, the axes come from one eigenproblem.
+        Unless it is to `refine` them, the axes come from one eigenproblem. With few groups to a
+        class, the first trial is shrunk LDA: their rows say little of a class's own covariance.
         """
         settings, shortage = self._settings, 5 * self._width / self._folds.n_rows
         ridge = min(RIDGES[2:7], key=lambda rung: abs(np.log(rung / shortage)))
         shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[1], ridge))
+        if self._few_groups:
+            shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[2]))
+            refine = settings.solver != "auto" or settings.refinement != "auto"
         if not refine:
             return self.trial(Recipe(k, shrinkage, "spectral"))
         n_steps = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
@@ -44,7 +49,7 @@ class AxisChooser:
     def best_start(self, best: Trial, any_size: bool = False) -> Trial:
         """Set no refinement and LDA against a search, and single features against any start."""
         (k, shrinkage, start, n_steps), sets = best.recipe, self._folds.space.sets
-        if self._settings.solver != "auto" or k >= self._width:
+        if self._settings.solver != "auto" or k >= self._width or self._few_groups:
             return best
         if n_steps and self._settings.refinement == "auto":
             best = self._better(self.trial(Recipe(k, shrinkage)), best, 2 * CLEAR)
@@ -87,8 +92,13 @@ class AxisChooser:
             errors[k] = tried[k].losses.error
             return held_out.point(k, errors[k])
 
-        curve = explore(point, lambda: held_out.fewest(errors), self._width, beyond)
-        return tried[held_out.fewest(errors)], curve
+        def fewest() -> int:
+            return held_out.fewest({k: errors[k] for k in errors if k >= min(least, max(errors))})
+
+        # So few groups can't show that an axis of LDA's is needed.
+        least = min(self._n_classes - 1, MOST_AXES, self._width) if self._few_groups else 1
+        curve = explore(point, fewest, self._width, max(beyond, least if least > 1 else 0))
+        return tried[fewest()], curve
 
     def best_length(self, best: Trial) -> Trial:
         """Refine further while that helps, or not at all if that is better."""
@@ -126,6 +136,7 @@ class AxisChooser:
     def _scored(self, recipe: Recipe, axes: Floats) -> Trial:
         """Axes are judged under light shrinkage: k dimensions need far less than the search."""
         light = Shrinkage(float(recipe.k), recipe.shrinkage.ridge / 10)
+        light = recipe.shrinkage if self._few_groups else light
         return self._folds.trial(recipe, Densities(self._settings.shrinkage(light, True)), axes)
 
     def _search(self, shrinkage: Shrinkage) -> AxisSearch:

@@ -15,8 +15,11 @@ from bayesproj.validation.splits import standard_error
 #: Standard errors by which a difference is slight, likely, and not to be put down to chance.
 SLIGHT, LIKELY, CLEAR = 0.5, 1.0, 2.0
 _BLOCKS = 10
+_FEW_GROUPS = 15
 _TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
 _TINY = 1e-30
+#: A temperature is doubled only while that leaves less than this share of the Brier score.
+_GAIN = 0.995
 
 
 class Losses(NamedTuple):
@@ -49,17 +52,25 @@ class HeldOut:
         self._own = self.codes, np.arange(len(rows))
         self._costs = costs
         self._scored: list[Losses] = []
-        #: How many independent rows or groups there are, and of how many classes.
-        self.n_sources = len(rows) if self.groups is None else int(self.groups.max()) + 1
-        self.n_classes = len(priors)
+        #: How many independent rows or groups these are worth, and of how many classes.
+        shares = self.weights if self.groups is None else np.bincount(self.groups, self.weights)
+        self.n_sources, self.n_classes = 1 / max(float(shares @ shares), _TINY), len(priors)
+        #: With only a few groups to a class, chance decides most comparisons.
+        self.few_groups = self.groups is not None and self.n_sources < _FEW_GROUPS * len(priors)
 
-    def losses(self, scores: Floats, temperature: float = 1.0, compete: bool = True) -> Losses:
-        """Score a candidate. Those that `compete` count toward the selection bias."""
-        scores = (scores - scores.max(axis=0)) / temperature
+    def losses(
+        self, scores: Floats, temperature: float | None = None, compete: bool = True
+    ) -> Losses:
+        """Score a candidate. Those that `compete` count toward the selection bias.
+
+        Without a `temperature`, a rough one is found. Otherwise a candidate could win merely by
+        being less confident, which calibration gives to any.
+        """
+        scores = scores - scores.max(axis=0)
+        scores /= temperature or self._rough_temperature(scores)
         if self._costs is not None:  # the less a verdict is expected to cost, the higher it scores
             scores = -np.log(self._costs.T @ _softmax(scores) + _TINY)
-        verdicts, odds, own = scores.argmax(axis=0), _softmax(scores), scores[self._own]
-        brier = 0.5 - odds[self._own] + np.einsum("cr,cr->r", odds, odds) / 2
+        verdicts, brier, own = scores.argmax(axis=0), self._brier(scores), scores[self._own]
         scores[self._own] = -np.inf
         margins = own - scores.max(axis=0)
         # The Brier score alone punishes a confident model that errs no more often, and a
@@ -100,12 +111,15 @@ class HeldOut:
     ) -> bool:
         """Whether the loss is lower, by more than `margin` standard errors of the difference.
 
-        A challenger that clearly gives up small classes must win clearly.
+        With few groups the win must be likely in any case, and a challenger that clearly gives up
+        small classes must win clearly.
         """
         held = getattr(holder, loss)
         gains = held - getattr(challenger, loss)
         if self.mean(gains) <= 1e-3 * self.mean(held) + 1e-5:
             return False
+        if self.few_groups:
+            margin = max(margin, LIKELY)
         if self.evidence(challenger.error - holder.error, by_class=True) > CLEAR:
             margin = max(margin, CLEAR)
         return not margin or self.evidence(gains) > margin
@@ -159,6 +173,18 @@ class HeldOut:
             return penalty - self.mean(np.log(own + least))
 
         return float(min(_TEMPERATURES.tolist(), key=loss))
+
+    def _rough_temperature(self, scores: Floats) -> float:
+        """The power of two with about the least Brier score."""
+        scores, temperature = scores.astype(np.float32), 1.0
+        least = self.mean(self._brier(scores))
+        while (loss := self.mean(self._brier(scores / (2 * temperature)))) < _GAIN * least:
+            least, temperature = loss, 2 * temperature
+        return temperature
+
+    def _brier(self, scores: Floats) -> Floats:
+        odds = _softmax(scores)
+        return np.asarray(0.5 - odds[self._own] + np.einsum("cr,cr->r", odds, odds) / 2)
 
 
 def _softmax(scores: Floats) -> Floats:

@@ -30,7 +30,8 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
 
     A class that lies within one fold (it has one row, or one group) can't be both learnt and
     tested. Its rows always train, so the list is empty if that is so of every class. Nested
-    splits, and repeats, differ in `salt`.
+    splits, and repeats, differ in `salt`. Groups are dealt by that alone, never by the seed: where
+    they are few, another deal would make another model.
     """
     sample = summary.sample
     seed = summary.seed + 7919 * salt
@@ -40,7 +41,7 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
         # Each class deals on from where the last one stopped, which keeps the folds level.
         folds = (ranks + (counts.cumsum() - counts)[sample.codes]) % n_folds
     else:
-        folds = _deal_groups(sample.codes, encode(sample.groups, "groups")[1], n_folds, seed)
+        folds = _deal_groups(sample.codes, encode(sample.groups, "groups")[1], n_folds, salt)
     present = np.zeros((len(sample.labels), n_folds), bool)
     present[sample.codes, folds] = True
     folds[present.sum(axis=1)[sample.codes] == 1] = _ALWAYS_TRAINS
@@ -115,7 +116,7 @@ def _deal_groups(codes: Indices, groups: Indices, n_folds: int, seed: int) -> In
     shares = counts / np.bincount(codes)[cell_classes]
     bounds = np.searchsorted(cell_groups, np.arange(n_groups + 1))
     largest = np.maximum.reduceat(shares, bounds[:-1])
-    # The jitter lets the seed matter, while large groups still go before small ones.
+    # The jitter lets the salt matter, while large groups still go before small ones.
     jitter = 1 + random_keys(np.arange(n_groups), seed) / 2.0**64
     filled, totals = np.zeros((n_classes, n_folds)), np.zeros(n_folds)
     fold_of = np.empty(n_groups, np.intp)
