@@ -9,10 +9,11 @@ from scipy.stats import binomtest
 from sklearn.datasets import load_breast_cancer
 
 from bayesproj.projection.settings import Settings
+from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.evaluation import cross_validate
 from bayesproj.workflow import fitting
+from bayesproj.workflow.folds import quick_evaluation
 
 N_RUNS, N_NEW = 200, 4000
 TITLE = "Coverage of the intervals"
@@ -54,10 +55,10 @@ DESIGNS = {
 def one_run(design, seed):
     """The held-out results, and the true accuracy."""
     rows, X, y = design(np.random.default_rng(seed))
-    summary = Summary.of(rows, seed=seed)
-    fit = partial(fitting.fit, settings=Settings.classifier(), final=False)
+    summary, settings = Summary.of(rows, seed=seed), Settings.classifier()
     with warnings.catch_warnings(action="ignore"):
-        return cross_validate(summary, fit), np.mean(fit(summary).predict(X) == y)
+        model = fitting.fit(summary, settings, final=False)
+        return quick_evaluation(Dataset(summary), settings), np.mean(model.predict(X) == y)
 
 
 def figure(name, runs):

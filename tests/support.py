@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bayesproj import GaussianClasses
+from bayesproj.validation.evaluation import Evaluation, outer_splits
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -52,3 +53,8 @@ def numerical_gradient(function, point, step=1e-6):
         move[index] = step
         gradient[index] = (function(point + move) - function(point - move)) / (2 * step)
     return gradient
+
+
+def cross_validate(summary, fit):
+    splits = outer_splits(summary)
+    return Evaluation.of(summary, splits, [fit(summary.subset(train)) for train, _ in splits])

@@ -8,14 +8,14 @@ from scipy.stats import binomtest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
-from support import draw, random_classes
+from support import cross_validate, draw, random_classes
 
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.doubtful import doubtful_groups
-from bayesproj.validation.evaluation import confusion_of, cross_validate
+from bayesproj.validation.evaluation import confusion_of
 from bayesproj.validation.tally import Tally
 
 

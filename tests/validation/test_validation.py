@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold
-from support import draw, random_classes
+from support import cross_validate, draw, random_classes
 
 from bayesproj import BayesProjection, GaussianClasses, bayes_error
 from bayesproj.projection.fit import fit_model
@@ -17,7 +17,7 @@ from bayesproj.projection.settings import Settings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.baseline import fit_lda
-from bayesproj.validation.evaluation import confusion_of, cross_validate
+from bayesproj.validation.evaluation import confusion_of
 from bayesproj.validation.splits import make_splits
 
 

@@ -89,8 +89,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         notes += ("There is 1 class, and a fit needs at least 2.",)
     if repeated := repeated_rows(given):
         notes += (
-            f"Among {counted(len(given.sample), unit)} checked, {repeated:,} repeat an earlier one "
-            "of their class. A fit counts copies as one, unless they could be alike by chance.",
+            f"Repeats of an earlier {unit} of a class: {repeated:,} of {len(given.sample):,} "
+            "checked. A fit counts copies as one, unless they could be alike by chance.",
         )
     names = given.sample.names or range(given.n_features)
     for label, own in flat.items():

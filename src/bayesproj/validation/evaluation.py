@@ -1,6 +1,6 @@
 """Held-out figures: the one outer evaluation, with all tuning inside each split."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -9,7 +9,6 @@ import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
@@ -93,15 +92,6 @@ class Evaluation:
 def outer_splits(summary: Summary, n_rows: int = ENOUGH_ROWS) -> list[Split]:
     """The folds of a held-out figure, which no tuning shares; none if nothing can be held out."""
     return enough_splits(make_splits(summary, salt=0), summary, n_rows)
-
-
-def cross_validate(
-    summary: Summary, fit: Callable[[Summary], FittedModel], splits: Sequence[Split] | None = None
-) -> Evaluation | None:
-    """Fit on each of the `outer_splits`, on every core; None if nothing can be held out."""
-    splits = outer_splits(summary) if splits is None else splits
-    models = thread_map(lambda split: fit(summary.subset(split.train)), splits)
-    return Evaluation.of(summary, splits, models) if splits else None
 
 
 def confusion_of(
