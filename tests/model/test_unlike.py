@@ -60,6 +60,15 @@ def test_one_column_in_another_unit_is_named_but_one_that_is_missing_passes():
         assert check_alike(MODEL, np.where([0, 0, 1, 0, 0], code, NEW)) == []
 
 
+def test_a_scale_that_shrinks_every_row_into_a_dark_class_is_named():
+    X, y = pixels(900, 0)
+    X[y == 2] -= MEANS[2]
+    model = BayesProjection(2, pooling=0, ridge=0, refinement=0).fit(X, y).model_
+    assert np.median(model.typicality(X / 1e4)) > 0.5
+    assert "a scale of about" in refusal(X / 1e4, model)
+    assert check_alike(model, X[y == 2]) == []
+
+
 def test_insisting_turns_the_refusal_into_a_note():
     (note,) = check_alike(MODEL, NEW + 1000, insist=True)
     assert "offset" in note

@@ -16,7 +16,11 @@ Loss = Callable[[Floats], float]
 
 
 def likely_cause(gauge: Gauge, X: Floats, unit: str, names: Sequence[str] | None) -> str | None:
-    """A sentence on the simplest change that makes the rows typical, and halves their distance."""
+    """A sentence on the simplest change that makes the rows typical, if there is one.
+
+    It must also double their density in each column, which merely shrinking them into one class
+    does not.
+    """
     X = X[:: -(-len(X) // max(min(_MOST_ROWS, _MOST_VALUES // X.shape[1]), 8))]
     numeric = gauge.numeric_columns
     cells, trained = X[:, numeric], gauge.usual_values[numeric]
@@ -30,22 +34,24 @@ def likely_cause(gauge: Gauge, X: Floats, unit: str, names: Sequence[str] | None
         return gauge.raw_distances(X)
 
     def loss(changed: Floats) -> float:
-        """Minus the log density of each value, under tails as heavy as a Student's t has."""
-        return float(np.log(distances(changed) + len(trained)).mean()) / 2
+        """Minus the log density per column, for a Student's t of as many degrees as columns."""
+        return float(np.log(distances(changed) + len(trained)).mean())
 
-    def candidates() -> Iterator[tuple[Floats, str]]:
+    def candidates() -> Iterator[tuple[Floats, float, str]]:
         for scale, offset in _affine_maps(cells, middles, trained, loss):
-            yield (cells - offset) / scale, _describe_affine(scale, offset, unit)
+            yield (cells - offset) / scale, scale, _describe_affine(scale, offset, unit)
         order = _best_order(cells, middles, trained, loss)
-        yield cells[:, order], _describe_order(order, _titles(gauge, names, numeric), unit)
+        yield cells[:, order], 1, _describe_order(order, _titles(gauge, names, numeric), unit)
 
     X = X.copy()
-    enough = min(float(np.median(distances(cells))) / 4, gauge.atypical_limit)
+    before, cures = loss(cells), []
     with np.errstate(all="ignore"):
-        cures = [(float(np.median(distances(changed))), text) for changed, text in candidates()]
-    # Each further freedom fits a little better by chance, so it must fit much better.
-    best = min(distance for distance, _ in cures)
-    return next((text for distance, text in cures if distance < min(enough, 1.5 * best)), None)
+        for changed, scale, text in candidates():
+            after = loss(changed) + float(np.log(scale))
+            if after < before - np.log(2) and np.median(distances(changed)) < gauge.atypical_limit:
+                cures.append((after, text))
+    by_chance = 0.5 / len(trained) ** 0.5  # what a freer change may gain without being right
+    return next((text for after, text in cures if after < min(cures)[0] + by_chance), None)
 
 
 def farthest_column(gauge: Gauge, X: Floats, names: Sequence[str] | None) -> str:

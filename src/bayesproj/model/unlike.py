@@ -36,8 +36,8 @@ def check_alike(
 ) -> list[str]:
     """Refuse an input that is mostly unlike the training data, or return notes on it.
 
-    It is refused if most of it is grossly unlike every class. So it is if most is atypical, and a
-    scale, an offset or another order of columns would cure that: the labels would be as wrong.
+    It is refused if most of it is grossly unlike every class. So it is if most is atypical or
+    huddles near 0, and a scale, an offset or another order of columns would cure that.
     X is a sample of the input, in the columns of `model.narrowed()`, which `names` names. If the
     user should `insist`, the refusal becomes a note.
     """
@@ -47,18 +47,18 @@ def check_alike(
         return []
     atypical, gross = _shares(gauge, X, distances)
     usual_atypical, usual_gross = gauge.usual_shares
-    enough, cause = len(X) >= _FEWEST_ROWS, None
-    if gross > _most(usual_gross) or (enough and atypical > _most(usual_atypical)):
-        cause = likely_cause(gauge, X, unit, names)
-    if cause or gross > _most(usual_gross):
+    enough, mostly_gross = len(X) >= _FEWEST_ROWS, gross > _most(usual_gross)
+    suspect = enough and (atypical > _most(usual_atypical) or gauge.collapsed(X))
+    cause = likely_cause(gauge, X, unit, names) if mostly_gross or suspect else None
+    if cause or mostly_gross:
         complaint = (
-            f"{percent(max(gross, atypical * bool(cause)))} of the {unit}s sampled are unlike "
-            f"every class that the model knows. {cause or farthest_column(gauge, X, names)}"
+            f"Most {unit}s are unlike every class that the model knows. "
+            f"{cause or farthest_column(gauge, X, names)}"
         )
         if insist:
             return [complaint]
         raise ValueError(
-            f"the input is unlike the training data: {complaint} Correct the input, or insist with "
+            f"the input is unlike the training data. {complaint} Correct the input, or insist with "
             "--any-units."
         )
     if enough and atypical > min(2 * usual_atypical + 8 * ATYPICAL, _most(usual_atypical)):

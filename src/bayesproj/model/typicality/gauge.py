@@ -15,8 +15,10 @@ from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
 
 _PIECE_VALUES = 2**17  # few enough to stay in cache
-#: The share of real rows, in the median over tables, beyond a chi-square's limit for `ATYPICAL`.
+#: An allowance for real rows beyond a chi-square's limit for `ATYPICAL`, as their tails are longer.
 _UNCALIBRATED = 0.05
+#: Rows huddle if both their size and their variance are so many times smaller than usual.
+_HUDDLED = 30
 
 
 class Gauge:
@@ -98,6 +100,18 @@ class Gauge:
         """`distances`, with wild values taken as they stand, not as gaps."""
         return self.distances(self._unfenced.complete(X))
 
+    def collapsed(self, X: Floats) -> bool:
+        """Whether the rows huddle near 0, as in a far larger unit. That may lie within a class."""
+        numeric, (low, high) = self.numeric_columns, self.training_range
+        sizes = np.nan_to_num(np.abs(X[:, numeric])).max(axis=0)
+        small = (_HUDDLED * sizes < np.maximum(-low, high)[numeric])[sizes > 0]
+        if 2 * small.sum() <= len(small):
+            return False
+        features = self.as_shapes_take(self._unfenced.complete(X).features)
+        nearest = self.shapes.distances(features).mean(axis=1).argmin()
+        white = self.shapes.whiteners[nearest] @ self.shapes.frame.coordinates(features)[0]
+        return bool(_HUDDLED * white.var(axis=1).mean() < 1)
+
     @cached_property
     def training_range(self) -> tuple[Floats, Floats]:
         return np.array(self._model.features.minimum), np.array(self._model.features.maximum)
@@ -116,9 +130,12 @@ class Gauge:
             np.unique(self._model.columns.sources, return_index=True)[1]
         ]
 
+    def as_shapes_take(self, features: Floats) -> Floats:
+        warp = None if self._stage else self._model.warp
+        return np.asarray(warp(features)) if warp else features
+
     def _nearest(self, features: Floats) -> Floats:
-        if self._model.warp and not self._stage:
-            features = self._model.warp(features)
+        features = self.as_shapes_take(features)
         size = max(64, _PIECE_VALUES // (features.shape[1] + len(self._possible)))
         distances = np.empty(len(features))
         with np.errstate(over="ignore", invalid="ignore"):

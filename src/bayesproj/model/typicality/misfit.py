@@ -33,8 +33,7 @@ def misfit(model: Stages, X: Any, codes: Indices | None = None) -> Misfit:
     gauge, stage = Gauge(model), model.typicality_stage
     shapes, axes = gauge.shapes, model.components_
     features = model.columns.complete(to_host(model.columns.matrix(X, None))).features
-    if model.warp and not stage:
-        features = model.warp(features)
+    features = gauge.as_shapes_take(features)
     distances = shapes.distances(features)
     if codes is not None:
         own = shapes.classes[:, None] == codes
