@@ -87,6 +87,19 @@ def test_the_empty_space_between_far_classes_is_rejected_but_a_gap_is_not(rng, k
     assert codes[[0, 2, 3]].tolist() == [2, 3, 2]
 
 
+def test_a_row_that_is_far_out_in_any_one_feature_is_gross(rng):
+    X, y = two_classes(rng.normal(size=(600, 1)) + 0.1 * rng.normal(size=(600, 24)))
+    assert (fit(X, y).decide(X[0] + 4 * np.eye(24)[1:]).codes == 2).all()
+
+
+def test_a_wild_cell_makes_its_row_atypical_and_a_code_for_missing_does_not():
+    X, y = load_iris(return_X_y=True)
+    rows = [[5.0, 3400, 1.5, 0.2], [5.0, -9999, 1.5, 0.2]]
+    decisions = fit(X, y, 2).decide(rows, typicality=True)
+    assert decisions.codes.tolist() == [0, 0]
+    assert decisions.typicality[0] < 1e-6 < 0.5 < decisions.typicality[1]
+
+
 def test_a_rare_flag_is_not_gross(rng):
     X, y = two_classes(np.c_[rng.normal(size=(4000, 4)), rng.random((4000, 3)) < 0.003])
     assert (fit(X[:2000], y[:2000]).decide(X[2000:]).codes == 2).mean() < 0.005

@@ -73,7 +73,7 @@ class Passage:
         empty = completed.incomplete[completed.lacking & (completed.wild == 0)]
         p_values: Array = None
         if typicality or reject not in ("gross", None):
-            p_values = self.gauge.calibration.p_values(self.gauge.distances(completed))
+            p_values = self.gauge.p_values(X, completed)
             p_values[wild], p_values[empty] = 0, np.nan
         if best is not None:
             codes[self.gauge.gross(completed, best)] = codes[wild] = m

@@ -160,9 +160,11 @@ def _clusters(points: Floats, codes: Indices) -> Indices:
 
 
 def _envelope(X: Floats, frame: Coordinates) -> Envelope:
-    """On features spread evenly among those that vary, half as wide as a gross row lies far."""
-    varying = np.flatnonzero(frame.factors) if len(frame.factors) > _PROBES else range(X.shape[1])
-    probes = np.array(varying)[:: -(-len(varying) // _PROBES)]
+    """Half as wide as a gross row lies far. Of many features, it takes a few, evenly spread."""
+    probes = np.arange(X.shape[1])
+    if len(probes) > _MOST_RANK:
+        varying = np.flatnonzero(frame.factors)
+        probes = np.unique(varying[np.linspace(0, len(varying) - 1, _PROBES).astype(np.intp)])
     centre, factors = frame.origin[probes], frame.factors[probes]
     scaled = (X[:, probes] - centre) * factors
     covariance = scaled.T @ scaled / len(X) + _RIDGE * np.eye(len(probes))

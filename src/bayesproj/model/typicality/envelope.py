@@ -1,4 +1,4 @@
-"""One loose ellipsoid around all training rows, on a few features: a quick first look."""
+"""One loose ellipsoid around the training rows: a quick first look."""
 
 from dataclasses import dataclass
 from functools import cached_property

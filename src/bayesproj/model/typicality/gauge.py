@@ -62,6 +62,13 @@ class Gauge:
             distances[far[ours]] = np.minimum(distances[far[ours]], self._nearest(drawn[theirs]))
         return distances
 
+    def p_values(self, X: Floats, completed: Completed) -> Floats:
+        """A wild value is a gap to the classifier, but it does make its row atypical."""
+        distances = self.distances(completed)
+        if len(wild := completed.incomplete[completed.wild > 0]):
+            distances[wild] = self.raw_distances(self.blanked(X[wild]))
+        return self.calibration.p_values(distances)
+
     def gross(self, completed: Completed, best: Floats) -> Indices:
         """The numbers of the rows that are grossly unlike every class.
 
@@ -89,10 +96,14 @@ class Gauge:
         doubtful = self._stage.envelope.excludes(X) if self._stage else self.may_be_gross(X)
         return 2 * int(np.count_nonzero(doubtful)) <= len(X)
 
-    def judgeable(self, X: Floats) -> Floats:
-        """Without the rows that have too little left, and with NaN for every code for "missing"."""
+    def blanked(self, X: Floats) -> Floats:
+        """With NaN for every code for "missing"."""
         columns = self._model.columns
-        X = np.where(np.isin(X, columns.nodata) | (columns.outside(X) & is_fill(X)), np.nan, X)
+        return np.where(np.isin(X, columns.nodata) | (columns.outside(X) & is_fill(X)), np.nan, X)
+
+    def judgeable(self, X: Floats) -> Floats:
+        """`blanked`, without the rows that have too little left."""
+        columns, X = self._model.columns, self.blanked(X)
         gaps = np.isnan(X)
         return X[~(columns.lacking(gaps) if columns.imputer else gaps.any(axis=1))]
 
