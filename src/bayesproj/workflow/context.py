@@ -13,14 +13,13 @@ from bayesproj.runtime.threads import slices
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.evaluation import Evaluation
-from bayesproj.validation.held_out import CLEAR, HeldOut
+from bayesproj.validation.held_out import HeldOut
 
 #: As `Dataset.surroundings`.
 Surroundings: TypeAlias = Callable[[Indices, int], tuple[Array, Indices]]
 
-#: The last holds unless another is clearly better. Polygons are few, so a choice by the least
-#: error alone is mostly chance, and would change the map from seed to seed. They also avoid edges,
-#: and would flatter wider squares than these.
+#: The last holds unless another is better by a standard error: polygons are few, so the least error
+#: alone is partly chance. They also avoid edges, and would flatter wider squares than these.
 _RADII = (1, 2, 3)
 _VALUES_AT_ONCE = 2**23
 _TINY = 1e-300
@@ -76,7 +75,7 @@ class _Candidates:
             usual = replace(context, temperature=held.temperature(scores))
             errors[usual] = held.losses(scores, usual.temperature).error
         best = min(errors, key=lambda key: held.mean(errors[key]))
-        return best if held.evidence(errors[usual] - errors[best]) > CLEAR else usual
+        return best if held.evidence(errors[usual] - errors[best]) > 1 else usual
 
 
 def in_context(
