@@ -23,7 +23,7 @@ _MOST_CENTRES, _ROWS_PER_CENTRE, _LLOYD_STEPS = 16, 30, 3
 #: This share of the scatter of a class's centres stays in its covariance. Cells can split on a
 #: level, and a row between them must not be gross for that.
 _BRIDGE = 0.1
-_PROBES = 16
+_PROBES = 12
 #: Rows borrowed from the pool for each dimension, and the ridge. With classes left out of ten
 #: tables, finding them hardly depended on either.
 _POOLING, _RIDGE = 0.2, 0.0003
@@ -169,6 +169,9 @@ def _envelope(X: Floats, frame: Coordinates) -> Envelope:
     scaled = (X[:, probes] - centre) * factors
     covariance = scaled.T @ scaled / len(X) + _RIDGE * np.eye(len(probes))
     whitener = np.linalg.inv(np.linalg.cholesky(covariance))
+    if len(probes) > _PROBES:  # a far row is far in nearly every random mixture of these
+        mixtures = np.random.default_rng(0).standard_normal((len(probes), _PROBES))
+        whitener = np.linalg.qr(mixtures)[0].T @ whitener
     lengths = np.sort(np.linalg.norm(scaled @ whitener.T, axis=1))
     radius = GROSS / 2 * max(lengths[int(len(X) * (1 - ATYPICAL))], 1)
     return Envelope(probes, centre, whitener * factors / radius)

@@ -9,6 +9,8 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
 
+_SHORT = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Envelope:
@@ -17,7 +19,7 @@ class Envelope:
     Attributes
     ----------
     probes : (p,) feature numbers, rising
-    centre, whitener : (p,) and (p, p)
+    centre, whitener : (p,) and (q, p)
     """
 
     probes: Indices
@@ -30,14 +32,17 @@ class Envelope:
         if not probes or probes != sorted(set(probes) & set(range(n_features))):
             raise ValueError(f'"probes" must hold rising feature numbers, up to {n_features - 1}.')
         p = len(probes)
-        return cls(np.array(probes), fields.array("centre", (p,)), fields.array("whitener", (p, p)))
+        return cls(
+            np.array(probes), fields.array("centre", (p,)), fields.array("whitener", (None, p))
+        )
 
     @np.errstate(over="ignore", invalid="ignore")
     def excludes(self, X: Floats) -> Mask:
         """Which rows lie outside, or have NaN. Small types are taken in single precision."""
         centre, whitener = self._singles if X.itemsize < 8 else (self.centre, self.whitener)
         probed = X.T if len(self.probes) == X.shape[1] else X.T[self.probes]
-        offsets = probed.astype(centre.dtype, order="C")
+        # Short rows are worth transposing, to make NumPy's inner loops long.
+        offsets = probed.astype(centre.dtype, order="C" if len(centre) < _SHORT else "K")
         offsets -= centre[:, None]
         white = whitener @ offsets
         return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
