@@ -24,7 +24,7 @@ from bayesproj.validation.splits import Split, enough_splits, make_splits, usabl
 _ROOMY = 20
 #: Few groups can neither choose a size nor support a roomy one. They get LDA's, or this many.
 _MODEST = 8
-#: With fewer rows in a fold, Gaussians are not trained, and a freer model needs more evidence.
+#: With fewer rows in a fold, Gaussians are not trained, and subclasses need clear evidence.
 _MANY_ROWS = 800
 #: A warp costs a logarithm for every value, so it must leave at most this share of the loss.
 _WARP_LOSS = 0.85
@@ -87,7 +87,7 @@ def choose(
     ):
         best = best_training(folds, best, summary.seed)
     if settings.n_subclasses in (1, "auto") and not folds.beats(
-        best, simple, SLIGHT if many else LIKELY
+        best, simple, SLIGHT
     ):
         best = simple
 
