@@ -31,7 +31,9 @@ def objective(classes: GaussianClasses, criterion: Criterion) -> Objective:
     def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
         *lead, k, n = projection.shape
         means, each = classes.means.reshape(*lead, -1, n), projection[..., None, :, :]
-        halves = each @ classes.covariances.reshape(*lead, -1, n, n)
+        halves = each.astype(classes.covariances.dtype, copy=False) @ classes.covariances.reshape(
+            *lead, -1, n, n
+        )
         gradients = criterion(
             classes.with_moments(
                 (means @ projection.mT).reshape(-1, k), (halves @ each.mT).reshape(-1, k, k)

@@ -86,7 +86,7 @@ def sample_loss(classes: GaussianClasses, rows: LossRows, shape: LossShape) -> O
             n_lanes = _LANES if work >= _THREADED_WORK else 1
             held = rows.weights.size * (2 * coefficients.shape[-2] + (k + 1) ** 2)
             n_blocks = n_lanes * -(-held // (n_lanes * _BLOCK_VALUES))
-            blocks = slices(n_rows, max(-(-n_rows // n_blocks), 128))
+            blocks = slices(n_rows, max(-(-n_rows // n_blocks), 256))
             lanes = thread_map(add_up, [blocks[lane::n_lanes] for lane in range(n_lanes)])
             value, sums, by_axes = map(sum, zip(*lanes, strict=True))
             through_rows[:] = by_axes / shape.sharpness

@@ -50,12 +50,16 @@ def symmetric_terms(k: int) -> Indices:
 def point_gradients(coefficients: Floats, by_score: Floats, affine: Floats) -> Floats:
     """The gradient in the points z, (..., k, rows), given `affine`, which holds (1, z)."""
     *lead, size, n_rows = affine.shape
-    places, doubled = symmetric_terms(size - 1)[1:], 1 + np.eye(size, dtype=affine.dtype)[1:]
+    places, squares = symmetric_terms(size - 1)[1:], symmetric_terms(size - 1).diagonal()[1:]
     if by_score.shape[-2] < n_rows / 8:  # spread whichever is smaller into whole matrices
-        matrices = (coefficients[..., places] * doubled).reshape(*lead, -1, places.size)
-        mixed = (matrices.mT @ by_score).reshape(*lead, size - 1, size, n_rows)
+        doubled = coefficients.copy()
+        doubled[..., squares] *= 2
+        mixed = doubled.take(places.ravel(), axis=-1).mT @ by_score
     else:
-        mixed = (coefficients.mT @ by_score)[..., places, :] * doubled[:, :, None]
+        by_term = coefficients.mT @ by_score
+        by_term[..., squares, :] *= 2
+        mixed = by_term.take(places.ravel(), axis=-2)
+    mixed = mixed.reshape(*lead, size - 1, size, n_rows)
     return np.asarray(np.einsum("...ijr,...jr->...ir", mixed, affine))
 
 

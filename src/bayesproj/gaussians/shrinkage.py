@@ -52,7 +52,8 @@ class Shrinkage(NamedTuple):
         `ridge_shape` is what a ridge of 1 adds: (n, n), or (n,) if that is diagonal.
         """
         shrunk = self.pool(covariances, sizes)
-        shrunk += self.safe_ridge * (np.diag(ridge_shape) if ridge_shape.ndim == 1 else ridge_shape)
+        target = np.einsum("...ii->...i", shrunk) if ridge_shape.ndim == 1 else shrunk
+        target += self.safe_ridge * ridge_shape
         return shrunk
 
 

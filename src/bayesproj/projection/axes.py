@@ -4,7 +4,7 @@ Axes come in and go out in the workspace's frames. White coordinates, in which t
 covariance is I and descent is well conditioned, never leave this file.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +23,7 @@ from bayesproj.search.curve import CriterionName
 from bayesproj.search.descent import Descent
 from bayesproj.search.perturbation import perturbation_projection
 from bayesproj.search.result import canonical
-from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_matrices
+from bayesproj.search.starts import SPREAD_WEIGHTS, gram, leading_axes
 
 #: Where axes come from: descents from several starts, one eigenproblem on means and covariances,
 #: the single features whose variances differ, or the perturbation solver.
@@ -34,7 +34,6 @@ Start: TypeAlias = Literal["search", "spectral", "features", "perturbation"]
 WARM_UP_STEPS, SOFT_STEPS = 6, 24
 SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
 _BOUND_TOLERANCE = 1e-3
-_FEW_AXES = 4
 _PAIR_VALUES = 2**18
 _BALANCED = SPREAD_WEIGHTS[1]
 
@@ -53,7 +52,8 @@ class AxisSearch:
 
     def __init__(self, space: Workspace, shrinkage: Shrinkage) -> None:
         self._space, self._shrinkage = space, shrinkage
-        self._starts = cache(self._find_starts)
+        self._eigenvectors: dict[float, Floats] = {}
+        self._found_starts: dict[int, list[Floats]] = {}
         #: (f, 1, d). White axes times these are axes in the frames.
         self.scales: Floats = (space.variances[:, None, :] + shrinkage.safe_ridge) ** -0.5
 
@@ -62,8 +62,8 @@ class AxisSearch:
     ) -> Floats:
         """Follow the recipe.
 
-        A search goes on from the `given` axes, if any. Fresh starts join them only where a few
-        axes grow by another. With a `criterion`, the starts are sought thoroughly.
+        A search goes on from the `given` axes, or else from fresh starts. With a `criterion`,
+        those are sought thoroughly.
         """
         k, d = min(recipe.k, self._space.width), self._space.width
         if recipe.start == "perturbation":
@@ -75,12 +75,10 @@ class AxisSearch:
             starts = [self._features(k)]
         elif recipe.start == "spectral":
             starts = [self._spectral(k)]
+        elif given is None:
+            starts = self._starts(k, criterion)
         else:
-            starts = [] if given is None else [self._grown(self._whitened(given), k)]
-            if given is None or given.shape[1] < k <= _FEW_AXES:
-                starts = self._starts(k, criterion) + starts
-            elif not recipe.n_steps:
-                starts = [orthonormal(self._least_bound(starts)[0].point)]
+            starts = [orthonormal(self._least_bound([self._whitened(given)])[0].point)]
         return self._refined(starts, 0, recipe.n_steps) * self.scales
 
     def refine(self, axes: Floats, first: int, last: int) -> Floats:
@@ -88,6 +86,10 @@ class AxisSearch:
         if axes.shape[1] == self._space.width:
             return axes
         return self._refined([self._whitened(axes)], first, last) * self.scales
+
+    def grow(self, axes: Floats, k: int) -> Floats:
+        """The axes and the most promising others, k in all."""
+        return self._grown(self._whitened(axes), k) * self.scales
 
     def optimum(self, k: int, criterion: CriterionName) -> Floats:
         """The papers' method in full: the best axes for the Gaussians themselves."""
@@ -106,8 +108,10 @@ class AxisSearch:
         weights = np.sqrt(shares + shares[:, -1:] + 1e-12)
         return np.asarray(weights * (vectors.mT @ white) * self.scales)
 
-    def _find_starts(self, k: int, criterion: CriterionName | None) -> list[Floats]:
+    def _starts(self, k: int, criterion: CriterionName | None) -> list[Floats]:
         """The best axes for the Gaussians, then other optima of the bound, then Fisher's axes."""
+        if k in self._found_starts:
+            return self._found_starts[k]
         spectral = [self._spectral(k, weight) for weight in SPREAD_WEIGHTS]
         optima = self._least_bound(spectral, len(spectral) if criterion else 1)
         starts = [orthonormal(found.point) for found in optima]
@@ -116,11 +120,14 @@ class AxisSearch:
             pairs = zip(self._white_sets, starts[0], strict=True)
             least = [descend_error(one, canonical(one, axes)).point for one, axes in pairs]
             starts[0] = orthonormal(np.array(least))
-        return [*starts, spectral[0]]
+        return self._found_starts.setdefault(k, [*starts, spectral[0]])
 
     def _spectral(self, k: int, spread_weight: float = _BALANCED) -> Floats:
-        between, spread = self._separation
-        return leading_axes(between + spread_weight * spread, k)
+        if spread_weight not in self._eigenvectors:
+            between, spread = self._separation
+            matrix = between + spread_weight * spread
+            self._eigenvectors[spread_weight] = leading_axes(matrix, self._space.width)
+        return self._eigenvectors[spread_weight][:, :k].copy()
 
     def _features(self, k: int) -> Floats:
         """Fisher's axes, and the single features whose variances differ.
@@ -155,7 +162,7 @@ class AxisSearch:
             for fold, (one, axes) in enumerate(zip(self._white_sets, starts[0], strict=True))
         ]
         first, second = np.hstack(pairs)
-        bound = objective(self._white, log_bound(self._white, (first, second)))
+        bound = objective(self._quick(self._white), log_bound(self._white, (first, second)))
         return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, _BOUND_TOLERANCE)
 
     def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
@@ -170,13 +177,19 @@ class AxisSearch:
         return starts[0]
 
     def _loss(self, shape: LossShape) -> Objective:
-        in_frames = sample_loss(self._shrunk, self._space.loss_rows, shape)
+        in_frames = sample_loss(self._quick(self._shrunk), self._space.loss_rows, shape)
 
         def value_and_gradient(white: Floats) -> tuple[float, Floats]:
             value, gradient = in_frames(white * self.scales)
             return value, gradient * self.scales
 
         return value_and_gradient
+
+    def _quick(self, classes: GaussianClasses) -> GaussianClasses:
+        """Large covariances in single precision, if pooling keeps them well clear of singular."""
+        if self._space.width < 64 or self._shrinkage.borrowed(self._space.sizes).min() < 1e-4:
+            return classes
+        return classes.with_moments(classes.means, classes.covariances.astype(np.float32))
 
     def _whitened(self, axes: Floats) -> Floats:
         return np.asarray(np.linalg.qr((axes / self.scales).mT)[0].mT)
@@ -202,4 +215,10 @@ class AxisSearch:
 
     @cached_property
     def _separation(self) -> tuple[Floats, Floats]:
-        return separation_matrices(self._white, len(self.scales))
+        """As `separation_matrices` of the white classes, which need not be formed."""
+        space, roots = self._space, np.sqrt(self._space.search_priors)[:, :, None]
+        means = space.classes.means.reshape(*space.sizes.shape, -1) * self.scales * roots
+        kept = 1 - self._shrinkage.borrowed(space.sizes)[:, :, None]
+        departures = space.departures * (kept * roots * self.scales).astype(np.float32)[..., None]
+        spread = gram(departures.reshape(len(means), -1, space.width))
+        return gram(means), spread * self.scales * self.scales.mT

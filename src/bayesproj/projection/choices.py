@@ -26,6 +26,8 @@ _ROOMY = 20
 _MODEST = 8
 #: With fewer rows in a fold, Gaussians are not trained, and subclasses need clear evidence.
 _MANY_ROWS = 800
+#: Where a class has fewer rows than this for each axis, the simple model must be clearly beaten.
+_ROWS_PER_AXIS = 4
 #: A warp costs a logarithm for every value, so it must leave at most this share of the loss.
 _WARP_LOSS = 0.85
 
@@ -50,7 +52,7 @@ def choose(
     """
     priors = resolve_priors(summary.labels, summary.priors, settings.priors)
     if splits is None:
-        splits = enough_splits(make_splits(summary), summary)
+        splits = enough_splits(make_splits(summary), summary, pairs=True)
     else:
         summary = summary.sample_alone()
     if not (splits := [split for split in splits if usable(split, summary, priors)]):
@@ -86,9 +88,8 @@ def choose(
         and (settings.n_subclasses != 1 or not settings.linear)
     ):
         best = best_training(folds, best, summary.seed)
-    if settings.n_subclasses in (1, "auto") and not folds.beats(
-        best, simple, SLIGHT
-    ):
+    margin = 0 if folds.n_rows >= _ROWS_PER_AXIS * best.recipe.k * len(priors) else CLEAR
+    if settings.n_subclasses in (1, "auto") and not folds.beats(best, simple, margin):
         best = simple
 
     held_out, scores, recipe = folds.held_out, folds.scores(best.axes, best.classes), best.recipe

@@ -21,9 +21,20 @@ _TRAINING_WORK = 1e7
 def best_subclasses(folds: Folds, settings: Settings, single: Trial, margin: float) -> Trial:
     """The trial's axes with several Gaussians to a class, if asked for or if that wins."""
     counts = _counts(folds)
-    if settings.n_subclasses == 1 or (settings.n_subclasses == "auto" and not counts):
+    if settings.n_subclasses == 1 or (
+        settings.n_subclasses == "auto" and (not counts or folds.settled(single))
+    ):
         return single
-    mixtures = mixtures_of(folds.space, single.recipe, single.axes, not settings.gaussians_only)
+    parts = folds.each(
+        lambda at: mixtures_of(
+            folds.spaces[at],
+            single.recipe,
+            single.axes[folds.parts[at]],
+            not settings.gaussians_only,
+        ),
+        range(len(folds.parts)),
+    )
+    mixtures = [one for part in parts for one in part]
     axes = np.array([one.axes for one in mixtures])
     ridge = max(single.recipe.shrinkage.ridge / 10, SUBCLASS_SHRINKAGE.ridge)
     shrinkage = settings.shrinkage(SUBCLASS_SHRINKAGE._replace(ridge=ridge), True)
@@ -42,6 +53,8 @@ def best_subclasses(folds: Folds, settings: Settings, single: Trial, margin: flo
 
 def best_training(folds: Folds, start: Trial, seed: int) -> Trial:
     """The trial with its Gaussians and axes trained on the rows, for as long as that helps."""
+    if folds.settled(start):
+        return start
     trainings = [
         Training(folds.space, fold, axes, classes, seed)
         for fold, (axes, classes) in enumerate(zip(start.axes, start.classes, strict=True))

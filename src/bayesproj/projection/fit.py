@@ -91,7 +91,7 @@ def _fit(
         features = Features.of(source.minimum, source.maximum, source.feature_names)
     whole = TrainingSet.of(source, settings.least_width(source.n_features))
     priors = resolve_priors(labels, proportions, settings.priors)
-    space = Workspace([whole], priors, costs_for(labels, settings.costs))
+    space = Workspace.of([whole], priors, costs_for(labels, settings.costs))
     if settings.n_components != "auto" and settings.n_components > space.width:
         raise ValueError(
             f"{settings.n_components} axes were asked for, but the rows span only {space.width} "
@@ -137,7 +137,7 @@ def _axes_and_classes(
     else:
         axes = search.find(recipe, criterion=settings.criterion)
     if densities.n_subclasses == 1:
-        (classes,) = space.classifiers(densities.shrinkage, axes)
+        (classes,) = space.classifiers(axes)(densities.shrinkage)
     else:
         (mixtures,) = mixtures_of(space, recipe, axes, not settings.gaussians_only)
         axes = mixtures.axes[None]

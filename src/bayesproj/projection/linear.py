@@ -1,10 +1,14 @@
 """Choosing the axes by validation, each trial starting from the best so far."""
 
+from collections.abc import Callable
+from typing import Literal
+
 import numpy as np
 
+from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.axes import SOFT_STEPS, AxisSearch, Recipe
+from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS, AxisSearch, Recipe
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.trials import Densities, Folds, Trial
 from bayesproj.runtime.arrays import Floats
@@ -12,7 +16,11 @@ from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
 from bayesproj.validation.ladders import RIDGES, climb, poolings, search_shrinkage
 from bayesproj.validation.sizes import MOST_AXES, explore
 
-_LONGER_STEPS = (36, 56, 90)
+_LENGTHS = (WARM_UP_STEPS, SOFT_STEPS, 36, 56, 90)
+#: Where one step of refinement takes more multiplications, it is tried only once all else is set.
+_COSTLY_STEP = 2**23
+#: Up to so many axes, a size is searched afresh. Larger ones grow from the size below.
+_FEW_AXES = 2
 
 
 class AxisChooser:
@@ -22,8 +30,9 @@ class AxisChooser:
         self._folds, self._settings, self._width = folds, settings, folds.space.width
         self._n_classes = len(folds.space.priors)
         self._few_groups = folds.held_out.few_groups
+        self._open = settings.solver == settings.refinement == "auto"
         self._class_size = folds.n_rows / self._n_classes
-        self._last: tuple[Shrinkage, AxisSearch] | None = None
+        self._last: tuple[Shrinkage, list[AxisSearch]] | None = None
 
     def begin(self, k: int, refine: bool = True) -> Trial:
         """The first trial: light pooling, and a ridge that grows as rows run short.
@@ -36,23 +45,25 @@ class AxisChooser:
         shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[1], ridge))
         if self._few_groups:
             shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[2]))
-            refine = settings.solver != "auto" or settings.refinement != "auto"
-        if not refine:
-            return self.trial(Recipe(k, shrinkage, "spectral"))
-        n_steps = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
-        return self.trial(Recipe(k, shrinkage, settings.start, min(n_steps, SOFT_STEPS)))
+        if refine and not self._open:
+            n_steps = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
+            return self.trial(Recipe(k, shrinkage, settings.start, min(n_steps, SOFT_STEPS)))
+        spectral = self.trial(Recipe(k, shrinkage, "spectral"))
+        if not refine or self._few_groups or self._costly(k) or self._folds.settled(spectral):
+            return spectral
+        refined = self.trial(Recipe(k, shrinkage, "search", SOFT_STEPS))
+        return self._better(spectral, refined, 2 * CLEAR)  # a heavier ridge may yet tame it
 
     def trial(self, recipe: Recipe, given: Trial | None = None) -> Trial:
-        axes = self._search(recipe.shrinkage).find(recipe, given and given.axes)
-        return self._scored(recipe, axes)
+        return self._scored(
+            recipe, lambda search, part: search.find(recipe, given and given.axes[part])
+        )
 
     def best_start(self, best: Trial, any_size: bool = False) -> Trial:
-        """Set no refinement and LDA against a search, and single features against any start."""
+        """Set LDA against a search, and single features against any start."""
         (k, shrinkage, start, n_steps), sets = best.recipe, self._folds.space.sets
-        if self._settings.solver != "auto" or k >= self._width or self._few_groups:
+        if self._settings.solver != "auto" or self._few_groups or self._done(best):
             return best
-        if n_steps and self._settings.refinement == "auto":
-            best = self._better(self.trial(Recipe(k, shrinkage)), best, 2 * CLEAR)
         if start == "search" and 2 * self._width < self._folds.n_rows:
             plain = self._settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[0]))
             best = self._better(self.trial(Recipe(k, plain, "spectral", n_steps)), best, SLIGHT)
@@ -74,7 +85,7 @@ class AxisChooser:
                 return self.trial(recipe, trial)
             return self._refined(trial, recipe, recipe.n_steps // 2)
 
-        if best.recipe.k >= self._width:
+        if self._done(best):
             return best
         ladders = self._settings.ladders(RIDGES, self._poolings(self._width))
         return search_shrinkage(best, best.recipe.shrinkage, attempt, self._folds.beats, *ladders)[
@@ -88,7 +99,7 @@ class AxisChooser:
         def point(k: int) -> CurvePoint:
             if k not in tried:
                 below = tried.get(max((size for size in tried if size < k), default=0))
-                tried[k] = self.trial(best.recipe._replace(k=k), below)
+                tried[k] = self._resized(best.recipe._replace(k=k), below)
             errors[k] = tried[k].losses.error
             return held_out.point(k, errors[k])
 
@@ -98,51 +109,99 @@ class AxisChooser:
         # So few groups can't show that an axis of LDA's is needed.
         least = min(self._n_classes - 1, MOST_AXES, self._width) if self._few_groups else 1
         curve = explore(point, fewest, self._width, max(beyond, least if least > 1 else 0))
-        return tried[fewest()], curve
+        best = tried[fewest()]
+        if best.recipe.n_steps and self._open and self._costly(best.recipe.k):
+            best = self.trial(best.recipe._replace(start="spectral", n_steps=0))
+        return best, curve
 
     def best_length(self, best: Trial) -> Trial:
         """Refine further while that helps, or not at all if that is better."""
-        if best.recipe.k >= self._width or not best.recipe.n_steps:
+        if best.recipe.k >= self._width:
             return best._replace(recipe=best.recipe._replace(n_steps=0))
+        if self._folds.settled(best):
+            return best
 
         def longer(trial: Trial, n_steps: int) -> Trial:
             return self._refined(
                 trial, trial.recipe._replace(n_steps=n_steps), trial.recipe.n_steps
             )
 
-        def sharply(challenger: Trial, holder: Trial) -> bool:
-            return self._folds.held_out.beats(challenger.losses, holder.losses, LIKELY, "sharp")
+        def beats(challenger: Trial, holder: Trial) -> bool:
+            loss: Literal["smooth", "sharp"] = (
+                "sharp" if holder.recipe.n_steps >= SOFT_STEPS else "smooth"
+            )
+            return self._folds.held_out.beats(challenger.losses, holder.losses, LIKELY, loss)
 
-        unrefined = self.trial(best.recipe._replace(n_steps=0), best)
-        return self._better(unrefined, climb(best, 0, _LONGER_STEPS, longer, sharply)[0], LIKELY)
+        lengths = [n_steps for n_steps in _LENGTHS if n_steps > best.recipe.n_steps]
+        longest = climb(best, 0, lengths, longer, beats)[0]
+        if not best.recipe.n_steps:
+            return longest
+        return self._better(self.trial(best.recipe._replace(n_steps=0), best), longest, LIKELY)
 
     def best_classifier(self, best: Trial) -> Trial:
         """The shrinkage of the Gaussians on the axes."""
+        if (folds := self._folds).settled(best):
+            return best
+        parts = [
+            space.classifiers(best.axes[part])
+            for space, part in zip(folds.spaces, folds.parts, strict=True)
+        ]
+
+        def attempt(_: Trial, shrinkage: Shrinkage) -> Trial:
+            classes = [one for under in parts for one in under(shrinkage)]
+            return folds.trial(best.recipe, Densities(shrinkage), best.axes, classes)
+
         return search_shrinkage(
             best,
             best.densities.shrinkage,
-            lambda _, shrinkage: self._folds.trial(best.recipe, Densities(shrinkage), best.axes),
+            attempt,
             self._folds.beats,
             *self._settings.ladders(RIDGES, self._poolings(4 * best.recipe.k)),
         )[0]
+
+    def _resized(self, recipe: Recipe, below: Trial | None) -> Trial:
+        """A trial of another size. A larger one needs only the second half of the refinement."""
+        if below is None or recipe.k <= _FEW_AXES or not recipe.n_steps or not self._open:
+            return self.trial(recipe)
+        first_step = recipe.n_steps // (1 if self._costly(recipe.k) else 2)
+        return self._scored(
+            recipe,
+            lambda search, part: search.refine(
+                search.grow(below.axes[part], recipe.k), first_step, recipe.n_steps
+            ),
+        )
+
+    def _costly(self, k: int) -> bool:
+        n_rows = min(self._folds.n_rows, self._folds.space.most_rows)
+        return n_rows * self._n_classes * (k + 1) * (k + 2) / 2 > _COSTLY_STEP
+
+    def _done(self, best: Trial) -> bool:
+        return best.recipe.k >= self._width or self._folds.settled(best)
 
     def _better(self, challenger: Trial, holder: Trial, margin: float) -> Trial:
         return challenger if self._folds.beats(challenger, holder, margin) else holder
 
     def _refined(self, trial: Trial, recipe: Recipe, first_step: int) -> Trial:
-        axes = self._search(recipe.shrinkage).refine(trial.axes, first_step, recipe.n_steps)
-        return self._scored(recipe, axes)
+        return self._scored(
+            recipe, lambda search, part: search.refine(trial.axes[part], first_step, recipe.n_steps)
+        )
 
-    def _scored(self, recipe: Recipe, axes: Floats) -> Trial:
+    def _scored(self, recipe: Recipe, find: Callable[[AxisSearch, slice], Floats]) -> Trial:
         """Axes are judged under light shrinkage: k dimensions need far less than the search."""
-        light = Shrinkage(float(recipe.k), recipe.shrinkage.ridge / 10)
-        light = recipe.shrinkage if self._few_groups else light
-        return self._folds.trial(recipe, Densities(self._settings.shrinkage(light, True)), axes)
+        folds, light = self._folds, Shrinkage(float(recipe.k), recipe.shrinkage.ridge / 10)
+        light = self._settings.shrinkage(recipe.shrinkage if self._few_groups else light, True)
+        if self._last is None or self._last[0] != recipe.shrinkage:
+            searches = [AxisSearch(space, recipe.shrinkage) for space in folds.spaces]
+            self._last = recipe.shrinkage, searches
+        searches = self._last[1]
 
-    def _search(self, shrinkage: Shrinkage) -> AxisSearch:
-        if self._last is None or self._last[0] != shrinkage:
-            self._last = shrinkage, AxisSearch(self._folds.space, shrinkage)
-        return self._last[1]
+        def of_part(at: int) -> tuple[Floats, list[GaussianClasses]]:
+            axes = find(searches[at], folds.parts[at])
+            return axes, folds.spaces[at].classifiers(axes)(light)
+
+        axes, parts = zip(*folds.each(of_part, range(len(searches))), strict=True)
+        classes = [one for part in parts for one in part]
+        return folds.trial(recipe, Densities(light), np.concatenate(axes), classes)
 
     def _poolings(self, n_dimensions: int) -> tuple[float, ...]:
         return poolings(n_dimensions, self._class_size)

@@ -12,7 +12,6 @@ from bayesproj.gaussians.whitening import whiten
 from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch, Recipe
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import thread_map
 from bayesproj.search.basins import best_basins, orthonormal
 from bayesproj.search.starts import spectral_starts
 from bayesproj.statistics.rows import Rows
@@ -80,6 +79,4 @@ class Mixtures:
 def mixtures_of(space: Workspace, recipe: Recipe, axes: Floats, refine: bool) -> list[Mixtures]:
     """Those of each training set, given the axes (f, k, d) that the recipe found."""
     guides = AxisSearch(space, recipe.shrinkage).guide(axes, _GUIDE_AXES)
-    return thread_map(
-        lambda fold: Mixtures(space, fold, axes[fold], guides[fold], refine), range(len(axes))
-    )
+    return [Mixtures(space, fold, axes[fold], guides[fold], refine) for fold in range(len(axes))]

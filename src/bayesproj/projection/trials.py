@@ -17,8 +17,10 @@ from bayesproj.validation.held_out import HeldOut, Losses
 from bayesproj.validation.splits import Split
 
 _BLOCK_VALUES = 2**19
+#: Enough for a refinement to tell settings apart. The final one has the whole sample.
+_TRIAL_ROWS = 6_000
 #: With fewer values than this in a fold, threads would only queue for the interpreter.
-_THREADED_VALUES = 2**15
+_THREADED_VALUES = 2**16
 
 
 class Densities(NamedTuple):
@@ -57,7 +59,10 @@ class Folds:
 
         self.threaded = len(splits[0].train) * summary.n_features >= _THREADED_VALUES
         sets, self._columns = zip(*self.each(prepare, splits), strict=True)
-        self.space = Workspace(list(sets), priors, costs)
+        self.space = Workspace.of(list(sets), priors, costs, _TRIAL_ROWS)
+        #: The runs of folds that are searched as one problem: all, or half on each of two cores.
+        self.parts = slices(len(sets), -(-len(sets) // (2 if self.threaded else 1)))
+        self.spaces = [self.space.part(part) for part in self.parts]
         #: How many observations a training set is worth.
         self.n_rows = float(sets[0].sizes.sum())
         tested = [summary.sample.take(split.test) for split in splits]
@@ -68,10 +73,8 @@ class Folds:
         recipe: Recipe,
         densities: Densities,
         axes: Floats,
-        classes: list[GaussianClasses] | None = None,
+        classes: list[GaussianClasses],
     ) -> Trial:
-        """Score the axes under the given classes, or else under one Gaussian to a class."""
-        classes = classes or self.space.classifiers(densities.shrinkage, axes)
         return Trial(
             recipe, densities, axes, classes, self.held_out.losses(self.scores(axes, classes))
         )
@@ -84,14 +87,17 @@ class Folds:
             points = axes[fold, :, : len(columns)] @ columns
             score = scorer.rough_class_scores if mixed else scorer.class_scores
             blocks = slices(points.shape[1], max(64, _BLOCK_VALUES // scorer.width))
-            return np.hstack([score(points[:, block]) for block in blocks])
+            return np.concatenate([score(points[:, block]) for block in blocks], axis=1)
 
         mixed = len(classes[0].means) > classes[0].n_classes
-        folds = range(len(classes))
-        return np.hstack(self.each(of_fold, folds) if mixed else list(map(of_fold, folds)))
+        return np.concatenate(self.each(of_fold, range(len(classes))), axis=1)
 
     def beats(self, challenger: Trial, holder: Trial, margin: float = 0.0) -> bool:
         return self.held_out.beats(challenger.losses, holder.losses, margin)
+
+    def settled(self, trial: Trial) -> bool:
+        """Whether validation could not tell a better trial, so that none is worth making."""
+        return self.held_out.unbeatable(trial.losses)
 
     def each(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         return thread_map(function, tasks) if self.threaded else list(map(function, tasks))

@@ -23,7 +23,7 @@ def by_rule(
     points: list[CurvePoint] = []
 
     def point(k: int) -> CurvePoint:
-        (classes,) = space.classifiers(shrinkage, search.find(recipe._replace(k=k)))
+        (classes,) = space.classifiers(search.find(recipe._replace(k=k)))(shrinkage)
         error = bayes_error(classes, rtol=0.03, max_points=2**15).value
         spread = np.sqrt(max(error * (1 - error), 1 / n_rows) / n_rows)
         points.append(CurvePoint(k, error, float(spread)))

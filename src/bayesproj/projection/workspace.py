@@ -1,6 +1,7 @@
 """Training rows and their moments in a frame: what every stage of a fit works on."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
-from bayesproj.statistics.summary import Summary
+from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 from bayesproj.validation.splits import affordable_rows
 
 #: Differences in covariance are sought in this many directions, or more if rows allow.
@@ -61,15 +62,25 @@ class Workspace:
     ----------
     priors : (m,) the model's
     costs : (m, m), rows being true classes, or None
+    width : d
+    most_rows : of each set, for refinement to descend on
     """
 
     sets: list[TrainingSet]
     priors: Floats
     costs: Floats | None
+    width: int
+    most_rows: int
 
-    @cached_property
-    def width(self) -> int:
-        return max(len(one.frame.variances) for one in self.sets)
+    @staticmethod
+    def of(
+        sets: list[TrainingSet], priors: Floats, costs: Floats | None, most_rows: int = SAMPLE_ROWS
+    ) -> "Workspace":
+        width = max(len(one.frame.variances) for one in sets)
+        return Workspace(sets, priors, costs, width, min(most_rows, affordable_rows(len(priors))))
+
+    def part(self, sets: slice) -> "Workspace":
+        return replace(self, sets=self.sets[sets])
 
     @cached_property
     def sizes(self) -> Floats:
@@ -90,6 +101,15 @@ class Workspace:
         return GaussianClasses.single(means, covariances, self.search_priors.ravel())
 
     @cached_property
+    def departures(self) -> Floats:
+        """(f, m, d, d) each class's covariance less the pooled one, in single precision."""
+        covariances = self.classes.covariances.reshape(*self.sizes.shape, self.width, self.width)
+        departures = covariances.astype(np.float32)
+        diagonals = np.einsum("fcii->fci", covariances) - self.variances[:, None]
+        np.einsum("fcii->fci", departures)[...] = diagonals
+        return departures
+
+    @cached_property
     def search_priors(self) -> Floats:
         """(f, m) each prior times the mean cost of missing that class, which a search weighs."""
         weights = self.priors * self._regrets.sum(axis=1)
@@ -99,30 +119,32 @@ class Workspace:
 
     def stacked(self, arrays: list[Floats], n_axes: int = 1) -> Floats:
         """One array for each set, with its last `n_axes` axes padded to the width."""
-        if len(arrays) == 1:
+        if len(arrays) == 1 and arrays[0].shape[-1] == self.width:
             return arrays[0][None]
         stack = np.zeros((len(arrays), *arrays[0].shape[:-n_axes], *[self.width] * n_axes))
         for padded, array in zip(stack, arrays, strict=True):
             padded[tuple(map(slice, array.shape))] = array
         return stack
 
-    def shrunk(self, shrinkage: Shrinkage, axes: Floats | None = None) -> GaussianClasses:
-        """The shrunk `classes`, in the frames or on the given axes."""
-        (f, m), d = self.sizes.shape, self.width
-        means = self.classes.means.reshape(f, m, d)
-        covariances, ridge_shape = self.classes.covariances.reshape(f, m, d, d), np.ones(d)
-        if axes is not None:
-            each, d = axes[:, None], axes.shape[1]
-            means, covariances = means @ axes.mT, each @ covariances @ each.mT
-            covariances, ridge_shape = (covariances + covariances.mT) / 2, each @ each.mT
-        covariances = shrinkage.apply(covariances, self.sizes, ridge_shape)
-        return self.classes.with_moments(means.reshape(-1, d), covariances.reshape(-1, d, d))
+    def shrunk(self, shrinkage: Shrinkage) -> GaussianClasses:
+        """The shrunk `classes`."""
+        raw, d = self.classes, self.width
+        covariances = raw.covariances.reshape(*self.sizes.shape, d, d)
+        shrunk = shrinkage.apply(covariances, self.sizes, np.ones(d))
+        return raw.with_moments(raw.means, shrunk.reshape(-1, d, d))
 
-    def classifiers(self, shrinkage: Shrinkage, axes: Floats) -> list[GaussianClasses]:
-        """Each set's shrunk classes on its axes, under the model's priors."""
-        shrunk, (f, m), k = self.shrunk(shrinkage, axes), self.sizes.shape, axes.shape[1]
-        moments = shrunk.means.reshape(f, m, k), shrunk.covariances.reshape(f, m, k, k)
-        return list(map(GaussianClasses.single, *moments, self.own_priors))
+    def classifiers(self, axes: Floats) -> Callable[[Shrinkage], list[GaussianClasses]]:
+        """From a shrinkage to each set's classes on its axes, under the model's priors."""
+        raw, each, shape = self.classes, axes[:, None], (*self.sizes.shape, self.width)
+        means = raw.means.reshape(shape) @ axes.mT
+        covariances = each @ raw.covariances.reshape(*shape, -1) @ each.mT
+        covariances, ridge_shape = (covariances + covariances.mT) / 2, each @ each.mT
+
+        def under(shrinkage: Shrinkage) -> list[GaussianClasses]:
+            shrunk = shrinkage.apply(covariances, self.sizes, ridge_shape)
+            return list(map(GaussianClasses.single, means, shrunk, self.own_priors))
+
+        return under
 
     @cached_property
     def own_priors(self) -> list[Floats]:
@@ -135,10 +157,10 @@ class Workspace:
     @cached_property
     def loss_rows(self) -> LossRows:
         """What refinement descends on. Shorter sets are padded with rows of no weight."""
-        (f, m), kept = self.sizes.shape, []
+        f, kept = len(self.sets), []
         for one in self.sets:
             assert one.rows is not None
-            chosen = thinned(one.rows.codes, affordable_rows(m))
+            chosen = thinned(one.rows.codes, self.most_rows)
             kept.append(one.rows if len(chosen) == len(one.rows) else one.rows.take(chosen))
         n_rows = max(map(len, kept))
         columns = np.zeros((f, self.width, n_rows), np.float32)

@@ -9,17 +9,17 @@ from bayesproj.runtime.arrays import Floats
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
 
 
-def separation_matrices(white: GaussianClasses, *lead: int) -> tuple[Floats, Floats]:
-    """The between-class scatter Σ α_i μ_i μ_iᵀ, and Σ α_i (Σ_i − I)² for the covariances.
+def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:
+    """The between-class scatter Σ α_i μ_i μ_iᵀ, and Σ α_i (Σ_i − I)² for the covariances."""
+    roots = np.sqrt(white.weights)[:, None]
+    departures = white.covariances - np.eye(white.n_features)
+    departures *= roots[:, None]
+    return gram(white.means * roots), gram(departures.reshape(-1, white.n_features))
 
-    Given a number of folds, each has its own two, from its run of the Gaussians.
-    """
-    roots, n = np.sqrt(white.weights), white.n_features
-    means = (white.means * roots[:, None]).reshape(*lead, -1, n)
-    departures = white.covariances - np.eye(n)
-    departures *= roots[:, None, None]
-    stacked = departures.reshape(*lead, -1, n)
-    return means.mT @ means, stacked.mT @ stacked
+
+def gram(rows: Floats) -> Floats:
+    """RᵀR in double precision, of a matrix or of each in a stack."""
+    return np.asarray(rows.mT @ rows, np.float64)
 
 
 def leading_axes(matrix: Floats, k: int) -> Floats:

@@ -16,6 +16,7 @@ from bayesproj.validation.splits import standard_error
 SLIGHT, LIKELY, CLEAR = 0.5, 1.0, 2.0
 _BLOCKS = 10
 _FEW_GROUPS = 15
+_RARE = 0.04
 _TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
 _TINY = 1e-30
 #: A temperature is doubled only while that leaves less than this share of the Brier score.
@@ -123,6 +124,11 @@ class HeldOut:
         if self.evidence(challenger.error - holder.error, by_class=True) > CLEAR:
             margin = max(margin, CLEAR)
         return not margin or self.evidence(gains) > margin
+
+    def unbeatable(self, losses: Losses) -> bool:
+        """Whether mistakes are so rare, in every class, that making none would be no clear gain."""
+        wrong = losses.error > 0
+        return bool(wrong.sum() <= CLEAR**2 and self._class_weights @ wrong < _RARE)
 
     def fewest(self, errors: Mapping[int, Floats]) -> int:
         """The least size whose error is within a standard error of the lowest.

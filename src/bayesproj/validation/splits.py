@@ -53,17 +53,24 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
 
 
 def enough_splits(
-    splits: list[Split], summary: Summary, n_rows: int = ENOUGH_ROWS, most_scores: int = _SCORES
+    splits: list[Split],
+    summary: Summary,
+    n_rows: int = ENOUGH_ROWS,
+    most_scores: int = _SCORES,
+    pairs: bool = False,
 ) -> list[Split]:
     """As many of the splits as it takes to hold out `n_rows` independent rows or groups.
+
+    With `pairs` their number is rounded to an even one, which keeps two cores busy.
 
     Of very many splits, those taken are spread evenly. With hundreds of classes, each split
     tests only some rows of every class, so that a candidate costs at most `most_scores` scores.
     """
-    sample, taken, n_held = summary.sample, [], 0
+    sample, taken, n_held = summary.sample, list[Split](), 0
     wanted = np.minimum(np.bincount(sample.codes) // 2, _ROWS_PER_GROUP)  # to see a rare class
     for split in splits[:: -(-len(splits) // _MOST_SPLITS) or 1]:
-        if n_held >= n_rows and (wanted <= 0).all():
+        enough = len(taken) % 2 == 0 and n_held >= 0.75 * n_rows if pairs else n_held >= n_rows
+        if enough and (wanted <= 0).all():
             break
         taken.append(split)
         wanted -= np.bincount(sample.codes[split.test], minlength=len(wanted))
