@@ -117,7 +117,7 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         ((*FIT, "-o", "r.html", "--report", "r.html"), "Give two names"),
         ((*FIT, "-o", "predicted.csv"), "-o saves the model"),
         ((*FIT, "--report", "model.json"), "must end in .html"),
-        (("fit", "a.dat", "--label", "class"), "--training. If it is a table"),
+        (("fit", "a.dat", "--label", "class"), "a.dat does not exist"),
         (("predict", TABLE, TABLE, "-o", "o.csv"), "a.csv"),
     ],
 )
