@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm, t
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -43,9 +43,9 @@ def test_replicates_count_as_their_groups_even_with_no_mistakes(n_wrong):
     groups = np.arange(420) // 30
     found = scored(groups % 2, (groups % 2) ^ (groups < n_wrong), groups=groups)
     assert found.n_groups == 14
-    assert found.interval == pytest.approx(
-        binomtest(14 - n_wrong, 14).proportion_ci(method="wilson"), abs=1e-6
-    )
+    level = 2 * norm.cdf(t.ppf(0.975, 13)) - 1
+    expected = binomtest(14 - n_wrong, 14).proportion_ci(level, "wilson")
+    assert found.interval == pytest.approx(expected, abs=1e-6)
 
 
 def test_one_wrong_row_does_not_narrow_the_interval_of_a_few_groups():

@@ -18,7 +18,12 @@ class Estimate(NamedTuple):
 
 
 def score_interval(
-    mean: float, variance: float, n_units: float, worst: float = 1.0, inflation: float = 1.0
+    mean: float,
+    variance: float,
+    n_units: float,
+    worst: float = 1.0,
+    inflation: float = 1.0,
+    grouped: bool = False,
 ) -> Estimate:
     """Wilson's interval, extended to units whose loss may lie anywhere from 0 to `worst`.
 
@@ -32,8 +37,14 @@ def score_interval(
     mean, variance : the mean loss, and the variance of that mean
     n_units : how many independent rows or groups it rests on
     inflation : the factor by which the variance is known to be understated
+    grouped : whether the units are groups. Their variance is then an estimate from few, and
+        Student's t replaces the normal quantile, as in Korn and Graubard (1998).
     """
     critical = _Z_95**2
+    if grouped:
+        from scipy.special import stdtrit
+
+        critical = float(stdtrit(max(n_units - 1, 1), 0.975)) ** 2
 
     def end(extreme: float) -> float:
         # The share s solves (s × gap)² = critical × (1 − s) × (variance + s × gap² / n_units).

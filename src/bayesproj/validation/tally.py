@@ -117,4 +117,6 @@ def _mean_loss(
         residuals = np.bincount(groups, weights * (losses - mean)) / total
         variance = max(variance, residuals @ residuals)
         n_units = total**2 / np.square(np.bincount(groups, weights)).sum()
-    return score_interval(mean, float(variance), float(n_units), worst, inflation)
+    return score_interval(
+        mean, float(variance), float(n_units), worst, inflation, groups is not None
+    )
