@@ -4,13 +4,13 @@ import time
 from functools import partial
 
 import numpy as np
+from baselines import chernoff_axes, fisher_axes, fukunaga_axes
 from gaussian_problems import overlapping, recorded
 from harness import Figure, seconds, show
 from scipy.linalg import eigh
 from scipy.special import ndtr
 
 from bayesproj import bayes_error, best_projection, bhattacharyya_bound, perturbation_projection
-from bayesproj.search.baselines import chernoff_axes, fisher_axes, fukunaga_axes
 from bayesproj.search.transition import transition
 
 TITLE = "The best axes"

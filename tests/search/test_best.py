@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from baselines import fisher_axes
 from gaussian_support import as_mixture, random_axes, reference_cases, sine, with_noise_features
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +23,6 @@ from bayesproj.criteria.chain import objective
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.model.record import Features
 from bayesproj.search import bound_descent
-from bayesproj.search.baselines import fisher_axes
 from bayesproj.search.bayes_descent import descend_error, exact_criterion
 
 CRITERIA = ["bayes", "bhattacharyya"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from baselines import chernoff_axes, fisher_axes, fukunaga_axes
 from gaussian_support import random_axes, sine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from support import draw, random_classes
 
 from bayesproj import GaussianClasses, best_projection, bhattacharyya_bound, perturbation_projection
-from bayesproj.search.baselines import chernoff_axes, fisher_axes, fukunaga_axes
 
 ABOVE, BELOW = [5.0, 2.0, 1.3, 0.7], [0.1, 0.5, 0.9, 1.6]
 GAP = np.array([0.5, -0.8, 0.6, 0.7])

@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+from baselines import fisher_axes, fukunaga_axes
 from gaussian_support import sine
 from support import ROOT, random_classes
 
 from bayesproj import GaussianClasses, best_projection
-from bayesproj.search.baselines import fisher_axes, fukunaga_axes
 from bayesproj.search.transition import transition
 
 
@@ -65,6 +65,6 @@ def test_needs_two_classes_with_a_gap():
 
 def test_the_example_draws_both_figures(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["transition_figures.py", str(tmp_path)])
-    runpy.run_path(str(ROOT / "examples" / "transition_figures.py"), run_name="__main__")
+    runpy.run_path(str(ROOT / "benchmarks" / "transition_figures.py"), run_name="__main__")
     assert {path.name for path in tmp_path.iterdir()} == {"transition.png", "perturbation.png"}
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["smooth", "jump"]

@@ -33,7 +33,10 @@ def subclass_gaussians(
 
 
 def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
-    """Lloyd's algorithm from evenly spaced rows. Clusters are numbered from 0."""
+    """Lloyd's algorithm from evenly spaced rows. Clusters are numbered from 0.
+
+    scikit-learn's took twice as long for clusters no tighter, and over a second to import.
+    """
     if count < 2:
         return np.zeros(len(points), np.intp)
     points = (points - points.mean(axis=0)).astype(np.float32)

@@ -22,7 +22,8 @@ from bayesproj.validation.splits import Split, enough_splits, make_splits, usabl
 
 #: A classifier needs no curve over k: any roomy set of axes will do.
 _ROOMY = 20
-#: Few groups can neither choose a size nor support a roomy one. They get LDA's, or this many.
+#: Few groups can neither choose a size nor support a roomy one. They get LDA's, or at least this
+#: many; but all, of up to twice as many.
 _MODEST = 8
 #: With fewer rows in a fold, Gaussians are not trained, and subclasses need clear evidence.
 _MANY_ROWS = 800
@@ -71,9 +72,9 @@ def choose(
 
     many = folds.n_rows >= _MANY_ROWS
     if not settings.linear and settings.n_components == "auto" and folds.held_out.few_groups:
-        settings = replace(
-            settings, n_components=min(max(len(priors) - 1, _MODEST), folds.space.width)
-        )
+        k = folds.space.width
+        modest = k if k <= 2 * _MODEST else min(max(len(priors) - 1, _MODEST), k)
+        settings = replace(settings, n_components=modest)
     if settings.linear or settings.n_components != "auto":
         simple, curve = _linear(folds, settings, beyond)
         bases = [simple]

@@ -12,7 +12,6 @@ from bayesproj.criteria.sampling import MARGIN, point_cost
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
-from bayesproj.search.baselines import FISHER_WEIGHT
 from bayesproj.search.basins import best_basins, orthonormal, random_starts
 from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion, in_logs
 from bayesproj.search.bound_descent import affordable_starts, least_bounds
@@ -27,7 +26,7 @@ from bayesproj.search.result import (
     checked_problem,
     suitable_threads,
 )
-from bayesproj.search.starts import SPREAD_WEIGHTS, spectral_starts
+from bayesproj.search.starts import FISHER_WEIGHT, SPREAD_WEIGHTS, spectral_starts
 
 _EXACT = Effort(n_points=0, work=0, n_pairs=1, max_steps=500, tolerance=1e-11)
 _THOROUGH = Effort(n_points=2**14, work=4e7, n_pairs=512, max_steps=40, tolerance=1e-4)

@@ -1,7 +1,7 @@
 """Limited-memory BFGS on a callable. It knows nothing about classes.
 
-It is written as a generator because validation watches each step, and runs several descents side
-by side; SciPy's optimiser allows neither, and takes longer to import than a small fit takes.
+SciPy's took about as long over a descent, and ended no lower. But importing it takes 0.3 s, which
+is longer than most fits, and a descent on sampled points must be watched at every step.
 """
 
 import math

@@ -7,6 +7,8 @@ from bayesproj.runtime.arrays import Floats
 
 #: How much differences in covariance count beside differences in mean; near 0 is Fisher's axes.
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
+#: Small enough that the covariances choose only the axes that the means leave undetermined.
+FISHER_WEIGHT = 1e-10
 
 
 def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:

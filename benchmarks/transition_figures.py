@@ -1,12 +1,13 @@
 """Draw the two figures of Noh, Hamm and Lee, with a smooth transition and a sudden one.
 
-Run it as `python examples/transition_figures.py FOLDER`; docs/images holds the results.
+Run it as `python benchmarks/transition_figures.py FOLDER`; docs/images holds the results.
 """
 
 import sys
 from pathlib import Path
 
 import numpy as np
+from baselines import fisher_axes, fukunaga_axes
 from matplotlib.figure import Figure
 
 from bayesproj import (
@@ -16,7 +17,6 @@ from bayesproj import (
     perturbation_projection,
     transition,
 )
-from bayesproj.search.baselines import fisher_axes, fukunaga_axes
 
 ANGLES = np.linspace(-45, 135, 73)
 #: The direction, in degrees, in which the variances differ. The means differ along 0°.

@@ -1,4 +1,4 @@
-"""The conventional eigenvector approximations to the best axes, for comparison and as starts."""
+"""The conventional eigenvector approximations to the best axes, for comparison."""
 
 import numpy as np
 
@@ -9,10 +9,7 @@ from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.expansions import eigenvector_axes
 from bayesproj.search.result import checked_problem, require_two_gaussians
-from bayesproj.search.starts import leading_axes, spectral_starts
-
-#: Small enough that the covariances choose only the axes that the means leave undetermined.
-FISHER_WEIGHT = 1e-10
+from bayesproj.search.starts import FISHER_WEIGHT, leading_axes, spectral_starts
 
 
 def fisher_axes(classes: GaussianClasses, k: int) -> Floats:
