@@ -49,9 +49,23 @@ def per_thread_blas(monkeypatch):
 
 
 def test_a_limit_for_each_thread_is_set_in_every_worker(per_thread_blas):
-    seen = thread_map(lambda _: (threading.get_ident(), per_thread_blas.num_threads), range(8))
-    assert all(ident != threading.get_ident() and count == 1 for ident, count in seen)
+    together = threading.Barrier(4, timeout=30)
+
+    def task(_):
+        together.wait()
+        return threading.get_ident(), per_thread_blas.num_threads
+
+    idents, counts = zip(*thread_map(task, range(8)), strict=True)
+    assert len(set(idents)) == 4
+    assert set(counts) == {1}
     assert per_thread_blas.num_threads == 4
+
+
+def test_nested_maps_keep_their_order_and_a_failure_reaches_the_caller(per_thread_blas):
+    table = thread_map(lambda i: thread_map(lambda j: (i, j), range(5)), range(6))
+    assert table == [[(i, j) for j in range(5)] for i in range(6)]
+    with pytest.raises(ZeroDivisionError):
+        thread_map(lambda i: 1 / (i - 3), range(50))
 
 
 def test_overlapping_callers_each_get_their_own_limit_back(per_thread_blas):

@@ -9,6 +9,7 @@ from bayesproj.runtime.products import WIDEST, unbuffered
 from bayesproj.runtime.threads import slices, thread_map
 
 _FEWEST_ROWS = 64
+_SHARED_BLOCKS = 8  # so few results can be joined afterwards
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once
 _READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
 _DEVICE_BLOCK_VALUES = 2**26
@@ -26,14 +27,22 @@ def map_blocks(
         return function(X)
     size = (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8)
     size = max(_FEWEST_ROWS, min(size, _READ_VALUES // X.shape[1]) if xp is np else size)
-    size = size // WIDEST * WIDEST or size
+    if xp is np and n_rows <= _SHARED_BLOCKS * size:
+        # An even number of equal blocks, so that two cores finish together, unless one is quicker.
+        n_blocks = 2 * -(-n_rows // (2 * size)) if 2 * n_rows > size else 1
+        size = -(-n_rows // n_blocks)
+    else:
+        size = size // WIDEST * WIDEST or size
 
     def applied(block: slice) -> Sequence[Array]:
         with unbuffered():
             return function(X[block, :])
 
-    if n_rows <= 2 * size:  # threads would take longer to start
+    if n_rows <= size:
         return applied(slice(0, n_rows))
+    if xp is np and n_rows <= _SHARED_BLOCKS * size:
+        parts = zip(*thread_map(applied, slices(n_rows, size)), strict=True)
+        return [None if part[0] is None else np.concatenate(part) for part in parts]
     results = [
         None
         if first is None

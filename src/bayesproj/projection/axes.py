@@ -46,6 +46,11 @@ class Recipe(NamedTuple):
     start: Start = "search"
     n_steps: int = 0
 
+    @property
+    def own_variances(self) -> bool:
+        """Whether the axes are single features, in which each class keeps its own variance."""
+        return self.start == "features" and not self.n_steps
+
 
 class AxisSearch:
     """Finds axes for the classes of a workspace under one shrinkage."""
@@ -130,18 +135,19 @@ class AxisSearch:
         return self._eigenvectors[spread_weight][:, :k].copy()
 
     def _features(self, k: int) -> Floats:
-        """Fisher's axes, and the single features whose variances differ.
+        """The single features whose variances differ, then Fisher's axes.
 
         Among hundreds no eigenvector finds those: the noise in a whole covariance hides them.
         """
         space, starts = self._space, []
-        n_fisher = min(len(space.priors) - 1, k // 2)
         fisher = self._spectral(k, SPREAD_WEIGHTS[0])
-        features = [one.frame.feature_axes(one.frame.unequal[: k - n_fisher]) for one in space.sets]
+        features = [
+            one.frame.feature_axes(one.frame.unequal[: k - min(one.n_fisher_axes, k // 2)])
+            for one in space.sets
+        ]
         for own, rest, scales in zip(features, fisher, self.scales, strict=True):
-            rest[k - len(own) :] = 0
-            rest[k - len(own) :, : own.shape[1]] = own / scales[:, : own.shape[1]]
-            starts.append(rest)
+            padded = np.pad(own, ((0, 0), (0, space.width - own.shape[1])))
+            starts.append(np.concatenate([padded / scales, rest])[:k])
         return np.asarray(np.linalg.qr(np.array(starts).mT)[0].mT)
 
     def _grown(self, white: Floats, k: int) -> Floats:

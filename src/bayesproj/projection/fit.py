@@ -137,7 +137,7 @@ def _axes_and_classes(
     else:
         axes = search.find(recipe, criterion=settings.criterion)
     if densities.n_subclasses == 1:
-        (classes,) = space.classifiers(axes)(densities.shrinkage)
+        (classes,) = space.classifiers(axes, recipe.own_variances)(densities.shrinkage)
     else:
         (mixtures,) = mixtures_of(space, recipe, axes, not settings.gaussians_only)
         axes = mixtures.axes[None]

@@ -69,7 +69,7 @@ class AxisChooser:
             best = self._better(self.trial(Recipe(k, plain, "spectral", n_steps)), best, SLIGHT)
         n_unequal = min(len(one.frame.unequal) for one in sets)
         if n_unequal and 10 * self._width > self._class_size:
-            size = min(self._n_classes - 1 + n_unequal, self._width) if any_size else k
+            size = min(sets[0].n_fisher_axes + n_unequal, self._width) if any_size else k
             n_steps = 0 if self._settings.refinement == "auto" else n_steps
             best = self._better(
                 self.trial(Recipe(size, shrinkage, "features", n_steps)), best, CLEAR
@@ -143,7 +143,7 @@ class AxisChooser:
         if (folds := self._folds).settled(best):
             return best
         parts = [
-            space.classifiers(best.axes[part])
+            space.classifiers(best.axes[part], best.recipe.own_variances)
             for space, part in zip(folds.spaces, folds.parts, strict=True)
         ]
 
@@ -197,7 +197,7 @@ class AxisChooser:
 
         def of_part(at: int) -> tuple[Floats, list[GaussianClasses]]:
             axes = find(searches[at], folds.parts[at])
-            return axes, folds.spaces[at].classifiers(axes)(light)
+            return axes, folds.spaces[at].classifiers(axes, recipe.own_variances)(light)
 
         axes, parts = zip(*folds.each(of_part, range(len(searches))), strict=True)
         classes = [one for part in parts for one in part]

@@ -34,6 +34,14 @@ class TrainingSet(NamedTuple):
     sizes: Floats
     rows: Rows | None
 
+    @property
+    def n_fisher_axes(self) -> int:
+        """Classes − 1; or none, if the means lie no further apart than sampling would put them."""
+        scatter, variances = self.sizes @ (self.means**2).sum(axis=1), self.frame.variances
+        freedom = np.count_nonzero(self.sizes) - 1
+        by_chance = freedom * variances.sum() + 3 * np.sqrt(2 * freedom * variances @ variances)
+        return int(freedom) if scatter > by_chance else 0
+
     @staticmethod
     def of(source: Summary | ClassStatistics, least_width: int) -> "TrainingSet":
         most = max(_LEAST_WIDTH, least_width, int(source.sizes.sum()) // _ROWS_PER_DIRECTION)
@@ -133,8 +141,14 @@ class Workspace:
         shrunk = shrinkage.apply(covariances, self.sizes, np.ones(d))
         return raw.with_moments(raw.means, shrunk.reshape(-1, d, d))
 
-    def classifiers(self, axes: Floats) -> Callable[[Shrinkage], list[GaussianClasses]]:
-        """From a shrinkage to each set's classes on its axes, under the model's priors."""
+    def classifiers(
+        self, axes: Floats, own_variances: bool = False
+    ) -> Callable[[Shrinkage], list[GaussianClasses]]:
+        """From a shrinkage to each set's classes on its axes, under the model's priors.
+
+        With `own_variances`, pooling draws only the correlations together: where the axes were
+        chosen for their unequal variances, it would otherwise remove what they have to say.
+        """
         raw, each, shape = self.classes, axes[:, None], (*self.sizes.shape, self.width)
         means = raw.means.reshape(shape) @ axes.mT
         covariances = each @ raw.covariances.reshape(*shape, -1) @ each.mT
@@ -142,6 +156,10 @@ class Workspace:
 
         def under(shrinkage: Shrinkage) -> list[GaussianClasses]:
             shrunk = shrinkage.apply(covariances, self.sizes, ridge_shape)
+            if own_variances:
+                light = shrinkage._replace(pooling=1.0).apply(covariances, self.sizes, ridge_shape)
+                ratios = np.sqrt(np.einsum("fcii->fci", light) / np.einsum("fcii->fci", shrunk))
+                shrunk *= ratios[..., None] * ratios[..., None, :]
             return list(map(GaussianClasses.single, means, shrunk, self.own_priors))
 
         return under

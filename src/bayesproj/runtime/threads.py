@@ -3,8 +3,9 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar, TypeVar
@@ -123,16 +124,51 @@ def _usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+@cache
+def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
+    """Threads that outlive a call, since starting them costs as much as a small task."""
+    return ThreadPoolExecutor(count, "bayesproj")
+
+
 def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
-    """`[function(task) for task in tasks]`, on every core that the caller may use."""
-    tasks = list(tasks)
-    if len(tasks) < 2:
-        return [function(task) for task in tasks]
+    """`[function(task) for task in tasks]`, on every core that the caller may use.
+
+    The caller works too, beginning with the first task, and idle helpers join in. So a nested call
+    takes up a core that the outer one has finished with, and never one more.
+    """
+    waiting = deque(enumerate(tasks))
+    if len(waiting) < 2:
+        return [function(task) for _, task in waiting]
+    results: dict[int, Result] = {}
+
+    def work(first: tuple[int, Task] | None = None) -> None:
+        try:
+            while job := first or _next(waiting):
+                first, results[job[0]] = None, function(job[1])
+        finally:
+            waiting.clear()  # after a failure, nobody starts on another
+
+    def help_out() -> None:
+        mark_worker()
+        work()
+
     with single_threaded_blas() as cores:
-        if cores == 1:
-            return [function(task) for task in tasks]
-        with ThreadPoolExecutor(min(cores, len(tasks)), initializer=mark_worker) as pool:
-            return list(pool.map(function, tasks))
+        first, count = waiting.popleft(), min(cores - 1, len(waiting))
+        offers = [_helpers(cores - 1, os.getpid()).submit(help_out) for _ in range(count)]
+        try:
+            work(first)
+        finally:
+            wait(taken := [offer for offer in offers if not offer.cancel()])
+        for offer in taken:
+            offer.result()
+    return [results[number] for number in range(len(results))]
+
+
+def _next(waiting: deque[Task]) -> Task | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def slices(stop: int, size: int, start: int = 0) -> list[slice]:
