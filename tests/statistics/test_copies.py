@@ -56,3 +56,10 @@ def test_the_statistics_of_a_large_input_lose_the_unit_of_the_weights_too():
     heavy = merged(summarised(X, y, np.full(30_000, 1000)))
     assert heavy.sizes == pytest.approx([15_000, 15_000])
     assert_allclose(heavy.statistics.covariances[0], np.cov(X[y == 0].T))
+
+
+def test_a_point_mass_counts_in_full_and_an_oversampled_class_does_not():
+    X, y = measurements(3, 200)
+    X[:100] = 0
+    assert_array_equal(merged(summarised(X, y)).sizes, [100, 100])
+    assert_allclose(merged(summarised(X[100:], y[100:], 1 + 19 * y[100:])).sizes, [50, 50])

@@ -41,7 +41,7 @@ def fit_model(
     summary: Summary, settings: Settings, splits: list[Split] | None = None
 ) -> FittedModel:
     """Settle each "auto" on `splits` of the sample (by default, seeded folds), then fit it all."""
-    check_learnable(summary.labels, summary.sizes)
+    check_learnable(summary.labels, 1.0 * summary.class_rows * (summary.sizes > 0))
     notes, choices = lone_class_notes(summary.labels, summary.sizes), None
     with single_threaded_blas():
         if settings.validates:

@@ -1,7 +1,8 @@
 """Repeated rows and weights, counted as the evidence that they are.
 
-A copy of a row says nothing new, and validating on it flatters. But where features are coarse,
-rows repeat by chance, and each is an observation of its own. A row of weight w is w copies.
+A copy of a row says nothing new, and validating on it flatters. But where features are coarse, or
+a class has a point mass, rows repeat by chance, and each is an observation of its own. A row of
+weight w is w copies.
 """
 
 from dataclasses import replace
@@ -16,6 +17,8 @@ from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 
 #: A repeat is put down to chance if this many of it are expected among the rows of its class.
 _PLAUSIBLE = 0.01
+#: So is one that recurs this many times as often as the usual row.
+_POINT_MASS = 10
 
 
 def repeated_rows(summary: Summary) -> int:
@@ -34,7 +37,8 @@ def merged(summary: Summary) -> Summary:
     if rows.weights is None and len(first) == len(rows):
         return summary
     numbers, counts = np.arange(len(rows)), _observations(rows.frequencies)
-    by_chance = _by_chance(rows.take(first), np.bincount(pattern, counts) > 1)[pattern]
+    times, distinct = np.bincount(pattern, counts), rows.take(first)
+    by_chance = (_by_chance(distinct, times > 1) | _point_masses(distinct.codes, times))[pattern]
     pieces = np.where(by_chance, counts, first[pattern] == numbers)
     weights = np.where(by_chance, rows.frequencies, np.bincount(pattern, rows.weights)[pattern])
     origins = np.repeat(numbers, pieces)
@@ -90,6 +94,14 @@ def _by_chance(rows: Rows, repeated: Mask) -> Mask:
         log_expected[alive] += np.log(np.maximum(shared, step))
         alive = alive[log_expected[alive] > np.log(_PLAUSIBLE)]
     return np.isin(np.arange(len(rows)), alive)
+
+
+def _point_masses(codes: Indices, times: Floats) -> Mask:
+    """Rows that recur far more often than the others of their class, as one of zeros may."""
+    usual = np.full(codes.max() + 1, np.median(times))
+    for code in np.flatnonzero(np.bincount(codes) > 2):
+        usual[code] = np.median(times[codes == code])
+    return np.asarray(times >= _POINT_MASS * usual[codes])
 
 
 def _content_keys(X: Floats) -> Floats:
