@@ -78,6 +78,23 @@ def bayes_error(
     rtol : sampling stops when three standard errors are within `rtol` times the value
     max_points : about the most points to draw; by default as many as take some seconds
     random_state : seeds the points
+
+    Returns
+    -------
+    BayesError
+        The `value`, with its `standard_error` if it was sampled.
+
+    References
+    ----------
+    B. C. Peters, *On Differentiating the Probability of Error in the Multipopulation Feature
+    Selection Problem*, NASA CR-134217, 1974.
+
+    Examples
+    --------
+    >>> from bayesproj import GaussianClasses
+    >>> classes = GaussianClasses([[0, 0], [2, 0]], [np.eye(2), np.eye(2)])
+    >>> round(bayes_error(classes).value, 4), round(bayes_error(classes, [[0, 1]]).value, 4)
+    (0.1587, 0.5)
     """
     _check_effort(rtol, max_points)
     with single_threaded_blas():
@@ -121,10 +138,24 @@ def bayes_error_gradient(
     It is deterministic where the value is. Otherwise it is taken on as many points as the value
     needs for `rtol`; at the default, it is good to a few percent away from an optimum.
 
+    Parameters
+    ----------
+    classes, projection, rtol, max_points, random_state
+        As for `bayes_error`.
+
+    Returns
+    -------
+    (k, n)
+
     Raises
     ------
     CoincidingClassesError
         A ValueError, where classes that differ coincide under the projection and win somewhere.
+
+    References
+    ----------
+    B. C. Peters, *On Differentiating the Probability of Error in the Multipopulation Feature
+    Selection Problem*, NASA CR-134217, 1974.
     """
     _check_effort(rtol, max_points)
     with single_threaded_blas():
@@ -162,6 +193,16 @@ def bayes_confusion(
 
     Rows sum to the priors, and what lies off the diagonal sums to the Bayes error. It is exact on
     one axis; on more, it is taken on as many points as `bayes_error` needs for `rtol`.
+
+    Parameters
+    ----------
+    classes, projection, rtol, max_points, random_state
+        As for `bayes_error`.
+
+    Returns
+    -------
+    (m, m)
+        A row for each true class.
     """
     _check_effort(rtol, max_points)
     with single_threaded_blas():
@@ -184,6 +225,15 @@ def bhattacharyya_bound(classes: GaussianClasses, projection: ArrayLike | None =
     """Σ_{i<j} √(α_i α_j) exp(−distance_ij) over Gaussians of different classes, under B.
 
     It is never below the Bayes error, and with many classes it can exceed 1.
+
+    Parameters
+    ----------
+    classes : the model
+    projection : B, (k, n) of full rank; None for all the features
+
+    Returns
+    -------
+    float
     """
     with single_threaded_blas():
         white = project(classes, projection).white

@@ -23,6 +23,11 @@ class GaussianClasses:
     priors : (m,), not negative, summing to 1; equal by default
     owners : (g,), the class of each Gaussian. Confusing two of one class costs nothing.
     shares : (g,), each Gaussian's share of its class; equal by default
+
+    Examples
+    --------
+    >>> GaussianClasses([[0], [-3], [3]], np.ones((3, 1, 1)), owners=[0, 1, 1])
+    GaussianClasses(2 classes, 3 Gaussians, 1 features)
     """
 
     means: Floats

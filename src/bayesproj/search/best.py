@@ -56,6 +56,24 @@ def best_projection(
     k : the number of axes, from 1 to the number of features
     criterion : "bayes", or "bhattacharyya", which is quicker and usually close
     random_state : seeds the random starts and the points
+
+    Returns
+    -------
+    Projection
+        The `components`, the criterion's `value` on them, and why the search stopped.
+
+    References
+    ----------
+    B. C. Peters, *On Differentiating the Probability of Error in the Multipopulation Feature
+    Selection Problem*, NASA CR-134217, 1974.
+
+    Examples
+    --------
+    >>> from bayesproj import GaussianClasses
+    >>> classes = GaussianClasses([[0, 0], [2, 0]], [np.eye(2), np.eye(2)])
+    >>> best = best_projection(classes, 1)
+    >>> abs(best.components).round(3).tolist(), best.stop
+    ([[1.0, 0.0]], 'global optimum')
     """
     check_criterion(criterion)
     classes, rng = checked_problem(classes, k), np.random.default_rng(random_state)

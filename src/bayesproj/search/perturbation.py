@@ -37,6 +37,14 @@ def perturbation_projection(
     around : "fukunaga" expands around equal means, and its error falls as the fourth power of the
         gap; "fisher" expands around equal covariances, and its error falls as the fourth power of
         their difference; "auto" takes whichever gives the lower bound.
+
+    Returns
+    -------
+    Projection
+
+    References
+    ----------
+    Y.-K. Noh, J. Hamm and D. D. Lee, *Perturbation Methods for Discriminant Analysis*.
     """
     if around not in tuple(_EXPANSIONS):
         raise ValueError(f'around must be "auto", "fisher" or "fukunaga", not {around!r}.')

@@ -52,7 +52,22 @@ class Transition:
 
 
 def transition(classes: GaussianClasses, criterion: CriterionName = "bhattacharyya") -> Transition:
-    """Follow the globally best single axis of two Gaussians from far apart to equal means."""
+    """Follow the globally best single axis of two Gaussians from far apart to equal means.
+
+    Parameters
+    ----------
+    classes : two Gaussians
+    criterion : "bhattacharyya" or "bayes"
+
+    Returns
+    -------
+    Transition
+        The axis at each scale of the gap, and whether and where it jumps.
+
+    References
+    ----------
+    Y.-K. Noh, J. Hamm and D. D. Lee, *Perturbation Methods for Discriminant Analysis*.
+    """
     check_criterion(criterion)
     classes = checked_problem(classes, 1)
     require_two_gaussians(classes, "the transition", "Pass one pair of classes at a time.")
