@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from harness import REAL_DATA, Figure, gaussian_rows, seconds, show
+from harness import Figure, gaussian_rows, public_table, table_names
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
@@ -15,10 +15,8 @@ from bayesproj import BayesProjection
 
 TITLE = "Typicality and rejection"
 METHOD = (
-    "On each public table of three or more classes, each of the first three classes is left out of "
-    "training in turn, and the test rows are ranked. The peers have default settings, and the "
-    "better of raw and standardised features. Genuine rows are the test rows of all 17 tables; "
-    "those of vowel come from new speakers, which the fit is not told, and lie far above the level."
+    "On each table of three or more classes, each of the first three is left out of training in "
+    "turn, and the test rows are ranked. The peers get the better of raw and standardised features."
 )
 
 #: Typicality does not depend on the axes, so the quickest fit will do.
@@ -43,55 +41,36 @@ def _areas(X, y, X_test, y_test):
 
 
 def _real_tables():
-    areas, unlabelled, below = [], [], []
-    for path in sorted((REAL_DATA / "tables").glob("*.npz")):
-        table = np.load(path)
-        X, y, test = table["X"].astype(float), table["y"], table["test"]
-        model = BayesProjection(1, **QUICK).fit(X[~test], y[~test]).model_
-        decisions = model.decide(X[test], typicality=True)
+    areas, unlabelled = [], []
+    for name in table_names():
+        X, y, X_test, y_test = public_table(name)
+        model = BayesProjection(1, **QUICK).fit(X, y).model_
+        decisions = model.decide(X_test)
         unlabelled.append(np.mean(decisions.codes >= len(model.classes_)))
-        below.append(np.mean(decisions.typicality < 0.05))
         if len(model.classes_) > 2:
-            areas.append(np.mean([*_areas(X[~test], y[~test], X[test], y[test])], axis=0))
+            areas.append(np.mean([*_areas(X, y, X_test, y_test)], axis=0))
     ours, *theirs = np.transpose(areas)
     for name, pair in zip(PEERS, np.reshape(theirs, (len(PEERS), 2, -1)), strict=True):
         peer = max(pair, key=np.mean)
         wins = f"better on {np.sum(ours > peer)} of {len(ours)} tables"
-        job = "Area under the ROC curve, for the class left out"
-        yield Figure(job, f"{ours.mean():.3f}", f"{peer.mean():.3f} ({name})", wins)
+        yield Figure(
+            "ROC area for that class", f"{ours.mean():.3f}", f"{peer.mean():.3f} ({name})", wins
+        )
     yield Figure(
         "Genuine rows unlabelled by default",
         f"{np.mean(unlabelled):.2%}",
-        result=f"at most {max(unlabelled):.2%} on any table",
+        result=f"at worst {max(unlabelled):.2%}",
     )
-    yield Figure(
-        "Genuine rows with typicality below 0.05",
-        f"{np.median(below):.1%} in the median",
-        result=f"{min(below):.1%} to {max(below):.1%}",
-    )
-
-
-def _overhead(n_bands, k):
-    X, y = gaussian_rows(2**22 // n_bands, n_bands, 8)
-    X = np.asfortranarray(300 * X + 5000, np.uint16)
-    model = BayesProjection(k, **QUICK).fit(X[:5000], y[:5000]).model_
-    ours = seconds(lambda: model.decide(X), 0.5)
-    plain = seconds(lambda: model.decide(X, reject=None), 0.5)
-    job = f"Default rejection of {len(X):,} pixels in memory, {n_bands} bands on {k} axes"
-    return Figure(job, show(ours), f"{show(plain)} (no rejection)", f"{ours / plain:.2f}× as long")
 
 
 def _file_size():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         BayesProjection(2, **QUICK).fit(*gaussian_rows(300, 20_000, 3)).save(path)
-        return Figure(
-            "Model file, 300 rows of 20,000 features", f"{path.stat().st_size / 1e6:.0f} MB"
-        )
+        return Figure("Model file, 300 × 20,000", f"{path.stat().st_size / 1e6:.0f} MB")
 
 
 def run():
     warnings.simplefilter("ignore", UserWarning)
     yield from _real_tables()
-    yield from (_overhead(*shape) for shape in ((10, 10), (10, 4), (200, 15)))
     yield _file_size()

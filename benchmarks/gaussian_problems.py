@@ -1,17 +1,8 @@
 """Gaussian classes for the suites on the error and the search."""
 
-import json
-
 import numpy as np
-from harness import ROOT
 
 from bayesproj import GaussianClasses
-
-
-def recorded(kind):
-    """The reference problems of a kind, "errors" or "optima", each with its classes."""
-    entries = json.loads((ROOT / "tests/fixtures/gaussian_problems.json").read_text())[kind]
-    return [(GaussianClasses(e["means"], e["covariances"], e["priors"]), e) for e in entries]
 
 
 def overlapping(n_classes, n, gap, seed=0, priors=None):

@@ -1,73 +1,79 @@
-"""Statistics, fit and predict at the sizes for which there are targets."""
+"""Fitting and predicting with linear axes, from iris to a million rows."""
 
-from pathlib import Path
+from functools import partial
 
-from harness import Figure, gaussian_rows, peak_megabytes, process, race, seconds, show
-from peers import fastest_fits, lda, lda_then_qda
+from harness import compared, gaussian_rows, peak_megabytes, race, seconds
+from peers import lda, lda_then_qda
 from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from threadpoolctl import threadpool_limits
 
-from bayesproj import BayesProjection, ClassStatistics
+from bayesproj import BayesClassifier, BayesProjection
 
 TITLE = "Fitting and predicting"
 METHOD = (
-    "Rows are drawn from overlapping Gaussians with correlated features, and fits use default "
-    "settings. Memory on the million rows is what a call allocates beyond its input and output. "
-    "For the last three shapes it is the peak of a whole new process, data included, and the time "
-    "is that process's, start-up and making the data included."
+    "`BayesProjection` unless the row says otherwise, on overlapping Gaussians with correlated "
+    "features. A shape is rows × features, classes. LDA has its fastest solver, and tunes nothing."
 )
 
-_FIT = f"""
-import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})
-from harness import gaussian_rows
-from bayesproj import BayesProjection
-*shape, k = map(int, sys.argv[1:])
-BayesProjection(k).fit(*gaussian_rows(*shape)).bayes_error_
-"""
+LARGE, MEDIUM = (1_000_000, 100, 16), (300_000, 40, 9)
+MANY_CLASSES, WIDE = (100_000, 64, 200), (200, 20_000, 4)
+#: Fits of a second or more.
+LONG_FITS = {
+    "k = 32": (BayesProjection(32), MANY_CLASSES),
+    "k = 3": (BayesProjection(3), (100_000, 500, 4)),
+    "`BayesClassifier`": (BayesClassifier(), (20_000, 100, 26)),
+}
 
 
-def million_rows():
-    X, y = gaussian_rows(1_000_000, 100, 16)
-    size = "1,000,000 × 100, 16 classes"
+def named(shape):
+    return "{:,} × {:,}, {}".format(*shape)
 
-    def statistics():
-        return ClassStatistics.from_data(X, y)
 
-    yield race(f"Statistics, {size}", statistics, fastest_fits(X, y), "5×")
-    yield race("The same, beside its floor", statistics, {"`X.T @ X`": lambda: X.T @ X})
-    yield Figure("Its memory", f"{peak_megabytes(statistics):.0f} MB", target="200 MB")
-    model, peer = BayesProjection(8), lda_then_qda(X, y, 8)
-    yield race(
-        "`fit`, k = 8", lambda: model.fit(X, y), {"LDA, eigen": lambda: lda().fit(X, y)}, "1.5×"
-    )
-    yield race(
-        "`predict`", lambda: model.predict(X), {"LDA then QDA": lambda: peer.predict(X)}, "10×"
-    )
-    yield Figure(
-        "Its memory", f"{peak_megabytes(lambda: model.predict(X)):.0f} MB", target="200 MB"
-    )
-    row = X[:1]
-    yield race(
-        "`predict`, one row",
-        lambda: model.predict(row),
-        {"LDA": lambda: peer[0].predict(row)},
-        "1×",
-    )
+def with_memory(job, ours, peer, theirs):
+    return compared(job, seconds(ours), seconds(theirs), peer, peak_megabytes(ours))
+
+
+def large():
+    X, y = gaussian_rows(*LARGE)
+    model, peer = BayesProjection(8), lda_then_qda(X[:100_000], y[:100_000], 8)
+    job = f"`fit`, {named(LARGE)}, k = 8"
+    yield with_memory(job, partial(model.fit, X, y), "LDA", partial(lda().fit, X, y))
+    for method in "predict", "predict_proba":
+        ours, theirs = (partial(getattr(each, method), X) for each in (model, peer))
+        yield with_memory(f"`{method}`", ours, "LDA then QDA", theirs)
+    for job, method, rows in ("`transform`", "transform", X), ("One row", "predict", X[:1]):
+        ours, theirs = (partial(getattr(each, method), rows) for each in (model, peer[0]))
+        yield race(job, ours, "LDA", theirs)
+
+
+def other_fits():
+    for name, rows, k, peer in (
+        ("iris", load_iris(return_X_y=True), 2, lda()),
+        (named(MANY_CLASSES), gaussian_rows(*MANY_CLASSES), 32, lda()),
+        (named(WIDE), gaussian_rows(*WIDE), 3, LinearDiscriminantAnalysis()),
+    ):
+        ours, theirs = partial(BayesProjection(k).fit, *rows), partial(peer.fit, *rows)
+        yield race(f"`fit`, {name}, k = {k}", ours, "LDA", theirs)
+    rows = gaussian_rows(*MEDIUM, seed=2)
+    auto = BayesProjection("auto")
+    duration = seconds(partial(auto.fit, *rows), budget=2)
+    for job, k in (f'`fit`, {named(MEDIUM)}, `"auto"`', 5), ("The same", auto.n_components_):
+        given = seconds(partial(BayesProjection(k).fit, *rows), budget=2)
+        yield compared(
+            job, duration, given, f"k = {k}" + ", its choice" * (k == auto.n_components_)
+        )
+
+
+def second_core():
+    for name, (model, shape) in LONG_FITS.items():
+        fit = partial(model.fit, *gaussian_rows(*shape))
+        both = seconds(fit)
+        with threadpool_limits(1):
+            one = seconds(fit)
+        yield compared(f"`fit`, {named(shape)}, {name}", both, one, "one core")
 
 
 def run():
-    yield from million_rows()
-    X, y = load_iris(return_X_y=True)
-    for k in (2, "auto"):
-        duration = seconds(lambda k=k: BayesProjection(k).fit(X, y))
-        yield Figure(f"`fit`, iris, k = {k}", show(duration), target="0.1 s")
-    X, y = gaussian_rows(200, 20_000, 4)
-    duration = seconds(lambda: BayesProjection(3).fit(X, y))
-    yield Figure("`fit`, 200 × 20,000, 4 classes, k = 3", show(duration), target="3 s")
-    for shape, target in (
-        ((200, 20_000, 4, 3), "1 GB"),
-        ((100_000, 256, 200, 16), "60 s, 2 GB"),
-        ((200_000, 128, 1_000, 16), "4 GB"),
-    ):
-        duration, peak = process(_FIT, *shape)
-        job = "A process that fits {:,} × {:,}, {:,} classes, k = {}".format(*shape)
-        yield Figure(job, f"{show(duration)}, {peak:,.0f} MB", target=target)
+    for part in large, other_fits, second_core:
+        yield from part()

@@ -14,10 +14,9 @@ from bayesproj import scenes
 
 TITLE = "Areas from a map"
 METHOD = (
-    "A generated landscape of four classes, the rarest 2% of it, and a map of it whose mistakes "
-    "come in patches. Each of 200 samples is drawn by `sample`, labelled from the truth, and given "
-    "to `assess`. As polygons, a point becomes the 3 × 3 plot around it; there the landscape and "
-    "the map's mistakes are uniform within plots, so that their pixels are not independent."
+    "A generated landscape has four classes, the rarest 2% of it, and a map whose mistakes come in "
+    "patches. Each of 200 samples is drawn by `sample`, labelled from the truth, and given to "
+    "`assess`. A polygon is a uniform plot of 3 × 3 pixels."
 )
 
 SIDE, SHARES, RUNS = 150, (0.6, 0.28, 0.1, 0.02), 200
@@ -56,15 +55,10 @@ def coverage(n, scale, folder):
         right = found.accuracy.low <= (truth == mapped).mean() <= found.accuracy.high
         covered.append([*(abs(areas[:, 0] - hectares) <= areas[:, 1]), right])
     *classes, accuracy = np.mean(covered, axis=0)
-    return f"areas {', '.join(f'{share:.1%}' for share in classes)}; accuracy {accuracy:.1%}"
+    return f"areas {min(classes):.1%} to {max(classes):.1%}; accuracy {accuracy:.1%}"
 
 
 def run():
     with tempfile.TemporaryDirectory() as name:
         for n, scale, unit in ((500, 1, "points"), (200, 1, "points"), (200, 3, "polygons")):
-            yield Figure(f"Coverage of 95% intervals, {n} {unit}", coverage(n, scale, Path(name)))
-
-
-if __name__ == "__main__":
-    for figure in run():
-        print(*figure, sep=" | ", flush=True)
+            yield Figure(f"95% intervals cover, {n} {unit}", coverage(n, scale, Path(name)))

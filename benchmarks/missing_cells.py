@@ -1,16 +1,24 @@
 """Tables with gaps, beside the boosted trees that take them as they are."""
 
 import numpy as np
-from harness import REAL_DATA, Figure, process, seconds, show
+from harness import (
+    Figure,
+    compared_over,
+    errors_beside,
+    process,
+    public_table,
+    seconds,
+    show,
+    table_names,
+)
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from bayesproj import BayesClassifier
 
 TITLE = "Missing cells"
 METHOD = (
-    "A tenth of the cells of each public table is removed at random, in training and test rows. "
-    "`BayesClassifier` and scikit-learn's `HistGradientBoostingClassifier` have their defaults. A "
-    "ratio is the geometric mean of (our error + 0.005) / (theirs + 0.005), so below 1 is better."
+    "A tenth of the cells of each of the 17 tables is removed at random. `BayesClassifier` and "
+    "scikit-learn's `HistGradientBoostingClassifier` have their defaults."
 )
 _WIDE = """import time, numpy as np
 from bayesproj import BayesClassifier
@@ -20,12 +28,12 @@ X[rng.random(X.shape) < 0.1] = np.nan
 BayesClassifier().fit(X, y)"""
 
 
-def with_gaps(path):
-    """Training rows and labels, then test rows and labels."""
-    saved = np.load(path)
-    X, y, test = saved["X"].astype(float), saved["y"], saved["test"]
-    X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
-    return X[~test], y[~test], X[test], y[test]
+def with_gaps(name):
+    X, y, X_test, y_test = public_table(name)
+    rng = np.random.default_rng(0)
+    for rows in X, X_test:
+        rows[rng.random(rows.shape) < 0.1] = np.nan
+    return X, y, X_test, y_test
 
 
 def measured(model, X, y, X_test, y_test):
@@ -35,23 +43,12 @@ def measured(model, X, y, X_test, y_test):
 
 
 def run():
-    names, ours, theirs = [], [], []
-    for path in sorted((REAL_DATA / "tables").glob("*.npz")):
-        names.append(path.stem)
-        ours.append(measured(BayesClassifier(), *with_gaps(path)))
-        theirs.append(measured(HistGradientBoostingClassifier(random_state=0), *with_gaps(path)))
-    (errors, times), (peer_errors, peer_times) = np.transpose(ours), np.transpose(theirs)
-    ratios, speeds = (errors + 0.005) / (peer_errors + 0.005), peer_times / times
-    worst, slowest = ratios.argmax(), speeds.argmin()
-    yield Figure(
-        f"Error on {len(names)} tables, to boosting's", f"{np.exp(np.log(ratios).mean()):.2f}"
+    names = table_names()
+    (errors, times), (peer_errors, peer_times) = (
+        np.transpose([measured(model, *with_gaps(name)) for name in names])
+        for model in (BayesClassifier(), HistGradientBoostingClassifier(random_state=0))
     )
-    yield Figure(f"At worst: {names[worst]}", f"{errors[worst]:.3f}", f"{peer_errors[worst]:.3f}")
-    yield Figure("`predict`", "", "", f"{np.exp(np.log(speeds).mean()):.2g}× as fast")
-    ratio = speeds[slowest]
-    result = f"{ratio:.2g}× as fast" if ratio >= 1 else f"{1 / ratio:.2g}× slower"
-    yield Figure(
-        f"At worst: {names[slowest]}", show(times[slowest]), show(peer_times[slowest]), result
-    )
+    yield errors_beside("Error", errors, peer_errors, "boosting")
+    yield compared_over("`predict`", names, times, peer_times, "boosting")
     duration, memory = process(_WIDE)
-    yield Figure("`fit` on 200 × 20,000, in a new process", f"{show(duration)}, {memory:.0f} MB")
+    yield Figure("A process that fits 200 × 20,000", f"{show(duration)}, {memory:,.0f} MB")

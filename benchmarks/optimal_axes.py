@@ -1,25 +1,24 @@
 """The search for the best axes: how near the optimum each method ends, and how soon."""
 
-import time
 from functools import partial
 
 import numpy as np
 from baselines import chernoff_axes, fisher_axes, fukunaga_axes
-from gaussian_problems import overlapping, recorded
-from harness import Figure, seconds, show
+from gaussian_problems import overlapping
+from harness import Figure, race
 from scipy.linalg import eigh
 from scipy.special import ndtr
 
-from bayesproj import bayes_error, best_projection, bhattacharyya_bound, perturbation_projection
+from bayesproj import best_projection, bhattacharyya_bound, perturbation_projection
 from bayesproj.search.transition import transition
 
 TITLE = "The best axes"
 METHOD = (
-    "The restarts use a BFGS and formulas of their own, which share no code with the library. "
-    "Across the transition, two classes have 500 features and k = 1; the figures are the share of "
-    "the best Bhattacharyya distance that a method loses, with the gap between the means at ¼, ½, "
-    "0.9, 1.1, 2 and 4 times the gap at which the best axis leaves Fisher's regime."
+    "The restarts use a BFGS and formulas of their own. Across the transition, two classes have "
+    "500 features, k is 1, and the gap between the means runs from ¼ to 4 times that at which the "
+    "best axis leaves Fisher's regime."
 )
+N_PROBLEMS = 250
 MULTIPLES = (0.25, 0.5, 0.9, 1.1, 2, 4)
 
 
@@ -74,29 +73,15 @@ def restarts(classes, criterion, rng, count=30, n_steps=120):
 
 
 def global_optima():
-    excess = [
-        best_projection(classes, entry["n_components"], entry["criterion"]).value / entry["value"]
-        - 1
-        for classes, entry in recorded("optima")
-    ]
-    met = f"{sum(each <= 1e-4 for each in excess)} of {len(excess)} met"
-    yield Figure("Reference optima", met, "", f"worst is {max(excess):.0e} above", "within 1e-4")
+    rng, gains = np.random.default_rng(1), []
     for criterion in "bayes", "bhattacharyya":
-        rng, gains = np.random.default_rng(1), []
-        for seed in range(500):
+        for seed in range(N_PROBLEMS):
             prior, gap = rng.uniform(0.02, 0.98), 10 ** rng.uniform(-1, 0.6)
             classes = overlapping(2, rng.integers(2, 31), gap, seed, [prior, 1 - prior])
-            gains.append(
-                1 - restarts(classes, criterion, rng) / best_projection(classes, 1, criterion).value
-            )
-        best = np.max(gains, axis=1)
-        yield Figure(
-            f"30 restarts against the curve, 500 problems, {criterion}",
-            f"beaten on {(best > 1e-6).sum()}, by at most {max(best.max(), 0):.0e}",
-            f"the best restart ties on {(abs(best) <= 1e-6).sum()}",
-            f"{np.mean(np.array(gains) < -1e-4):.0%} of restarts fall short",
-            "never by 1e-6",
-        )
+            ours = best_projection(classes, 1, criterion).value
+            gains.append(1 - restarts(classes, criterion, rng).min() / ours)
+    beaten = f"beaten on {np.sum(np.array(gains) > 1e-6)}"
+    return Figure(f"{len(gains)} problems of two classes on one axis", beaten, "30 restarts")
 
 
 def across_the_transition():
@@ -105,51 +90,25 @@ def across_the_transition():
     problems = [
         classes.with_moments(classes.means * scale * m, classes.covariances) for m in MULTIPLES
     ]
-    methods = {
-        "Fisher": lambda c: fisher_axes(c, 1),
-        "Fukunaga": lambda c: fukunaga_axes(c, 1),
-        "Loog and Duin": lambda c: chernoff_axes(c, 1),
-        "Perturbation around Fisher": lambda c: perturbation_projection(c, 1, "fisher").components,
-        "Perturbation around Fukunaga": lambda c: (
-            perturbation_projection(c, 1, "fukunaga").components
-        ),
-        "Perturbation, auto": lambda c: perturbation_projection(c, 1).components,
-        "Global curve": lambda c: best_projection(c, 1, "bhattacharyya").components,
-    }
 
     def distances(method):
-        return -np.log([2 * bhattacharyya_bound(each, method(each)) for each in problems])
+        return -np.log([2 * bhattacharyya_bound(each, method(each, 1)) for each in problems])
 
-    def timed(name, method, result):
-        floor = seconds(partial(eigh, *classes.covariances), budget=0.5)
-        ours = seconds(partial(method, problems[2]), budget=0.7)
-        target = "at most 2× eigh" if name.startswith(("Perturbation", "Global")) else ""
-        return Figure(
-            name, f"{show(ours)}, {ours / floor:.2f}× eigh", f"{show(floor)} (eigh)", result, target
-        )
+    best = distances(lambda *problem: best_projection(*problem, "bhattacharyya").components)
 
-    best = distances(methods["Global curve"])
-    for name, method in methods.items():
-        losses = np.maximum(1 - distances(method) / best, 0)
-        yield timed(name, method, "loses " + ", ".join(f"{loss:.1%}" for loss in losses))
-    yield timed("Global curve, Bayes error", lambda c: best_projection(c, 1), "")
+    def lost(method):
+        return f"{(1 - distances(method) / best).max():.1%}"
 
-
-def many_classes():
-    for n_classes, n, k, gap in (6, 36, 1, 2), (6, 36, 2, 2), (26, 16, 8, 3), (200, 256, 16, 6):
-        classes = overlapping(n_classes, n, gap)
-        error = partial(bayes_error, classes, rtol=1e-2)
-        peers = f"Fisher {error(fisher_axes(classes, k)).value:.3f}"
-        if n_classes < 100:
-            peers += f", Loog and Duin {error(chernoff_axes(classes, k)).value:.3f}"
-        for criterion in "bhattacharyya", "bayes":
-            start = time.perf_counter()
-            found = best_projection(classes, k, criterion)
-            took = time.perf_counter() - start
-            job = f"`best_projection`, {criterion}, {n_classes} classes, {n} features, k = {k}"
-            yield Figure(job, show(took), peers, f"error {error(found.components).value:.3f}")
+    peers = {"Fisher": fisher_axes, "Fukunaga": fukunaga_axes, "Loog and Duin": chernoff_axes}
+    yield Figure(
+        "Most Bhattacharyya distance lost by `perturbation_projection`",
+        lost(lambda *problem: perturbation_projection(*problem).components),
+        ", ".join(f"{lost(method)} ({name})" for name, method in peers.items()),
+    )
+    optimum, floor = partial(best_projection, problems[2], 1), partial(eigh, *classes.covariances)
+    yield race("The global optimum", optimum, "one `eigh`", floor)
 
 
 def run():
-    for part in global_optima, across_the_transition, many_classes:
-        yield from part()
+    yield global_optima()
+    yield from across_the_transition()

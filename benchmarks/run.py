@@ -14,21 +14,24 @@ from importlib.metadata import version
 from pathlib import Path
 
 SUITES = (
+    "classifier",
     "table_accuracy",
     "main_job",
-    "sweep",
-    "interfaces",
-    "error_integrals",
-    "optimal_axes",
-    "separability",
+    "streaming",
+    "missing_cells",
+    "decisions",
     "selection",
-    "selection_search",
+    "separability",
+    "command_line",
     "scene_accuracy",
     "scene_speed",
-    "command_line",
-    "report_page",
-    "streaming",
+    "map_areas",
+    "interval_coverage",
+    "error_integrals",
+    "optimal_axes",
 )
+#: These are long and time nothing, so they run only when they are named.
+SIMULATIONS = ("map_areas", "interval_coverage")
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
 #: These pin OpenBLAS to an older kernel, for the peers as for us.
 PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -38,10 +41,11 @@ def section(name):
     """A suite's heading, method and table, without the columns that it leaves empty."""
     suite = import_module(name)
     figures = list(suite.run())
-    heads = ("Job", "bayesproj", "Beside", "Result", "Target")
+    heads = ("Job", "bayesproj", "Beside", "Result")
     used = [i for i in range(len(heads)) if any(figure[i] for figure in figures)]
-    rows = [heads, ["---"] * len(heads), *figures]
-    table = "\n".join("| " + " | ".join(str(row[i]) for i in used) + " |" for row in rows)
+    rows = [" | ".join(row[i] for i in used) for row in (heads, *figures)]
+    head, *body = (f"| {row} |" for row in rows)
+    table = "\n".join([head, "|---" * len(used) + "|", *body])
     return f"## {suite.TITLE}\n\nSuite `{name}`. {suite.METHOD}\n\n{table}\n"
 
 
@@ -64,7 +68,7 @@ def main():
     print(machine(), end="\n\n")
     environment = {name: value for name, value in os.environ.items() if name not in PINS}
     failed = []
-    for name in options.suites or SUITES:
+    for name in options.suites or [name for name in SUITES if name not in SIMULATIONS]:
         # A process each, so that no suite inherits another's memory or threads.
         command = [sys.executable, __file__, "--child", name]
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)

@@ -4,20 +4,19 @@ import json
 import warnings
 
 import numpy as np
-from harness import REAL_DATA, Figure
+from harness import REAL_DATA, errors_beside
 
 from bayesproj import scenes
 
 TITLE = "Accuracy on scenes"
 METHOD = (
-    "`scenes.fit` and `scenes.predict` with default settings, on five folds of whole polygons or "
-    "patches. A pixel left without a class is an error. The peers are scikit-learn's, on at most "
-    "5,000 training pixels: LDA with shrinkage, and 100 trees with and without a 5 × 5 majority "
-    "filter. A ratio is the geometric mean over scenes, with half a point added to every error."
+    "Default maps of seven public scenes, on five folds of whole polygons or patches; a pixel left "
+    "without a class is an error. The peers' errors are recorded, from at most 5,000 training "
+    "pixels. The forest has 100 trees, and the filter is a 5 × 5 majority."
 )
 
 PEERS = {"lda": "shrunk LDA", "forest": "forest", "forest_majority": "filtered forest"}
-FOLDS, FLOOR = REAL_DATA / "folds", 0.005
+FOLDS = REAL_DATA / "folds"
 
 
 def errors(name):
@@ -33,16 +32,8 @@ def errors(name):
 
 def run():
     warnings.simplefilter("ignore")
-    ratios = []
-    for name, peers in json.loads((FOLDS / "peers.json").read_text()).items():
-        ours, alone = errors(name)
-        ratios.append([(ours + FLOOR) / (peers[peer] + FLOOR) for peer in PEERS])
-        theirs = ", ".join(f"{peers[peer]:.1%} ({title})" for peer, title in PEERS.items())
-        yield Figure(name, f"{ours:.1%} ({alone:.1%} without context)", theirs)
-    means = zip(np.exp(np.log(ratios).mean(axis=0)), PEERS.values(), strict=True)
-    yield Figure("Ratio of errors", "", ", ".join(f"{mean:.2f} ({title})" for mean, title in means))
-
-
-if __name__ == "__main__":
-    for figure in run():
-        print(*figure, sep=" | ", flush=True)
+    recorded = json.loads((FOLDS / "peers.json").read_text())
+    ours, alone = np.transpose([errors(name) for name in recorded])
+    for peer, title in PEERS.items():
+        yield errors_beside("Error", ours, [each[peer] for each in recorded.values()], title)
+    yield errors_beside("Error", ours, alone, "ours without context")

@@ -1,11 +1,13 @@
 """The speed and memory of mapping scenes."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from harness import COMMAND, Figure, process, seconds, show
+import sentinel_tile
+from harness import COMMAND, compared, process, race
 from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
 
@@ -14,11 +16,10 @@ from bayesproj.scenes.mapping.geotiff import FORMAT
 
 TITLE = "Mapping scenes"
 METHOD = (
-    "A generated scene of ten uint16 bands and eight classes, and the default model. Files are "
-    "tiled GeoTIFFs in the page cache. Each is mapped by `bayesproj predict` in a new process, "
-    "start-up included, beside a script that reads it with rasterio block by block and writes a "
-    "map of the same format, overviews included; the faster of two runs counts. Memory is the "
-    "process's peak resident size. The forest is fitted to 5,000 pixels, and uses every core."
+    "Scenes are generated, with ten uint16 bands and eight classes, and files are 10,980 pixels "
+    "square. `bayesproj predict` runs in a new process, beside a rasterio script that only reads "
+    "them onto one grid and writes a map of the same format. The Sentinel-2 tile is eleven "
+    "compressed files: four bands at 10 m, six at 20 m, and SCL."
 )
 
 SIDE, BANDS, CLASSES, BLOCK = 10_980, 10, 8, 512
@@ -64,43 +65,46 @@ def in_memory(model, block, truth):
         codes = forest.predict(cube.reshape(-1, BANDS)).reshape(cube.shape[:2])
         return ndimage.uniform_filter(np.eye(CLASSES, dtype="f")[codes], (5, 5, 1)).argmax(axis=2)
 
-    ours, theirs = seconds(lambda: scenes.predict(model, cube, context=3)), seconds(filtered_forest)
-    yield Figure(
-        f"{len(cube):,} × {len(cube):,} × {BANDS} in memory, with context",
-        show(ours),
-        f"{show(theirs)} (100 trees and a 5 × 5 majority filter)",
-        f"{theirs / ours:.3g}× as fast",
-    )
+    ours = partial(scenes.predict, model, cube, context=3)
+    return race("1,024² in memory, with context", ours, "filtered forest", filtered_forest)
 
 
-def file_to_file(fitted, block):
+def one_file(fitted, block, folder):
+    scene, model, output = (folder / file for file in ("in.tif", "model.json", "map.tif"))
+    fitted.save(model)
+    predict = partial(process, COMMAND, "predict", model, scene, "-o", output, "--context")
+
+    write_scene(scene, block, SIDE, bigtiff="if_safer")
+    ours, peak = predict("none", runs=2)
+    floor = process(_COPY, scene, output, runs=2)[0]
+    yield compared("Uncompressed, without context", ours, floor, "rasterio", peak)
+    plain = predict("none", "--reject", "none", runs=2)[0]
+    yield compared("The same", ours, plain, "`--reject none`")
+
     deflate = {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
-    with tempfile.TemporaryDirectory() as name:
-        scene, model, output = (Path(name, file) for file in ("in.tif", "model.json", "map.tif"))
-        fitted.save(model)
-        for job, options, context in (
-            ("uncompressed, without context", {}, "none"),
-            ("deflate, with context", deflate, 3),
-        ):
-            write_scene(scene, block, SIDE, bigtiff="if_safer", **options)
-            arguments = "predict", model, scene, "-o", output, "--context", context
-            ours, peak = process(COMMAND, *arguments, runs=2)
-            floor, _ = process(_COPY, scene, output, runs=2)
-            yield Figure(
-                f"{SIDE:,} × {SIDE:,} × {BANDS}, {job}",
-                f"{show(ours)}, {peak:.0f} MB",
-                f"{show(floor)} (rasterio, read and write alone)",
-                f"{ours / floor:.2f}× as long",
-            )
+    write_scene(scene, block, SIDE, bigtiff="if_safer", **deflate)
+    ours, peak = predict(3)
+    floor = process(_COPY, scene, output)[0]
+    yield compared("Compressed, with context", ours, floor, "rasterio", peak)
+
+
+def as_delivered(folder):
+    paths, truth = sentinel_tile.write_tile(folder, SIDE)
+    labels = np.zeros((SIDE, SIDE), np.uint8)
+    plots = (np.indices((512, 512)) % 32 // 8 == 1).all(axis=0)
+    labels[:512, :512] = truth[:512, :512] * plots
+    model, output = folder / "model.json", folder / "map.tif"
+    scenes.fit(paths, labels).save(model)
+    ours, peak = process(COMMAND, "predict", model, *paths, "-o", output)
+    floor = process(sentinel_tile.COPY, output, *paths)[0]
+    return compared("A Sentinel-2 tile", ours, floor, "rasterio", peak)
 
 
 def run():
     block, truth = fields()
     model = scenes.fit(np.moveaxis(block, 0, 2), truth)
-    yield from in_memory(model, block, truth)
-    yield from file_to_file(model, block)
-
-
-if __name__ == "__main__":
-    for figure in run():
-        print(*figure, sep=" | ", flush=True)
+    yield in_memory(model, block, truth)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from one_file(model, block, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        yield as_delivered(Path(folder))

@@ -1,10 +1,10 @@
-"""Band selection beside scikit-learn's wrapper, on real tables."""
+"""Band selection beside scikit-learn's wrapper, and how often its search finds the best subset."""
 
-import time
 import warnings
+from itertools import combinations
 
 import numpy as np
-from harness import REAL_DATA, Figure, seconds, show
+from harness import Figure, compared_over, errors_beside, public_table, seconds
 from sklearn.base import clone
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
@@ -12,53 +12,67 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bayesproj import BayesSelector
+from bayesproj.selection.settings import SelectionSettings
+from bayesproj.selection.subset_search import SubsetSearch
+from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.summary import Summary
+from bayesproj.validation.splits import make_splits
 
 TITLE = "Band selection"
 METHOD = (
-    "Test error and fitting time of five features. Our time includes the held-out curve and the "
-    "near-equivalents. The peer is scikit-learn's forward `SequentialFeatureSelector` around QDA "
-    "(`reg_param=1e-6`), with 5 folds, on standardised features. Part of our gain is the "
-    "classifier's subclasses, so our bands are also put under the peer's QDA."
+    "`BayesSelector` chooses five features, on the four tables that guided it and on seven others. "
+    "The wrapper is scikit-learn's forward `SequentialFeatureSelector` around QDA. The last row "
+    "scores every subset of 200 random problems by the search's own objective."
 )
-TABLES = ("indian_pines", "landsat", "spambase", "optdigits")
-OTHER_TABLES = ("sonar", "vehicle", "wdbc", "segment", "waveform", "ring", "pendigits")
+GROUPS = {
+    "the four": ("indian_pines", "landsat", "spambase", "optdigits"),
+    "the seven": ("sonar", "vehicle", "wdbc", "segment", "waveform", "ring", "pendigits"),
+}
+N_PROBLEMS, N_FEATURES, SIZE = 200, 12, 4
 
 
-def compare(name, size):
-    """Our error and time, the peer's, and the error of the peer's QDA on our bands."""
-    table = np.load(REAL_DATA / "tables" / f"{name}.npz")
-    X, y, test = table["X"].astype(float), table["y"], table["test"]
-    training, testing = (X[~test], y[~test]), (X[test], y[test])
-    ours = BayesSelector(size)
-    our_time = seconds(lambda: ours.fit(*training), budget=0.5)
-    qda = QuadraticDiscriminantAnalysis(reg_param=1e-6, tol=1e-12)
-    wrapper = SequentialFeatureSelector(qda, n_features_to_select=size)
-    start = time.perf_counter()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        peer = make_pipeline(StandardScaler(), wrapper, qda)
-        peer.fit(*training)
-    their_time = time.perf_counter() - start
-    alike = make_pipeline(StandardScaler(), clone(qda))
-    alike.fit(ours.transform(training[0]), training[1])
-    bands_alone = 1 - alike.score(ours.transform(testing[0]), testing[1])
-    return 1 - ours.score(*testing), our_time, 1 - peer.score(*testing), their_time, bands_alone
+def measured(name):
+    """The errors of our model, of our bands under QDA and of the wrapper, then the two times."""
+    X, y, X_test, y_test = public_table(name)
+    ours, qda = BayesSelector(5), QuadraticDiscriminantAnalysis(reg_param=1e-6, tol=1e-12)
+    wrapper = SequentialFeatureSelector(qda, n_features_to_select=5)
+    peer, alike = (make_pipeline(StandardScaler(), *steps, clone(qda)) for steps in ([wrapper], []))
+    times = [seconds(lambda model=model: model.fit(X, y), budget=0.5) for model in (ours, peer)]
+    bands = alike.fit(ours.transform(X), y).score(ours.transform(X_test), y_test)
+    return 1 - ours.score(X_test, y_test), 1 - bands, 1 - peer.score(X_test, y_test), *times
 
 
-def mean_figure(job, results):
-    ours, our_time, theirs, their_time, bands_alone = np.exp(np.log(results).mean(axis=0))
-    return Figure(
-        job,
-        f"{ours:.3f} in {show(our_time)}; {bands_alone:.3f} under its QDA",
-        f"{theirs:.3f} in {show(their_time)}",
-        f"{ours / theirs:.2f} of its error, {their_time / our_time:.3g}× as fast",
+def problem(seed):
+    rng = np.random.default_rng(seed)
+    n_classes = 2 + seed % 3
+    shared = rng.normal(size=(N_FEATURES, N_FEATURES))
+    parts = [
+        rng.normal(size=(100, N_FEATURES)) @ (shared + 0.5 * rng.normal(size=shared.shape))
+        + rng.normal(size=N_FEATURES)
+        for _ in range(n_classes)
+    ]
+    return Summary.of(Rows.checked(np.vstack(parts), np.repeat(np.arange(n_classes), 100)))
+
+
+def finds_the_best(summary):
+    """Whether the whole search does, and whether plain forward selection does."""
+    wide, plain = (
+        SubsetSearch(summary, make_splits(summary), SelectionSettings(SIZE), SIZE) for _ in range(2)
     )
+    wide.thorough(SIZE)
+    plain.forward(SIZE)
+    every = np.array(list(combinations(range(N_FEATURES), SIZE)))
+    least = wide.loss.values(wide.loss.fit(every, wide.shrinkage)).min() * (1 + 1e-4)
+    return wide.value <= least, plain.value <= least
 
 
 def run():
-    if not REAL_DATA.exists():
-        return
-    results = {name: compare(name, 5) for name in TABLES + OTHER_TABLES}
-    for job, names in (("the four", TABLES), (f"the {len(OTHER_TABLES)} others", OTHER_TABLES)):
-        yield from (mean_figure(name, [results[name]]) for name in names)
-        yield mean_figure(f"Geometric mean of {job}", [results[name] for name in names])
+    warnings.simplefilter("ignore")
+    for group, names in GROUPS.items():
+        ours, bands, theirs, *times = np.transpose([measured(name) for name in names])
+        yield compared_over(f"`fit`, {group}", names, *times, "wrapper")
+        yield errors_beside("Error", ours, theirs, "wrapper")
+        yield errors_beside("Our bands under QDA", bands, theirs, "wrapper")
+    found, forward = np.mean([finds_the_best(problem(seed)) for seed in range(N_PROBLEMS)], axis=0)
+    job = f"Finds the best {SIZE} of {N_FEATURES}"
+    yield Figure(job, f"{found:.1%}", f"{forward:.1%} (forward selection)")

@@ -1,31 +1,16 @@
-"""Mapping a Sentinel-2 tile as it is delivered: two resolutions, and clouds in a quality layer."""
-
-import sys
-import tempfile
-from pathlib import Path
+"""A generated Sentinel-2 tile as it is delivered: two resolutions, and a layer of clouds."""
 
 import numpy as np
 import rasterio
-from harness import COMMAND, Figure, process, show
 
-from bayesproj import scenes
 from bayesproj.scenes.mapping.geotiff import FORMAT
 
-TITLE = "A Sentinel-2 tile as delivered"
-METHOD = (
-    "The tile is generated: eight classes in noisy square fields, four bands at 10 m, six at 20 m "
-    "and SCL, which marks a tenth of it as cloud or shadow. The files are deflate-compressed "
-    "GeoTIFFs with the blocks of the public cloud-optimised copies, in the page cache. "
-    "`bayesproj predict` runs in a new process with the default model, start-up included, beside "
-    "a script that reads all eleven files onto the 10 m grid with rasterio and writes a "
-    "cloud-optimised map. Memory is the process's peak resident size."
-)
-
-SIDE, CLASSES, BLOCK = 10_980, 8, 1024
+CLASSES, BLOCK = 8, 1024
 STEPS = dict.fromkeys(("B02", "B03", "B04", "B08"), 1)
 STEPS |= dict.fromkeys(("B05", "B06", "B07", "B8A", "B11", "B12", "SCL"), 2)
 
-_RASTERIO = f"""
+#: Reads the files onto the 10 m grid, and writes a map.
+COPY = f"""
 import sys, numpy as np, rasterio, rasterio.shutil
 from rasterio.windows import Window
 output, *paths = sys.argv[1:]
@@ -70,24 +55,3 @@ def write_tile(folder, side):
             for _, window in file.block_windows(1):
                 file.write(block[: window.height, : window.width], 1, window=window)
     return paths, truth + 1
-
-
-def run(side=SIDE):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        paths, truth = write_tile(folder, side)
-        labels = np.zeros((side, side), np.uint8)
-        plots = (np.indices((512, 512)) % 32 // 8 == 1).all(axis=0)
-        labels[:512, :512] = truth[:512, :512] * plots
-        model, output = folder / "model.json", folder / "map.tif"
-        scenes.fit(paths, labels).save(model)
-        ours, peak = process(COMMAND, "predict", model, *paths, "-o", output)
-        floor, _ = process(_RASTERIO, output, *paths)
-    peer = f"{show(floor)} (rasterio, read and write alone)"
-    yield Figure(f"{side:,} × {side:,}, 11 files", show(ours), peer, f"{ours / floor:.2f}× as long")
-    yield Figure("Memory", f"{peak:.0f} MB")
-
-
-if __name__ == "__main__":
-    for figure in run(*map(int, sys.argv[1:])):
-        print(*figure, sep=" | ", flush=True)
