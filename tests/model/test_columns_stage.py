@@ -221,3 +221,64 @@ def test_a_wild_row_outside_the_sample_does_not_reach_the_fit(monkeypatch):
 def test_no_span_hangs_on_one_row():
     X = np.column_stack([np.arange(10), [*range(9), 100], [0] * 9 + [5]])
     assert Summary.of(Rows.checked(X, np.arange(10) % 2)).feature_spans.tolist() == [9, 16, 5]
+
+
+@pytest.mark.parametrize("codes", [(-7777,), (-999.25, -888), (1e20,), (-1,), (-9, -1)])
+def test_a_table_may_have_codes_of_its_own(codes):
+    X, y = normal()
+    rng = np.random.default_rng(1)
+    coded = rng.random(X.shape) < 0.3
+    X[coded] = rng.choice(codes, coded.sum())
+    found = prepared(X, y)
+    assert np.abs(found.summary.sample.X - 50).max() < 5
+    later = found.columns.complete(X)
+    assert (later.fills.gaps == coded[later.incomplete]).all() and not later.wild.any()
+
+
+def test_codes_on_a_short_scale_are_gaps_but_a_class_or_a_zero_that_stands_apart_is_not():
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    scale = rng.choice([1, 2, 3, 4, 5, 88, 99], (600, 1))
+    assert prepared(scale, y).maximum.tolist() == [5]
+    doses = rng.normal(1000, 5, 600) * (rng.random(600) < 0.7)
+    saturated = np.where(y == 2, 4095, rng.normal(100, 5, 600))
+    assert not prepared(np.column_stack([doses, saturated, rng.integers(-1, 30, 600)]), y).notes
+
+
+def test_a_blank_row_is_wild_unless_such_rows_are_a_class():
+    X, y = normal(200, 12)
+    X = np.exp(X - 50)
+    X[9] = 0
+    assert "row 9," in prepared(X, y).notes[0]
+    X[:20], y[:20] = 0, 2
+    assert not prepared(X, y).notes
+
+
+def test_heavy_tails_in_one_column_vouch_for_those_in_another():
+    for seed in range(40):
+        X = np.random.default_rng(seed).standard_t(3, (200, 8))
+        assert not prepared(X, np.arange(200) % 2).notes
+
+
+def test_a_long_upper_tail_excuses_nothing_far_below():
+    X, y = normal()
+    X = np.exp(1.5 * (X - 50))
+    columns = prepared(X, y).columns
+    assert columns.outside(np.full((1, 6), -30 * X.max(axis=0))).all()
+
+
+def test_minus_is_a_level_beside_plus():
+    frame = pd.DataFrame(np.random.default_rng(0).choice(["+", "-"], (60, 3)), columns=list("abc"))
+    columns = prepared(frame, np.arange(60) % 2).columns
+    assert not len(columns.complete(columns.matrix(frame, None)).incomplete)
+
+
+def test_a_model_says_when_it_takes_named_columns_by_position(recwarn):
+    X, y = normal(60, 2)
+    frame = pd.DataFrame(X, columns=["height", "width"])
+    model = BayesProjection(1, pooling=0, ridge=0, refinement=0).fit(frame, y).model_
+    for method in (model.predict, model.transform, model.decision_function, model.decide):
+        method(frame)
+        assert not recwarn
+        with pytest.warns(UserWarning, match="by position as 'height', 'width'") as caught:
+            method(X)
+        assert len(caught) == 1

@@ -1,6 +1,7 @@
 """Typicality is a calibrated p-value, and rejection follows from it."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from support import draw, random_classes
 from bayesproj import BayesProjection, BayesSelector, load
 from bayesproj.model.typicality.calibration import Calibration
 from bayesproj.model.typicality.misfit import misfit
+from bayesproj.model.warp import Warp
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "model-v1.json"
 
@@ -75,6 +77,14 @@ def test_it_sees_what_the_axes_leave_out(rng, n_features):
     parts = misfit(model, junk)
     assert np.median(parts.residual / parts.on_axes) > 5
     assert_allclose(parts.typicality, model.typicality(junk))
+
+
+def test_the_parts_of_a_misfit_add_up_when_only_some_features_are_warped(rng):
+    X, y = rng.normal(size=(200, 5)), np.arange(200) % 2
+    model = replace(fit(X, y), warp=Warp(np.array([1, 3]), np.zeros(2), np.ones(2)))
+    parts = misfit(model, X)
+    whole = model.typicality_stage.shapes.distances(X).min(axis=0)
+    assert_allclose(parts.on_axes**2 + parts.residual**2, whole)
 
 
 @pytest.mark.parametrize("k", [1, 3])

@@ -42,6 +42,8 @@ NOT_FEATURES = {
     "a coarser class": ("winged", ["no", "yes", "yes"] * 20, "the label in another form"),
     "longitude": ("Longitude", (SHUFFLED / 7).tolist(), "coordinates"),
     "folds": ("cv_fold", (SHUFFLED % 5).tolist(), "fold numbers"),
+    "folds by any name": ("spatialFold", (SHUFFLED % 5 + 1).tolist(), "fold numbers"),
+    "a record number": ("MRN", (SHUFFLED // 2 * 7919).tolist(), "an identifier"),
     "a split": ("use", np.where(SHUFFLED % 4, "train", "test").tolist(), "a split into"),
     "random numbers": ("random_1", (SHUFFLED / 61).tolist(), "random numbers"),
     "empty": ("remarks", [None] * 60, "empty"),
@@ -66,6 +68,7 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
         ("random_glucose", SHUFFLED / 8 + 4),
         ("x", SHUFFLED / 8),
         ("skin_fold", SHUFFLED % 7),
+        ("up_to_date", SHUFFLED % 2),
         ("sample", np.where(SHUFFLED % 2, "blood", "urine")),
         ("doors", np.array(["2", "3", "4", "more"])[SHUFFLED % 4]),
         ("girth", (X[:, 0] * 4).round() + 100 * (np.arange(60) % 3)),
@@ -78,6 +81,7 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
         "glucose",
         "x alone",
         "skin",
+        "no date",
         "fluid",
         "ordinal",
         "separating",
@@ -236,6 +240,21 @@ def test_an_identifier_that_repeats_groups_the_rows(tmp_path, name, options):
     assert declined.names == NAMES and declined.groups is None
     listed = read(path, roles={"columns": ("*",)}).summary.sample
     assert listed.names == (name, *NAMES) and listed.groups is None
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_measurement_of_each_field_groups_the_rows_and_stays_a_feature(tmp_path, shuffled):
+    found = read(fields(tmp_path, "area", lambda field: field * 5 % 13 + 0.25, shuffled))
+    assert found.summary.sample.names == ("area", *NAMES) and found.grouping == "area"
+    assert found.group_counts == {"0": 4, "1": 4, "2": 4}
+
+
+@pytest.mark.parametrize("pair", [("gps_lat", "gps_lon"), ("LatDD", "LongDD"), ("east", "north")])
+def test_coordinates_are_known_by_their_partner(tmp_path, pair):
+    one = with_column(pair[0], (50 + SHUFFLED / 70).tolist())
+    both = with_column(pair[1], (8 + X[:, 0] / 70).tolist(), one)
+    assert read(save(tmp_path / "a.csv", one)).summary.sample.names == (pair[0], *NAMES)
+    assert read(save(tmp_path / "b.csv", both)).summary.sample.names == NAMES
 
 
 def test_an_identifier_groups_although_excluded_but_not_if_it_is_the_label(tmp_path):

@@ -1,5 +1,6 @@
 """A fitted model applied to rows. That needs NumPy alone."""
 
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from bayesproj.model.stages import Stages
 from bayesproj.model.unlike import UnlikeWarning, first_look
 from bayesproj.runtime.arrays import Array, is_dask, namespace, to_device, to_host
 from bayesproj.runtime.files import PathLike
+from bayesproj.runtime.quoting import listing
+from bayesproj.statistics.data_frames import column_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,8 @@ class FittedModel(Stages):
     """What `load` returns and the estimators hold: plain data that labels and projects rows.
 
     X is an array, a data frame or a Dask collection with the n columns of the training data, which
-    may have gaps. Where both have names, the columns are matched by name.
+    may have gaps. Where both have names, the columns are matched by name. If only the model has
+    names, it warns that it takes the columns by position.
 
     Attributes
     ----------
@@ -58,6 +62,7 @@ class FittedModel(Stages):
         -------
         (rows, k)
         """
+        self._mind_names(X)
         if is_dask(X):
             names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
             return _lazily(self.transform, X, names)
@@ -80,6 +85,7 @@ class FittedModel(Stages):
         UnlikeWarning
             If most rows are grossly unlike every class. They are labelled all the same.
         """
+        self._mind_names(X)
         if is_dask(X):
             return _lazily(self.predict, X)
         X = self.matched(X)
@@ -111,12 +117,14 @@ class FittedModel(Stages):
         (rows, m)
             In the order of `classes_`.
         """
+        self._mind_names(X)
         if is_dask(X):
             return _lazily(self.predict_proba, X, self.classes_.tolist())
         return self._map(self.passage.probabilities, X)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`, finite even where that is 0."""
+        self._mind_names(X)
         if is_dask(X):
             return _lazily(self.predict_log_proba, X, self.classes_.tolist())
         return self._map(self.passage.log_probabilities, X)
@@ -134,6 +142,7 @@ class FittedModel(Stages):
             Log probabilities, or under costs minus the log of each label's expected regret. For two
             classes, the second's less the first's.
         """
+        self._mind_names(X)
         two = len(self.classes_) == 2
         if is_dask(X):
             return _lazily(self.decision_function, X, None if two else self.classes_.tolist())
@@ -156,6 +165,7 @@ class FittedModel(Stages):
         (rows,)
             Uniform from 0 to 1 for genuine rows. NaN where too little of a row is left.
         """
+        self._mind_names(X)
         if is_dask(X):
             return _lazily(self.typicality, X, name="typicality")
         X = self.matched(X)
@@ -188,6 +198,7 @@ class FittedModel(Stages):
             position in `classes_`; m marks a rejected row, and m + 1 one with too little left.
         """
         check_rejection(reject)
+        self._mind_names(X)
 
         def decided(block: Array) -> Decisions:
             return self.passage.decide(block, reject, confidence, probabilities, typicality)
@@ -210,6 +221,15 @@ class FittedModel(Stages):
     @cached_property
     def passage(self) -> Passage:
         return Passage(self)
+
+    def _mind_names(self, X: Any) -> None:
+        """Warn a user who gives no names. The package's own callers have matched the columns."""
+        names = self.features.names
+        if names is None or sys._getframe(2).f_globals.get("__name__", "").startswith("bayesproj."):
+            return
+        if column_names(X) is None:
+            message = f"X has no column names, so they are taken by position as {listing(names)}."
+            warnings.warn(message, stacklevel=3)
 
     def _map(self, function: Callable[[Array], Array], X: Any, width: int = 0) -> Array:
         return _stacked(function, self.matched(X), width or self.scorer.width)

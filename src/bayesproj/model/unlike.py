@@ -102,7 +102,7 @@ def first_look(passage: Passage, X: Array) -> str | None:
 
 def _measured(gauge: Gauge, X: Any) -> tuple[Floats, Floats]:
     """The rows that have enough left to judge, and their squared distances as they stand."""
-    X = gauge.judgeable(np.array(to_host(X), np.float64))
+    X = gauge.judgeable(X)
     return X, gauge.raw_distances(X)
 
 

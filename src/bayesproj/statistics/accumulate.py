@@ -144,17 +144,11 @@ def extremes(X: Array) -> tuple[Floats, Floats]:
     """Each column's minimum and maximum, which are NaN if it holds any."""
     xp = namespace(X)
     n_rows, n_features = X.shape
-    parts = [X]
     fold = 1024 // n_features
-    if xp is np and X.flags.c_contiguous and 1 < fold < n_rows:
+    if xp is np and X.flags.c_contiguous and 1 < fold < n_rows // 4:
         # Many rows side by side make each of NumPy's inner loops long enough to pay.
         whole = n_rows // fold * fold
-        parts = [X[:whole].reshape(-1, fold * n_features), X[whole - 1 :]]
-    found = np.concatenate(
-        [
-            to_host(reduce(part, axis=0)).reshape(-1, n_features)
-            for part in parts
-            for reduce in (xp.min, xp.max)
-        ]
-    ).astype(np.float64)
-    return found.min(axis=0), found.max(axis=0)
+        folded = X[:whole].reshape(-1, fold, n_features)
+        X = np.concatenate([folded.min(axis=0), folded.max(axis=0), X[whole:]]).copy("F")
+    low, high = to_host(xp.min(X, axis=0)), to_host(xp.max(X, axis=0))
+    return low.astype(np.float64), high.astype(np.float64)

@@ -16,9 +16,11 @@ from bayesproj.statistics.labels import as_number
 #: For each column that is a category, by its number, the text of each code.
 Levels: TypeAlias = Mapping[int, Mapping[float, str]]
 
-#: In lower case. Among labels these are text like any other, and so is "none" among levels.
-MISSING = frozenset(
-    ["", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", "."]
+#: These say that there is no number, but are levels like any other, as in "+" and "-".
+_NO_NUMBER = frozenset(["none", "unknown", "-", "--"])
+#: In lower case. Among labels these are text like any other.
+MISSING = _NO_NUMBER.union(
+    ["", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing", "?", "."]
     + [f"#{error}" for error in ("n/a", "div/0!", "value!", "ref!", "name?", "num!", "null!")]
 )
 #: Meant as a number, though perhaps not readable as one.
@@ -35,7 +37,7 @@ LEAST_ROWS = 5
 def level_of(cell: Any) -> str:
     """A cell as the text of its level, which is empty if it is missing."""
     text = unicodedata.normalize("NFC", "" if cell is None else str(cell).strip())
-    return "" if text.lower() in MISSING - {"none"} else text
+    return "" if text.lower() in MISSING and text.lower() not in _NO_NUMBER else text
 
 
 def code_of(level: str) -> float:

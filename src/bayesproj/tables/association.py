@@ -24,6 +24,7 @@ class Association(NamedTuple):
     ----------
     follows_label : each class has one value, so it is the label's name, code or parent class
     identifies : its values mark sets of related rows, such as a polygon's pixels
+    describes_sets : it has one value to each such set, such as its area, and may be a measurement
     seldom_repeats : it is text, mostly of levels too rare to learn from
     n_groups : how many values it has, if they could group the rows; otherwise 0
     pure : each value has one class
@@ -31,6 +32,7 @@ class Association(NamedTuple):
 
     follows_label: bool
     identifies: bool
+    describes_sets: bool
     seldom_repeats: bool
     n_groups: int
     pure: bool
@@ -46,6 +48,7 @@ def associations(rows: Rows) -> dict[int, Association]:
     changes = np.count_nonzero(np.abs(np.diff(rows.X, axis=0)) > 0, axis=0)
     whole = ~(np.floor(rows.X) < rows.X).any(axis=0)
     numbering = whole & (distinct < present) & (pure | (changes < distinct))
+    numbering |= pure & (2 * distinct <= distinct.max())
     texts = np.isin(np.arange(len(distinct)), list(rows.levels))
     columns = np.flatnonzero((texts | numbering | (np.max(by_class, axis=0) == 1)) & (distinct > 1))
     return {column: _association(rows, column) for column in columns.tolist()}
@@ -85,17 +88,19 @@ def _association(rows: Rows, column: int) -> Association:
     if texts:
         numbered = all(re.search(r"\d", level) for level in (levels or {}).values())
     else:
-        numbered = bool(np.ptp(values) < 2 * len(values)) or bool((steps >= 0).all())
-    signs = int(pure) + int(in_runs) if numbered and len(values) >= _FEWEST_NUMBERED else 0
-    identifies = (texts and pure) or signs == 2
-    identifies = identifies or (signs == 1 and _clustered(rows, column, filled, groups))
+        numbered = not (values % 1).any() and (np.ptp(values) < 2 * len(values) or steps.min() >= 0)
+    signs = (
+        int(pure) + int(in_runs) if (numbered or pure) and len(values) >= _FEWEST_NUMBERED else 0
+    )
+    marks_sets = signs == 2 or (signs == 1 and _clustered(rows, column, filled, groups))
     # Whole groups can be held out only if that leaves most classes some rows to learn from.
     divisible = len(groups) > len(values) >= _FEWEST_GROUPS and np.median(groups_by_class) > 1
     rare = counts[counts < least_rows(len(rows))].sum()
     return Association(
         determined(classes, groups)
         or (texts and pure and not divisible and len(values) < len(groups) / 2),
-        identifies,
+        (texts and pure) or (marks_sets and bool(numbered)),
+        marks_sets,
         texts and bool(2 * rare > len(groups)),
         len(values) * bool(divisible),
         pure,

@@ -19,22 +19,29 @@ EMPTY, IDENTIFIER = "empty", "an identifier"
 Evidence = Literal["cells", "numbers", "labels"]
 
 
+_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+
+
 def _pattern(text: str) -> Callable[[str], object]:
-    """`<` and `>` stand for any words before and after."""
+    """`<` and `>` stand for any words before and after, which camelCase may part too."""
     text = text.replace("<", r"(?:.*[\W_])?").replace(">", r"(?:[\W_\d].*)?")
-    return re.compile(text, re.IGNORECASE).fullmatch
+    matches = re.compile(text, re.IGNORECASE).fullmatch
+    return lambda name: matches(name) or matches(_HUMP.sub("_", name))
 
 
 _SOURCES = "poly(gon)?|plot|field|parcel|patch|roi|sample|specimen|subject|patient|speaker|animal"
-_ID_NAME = _pattern(rf"<(.*f|object|row|u|{_SOURCES})?id|id[\W_].*|(?-i:.*[a-z]I[Dd])")
+_ID_NAME = _pattern(rf"<(.*f|object|row|u|{_SOURCES})?id|id[\W_].*|mrn")
 _SOURCE_NAME = _pattern(rf"({_SOURCES}|participant)[\W_]?(no\.?|nr|num(ber)?|code|name)?")
 _COUNTER_NAME = _pattern(r"index|idx|row|#|n[or]\.?|record|obs|.*[\W_](no\.?|nr|number)")
 _TIME_NAME = _pattern(r"<(time|epoch|ts|at)([\W_].*)?")
-_DATE_NAME = _pattern(r"<(date|datetime|timestamp)|date[\W_].*")
+_DATE_NAME = _pattern(
+    r"(?!.*(since|until|days|[\W_]to[\W_]))(<(date|datetime|timestamp)|date[\W_].*)"
+)
 _FOLD_NAME = _pattern(
     r"(cv|k|strat\w*|test|val\w*|outer|data|train)?[\W_]?(folds?|split|partition)"
     r"[\W_]?(id|no|nr|num(ber)?|index|\d+)?|is[\W_]?(train|test)"
 )
+_FOLD_WORD = _pattern(r"(?!skin)<(k?folds?|cv|splits?)>")
 _PLACE_NAME = _pattern(
     r"<(decimal)?(longitude|latitude|easting|northing)>|"
     r"(point|coords?|centroid|utm)[\W_]?[xy]|[xy][\W_]?(coord.*|utm)"
@@ -45,7 +52,9 @@ _DATE = _pattern(
     r"|\d{4}-\d\d|[0-2]\d:\d\d|\d:\d\d:\d\d)([ T:.+Z].*)?"
 )
 _SPLIT = _pattern(r"train(ing)?|test(ing)?|val(id(ation)?)?|cal(ibration)?|dev|holdout")
-_PAIRS = [{"lat", other} for other in ("lon", "long", "lng")] + [{"row", "col"}]
+#: Words that are coordinates where two names differ in nothing else.
+_PAIRS = [("lat", "lon"), ("lat", "long"), ("lat", "lng"), ("east", "north")]
+_MOST_FOLDS = 20
 _FRACTION = re.compile(r"^[-+]?\d*[.,]0*[1-9]").search
 _SPREADSHEET_DAYS = (40_179, 49_310)  # 2010 to 2035
 _UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
@@ -99,8 +108,22 @@ def _named_identifier(column: Column) -> object:
 
 def _named_place(column: Column) -> object:
     name, find = column.name.lower(), column.table.find
-    paired = any(name in pair and all(map(find, pair)) for pair in _PAIRS)
-    return not column.category and (paired or _PLACE_NAME(name))
+    words = re.split(r"[\W_]", _HUMP.sub("_", column.name).lower())
+    paired = _most(_FRACTION, column.cells) and any(
+        one in words and find(name.replace(one, other))
+        for pair in _PAIRS
+        for one, other in (pair, pair[::-1])
+    )
+    exact = any(name in pair and all(map(find, pair)) for pair in [*_PAIRS[:3], ("row", "col")])
+    return not column.category and (paired or exact or _PLACE_NAME(column.name))
+
+
+def _numbers_folds(column: Column, values: Floats) -> object:
+    """Whether a few numbers from 0 or 1 share out the rows. A "fold_change" does not."""
+    if not _FOLD_WORD(column.name) or values.min() not in (0, 1) or values.max() > _MOST_FOLDS:
+        return False
+    counts = np.bincount((values - values.min()).astype(np.intp))
+    return len(counts) > 2 and 2 * counts.min() >= counts.max()
 
 
 def _on_a_map(column: Column, values: Floats) -> object:
@@ -171,6 +194,7 @@ RULES = (
     Rule("cells", "a split into training and test", lambda c: all(map(_SPLIT, c.cells))),
     Rule("cells", "coordinates", _named_place),
     _numbers("coordinates", _on_a_map),
+    _numbers("fold numbers", _numbers_folds, whole=True),
     _numbers("random numbers", _random),
     _numbers("dates", _dates_as_digits, whole=True),
     _numbers("times, counted from 1970", _unix_times, whole=True),

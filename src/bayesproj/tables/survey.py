@@ -78,17 +78,18 @@ class Survey:
     def with_labels(self, rows: Rows) -> tuple["Survey", str | None]:
         """Judge also by labelled rows of some of the columns, and find the one that groups them.
 
-        Of several identifiers that is one within the classes, and then the coarsest.
+        That is an identifier, or failing that a column with one value to each set of rows. Of
+        several it is one within the classes, and then the coarsest.
         """
         found = {(rows.names or ())[at]: one for at, one in associations(rows).items()}
         columns = [replace(one, association=found.get(one.name)) for one in self.columns]
         reasons = judge(columns, "labels") | self.reasons
         groupings = [
-            (not one.pure, one.n_groups, name)
+            (reasons.get(name) != IDENTIFIER, not one.pure, one.n_groups, name)
             for name, one in found.items()
-            if one.n_groups and reasons.get(name) == IDENTIFIER
+            if one.n_groups and (one.describes_sets or reasons.get(name) == IDENTIFIER)
         ]
-        return Survey(self.columns, reasons), min(groupings)[2] if groupings else None
+        return Survey(self.columns, reasons), min(groupings)[-1] if groupings else None
 
 
 def present(cells: pa.Array | pa.ChunkedArray) -> list[str]:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.model.columns.categories import Category, informative_gaps
+from bayesproj.model.columns.codes import LARGEST, is_code
 from bayesproj.model.columns.imputation import Imputer
 from bayesproj.model.columns.stage import Columns
-from bayesproj.model.columns.wild import LARGEST, Survey, survey, take_on_trust
+from bayesproj.model.columns.wild import Survey, survey, take_on_trust
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
+from bayesproj.statistics.levels import LEAST_ROWS
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
@@ -55,6 +57,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     numbers = np.where(numeric, cells, np.nan) if categories else cells
     found = take_on_trust(numbers) if rows.nodata is None else survey(numbers, rows.codes)
     notes = list(_wild_notes(found, cells, summary))
+    codes = _repeated(cells, found)
     if found.cells is not None:
         cells = np.where(found.cells, np.nan, cells)
     gaps = np.isnan(cells)
@@ -81,6 +84,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         tuple(flagged),
         rows.nodata or (),
         float(np.median(left)) / n,
+        codes=codes,
     )
     features = columns.encode(cells)
     encoded = _affordable(replace(rows, X=features), needed=left.min() < n)
@@ -102,6 +106,14 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     elif totals is not None:
         minimum, maximum = totals.minimum, totals.maximum
     return Prepared(replace(columns, imputer=imputer), summary, minimum, maximum, tuple(notes))
+
+
+def _repeated(cells: Floats, found: Survey) -> tuple[float, ...]:
+    """The wild values that repeat, and so are the table's own codes for "missing"."""
+    if found.cells is None:
+        return ()
+    values, counts = np.unique(cells[found.cells], return_counts=True)
+    return tuple(values[(counts >= LEAST_ROWS) & ~is_code(values)].tolist())
 
 
 def _affordable(rows: Rows, needed: bool) -> Rows:
@@ -133,8 +145,8 @@ def _wild_notes(found: Survey, X: Floats, summary: Summary) -> Iterator[str]:
         cells[found.rows] = False
         example = X[found.rows[0]][found.cells[found.rows[0]]]
         yield (
-            f"Left out as wild, perhaps in another unit: {_rows(found.rows, summary)}, with values "
-            f"such as {example[np.abs(example).argmax()]:.7g}."
+            f"Left out as wild, perhaps blank or in another unit: {_rows(found.rows, summary)}, "
+            f"with values such as {example[np.abs(example).argmax()]:.7g}."
         )
     if cells.any():
         commonest = Counter(X[cells].tolist()).most_common()

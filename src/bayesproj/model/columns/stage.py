@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.model.columns.categories import Category
+from bayesproj.model.columns.codes import LARGEST, is_code
 from bayesproj.model.columns.fills import Fills
 from bayesproj.model.columns.imputation import Imputer
-from bayesproj.model.columns.wild import LARGEST, is_fill
 from bayesproj.runtime.arrays import Array, Floats, Indices, Mask, to_host
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.accumulate import extremes
@@ -56,6 +56,7 @@ class Columns:
     nodata : values that are gaps wherever they stand
     usual_share : of the cells that a training row has, in the median
     imputer : None if the model had no rows to learn from, and can't fill gaps
+    codes : values that mean "missing" outside the fences, beside the conventional ones
     """
 
     low: Floats
@@ -65,6 +66,7 @@ class Columns:
     nodata: tuple[float, ...] = ()
     usual_share: float = 1.0
     imputer: Imputer | None = None
+    codes: tuple[float, ...] = ()
 
     @classmethod
     def plain(cls, n_columns: int) -> Self:
@@ -85,6 +87,7 @@ class Columns:
             Imputer.from_fields(fields.section("imputer"), n_features)
             if fields.has("imputer")
             else None,
+            tuple(fields.array("codes", (None,)).tolist()) if fields.has("codes") else (),
         )
         named = [*columns.category_columns, *columns.flagged]
         if len(set(named) & set(range(len(low)))) < len(named):
@@ -100,6 +103,7 @@ class Columns:
             "categories": [category.fields() for category in self.categories],
             "flagged": self.flagged,
             "nodata": self.nodata,
+            "codes": self.codes,
             "usual_share": self.usual_share,
             "imputer": self.imputer and self.imputer.fields(),
         }
@@ -163,15 +167,11 @@ class Columns:
         Without an imputer, gaps stay NaN, and their rows have too little left.
         """
         if not self.categories and not self.flagged and not self.nodata and self.encloses(X):
-            none = np.empty(0, np.intp)
-            return Completed(X, none, Fills.none(np.empty((0, X.shape[1]), bool)), none, none > 0)
-        cells = np.array(to_host(X), np.float64, order="C")
-        cells[np.isin(cells, self.nodata)] = np.nan
-        outside = self.outside(cells)
+            return Completed(X, *self._no_rows)
+        cells, outside = self.blanked(X)
         wild = np.zeros(len(cells), np.intp)
         if outside.any():
-            rows = np.nonzero(outside)[0][~is_fill(cells[outside])]
-            wild = np.bincount(rows, minlength=len(cells))
+            wild = outside.sum(axis=1)
             cells[outside] = np.nan
             cells[wild > max(1, LEAST_SHARE * self.n_columns)] = np.nan
         lacking = self.lacking(np.isnan(cells))
@@ -185,6 +185,18 @@ class Columns:
             features[gaps] = fills.means
         return Completed(features, incomplete, fills, wild[incomplete], lacking[incomplete])
 
+    def blanked(self, X: Array) -> tuple[Floats, Mask]:
+        """A copy of X with NaN for every code for "missing", and which other cells are wild."""
+        cells = np.array(to_host(X), np.float64, order="C")
+        for value in self.nodata:
+            cells[cells == value] = np.nan
+        wild = self.outside(cells)
+        if len(values := cells[wild]):
+            coded = is_code(values) | np.isin(values, self.codes)
+            cells[wild] = np.where(coded, np.nan, values)
+            wild[wild] = ~coded
+        return cells, wild
+
     def encloses(self, X: Array) -> bool:
         """Whether every cell is a number within the fences."""
         if not X.shape[0]:
@@ -197,6 +209,11 @@ class Columns:
                 return bool(((self.low <= X) & (self.high >= X)).all())
         least, greatest = extremes(X)
         return bool((least >= self.low).all() and (greatest <= self.high).all())
+
+    @cached_property
+    def _no_rows(self) -> tuple[Indices, Fills, Indices, Mask]:
+        none = np.empty(0, np.intp)
+        return none, Fills.none(np.empty((0, self.n_columns), bool)), none, none > 0
 
     @cached_property
     def _shared_fences(self) -> tuple[np.float64, np.float64] | None:

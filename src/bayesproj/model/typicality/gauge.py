@@ -1,12 +1,10 @@
 """A model's typicality at work, whether it was fitted with that stage or has only its axes."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayesproj.model.columns.stage import Columns, Completed
-from bayesproj.model.columns.wild import LARGEST, is_fill
 from bayesproj.model.stages import Stages
 from bayesproj.model.typicality.calibration import Calibration
 from bayesproj.model.typicality.shapes import Shapes
@@ -66,7 +64,7 @@ class Gauge:
         """A wild value is a gap to the classifier, but it does make its row atypical."""
         distances = self.distances(completed)
         if len(wild := completed.incomplete[completed.wild > 0]):
-            distances[wild] = self.raw_distances(self.blanked(X[wild]))
+            distances[wild] = self.raw_distances(self._model.columns.blanked(X[wild])[0])
         return self.calibration.p_values(distances)
 
     def gross(self, completed: Completed, best: Floats) -> Indices:
@@ -96,16 +94,10 @@ class Gauge:
         doubtful = self._stage.envelope.excludes(X) if self._stage else self.may_be_gross(X)
         return 2 * int(np.count_nonzero(doubtful)) <= len(X)
 
-    def blanked(self, X: Floats) -> Floats:
-        """With NaN for every code for "missing"."""
-        columns = self._model.columns
-        return np.where(np.isin(X, columns.nodata) | (columns.outside(X) & is_fill(X)), np.nan, X)
-
     def judgeable(self, X: Floats) -> Floats:
-        """`blanked`, without the rows that have too little left."""
-        columns, X = self._model.columns, self.blanked(X)
-        gaps = np.isnan(X)
-        return X[~(columns.lacking(gaps) if columns.imputer else gaps.any(axis=1))]
+        """The rows that have enough left, with NaN for every code for "missing"."""
+        X = self._model.columns.blanked(X)[0]
+        return X[~self._model.columns.lacking(np.isnan(X))]
 
     def raw_distances(self, X: Floats) -> Floats:
         """`distances`, with wild values taken as they stand, not as gaps."""
@@ -151,15 +143,13 @@ class Gauge:
         distances = np.empty(len(features))
         with np.errstate(over="ignore", invalid="ignore"):
             for piece in slices(len(features), size):
-                distances[piece] = self.shapes.distances(features[piece])[self._possible].min(
-                    axis=0
-                )
+                by_shape = self.shapes.distances(features[piece])
+                distances[piece] = by_shape[self._possible].min(axis=0)
         return np.where(np.isnan(distances), np.inf, distances)
 
     @cached_property
     def _unfenced(self) -> Columns:
-        fences = np.full(self._model.n_features_in_, LARGEST)
-        return replace(self._model.columns, low=-fences, high=fences)
+        return self._model.columns.unfenced()
 
     @cached_property
     def _plain(self) -> bool:

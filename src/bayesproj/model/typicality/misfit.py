@@ -44,7 +44,9 @@ def misfit(model: Stages, X: Any, codes: Indices | None = None) -> Misfit:
     if not stage or len(axes) >= features.shape[1]:
         return Misfit(np.sqrt(whole), None, p_values, *limits)
     # The axes in the shapes' coordinates. A warp counts by its slope at its origin.
-    axes = axes / (model.warp.scales if model.warp else 1)
+    axes = axes.copy()
+    if model.warp:
+        axes[:, model.warp.columns] /= model.warp.scales
     axes = axes / np.where(shapes.frame.factors > 0, shapes.frame.factors, np.inf)
     axes = axes if shapes.frame.basis is None else axes @ shapes.frame.basis.T
     inside, along = shapes.frame.coordinates(features)[0], np.empty(len(whole))
