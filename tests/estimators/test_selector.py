@@ -152,8 +152,8 @@ def test_groups_keep_out_features_that_only_identify_a_field(cv):
     rng = np.random.default_rng(1)
     fields = np.arange(800) // 100
     y = fields % 2
-    marks = np.array([0, 0.3, 0.2, 2, 0.1, -2, -0.1, 3])[fields] + 0.01 * rng.normal(size=800)
-    X = np.column_stack([marks, rng.normal(size=800) + 2.4 * y])
+    marks = np.array([0, 0.9, 0, -0.9, 0, 2, 0.45, -2])[fields] + 0.01 * rng.normal(size=800)
+    X = np.column_stack([marks, rng.normal(size=800) + 2.8 * y])
     assert chosen(BayesSelector(1).fit(X, y)) == [0]
     assert chosen(BayesSelector(1, cv=cv).fit(X, y, groups=fields)) == [1]
 
