@@ -14,6 +14,7 @@ from bayesproj.projection.linear import AxisChooser
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.trials import Densities, Folds, Trial
 from bayesproj.projection.warping import fit_warp, warped
+from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
 from bayesproj.validation.ladders import climb
@@ -58,40 +59,13 @@ def choose(
         summary = summary.sample_alone()
     if not (splits := [split for split in splits if usable(split, summary, priors)]):
         return None
-    scope = (
-        splits,
-        priors,
-        costs_for(summary.labels, settings.costs),
-        settings.least_width(summary.n_features),
-    )
-    warp = fit_warp(summary.sample) if settings.warp else None
-    folds = Folds(warped(summary, warp if settings.warp is True else None), *scope)
-    if warp and settings.warp == "auto":
-        rival = Folds(warped(summary, warp), *scope, folds.held_out)
-        folds, warp = (rival, warp) if _warp_wins(folds, rival, settings) else (folds, None)
-
-    many = folds.n_rows >= _MANY_ROWS
-    if not settings.linear and settings.n_components == "auto" and folds.held_out.few_groups:
-        k = folds.space.width
-        modest = k if k <= 2 * _MODEST else min(max(len(priors) - 1, _MODEST), k)
-        settings = replace(settings, n_components=modest)
+    folds, warp = _folds(summary, settings, splits, priors)
     if settings.linear or settings.n_components != "auto":
         simple, curve = _linear(folds, settings, beyond)
         bases = [simple]
     else:
-        (bases, simple), curve = _roomy(folds, settings), ()
-        simple = simple if many else _linear(folds, settings)[0]
-    mixtures = [best_subclasses(folds, settings, base, SLIGHT if many else CLEAR) for base in bases]
-    best = mixtures[-1] if folds.beats(mixtures[-1], mixtures[0], LIKELY) else mixtures[0]
-    if (
-        many
-        and settings.refinement == "auto"
-        and (settings.n_subclasses != 1 or not settings.linear)
-    ):
-        best = best_training(folds, best, summary.seed)
-    margin = 0 if folds.n_rows >= _ROWS_PER_AXIS * best.recipe.k * len(priors) else CLEAR
-    if settings.n_subclasses in (1, "auto") and not folds.beats(best, simple, margin):
-        best = simple
+        (bases, simple), curve = _classifier_axes(folds, settings), ()
+    best = _densities(folds, settings, bases, simple, summary.seed)
 
     held_out, scores, recipe = folds.held_out, folds.scores(best.axes, best.classes), best.recipe
     temperature = held_out.temperature(scores)
@@ -101,15 +75,54 @@ def choose(
     return Choices(recipe, best.densities, curve, warp, temperature, error)
 
 
+def _folds(
+    summary: Summary, settings: Settings, splits: list[Split], priors: Floats
+) -> tuple[Folds, Warp | None]:
+    """The folds to validate on, and the warp that their rows have been through, if any."""
+    costs = costs_for(summary.labels, settings.costs)
+    scope = splits, priors, costs, settings.least_width(summary.n_features)
+    warp = fit_warp(summary.sample) if settings.warp else None
+    if warp is None or settings.warp is True:
+        return Folds(warped(summary, warp), *scope), warp
+    plain = Folds(summary, *scope)
+    rival = Folds(warped(summary, warp), *scope, plain.held_out)
+    return (rival, warp) if _warp_wins(plain, rival, settings) else (plain, None)
+
+
+def _classifier_axes(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]:
+    """Axes for subclasses to build on, and the model without any that they have to beat."""
+    if folds.held_out.few_groups:
+        k = width = folds.space.width
+        if width > 2 * _MODEST:
+            k = min(max(len(folds.space.priors) - 1, _MODEST), width)
+        simple, _ = _linear(folds, replace(settings, n_components=k))
+        return [simple], simple
+    bases, simple = _roomy(folds, settings)
+    return bases, simple if folds.n_rows >= _MANY_ROWS else _linear(folds, settings)[0]
+
+
+def _densities(
+    folds: Folds, settings: Settings, bases: list[Trial], simple: Trial, seed: int
+) -> Trial:
+    """The best subclasses on any of the `bases`, trained if rows allow, or else `simple`."""
+    many = folds.n_rows >= _MANY_ROWS
+    mixtures = [best_subclasses(folds, settings, base, SLIGHT if many else CLEAR) for base in bases]
+    best = mixtures[-1] if folds.beats(mixtures[-1], mixtures[0], LIKELY) else mixtures[0]
+    one_gaussian_each = settings.linear and settings.n_subclasses == 1
+    if many and settings.refinement == "auto" and not one_gaussian_each:
+        best = best_training(folds, best, seed)
+    if settings.n_subclasses not in (1, "auto"):
+        return best
+    supported = folds.n_rows >= _ROWS_PER_AXIS * best.recipe.k * len(folds.space.priors)
+    return best if folds.beats(best, simple, 0 if supported else CLEAR) else simple
+
+
 def _linear(
     folds: Folds, settings: Settings, beyond: int = 0
 ) -> tuple[Trial, tuple[CurvePoint, ...]]:
     """The best few axes for one Gaussian to a class, and the error by size if that was open."""
-    chooser, k, curve = (
-        AxisChooser(folds, settings),
-        settings.n_components,
-        tuple[CurvePoint, ...](),
-    )
+    chooser, k = AxisChooser(folds, settings), settings.n_components
+    curve: tuple[CurvePoint, ...] = ()
     if k == "auto":  # a size at which the shrinkage that suits it suits most others
         k = max(min(max(len(folds.space.priors) - 1, 2), 8, folds.space.width - 1), 1)
     best = chooser.best_shrinkage(chooser.best_start(chooser.begin(k)))
@@ -130,7 +143,7 @@ def _roomy(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]:
     roomy = chooser.best_shrinkage(chooser.best_start(roomy, any_size=True))
 
     def resized(_: Trial, k: int) -> Trial:
-        return chooser.trial(roomy.recipe._replace(k=k))
+        return chooser.attempts.found(roomy.recipe._replace(k=k))
 
     wider = [most] if roomy.recipe.k < most else []
     roomy, k = climb(roomy, roomy.recipe.k, wider, resized, partial(folds.beats, margin=CLEAR))

@@ -82,9 +82,10 @@ def _fit(
     if isinstance(source, Summary):
         proportions, seed = source.priors, source.seed
         features = Features.of(*source.feature_range, source.sample.names)
-        warp = (
-            choices.warp if choices else fit_warp(source.sample) if settings.warp is True else None
-        )
+        if choices:
+            warp = choices.warp
+        elif settings.warp is True:
+            warp = fit_warp(source.sample)
         source = warped(source, warp)
     else:
         proportions = counts / counts.sum()

@@ -1,14 +1,13 @@
 """Choosing the axes by validation, each trial starting from the best so far."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
-from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS, AxisSearch, Recipe
+from bayesproj.projection.attempts import Attempts
+from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS, Recipe
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.trials import Densities, Folds, Trial
 from bayesproj.runtime.arrays import Floats
@@ -32,7 +31,7 @@ class AxisChooser:
         self._few_groups = folds.held_out.few_groups
         self._open = settings.solver == settings.refinement == "auto"
         self._class_size = folds.n_rows / self._n_classes
-        self._last: tuple[Shrinkage, list[AxisSearch]] | None = None
+        self.attempts = Attempts(folds, settings)
 
     def begin(self, k: int, refine: bool = True) -> Trial:
         """The first trial: light pooling, and a ridge that grows as rows run short.
@@ -46,18 +45,13 @@ class AxisChooser:
         if self._few_groups:
             shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[2]))
         if refine and not self._open:
-            n_steps = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
-            return self.trial(Recipe(k, shrinkage, settings.start, min(n_steps, SOFT_STEPS)))
-        spectral = self.trial(Recipe(k, shrinkage, "spectral"))
+            asked = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
+            return self.attempts.found(Recipe(k, shrinkage, settings.start, min(asked, SOFT_STEPS)))
+        spectral = self.attempts.found(Recipe(k, shrinkage, "spectral"))
         if not refine or self._few_groups or self._costly(k) or self._folds.settled(spectral):
             return spectral
-        refined = self.trial(Recipe(k, shrinkage, "search", SOFT_STEPS))
+        refined = self.attempts.found(Recipe(k, shrinkage, "search", SOFT_STEPS))
         return self._better(spectral, refined, 2 * CLEAR)  # a heavier ridge may yet tame it
-
-    def trial(self, recipe: Recipe, given: Trial | None = None) -> Trial:
-        return self._scored(
-            recipe, lambda search, part: search.find(recipe, given and given.axes[part])
-        )
 
     def best_start(self, best: Trial, any_size: bool = False) -> Trial:
         """Set LDA against a search, and single features against any start."""
@@ -66,14 +60,14 @@ class AxisChooser:
             return best
         if start == "search" and 2 * self._width < self._folds.n_rows:
             plain = self._settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[0]))
-            best = self._better(self.trial(Recipe(k, plain, "spectral", n_steps)), best, SLIGHT)
+            lda = self.attempts.found(Recipe(k, plain, "spectral", n_steps))
+            best = self._better(lda, best, SLIGHT)
         n_unequal = min(len(one.frame.unequal) for one in sets)
         if n_unequal and 10 * self._width > self._class_size:
             size = min(sets[0].n_fisher_axes + n_unequal, self._width) if any_size else k
             n_steps = 0 if self._settings.refinement == "auto" else n_steps
-            best = self._better(
-                self.trial(Recipe(size, shrinkage, "features", n_steps)), best, CLEAR
-            )
+            single = self.attempts.found(Recipe(size, shrinkage, "features", n_steps))
+            best = self._better(single, best, CLEAR)
         return best
 
     def best_shrinkage(self, best: Trial) -> Trial:
@@ -82,15 +76,12 @@ class AxisChooser:
         def attempt(trial: Trial, shrinkage: Shrinkage) -> Trial:
             recipe = trial.recipe._replace(shrinkage=shrinkage)
             if not recipe.n_steps:
-                return self.trial(recipe, trial)
-            return self._refined(trial, recipe, recipe.n_steps // 2)
+                return self.attempts.found(recipe, trial)
+            return self.attempts.refined(recipe, trial, recipe.n_steps // 2)
 
         if self._done(best):
             return best
-        ladders = self._settings.ladders(RIDGES, self._poolings(self._width))
-        return search_shrinkage(best, best.recipe.shrinkage, attempt, self._folds.beats, *ladders)[
-            0
-        ]
+        return self._shrunk(best, best.recipe.shrinkage, attempt, self._width)
 
     def best_size(self, best: Trial, beyond: int = 0) -> tuple[Trial, tuple[CurvePoint, ...]]:
         """The fewest axes that will do, and the error by size, which goes past `beyond`."""
@@ -111,7 +102,7 @@ class AxisChooser:
         curve = explore(point, fewest, self._width, max(beyond, least if least > 1 else 0))
         best = tried[fewest()]
         if best.recipe.n_steps and self._open and self._costly(best.recipe.k):
-            best = self.trial(best.recipe._replace(start="spectral", n_steps=0))
+            best = self.attempts.found(best.recipe._replace(start="spectral", n_steps=0))
         return best, curve
 
     def best_length(self, best: Trial) -> Trial:
@@ -122,21 +113,21 @@ class AxisChooser:
             return best
 
         def longer(trial: Trial, n_steps: int) -> Trial:
-            return self._refined(
-                trial, trial.recipe._replace(n_steps=n_steps), trial.recipe.n_steps
-            )
+            recipe = trial.recipe._replace(n_steps=n_steps)
+            return self.attempts.refined(recipe, trial, trial.recipe.n_steps)
 
         def beats(challenger: Trial, holder: Trial) -> bool:
-            loss: Literal["smooth", "sharp"] = (
-                "sharp" if holder.recipe.n_steps >= SOFT_STEPS else "smooth"
+            sharp, held_out = holder.recipe.n_steps >= SOFT_STEPS, self._folds.held_out
+            return held_out.beats(
+                challenger.losses, holder.losses, LIKELY, "sharp" if sharp else "smooth"
             )
-            return self._folds.held_out.beats(challenger.losses, holder.losses, LIKELY, loss)
 
         lengths = [n_steps for n_steps in _LENGTHS if n_steps > best.recipe.n_steps]
         longest = climb(best, 0, lengths, longer, beats)[0]
         if not best.recipe.n_steps:
             return longest
-        return self._better(self.trial(best.recipe._replace(n_steps=0), best), longest, LIKELY)
+        unrefined = self.attempts.found(best.recipe._replace(n_steps=0), best)
+        return self._better(unrefined, longest, LIKELY)
 
     def best_classifier(self, best: Trial) -> Trial:
         """The shrinkage of the Gaussians on the axes."""
@@ -151,25 +142,25 @@ class AxisChooser:
             classes = [one for under in parts for one in under(shrinkage)]
             return folds.trial(best.recipe, Densities(shrinkage), best.axes, classes)
 
-        return search_shrinkage(
-            best,
-            best.densities.shrinkage,
-            attempt,
-            self._folds.beats,
-            *self._settings.ladders(RIDGES, self._poolings(4 * best.recipe.k)),
-        )[0]
+        return self._shrunk(best, best.densities.shrinkage, attempt, 4 * best.recipe.k)
+
+    def _shrunk(
+        self,
+        best: Trial,
+        shrinkage: Shrinkage,
+        attempt: Callable[[Trial, Shrinkage], Trial],
+        n_dimensions: int,
+    ) -> Trial:
+        ladders = self._settings.ladders(RIDGES, self._poolings(n_dimensions))
+        best, _ = search_shrinkage(best, shrinkage, attempt, self._folds.beats, *ladders)
+        return best
 
     def _resized(self, recipe: Recipe, below: Trial | None) -> Trial:
         """A trial of another size. A larger one needs only the second half of the refinement."""
         if below is None or recipe.k <= _FEW_AXES or not recipe.n_steps or not self._open:
-            return self.trial(recipe)
+            return self.attempts.found(recipe)
         first_step = recipe.n_steps // (1 if self._costly(recipe.k) else 2)
-        return self._scored(
-            recipe,
-            lambda search, part: search.refine(
-                search.grow(below.axes[part], recipe.k), first_step, recipe.n_steps
-            ),
-        )
+        return self.attempts.grown(recipe, below, first_step)
 
     def _costly(self, k: int) -> bool:
         n_rows = min(self._folds.n_rows, self._folds.space.most_rows)
@@ -180,28 +171,6 @@ class AxisChooser:
 
     def _better(self, challenger: Trial, holder: Trial, margin: float) -> Trial:
         return challenger if self._folds.beats(challenger, holder, margin) else holder
-
-    def _refined(self, trial: Trial, recipe: Recipe, first_step: int) -> Trial:
-        return self._scored(
-            recipe, lambda search, part: search.refine(trial.axes[part], first_step, recipe.n_steps)
-        )
-
-    def _scored(self, recipe: Recipe, find: Callable[[AxisSearch, slice], Floats]) -> Trial:
-        """Axes are judged under light shrinkage: k dimensions need far less than the search."""
-        folds, light = self._folds, Shrinkage(float(recipe.k), recipe.shrinkage.ridge / 10)
-        light = self._settings.shrinkage(recipe.shrinkage if self._few_groups else light, True)
-        if self._last is None or self._last[0] != recipe.shrinkage:
-            searches = [AxisSearch(space, recipe.shrinkage) for space in folds.spaces]
-            self._last = recipe.shrinkage, searches
-        searches = self._last[1]
-
-        def of_part(at: int) -> tuple[Floats, list[GaussianClasses]]:
-            axes = find(searches[at], folds.parts[at])
-            return axes, folds.spaces[at].classifiers(axes, recipe.own_variances)(light)
-
-        axes, parts = zip(*folds.each(of_part, range(len(searches))), strict=True)
-        classes = [one for part in parts for one in part]
-        return folds.trial(recipe, Densities(light), np.concatenate(axes), classes)
 
     def _poolings(self, n_dimensions: int) -> tuple[float, ...]:
         return poolings(n_dimensions, self._class_size)

@@ -96,7 +96,7 @@ def _by_chance(rows: Rows, repeated: Mask) -> Mask:
     return np.isin(np.arange(len(rows)), alive)
 
 
-def _point_masses(codes: Indices, times: Floats) -> Mask:
+def _point_masses(codes: Indices, times: Indices | Floats) -> Mask:
     """Rows that recur far more often than the others of their class, as one of zeros may."""
     usual = np.full(codes.max() + 1, np.median(times))
     for code in np.flatnonzero(np.bincount(codes) > 2):
