@@ -228,3 +228,44 @@ def test_from_a_map_to_points_to_a_report(tmp_path, capsys, name):
     assert main(command) == 0
     assert "Overall accuracy 100.0%" in capsys.readouterr().out
     assert main([*command, "--report", name]) == 1
+
+
+def write_points(path, **fields):
+    points = centres([0] * 30, range(30))
+    values = [
+        np.array(each, object if isinstance(each[0], str) else int) for each in fields.values()
+    ]
+    pyogrio.raw.write(
+        path, shapely.to_wkb(points), values, list(fields), crs="EPSG:32633", geometry_type="Point"
+    )
+    return path
+
+
+def test_numbers_are_not_taken_for_the_maps_where_the_reference_shows_otherwise(tmp_path):
+    cube, classes = landscape()
+    names, ids = np.array(["crop", "forest", "water"]), classes[0, :30]
+    named = replace(model(), classes_=names)
+    scenes.write_map(named, write_raster(tmp_path / "a.tif", cube), "map.tif")
+    found = assess("map.tif", write_points("same.gpkg", id=ids, name=names[ids - 1]), "id")
+    assert found.accuracy.value == 1
+    assert "1 = crop, 2 = forest, 3 = water" in found.notes[0]
+    with pytest.raises(ValueError, match="--label name"):
+        assess("map.tif", write_points("other.gpkg", id=4 - ids, name=names[ids - 1]), "id")
+
+
+def test_the_maps_mistakes_are_not_called_slips_of_the_reference(tmp_path):
+    classes = landscape()[1]
+    truth = [*map(str, classes[0, :29]), "1"]
+    path = write_points("p.gpkg", stratum=classes[0, :30], truth=truth)
+    assert assess(write_raster(tmp_path / "m.tif", classes), path, "truth").notes == ()
+
+
+def test_points_replace_only_points_that_nobody_has_worked_on(tmp_path):
+    points = sample(write_raster(tmp_path / "m.tif", landscape()[1]), 30)
+    for _ in range(2):
+        points.save("points.gpkg")
+    write_shapes(tmp_path / "points.gpkg", [box(0, 0, 2, 2)], ["crop"], layer="plots")
+    write_shapes(tmp_path / "fields.gpkg", [box(0, 0, 2, 2)], ["crop"], field="kind")
+    for name in ("points.gpkg", "fields.gpkg"):
+        with pytest.raises(ValueError, match="holds labels, or other work"):
+            points.save(name)

@@ -226,3 +226,9 @@ def test_real_scenes_run_from_training_to_map(run, name, scene, labels):
     (values,), profile = read("m.tif")
     assert list(values.shape) == known["shape"][:2]
     assert (values == profile["nodata"]).sum() == known["nodata_any_band"]
+
+
+def test_colours_given_to_fit_stay_with_the_model(run, labelled):
+    run("fit", *labelled, "-k", 2, "--context", "none", "--colours", "crop=red", "-o", "m.json")
+    assert load("m.json").colours[0] == "#ff0000"
+    assert "colour for 'ice'" in run("fit", *labelled, "--colours", "ice=red", code=1)

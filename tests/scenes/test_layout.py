@@ -249,3 +249,20 @@ def test_an_earlier_map_among_the_files_is_no_feature(tmp_path):
     paths = write_bands(tmp_path, CUBE)
     scenes.write_map(model(), CUBE, tmp_path / "map.tif")
     assert scenes.open_scene([*paths, tmp_path / "map.tif"]).names == scenes.open_scene(paths).names
+
+
+def test_a_mosaic_takes_the_grid_of_its_finest_tile(tmp_path):
+    coarse = write_raster(tmp_path / "north.tif", CUBE[:24:2, ::2], transform=at(size=60))
+    values, _ = whole([coarse, tile(tmp_path / "south.tif", (24, 48), (0, 60))])
+    assert np.array_equal(values[24:], CUBE[24:])
+    assert np.array_equal(values[1:24:2, 1::2], CUBE[:24:2, ::2])
+
+
+def test_indices_into_a_colour_table_do_not_train_but_their_colours_do(tmp_path):
+    labels, path = landscape()[1], tmp_path / "scan.tif"
+    with rasterio.open(write_raster(path, 4 - labels), "r+") as scan:
+        scan.write_colormap(1, {1: (9, 9, 200), 2: (9, 99, 9), 3: (200, 200, 9)})
+    with pytest.raises(ValueError, match=r"colour table.*expand=rgb"):
+        scenes.training_pixels(path, labels)
+    X, y, _ = scenes.training_pixels(f"vrt://{path}?expand=rgb", labels).arrays()
+    assert X[y == 2][0].tolist() == [9, 99, 9]

@@ -41,6 +41,8 @@ def lost(source, **options):
         ("uint16", 65535),
         ("int16", -32768),
         ("int16", -999),
+        ("int16", -2000),
+        ("float32", -1),
         ("float32", -9999),
         ("float64", 0),
     ],
@@ -53,7 +55,23 @@ def test_undeclared_fill_in_every_band_is_nodata(tmp_path, dtype, fill):
         assert not lost(source, nodata=None).any()
 
 
-@pytest.mark.parametrize("fill", [-3.4028235e38, 9.96921e36])
+def test_water_that_is_0_in_the_chosen_bands_alone_is_no_fill():
+    cube = CUBE.copy()
+    cube[TRUTH == 3, 2:], cube[BORDER] = 0, 0
+    assert np.array_equal(lost(cube, bands="3-5"), BORDER)
+    cube[BORDER, 0] = 255  # one band that marks the fill in its own way
+    assert np.array_equal(lost(cube, bands="3-5"), BORDER)
+
+
+def test_terrain_neither_hides_fill_nor_is_fill_at_sea(tmp_path):
+    cube = np.dstack(
+        [CUBE[:, :, :3] * ~BORDER[:, :, None], CUBE[:, :, :3] * (TRUTH < 3)[:, :, None]]
+    )
+    names = ["blue", "green", "red", "dem", "slope", "aspect"]
+    assert np.array_equal(lost(write_bands(tmp_path, cube, "{}.tif", names)), BORDER)
+
+
+@pytest.mark.parametrize("fill", [-3.4028235e38, 9.96921e36, 1e20])
 def test_huge_fill_is_nodata_even_if_declared_with_too_few_digits(tmp_path, fill):
     cube = CUBE.astype(np.float32)
     cube[BORDER, 2] = fill

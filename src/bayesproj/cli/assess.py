@@ -12,7 +12,7 @@ from bayesproj.cli import printing
 from bayesproj.cli.class_map import CLASS_MAP, open_class_map
 from bayesproj.cli.describe import losses_record, print_losses, print_notes
 from bayesproj.cli.options import JSON, REPORT
-from bayesproj.runtime.files import atomic_output, check_output
+from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.wording import counted, percent
 
 if TYPE_CHECKING:
@@ -46,11 +46,11 @@ def assess(
       bayesproj assess map.tif --reference points.gpkg --label class --report accuracy.html
     """
     from bayesproj import scenes
-    from bayesproj.scenes.labels.vectors import read_vectors
+    from bayesproj.cli.outputs import check_outputs
+    from bayesproj.scenes.reading.vector_files import open_vectors
 
     class_map = open_class_map(**reading)
-    if report:
-        check_output(report, (*class_map.files, *read_vectors(reference, label, layer).files))
+    check_outputs((*class_map.files, *open_vectors(reference).files), report)
     with printing.progress("Reading the map"):
         found = scenes.assess(class_map, reference, label, layer=layer)
     if report:

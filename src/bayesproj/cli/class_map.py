@@ -18,7 +18,4 @@ CLASS_MAP = [Argument(["path"], metavar="MAP"), NODATA, *MASKING]
 def open_class_map(path: str, **options: Any) -> Scene:
     from bayesproj.scenes import open_scene
 
-    given = {name: value for name, value in options.items() if value is not None}
-    if given.get("nodata") == "none":
-        given["nodata"] = None
-    return open_scene(path, **given)
+    return open_scene(path, **{name: value for name, value in options.items() if value is not None})

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 from click import Argument, FloatRange, IntRange, Option
 
-from bayesproj.cli.map_options import MAP_FITTING, MAP_PREDICTIONS
-from bayesproj.cli.scene_options import SCENE_LABELS, SCENE_READING
+from bayesproj.cli.scene_options import MAP_FITTING, MAP_PREDICTIONS, SCENE_LABELS, SCENE_READING
 from bayesproj.cli.table_options import TABLE_LABELS, TABLE_PREDICTIONS, TABLE_READING
 from bayesproj.cli.types import NumberOr
 

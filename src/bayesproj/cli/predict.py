@@ -6,9 +6,9 @@ from typing import Any, Literal
 import click
 from click import FloatRange, Option
 
-from bayesproj.cli.map_options import MAP_PREDICTIONS
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.options import ANY_UNITS, DECISIONS, DESTINATION, JSON, MODEL, READING, Command
+from bayesproj.cli.scene_options import MAP_PREDICTIONS
 from bayesproj.cli.table_options import TABLE_PREDICTIONS
 from bayesproj.cli.types import NumberOr
 from bayesproj.cli.written import print_written

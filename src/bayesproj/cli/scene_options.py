@@ -1,6 +1,6 @@
 """The options that only scenes take. Each one that is given is a keyword of `SceneSource`."""
 
-from click import FloatRange, Option
+from click import FloatRange, IntRange, Option
 
 from bayesproj.cli.types import NumberOr
 
@@ -47,3 +47,17 @@ SCENE_LABELS = [
         help="The value of a label raster that is no class.  [default: its nodata, or 0]",
     ),
 ]
+
+
+def _context(default: str) -> Option:
+    return Option(
+        ["--context"],
+        type=NumberOr(IntRange(1), "auto", "none"),
+        metavar="auto|none|RADIUS",
+        help=f"How many pixels away neighbours count toward a class.  [default: {default}]",
+    )
+
+
+_COLOURS = Option(["--colours"], metavar="LIST", help="Such as water=blue,crop=#f2cf4a.")
+MAP_FITTING = [_context("chosen on held-out polygons"), _COLOURS]
+MAP_PREDICTIONS = [_context("the model's"), _COLOURS]

@@ -16,6 +16,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.decision import Decision
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
@@ -108,8 +109,9 @@ class Context:
     def decide(
         self, log_probabilities: Floats, votes: NDArray[Any], decision: Decision
     ) -> tuple[Indices, Floats]:
-        """The codes (pixels,) and probabilities (m, pixels) in context."""
-        odds = np.exp(self.scores(log_probabilities, votes))
+        """The codes (pixels,) and probabilities (m, pixels) in context; none is quite 0."""
+        odds = np.maximum(self.scores(log_probabilities, votes), FLOOR).astype(np.float32)
+        np.exp(odds, out=odds)
         odds /= odds.sum(axis=0)
         return decision.choose(odds), odds
 

@@ -1,5 +1,6 @@
 """A scene as the workflow's `Source`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
@@ -9,68 +10,63 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.fitted import FittedModel
 from bayesproj.scenes.labels.neighbours import surroundings
 from bayesproj.scenes.labels.source import Matched
 from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
+from bayesproj.scenes.mapping.arrays import QuickLook, quick_look
+from bayesproj.scenes.mapping.counts import MapCounts
+from bayesproj.scenes.mapping.legend import colours_by_label
+from bayesproj.scenes.mapping.maps import write_axes, write_map
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.source import SceneMaps
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.scenes.reading.rasters import UnknownFormat
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.dataset import Dataset, Skipped
-from bayesproj.workflow.source import ProgressBar
+from bayesproj.workflow.source import Extras, ProgressBar, Written
 
 if TYPE_CHECKING:
     from bayesproj.validation.evaluation import Batch
 
 
-class SceneSource(SceneMaps):
-    """A `Source` of pixels. The keywords are the command line's options."""
+class SceneSource:
+    """A `Source` of pixels. The keywords are the command line's; `open_scene` takes the rest."""
 
     def __init__(
         self,
         paths: Sequence[str],
         progress: ProgressBar,
         *,
-        bands: str | None = None,
-        nodata: float | Literal["declared", "none"] = "declared",
-        mask: str = "quality",
-        mask_values: str | None = None,
-        region: str | None = None,
-        gaps: bool = False,
         label: str | None = None,
         training: str | None = None,
         layer: str | None = None,
         all_touched: bool = False,
         unlabelled: float | Literal["auto", "none"] = "auto",
-        **map_options: Any,
+        any_units: bool = False,
+        context: ContextChoice = "auto",
+        colours: str | None = None,
+        **reading: Any,
     ) -> None:
         try:
-            scene = open_scene(
-                paths,
-                bands=bands,
-                nodata=None if nodata == "none" else nodata,
-                mask=mask,
-                mask_values=mask_values,
-                region=region,
-                gaps=gaps,
-            )
+            self._scene = open_scene(paths, **reading)
         except UnknownFormat as error:
             raise ValueError(
                 f"{error} If it is a table, end its name in .csv, .tsv, .parquet or .xlsx."
             ) from None
         if label is not None and training is None:
-            raise _unlabelled(scene)
-        super().__init__(scene, progress, **map_options)
-        self._training = training
-        self._labelling: dict[str, Any] = {
-            "label": label,
-            "layer": layer,
-            "all_touched": all_touched,
-            "unlabelled": None if unlabelled == "none" else unlabelled,
-        }
+            raise _unlabelled(self._scene)
+        self._progress, self._training, self._check_units = progress, training, not any_units
+        self._context, self._colours = context, _parse_colours(colours) if colours else {}
+        self._labelled_by = partial(
+            training_pixels,
+            self._scene,
+            label=label,
+            layer=layer,
+            all_touched=all_touched,
+            unlabelled=None if unlabelled == "none" else unlabelled,
+        )
         self.losses: tuple[Skipped, ...] = ()
 
     @property
@@ -84,7 +80,9 @@ class SceneSource(SceneMaps):
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         pixels = self._pixels if model is None else self._for(model)
         with self._progress("Reading") as update:
-            return pixels.dataset(seed, update, every_class=model is None)
+            dataset = pixels.dataset(seed, update, every_class=model is None)
+        given = colours_by_label(self._colours, dataset.summary.labels)
+        return replace(dataset, colours={**dataset.colours, **given})
 
     def rows(self, model: FittedModel) -> Iterator["Batch"]:
         from bayesproj.workflow.context import in_context
@@ -107,14 +105,59 @@ class SceneSource(SceneMaps):
         other._pixels = replace(self._labelled_by(paths[0]), excluded=self._pixels.labels)
         return other
 
+    def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
+        beside = {
+            name: output.with_stem(f"{output.stem}_{name}")
+            for name in ("confidence", "probabilities", "typicality")
+            if getattr(extras, name)
+        }
+        with self._progress("Mapping") as update:
+            counts = write_map(
+                model,
+                self._scene,
+                output,
+                confidence=beside.get("confidence"),
+                probabilities=beside.get("probabilities"),
+                typicality=beside.get("typicality"),
+                reject=None if extras.reject == "none" else extras.reject or "gross",
+                context=self._context,
+                colours=self._colours,
+                check_units=self._check_units,
+                progress=update,
+            )
+        notes = [f"{path} was written too." for path in beside.values()]
+        if any(str(label) != str(value) for label, value in counts.ids.items()):
+            key = ", ".join(f"{value} = {label}" for label, value in counts.ids.items())
+            notes.append(f"In the map, {key}.")
+        if counts.rejected:
+            notes.append(
+                f"Pixels unlike every class have the value {counts.rejected_id}. "
+                "--reject none gives them a class."
+            )
+        if context := overridden(model.context, self._context):
+            notes.append(f"Spatial context: {context}. --context none maps each pixel alone.")
+        notes.append(
+            "Pixel counts are not areas, since they carry the map's mistakes. For areas, label "
+            "the points from `bayesproj sample`, and run `bayesproj assess`."
+        )
+        return _written(counts, notes)
+
+    def write_axes(self, model: FittedModel, output: Path) -> Written:
+        with self._progress("Projecting") as update:
+            counts = write_axes(
+                model, self._scene, output, check_units=self._check_units, progress=update
+            )
+        return _written(counts, [])
+
+    def quick_look(self, model: FittedModel) -> QuickLook:
+        with self._progress("Drawing the map"):
+            return quick_look(model, self._scene)
+
     @cached_property
     def _pixels(self) -> TrainingPixels:
         if self._training is None:
             raise _unlabelled(self._scene)
         return self._labelled_by(self._training)
-
-    def _labelled_by(self, path: str | Path) -> TrainingPixels:
-        return training_pixels(self._scene, path, **self._labelling)
 
     def _for(self, model: FittedModel) -> TrainingPixels:
         _, scene = matched(model, self._scene, self._check_units)
@@ -128,3 +171,17 @@ def _unlabelled(scene: Scene) -> ValueError:
         f"{scene.sources[0].path} is a scene, and needs labels. Give polygons, points or a label "
         "raster with --training."
     )
+
+
+def _parse_colours(text: str) -> dict[str, str]:
+    """Entries end at a comma after their colour, so a label may hold commas."""
+    entry = r"([^=]+)=([^,=]+)(?:,|$)"
+    if not re.fullmatch(f"(?:{entry})+", text):
+        raise ValueError(
+            f"can't read the colours {text!r}. Give a list such as water=blue,crop=#f2cf4a."
+        )
+    return dict(re.findall(entry, text))
+
+
+def _written(counts: MapCounts, notes: list[str]) -> Written:
+    return Written(counts.pixels, "pixel", counts.classes, counts.losses, (*counts.notes, *notes))

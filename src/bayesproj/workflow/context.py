@@ -22,7 +22,6 @@ Surroundings: TypeAlias = Callable[[Indices, int], tuple[Array, Indices]]
 #: alone is partly chance. They also avoid edges, and would flatter wider squares than these.
 _RADII = (1, 2, 3)
 _VALUES_AT_ONCE = 2**23
-_TINY = 1e-300
 
 
 def best_context(
@@ -47,7 +46,7 @@ def rescored_in_context(
         if context := candidates.best(np.flatnonzero(own if own.all() else ~own)):
             votes = candidates.votes[context.radius][:, own]
             codes[own], shares = context.decide(logs[own].T, votes, model.decision)
-            logs[own] = np.log(shares.T + _TINY)
+            logs[own] = np.log(shares.T)
     return replace(evaluation, given=codes, log_probabilities=logs)
 
 
@@ -91,7 +90,7 @@ def in_context(
         codes, shares = model.context.decide(
             model.predict_log_proba(own.X).T, votes, model.decision
         )
-        yield own, codes, np.log(shares.T + _TINY)
+        yield own, codes, np.log(shares.T, dtype=np.float64)
 
 
 def _batches(numbers: Indices, rows: Rows, reach: int) -> list[Indices]:

@@ -1,5 +1,6 @@
 """Reference points or polygons, laid on a class map."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.runtime.quoting import listing
 from bayesproj.scenes.assessment.class_map import ClassMap
-from bayesproj.scenes.assessment.sampling import WEIGHT_FIELD
+from bayesproj.scenes.assessment.sampling import MAPPED_FIELD, WEIGHT_FIELD
 from bayesproj.scenes.labels.shapes import Shapes
-from bayesproj.scenes.labels.vectors import read_vectors
+from bayesproj.scenes.labels.vectors import Vectors, read_vectors
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import as_number, match
+
+_SLIPS = 0.1  # of the shapes; beyond that, two fields do not say the same thing
 
 
 class Reference(NamedTuple):
@@ -39,32 +42,57 @@ def read_reference(
     classes: ClassMap, ids: Labels, given: Any, field: str | None, layer: str | None
 ) -> Reference:
     """`ids` are those of the classes that occur in the map."""
-    vectors = read_vectors(given, field, layer)
+    # Where its other fields disagree with the classes, that is the map's mistake and no slip.
+    vectors = read_vectors(given, field, layer)._replace(notes=())
     shapes = Shapes(vectors, classes.grid, all_touched=False)
     labels, columns = _united(classes, ids, vectors.labels, vectors.path)
+    notes = shapes.notes + _numbers_as_names(vectors, labels, columns)
     (numbers, mapped, codes), pixels, losses = _cells(classes, ids, shapes, vectors.labels)
     used, units = np.unique(numbers, return_inverse=True)
     weights: Floats = pixels.astype(np.float64)
     if shapes.has_polygons:
         unused = sum(shapes.in_scene.values()) - len(used)
         losses.append(Skipped(unused, "polygon", "no centre of a pixel that has a class"))
-    else:
-        weights = _design_weights(classes, numbers, given, layer)
+    elif WEIGHT_FIELD in vectors.fields:
+        weights = _design_weights(vectors, shapes.ids(numbers, numbers))
     left_out = shapes.losses + tuple(loss for loss in losses if loss.count)
     cells = units, mapped, columns[codes], pixels, weights
-    return Reference(labels, *cells, shapes.has_polygons, left_out, shapes.notes)
+    return Reference(labels, *cells, shapes.has_polygons, left_out, notes)
 
 
-def _design_weights(classes: ClassMap, positions: Indices, given: Any, layer: str | None) -> Floats:
+def _design_weights(vectors: Vectors, ids: Indices) -> Floats:
     """The weights that `sample` wrote, which keep its points fair to a map that was made later."""
-    try:
-        vectors = read_vectors(given, WEIGHT_FIELD, layer)
-    except ValueError:  # the points come from elsewhere
-        return np.ones(len(positions))
-    found = Shapes(vectors, classes.grid, all_touched=False).stripe(classes.grid.whole.rows)
-    weights = found.labels[found.codes].astype(np.float64)
-    known, usual = dict(zip(found.positions.tolist(), weights, strict=True)), np.median(weights)
-    return np.array([known.get(position, usual) for position in positions.tolist()])
+    given = dict(zip(vectors.ids.tolist(), vectors.fields[WEIGHT_FIELD].tolist(), strict=True))
+    weights = np.array([given[each] for each in ids.tolist()], np.float64)
+    known = weights > 0  # points that were added by hand have none
+    return np.where(known, weights, np.median(weights[known]) if known.any() else 1)
+
+
+def _numbers_as_names(vectors: Vectors, labels: list[Any], columns: Indices) -> tuple[str, ...]:
+    """A map numbers named classes in its own way, and a reference's numbers may mean others."""
+    taken = dict(zip(vectors.labels.tolist(), (labels[at] for at in columns), strict=True))
+    key = ", ".join(
+        f"{given} = {name}"
+        for given, name in taken.items()
+        if as_number(given) is not None and as_number(name) is None
+    )
+    if not key:
+        return ()
+    names = [str(name).casefold() for name in labels]
+    for field, values in vectors.fields.items():
+        # Where a field of the map's names goes with the numbers, it shows what they mean.
+        pairs = Counter(zip(vectors.codes, (str(each).casefold() for each in values), strict=True))
+        meant = {code: name for (code, name), _ in pairs.most_common()[::-1] if name in names}
+        stray = len(values) - sum(pairs[pair] for pair in meant.items())
+        other = sum(
+            pairs[code, name] for code, name in meant.items() if name != names[columns[code]]
+        )
+        if stray <= _SLIPS * len(values) < other and field != MAPPED_FIELD:
+            raise ValueError(
+                f"in the map, {key}, but the field {field!r} of {vectors.path} gives those "
+                f"numbers other classes. Match the classes by name, with --label {field}."
+            )
+    return (f"The reference's numbers were taken as the map's ids: {key}.",)
 
 
 def _united(classes: ClassMap, ids: Labels, given: Labels, path: str) -> tuple[list[Any], Indices]:

@@ -13,8 +13,9 @@ from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.assessment.class_map import ClassMap, Strata
 
-#: The field to fill in, and the one with the billionths of the map that each point stands for.
-FIELD, WEIGHT_FIELD = "class", "weight_ppb"
+#: The field to fill in, the map's class, and the billionths of the map that a point stands for.
+FIELD, MAPPED_FIELD, WEIGHT_FIELD = "class", "mapped", "weight_ppb"
+_FIELDS = ["point", FIELD, MAPPED_FIELD, WEIGHT_FIELD]
 #: A rare class needs the first of these for a usable interval, and gains little past the second.
 _FEWEST, _AMPLE = 30, 100
 _FORMATS: dict[str, dict[str, Any]] = {
@@ -53,7 +54,7 @@ class SamplePoints:
     def save(self, path: PathLike) -> None:
         """Write a GeoPackage or GeoJSON file, with the empty field "class" to fill in.
 
-        A file that already holds labels in that field is never replaced.
+        It replaces no shapes but those of an earlier sample that nobody has labelled.
         """
         import pyogrio
         import shapely
@@ -64,17 +65,17 @@ class SamplePoints:
             raise ValueError(
                 "GeoJSON holds longitude and latitude, but the map has no CRS. Use .gpkg."
             )
-        fields = {
-            "point": np.arange(1, len(self) + 1),
-            FIELD: np.full(len(self), None),
-            "mapped": np.array([str(label) for label in self.mapped], object),
-            WEIGHT_FIELD: np.ceil(1e9 * self.weights).astype(np.int32),
-        }
+        values = [
+            np.arange(1, len(self) + 1),
+            np.full(len(self), None),
+            np.array([str(label) for label in self.mapped], object),
+            np.ceil(1e9 * self.weights).astype(np.int32),
+        ]
         pyogrio.raw.write(
             content := BytesIO(),
             shapely.to_wkb(shapely.points(self.x, self.y)),
-            list(fields.values()),
-            list(fields),
+            values,
+            _FIELDS,
             layer="points",
             geometry_type="Point",
             crs=self.crs.to_wkt() if self.crs else 'LOCAL_CS["Undefined Cartesian SRS"]',
@@ -133,15 +134,17 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
 
 
 def check_points_output(path: Path) -> None:
-    from bayesproj.scenes.labels.vectors import read_vectors
+    from bayesproj.scenes.reading.vector_files import open_vectors
 
     if path.suffix.lower() not in _FORMATS:
         raise ValueError(f"points are written as {' or '.join(_FORMATS)}, and {path} is neither.")
     try:
-        read_vectors(path, FIELD, None)
-    except (OSError, ValueError):  # there is no such file, or no label in it
+        vectors = open_vectors(path)
+    except (OSError, ValueError):  # there is no such file, or no shape in it
         return
-    raise ValueError(f"{path} holds labels in its field {FIELD!r}. Choose another name.")
+    for layer, fields in vectors.layers.items():
+        if fields != _FIELDS or any(vectors.read(layer, [FIELD]).fields[FIELD]):
+            raise ValueError(f"{path} holds labels, or other work. Choose another name.")
 
 
 def _allocate(strata: Strata, n: int) -> Indices:

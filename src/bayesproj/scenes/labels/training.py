@@ -14,6 +14,7 @@ from bayesproj.scenes.labels.label_raster import LabelRaster
 from bayesproj.scenes.labels.neighbours import surroundings
 from bayesproj.scenes.labels.source import Labelled, LabelSource
 from bayesproj.scenes.labels.stripes import pixels_at, stripes
+from bayesproj.scenes.reading.bands import PALETTED
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.missing import PARTLY
 from bayesproj.scenes.reading.opening import is_vector, open_scene, open_source
@@ -183,6 +184,12 @@ def training_pixels(
     """
     scene = open_scene(scene)
     height, width, n_bands = scene.shape
+    if scene.bands[0].aside == PALETTED and not scene.chosen:
+        path = scene.bands[0].source.path
+        raise ValueError(
+            f"{path} holds indices into a colour table, which are no measurements. Give "
+            f"'vrt://{path}?expand=rgb' for its colours, or --bands 1 for the numbers."
+        )
     if not is_vector(labels):
         raster = open_source(labels, dimensions=2)
         if raster.grid.whole.shape == (width, n_bands) != (height, width):

@@ -35,6 +35,7 @@ class Vectors(NamedTuple):
     ----------
     labels, codes : sorted classes, and each shape's index into them
     ids : each shape's feature id, or its row number if it has none
+    fields : the values of its other fields
     colours : of the classes that a field gives one, by label
     """
 
@@ -45,6 +46,7 @@ class Vectors(NamedTuple):
     codes: Indices
     crs: Any
     ids: NDArray[Any]
+    fields: dict[str, NDArray[Any]]
     colours: dict[Any, str]
     losses: tuple[Skipped, ...]
     notes: tuple[str, ...]
@@ -71,10 +73,12 @@ def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
     notes = [
         note
         for name, other in fields.items()
-        for note in _ids_with_two_names(vectors.path, {field: labels[codes], name: other})
+        for note in _ids_with_two_names(
+            Path(vectors.path).name, {field: labels[codes], name: other}
+        )
     ]
     colours = _colours(labels[codes], fields)
-    place = shapes[kept], labels, codes, crs, ids[kept]
+    place = shapes[kept], labels, codes, crs, ids[kept], fields
     return Vectors(vectors.path, vectors.files, *place, colours, tuple(losses), tuple(notes))
 
 

@@ -63,7 +63,7 @@ def predict(
     labels, legend = model.classes_, Legend.of(model.classes_)
     with reading(scene) as reader:
         ((codes,),), lost = _gather(reader, products.classes(model, scene, reject, context))
-    counts = map_counts(reader, lost, legend, count_codes(codes, len(legend.values)))
+    counts = map_counts(scene, lost, legend, count_codes(codes, len(legend.values)))
     warn_of(counts.notes)
     if counts.rejected:
         warn_of([describe_skipped(counts.losses[-1], "left empty")])
@@ -92,7 +92,7 @@ def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
     product = products.axes(model, scene)
     with reading(scene) as reader:
         (planes,), lost = _gather(reader, product)
-    warn_of(map_counts(reader, lost).notes)
+    warn_of(map_counts(scene, lost).notes)
     return scene.with_coordinates(np.moveaxis(planes, 0, 2), product.layers[0].bands)
 
 

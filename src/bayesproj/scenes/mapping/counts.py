@@ -5,7 +5,8 @@ from typing import Any
 
 from bayesproj.runtime.arrays import Indices
 from bayesproj.scenes.mapping.legend import Legend
-from bayesproj.scenes.reading.reader import Reader
+from bayesproj.scenes.reading.missing import account
+from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.dataset import Skipped
 
 
@@ -34,11 +35,11 @@ class MapCounts:
 
 
 def map_counts(
-    reader: Reader, lost: Indices, legend: Legend | None = None, tally: Indices | None = None
+    scene: Scene, lost: Indices, legend: Legend | None = None, tally: Indices | None = None
 ) -> MapCounts:
-    """From the pixels that the reader lost for each cause, and those that got each code."""
-    losses, notes = reader.account(lost)
-    pixels, unread, notes = int(lost.sum()), int(lost[1:].sum()), reader.scene.notes + notes
+    """From the pixels that were lost for each cause, and those that got each code."""
+    losses, notes = account(lost)
+    pixels, unread, notes = int(lost.sum()), int(lost[1:].sum()), scene.notes + notes
     if legend is None or tally is None:
         return MapCounts(pixels, unread, losses=losses, notes=notes)
     *counts, rejected, nodata = tally.tolist()

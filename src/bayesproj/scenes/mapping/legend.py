@@ -123,12 +123,15 @@ class Legend:
 
 def legend_colours(model: FittedModel, given: Mapping[Any, str] | None) -> list[str | None]:
     """The model's colours, with those given by label in their place."""
-    labels = model.classes_.tolist()
-    colours = dict(zip(labels, model.colours or [None] * len(labels), strict=True))
-    for label, text in zip(match(given or {}, model.classes_), (given or {}).values(), strict=True):
-        if label not in colours:
-            raise ValueError(
-                f"there is a colour for {show(label)}, but the classes are {listing(labels)}."
-            )
-        colours[label] = parse_colour(text)
-    return list(colours.values())
+    labels, chosen = model.classes_.tolist(), colours_by_label(given or {}, model.classes_)
+    return [*map(chosen.get, labels, model.colours or [None] * len(labels))]
+
+
+def colours_by_label(given: Mapping[Any, str], classes: Labels) -> dict[Any, str]:
+    """Each as "#rrggbb", under its class's own spelling."""
+    labels, known = match(given, classes), classes.tolist()
+    if odd := [label for label in labels if label not in known]:
+        raise ValueError(
+            f"there is a colour for {show(odd[0])}, but the classes are {listing(known)}."
+        )
+    return dict(zip(labels, map(parse_colour, given.values()), strict=True))

@@ -12,8 +12,7 @@ from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.files import PathLike
 from bayesproj.scenes.mapping import products
-from bayesproj.scenes.mapping.counts import MapCounts as MapCounts
-from bayesproj.scenes.mapping.counts import map_counts
+from bayesproj.scenes.mapping.counts import MapCounts, map_counts
 from bayesproj.scenes.mapping.geotiff import drafts
 from bayesproj.scenes.mapping.legend import Legend, legend_colours
 from bayesproj.scenes.mapping.matching import matched
@@ -116,7 +115,7 @@ def _write(
         with drafts(paths, scene, layers, windows[0]) as outputs:
             lost = render_all(reader, product, windows, to_ids, write)
             if legend is None:
-                return map_counts(reader, lost)
+                return map_counts(scene, lost)
             tally = np.sum(tallies, axis=0)
             outputs[0].legend = legend if tally[-2] else replace(legend, rejected=None)
-            return map_counts(reader, lost, outputs[0].legend, tally)
+            return map_counts(scene, lost, outputs[0].legend, tally)

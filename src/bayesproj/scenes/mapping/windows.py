@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Indices
 from bayesproj.scenes.mapping.seams import Seams
 from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.missing import N_CAUSES
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader
 from bayesproj.scenes.reading.workers import in_order
 
@@ -65,11 +66,11 @@ def render_all(
 
     def work(window: Window) -> tuple[list[Result], Indices]:
         pixels, held, done = seams.read(window)
-        counts = np.zeros(reader.n_causes, np.intp)
+        counts = np.zeros(N_CAUSES, np.intp)
         if 0 in done.shape:
             return [], counts
         if pixels.lost is not None:
-            counts += count_codes(pixels.lost[done.within(held)], reader.n_causes)
+            counts += count_codes(pixels.lost[done.within(held)], N_CAUSES)
         else:
             counts[0] = done.shape[0] * done.shape[1]
         if counts[0]:
@@ -81,7 +82,7 @@ def render_all(
             ]
         return [finish(done, planes)], counts
 
-    totals = np.zeros(reader.n_causes, np.intp)
+    totals = np.zeros(N_CAUSES, np.intp)
     with in_order(work, windows) as results:
         for finished, counts in results:
             totals += counts

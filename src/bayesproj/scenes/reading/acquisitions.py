@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, Planes, Source
@@ -16,6 +17,7 @@ from bayesproj.scenes.reading.missing import Cause, Losses, Nodata, fill_values,
 from bayesproj.scenes.reading.resampling import Lookup, Resampling
 from bayesproj.scenes.reading.scene import Scene
 
+BANDS_FOR_FILL = 3  # two bands can truly be 0 together
 _WHITE = 255
 
 
@@ -77,7 +79,7 @@ class Acquisition:
 
     Parameters
     ----------
-    witnesses : others of its bands, read only to tell fill from a true 0 in the few that are used
+    witnesses : others of its bands, read only to tell fill from a true 0 in those that are used
     fill_is_shared : whether there are bands enough for 0 in all of them to be fill
     """
 
@@ -99,8 +101,9 @@ class Acquisition:
         self._nodata = Nodata(declared, bands[0].dtype, dtype)
         fill = fill_values(bands[0].dtype, fill_is_shared).tolist()
         fill += [_WHITE] * (fill_is_shared and bands[0].dtype == np.uint8)
-        unknown = [value for value in fill if declared.count(value) < len(bands)]
-        self._fill = np.array([] if scene.nodata is None else unknown, dtype)
+        self._fill = np.array([] if scene.nodata is None else fill, dtype)
+        self._declared = declared[0] if len(set(declared)) == 1 else None
+        self._negatives = fill_is_shared and len(bands) + len(witnesses) >= BANDS_FOR_FILL
 
     @property
     def is_one_read(self) -> bool:
@@ -144,13 +147,23 @@ class Acquisition:
 
     def _filled(self, visit: Visit, planes: Planes) -> Losses | None:
         """The pixels that hold a fill value which no file declares."""
-        if (found := in_every_band(planes, self._fill)) is None:
+        if not self._fill.size or (found := in_every_band(planes, self._is_fill)) is None:
             return None
         if self._witnesses:
-            found &= (self._fresh(visit, self._witnesses) == planes[0]).all(axis=0)
+            # Water is 0 in the infrared alone. But one band of a stack may be a mask or a height.
+            agreeing = (self._fresh(visit, self._witnesses) == planes[0]).sum(axis=0)
+            count = len(self._witnesses)
+            needed = max(count - 1, min(BANDS_FOR_FILL - len(planes), count))
+            sure = np.isin(planes[0], fill_values(self.bands[0].dtype, shared=False))
+            found &= sure | (agreeing >= needed)
         if (white := found & (planes[0] == _WHITE)).any() and not self._has_white_corner:
             found &= ~white
         return Cause.FILL.at(found)
+
+    def _is_fill(self, values: NDArray[Any]) -> Mask:
+        """Besides the usual values, any negative one that enough bands share."""
+        fill = np.isin(values, self._fill, kind="sort") | (self._negatives & (values < 0))
+        return np.asarray(fill if self._declared is None else fill & (values != self._declared))
 
     @cached_property
     def _has_white_corner(self) -> bool:

@@ -19,6 +19,7 @@ BandChoice: TypeAlias = str | Sequence[int | str]
 Planes: TypeAlias = NDArray[Any]
 
 ON_BAD_BAND_LIST = "by the header's bad-band list"
+PALETTED = "as indices into a colour table"
 
 _NUMBERED = re.compile(r"(band|layer)[ _]?\d+( of \d+)?", re.IGNORECASE)
 _RANGE = re.compile(r"([\d.]+)(?:\s*[-:]\s*([\d.]+))?\s*(nm)?")

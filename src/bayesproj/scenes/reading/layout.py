@@ -131,14 +131,18 @@ def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
 
 def grid_for(bands: Sequence[Band]) -> Grid:
     """The finest grid in the CRS that most bands have, extended over the tiles of its mosaic."""
-    grids = {band.source: band.source.grid for band in bands}
+    grids = {tile.source: tile.source.grid for band in bands for tile in band.tiles}
     crs = {source: grid.crs and grid.crs.to_wkt() for source, grid in grids.items()}
     ((commonest, _),) = Counter(crs[band.source] for band in bands).most_common(1)
-    finest = min(
-        {band.source: band for band in bands if crs[band.source] == commonest}.values(),
-        key=lambda band: (not band.source.grid.is_placed, _rounded_pixel_area(band.source.grid)),
+    finest, grid = min(
+        (
+            (band, tile.source.grid)
+            for band in {band.source: band for band in bands}.values()
+            for tile in band.tiles
+            if crs[tile.source] == commonest
+        ),
+        key=lambda pair: (not pair[1].is_placed, _rounded_pixel_area(pair[1])),
     )
-    grid = finest.source.grid
     if not finest.other_tiles:
         return grid
     extents = np.concatenate([footprint(tile.source.grid, grid) for tile in finest.tiles])

@@ -1,6 +1,6 @@
 """Which values are missing, and the account of the pixels that are lost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import Any, TypeAlias
@@ -54,8 +54,8 @@ WORDING = {
 #: Fill that no measurement equals, and fill that shows only in several bands at once.
 _SURE_FILL = (-9999, -99999, -999999, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1)
 _SHARED_FILL = (0, -999, 9999, 99999)
-#: Fill such as -3.4e38 and 9.97e36 is often declared with too few digits to match.
-_HUGE = 1e30
+#: Fill such as 1e20, 9.97e36 and -3.4e38 is often declared with too few digits to match.
+_HUGE = 1e19
 
 
 def by_cause(counts: NDArray[Any]) -> dict[Cause, int]:
@@ -131,14 +131,11 @@ def fill_values(dtype: np.dtype[Any], shared: bool) -> NDArray[Any]:
     return np.array([value for value in stored if value is not None], dtype)
 
 
-def in_every_band(planes: Planes, values: NDArray[Any]) -> Mask | None:
-    """The pixels whose bands all hold the same one of `values`, or None if there are none."""
-    if not values.size:
+def in_every_band(planes: Planes, is_fill: Callable[[NDArray[Any]], Mask]) -> Mask | None:
+    """The pixels whose bands all hold one fill value, or None if there are none."""
+    first = planes[0]
+    if not is_fill(first[first == planes[-1]]).any():
         return None
-    suspects = planes[0][planes[0] == planes[-1]] if len(planes) > 1 else planes[0]
-    found = None
-    for value in values:
-        if (suspects == value).any():
-            filled = (planes == value).all(axis=0)
-            found = filled if found is None else found | filled
-    return found if found is not None and found.any() else None
+    found: Mask = (planes == first).all(axis=0)
+    found[found] = is_fill(first[found])
+    return found if found.any() else None

@@ -26,6 +26,7 @@ _BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|(?:TCI|PVI)_[RGB]|ATRAN|CDIST|[DTU]RAD|EMIS|E
 _IS_QUALITY, _IS_BY_PRODUCT = _last_word(_QUALITY), _last_word(_BY_PRODUCTS)
 _IS_PREVIEW = _last_word("TCI|PVI")
 _DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_QUALITY}|{_BY_PRODUCTS}")
+_IS_TERRAIN = _last_word("D[EST]M|SRTM|elev(?:ation)?|altitude|height|slope|aspect|hillshade")
 _RESOLUTION = re.compile(r"[\W_]R?\d+m(?![^\W_])")
 _DATE = re.compile(
     r"(?<![^\W_])(?:19|20)\d\d(?:[-_]?[01]\d[-_]?[0-3]\d|[0-3]\d\d)?(?:T\d+)?(?![^\W_])"
@@ -135,6 +136,11 @@ def _dates_within(names: Sequence[str]) -> list[str]:
         dates.append(f"{name[: found.start()] if found else ''}{seen[name] or ''}")
         seen[name] += bool(name)
     return dates
+
+
+def is_terrain(band: Band) -> bool:
+    """Whether a band was not imaged with the rest, and so has values where they have fill."""
+    return bool(_IS_TERRAIN.search(band.name))
 
 
 def _quality(name: str) -> str:

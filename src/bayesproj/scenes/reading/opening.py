@@ -4,13 +4,20 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rasterio.io import DatasetReaderBase
 
 from bayesproj.runtime.limits import check_feature_count
 from bayesproj.scenes.reading import envi
-from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, BandChoice, Source, choose_bands
+from bayesproj.scenes.reading.bands import (
+    ON_BAD_BAND_LIST,
+    PALETTED,
+    Band,
+    BandChoice,
+    Source,
+    choose_bands,
+)
 from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
 from bayesproj.scenes.reading.gdal import on_disk
 from bayesproj.scenes.reading.grid import Grid
@@ -30,7 +37,7 @@ def open_scene(
     source: SceneLike,
     *,
     bands: BandChoice | None = None,
-    nodata: NodataSetting = "declared",
+    nodata: NodataSetting | Literal["none"] = "declared",
     mask: Any = "quality",
     mask_values: MaskValues | None = None,
     region: Any = None,
@@ -90,7 +97,7 @@ def open_scene(
         placed = [Outlines(given, scene.grid, is_region) for given, is_region in outlines]
         scene = replace(scene, outlines=(*scene.outlines, *placed))
     if nodata != "declared":
-        scene = replace(scene, nodata=None if nodata is None else float(nodata))
+        scene = replace(scene, nodata=None if nodata in (None, "none") else float(nodata))
     return replace(scene, gaps=True) if gaps else scene
 
 
@@ -129,9 +136,10 @@ def _assembled(given: Any) -> Scene:
     stack, quality = arrange(sources)
     if all(band.quality for band in stack):  # with nothing to mask, they are what is meant
         stack, quality = [replace(band, quality="") for band in stack], []
-    if all(band.aside not in ("", ON_BAD_BAND_LIST) for band in stack):
+    if all(band.aside not in ("", ON_BAD_BAND_LIST, PALETTED) for band in stack):
         stack = [band if band.quality else replace(band, aside="") for band in stack]
     bands = [band for band in stack if not band.aside]
+    bands = bands or [band for band in stack if band.aside == PALETTED]  # a class map, perhaps
     masks = own_masks([layer for layer in quality if layer.quality in DECODED], bands)
     return Scene(sources, tuple(stack), tuple(bands), sources[0].grid, {}, masks=tuple(masks))
 

@@ -1,6 +1,7 @@
 """Shapes on a scene's grid: placed, repaired and burnt into pixels."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,7 @@ def in_pixels(
     notes: tuple[str, ...] = ()
     if not len(shapes):
         return shapes, notes
+    name = PurePath(name).name  # notes go into reports, which are shared
     if crs and grid.crs and crs != grid.crs:
         shapes = _ready_to_reproject(shapes, reprojected(lattice(grid), grid.crs, crs), grid)
     points = shapely.get_coordinates(shapes)

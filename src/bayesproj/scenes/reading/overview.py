@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.scenes.reading.bands import Band
 from bayesproj.scenes.reading.grid import Bounds, show_crs
-from bayesproj.scenes.reading.missing import Cause
+from bayesproj.scenes.reading.missing import N_CAUSES, Cause, account
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.sampling import SURVEY, probes
@@ -63,7 +63,7 @@ def overview(scene: SceneLike) -> Overview:
     grid, n_pixels = scene.grid, int(np.prod(scene.extent.shape))
     sampled = n_pixels * len(scene.bands) > _MOST_VALUES
     with reading(scene) as strict, reading(replace(scene, gaps=True)) as reader:
-        counts = np.zeros(reader.n_causes)
+        counts = np.zeros(N_CAUSES)
         lows, highs = np.full((2, len(scene.bands)), np.nan)
         present = np.zeros(len(scene.bands))
         for window in probes(reader, SURVEY) if sampled else reader.pieces(scene.extent):
@@ -81,7 +81,7 @@ def overview(scene: SceneLike) -> Overview:
     counts[Cause.REGION] += grid.height * grid.width - n_pixels
     ranges = np.sort(scene.calibrated(np.stack([lows, highs])), axis=0).T.tolist()
     columns = zip(scene.bands, ranges, missing.tolist(), strict=True)
-    losses, advice = reader.account(counts)
+    losses, advice = account(counts)
     unrectified = ["The scene is not rectified."] * (
         not grid.is_placed and grid.control is not None
     )

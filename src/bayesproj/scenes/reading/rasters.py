@@ -15,7 +15,7 @@ from rasterio.errors import RasterioIOError
 
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading import envi
-from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, Planes
+from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, Planes
 from bayesproj.scenes.reading.gdal import failures, on_disk, open_dataset
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.wavelengths import described
@@ -117,6 +117,8 @@ class Raster:
     def _bands_of(self, dataset: Any, header: dict[str, str]) -> Iterator[Band]:
         reflectance = envi.reflectance_scale(dataset, header)
         paletted = dataset.count == 1 and dataset.colorinterp[0] == ColorInterp.palette
+        if paletted:  # but a ramp of greys leaves the values as they are
+            paletted = any(rgba[:3] != (at,) * 3 for at, rgba in dataset.colormap(1).items())
         columns = zip(
             dataset.dtypes,
             described(dataset, header),
@@ -128,7 +130,7 @@ class Raster:
         )
         for index, (dtype, (name, wavelength), scale, offset, nodata, bad) in enumerate(columns):
             calibration = (scale or 1) * reflectance, offset * reflectance
-            aside = ON_BAD_BAND_LIST if bad else "as indices into a colour table" * paletted
+            aside = ON_BAD_BAND_LIST if bad else PALETTED * paletted
             yield Band(
                 self, index, np.dtype(dtype), name, wavelength, *calibration, nodata, aside=aside
             )

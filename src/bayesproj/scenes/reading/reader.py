@@ -8,21 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.scenes.reading import missing
-from bayesproj.scenes.reading.acquisitions import Acquisition, Reading, Visit, read_mosaic
+from bayesproj.scenes.reading.acquisitions import (
+    BANDS_FOR_FILL,
+    Acquisition,
+    Reading,
+    Visit,
+    read_mosaic,
+)
 from bayesproj.scenes.reading.bands import Band
 from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.handles import Handles
 from bayesproj.scenes.reading.masks import worst
 from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses
+from bayesproj.scenes.reading.naming import is_terrain
 from bayesproj.scenes.reading.scene import Scene
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
 _LARGEST_PIECE_BYTES = 64 * 2**20
 _LARGEST_CACHE_BYTES = 200 * 2**20
-_BANDS_FOR_FILL = 3  # two bands, such as slope and aspect, can truly be 0 together
 
 
 class Pixels(NamedTuple):
@@ -37,9 +42,6 @@ class Pixels(NamedTuple):
 
 class Reader:
     """Made by `reading`. What it gives for a pixel does not depend on the window."""
-
-    n_causes = missing.N_CAUSES
-    account = staticmethod(missing.account)
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self._block = scene, scene.block
@@ -107,11 +109,12 @@ class Reader:
         for band in scene.measurements:
             spare[key(band)].append(band)
         largest = max(map(len, [*spare.values(), *used.values()]))
-        mosaics = []
+        mosaics, in_use = [], set(scene.bands)
         for name, bands in used.items():
-            wanted = max(_BANDS_FOR_FILL - len(bands), 0)
-            witnesses = [band for band in spare[name] if wanted and band not in bands][:wanted]
-            shared = len(bands) + len(witnesses) >= max(min(_BANDS_FOR_FILL, largest), 2)
+            others = [band for band in spare[name] if band not in in_use]
+            witnesses = others[:: len(others) // BANDS_FOR_FILL or 1][:BANDS_FOR_FILL]
+            shared = len(bands) + len(witnesses) >= max(min(BANDS_FOR_FILL, largest), 2)
+            shared &= not is_terrain(bands[0])  # at sea, height, slope and aspect are all 0
             tiles = zip(*(band.tiles for band in bands + witnesses), strict=True)
             count = len(bands)
             mosaics.append(
@@ -132,6 +135,7 @@ def _acquisition_key(scene: Scene) -> Callable[[Band], Hashable]:
         alone = sizes[band.acquisition] == 1 and band.acquisition not in masked
         return (
             None if alone else band.acquisition,
+            is_terrain(band),
             band.dtype,
             *(tile.dtype for tile in band.other_tiles),
         )
