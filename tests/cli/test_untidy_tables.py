@@ -129,3 +129,16 @@ def test_geoparquet_stays_geoparquet(predicted, shell):
     assert b"bbox" not in pq.read_schema("out.parquet").metadata[b"geo"]
     write("b.parquet", "another")
     assert "differ in CRS" in shell.refusal(*command, "b.parquet")
+
+
+def test_evaluate_refuses_another_unit_and_counts_wild_values(predicted, shell):
+    new, command = plants(60, 1), ("evaluate", "m.json", "new.csv", "--label", "class")
+    new.assign(mass=new["mass"] * 1000).to_csv("new.csv", index=False)
+    assert "'mass' runs from" in shell.refusal(*command)
+    shell(*command, "--any-units")
+    assert "60 wild values in 'mass'" in shell.errors
+
+
+def test_a_feature_may_name_the_groups(predicted):
+    out, _ = predicted(plants(9, 1).assign(tilt=[19, 20, 21] * 3), "--group", "tilt")
+    assert out["group_predicted"].tolist() == out["class"].tolist()

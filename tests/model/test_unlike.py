@@ -60,6 +60,14 @@ def test_one_column_in_another_unit_is_named_but_one_that_is_missing_passes():
         assert check_alike(MODEL, np.where([0, 0, 1, 0, 0], code, NEW)) == []
 
 
+def test_one_column_in_another_unit_is_not_taken_for_another_order():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    X = rng.normal([55, 14, 5], [18, 1, 3], (400, 3)) + y[:, None] * [8, -1, 3]
+    model = BayesProjection(1, pooling=0, ridge=0, refinement=0).fit(X, y).model_
+    for rows in (X, X[:1]):
+        assert "'green' runs from" in refusal(rows * [1, 10, 1], model)
+
+
 def test_a_scale_that_shrinks_every_row_into_a_dark_class_is_named():
     X, y = pixels(900, 0)
     X[y == 2] -= MEANS[2]

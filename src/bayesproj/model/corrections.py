@@ -1,4 +1,4 @@
-"""Why an input is unlike the training data: a scale, an offset, or another order of columns."""
+"""Why an input is unlike the training data: a unit, a scale, an offset, or another order."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
@@ -21,6 +21,7 @@ def likely_cause(gauge: Gauge, X: Floats, unit: str, names: Sequence[str] | None
     It must also double their density in each column, which merely shrinking them into one class
     does not.
     """
+    alone = farthest_column(gauge, X, names)
     X = X[:: -(-len(X) // max(min(_MOST_ROWS, _MOST_VALUES // X.shape[1]), 8))]
     numeric = gauge.numeric_columns
     cells, trained = X[:, numeric], gauge.usual_values[numeric]
@@ -38,16 +39,20 @@ def likely_cause(gauge: Gauge, X: Floats, unit: str, names: Sequence[str] | None
         return float(np.log(distances(changed) + len(trained)).mean())
 
     def candidates() -> Iterator[tuple[Floats, float, str]]:
+        """Changed cells, the mean log of the factors by which they shrank, and the cause."""
+        if (at := _farthest(gauge, cells)) is not None and trained[at] * middles[at] > 0:
+            scales = np.where(np.arange(len(trained)) == at, middles[at] / trained[at], 1)
+            yield cells / scales, np.log(scales).mean(), alone
         for scale, offset in _affine_maps(cells, middles, trained, loss):
-            yield (cells - offset) / scale, scale, _describe_affine(scale, offset, unit)
+            yield (cells - offset) / scale, np.log(scale), _describe_affine(scale, offset, unit)
         order = _best_order(cells, middles, trained, loss)
-        yield cells[:, order], 1, _describe_order(order, _titles(gauge, names, numeric), unit)
+        yield cells[:, order], 0, _describe_order(order, _titles(gauge, names, numeric), unit)
 
     X = X.copy()
     before, cures = loss(cells), []
     with np.errstate(all="ignore"):
-        for changed, scale, text in candidates():
-            after = loss(changed) + float(np.log(scale))
+        for changed, shrinkage, text in candidates():
+            after = loss(changed) + float(shrinkage)
             if after < before - np.log(2) and np.median(distances(changed)) < gauge.atypical_limit:
                 cures.append((after, text))
     by_chance = 0.5 / len(trained) ** 0.5  # what a freer change may gain without being right
@@ -57,18 +62,22 @@ def likely_cause(gauge: Gauge, X: Floats, unit: str, names: Sequence[str] | None
 def farthest_column(gauge: Gauge, X: Floats, names: Sequence[str] | None) -> str:
     """A sentence on the column that lies farthest outside its training range, if any does."""
     numeric = gauge.numeric_columns
-    low, high = (ends[numeric] for ends in gauge.training_range)
-    cells = X[:, numeric]
-    beyond = np.nan_to_num(np.maximum(low - cells, cells - high), nan=0)
-    excess = np.median(beyond, axis=0) / np.where(high > low, high - low, np.inf)
-    if not (excess > 0).any():
+    cells, (low, high) = X[:, numeric], (ends[numeric] for ends in gauge.training_range)
+    if (at := _farthest(gauge, cells)) is None:
         return "No one column is to blame."
-    at = int(excess.argmax())
     return (
         f"{quote(_titles(gauge, names, numeric)[at])} runs from {np.nanmin(cells[:, at]):.4g} to "
         f"{np.nanmax(cells[:, at]):.4g}, but ran from {low[at]:.4g} to {high[at]:.4g} in "
         "training. Is it in another unit?"
     )
+
+
+def _farthest(gauge: Gauge, cells: Floats) -> int | None:
+    """Which of the columns of numbers mostly lies farthest outside its training range."""
+    low, high = (ends[gauge.numeric_columns] for ends in gauge.training_range)
+    beyond = np.nan_to_num(np.maximum(low - cells, cells - high), nan=0)
+    excess = np.median(beyond, axis=0) / np.where(high > low, high - low, np.inf)
+    return int(excess.argmax()) if (excess > 0).any() else None
 
 
 def _affine_maps(

@@ -20,7 +20,7 @@ from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.cells import as_cells
 from bayesproj.tables.classes import read_groups
 from bayesproj.tables.columns import Roles, expected_names, match_by_name, match_features
-from bayesproj.tables.features import FeatureReader
+from bayesproj.tables.features import FeatureReader, sample_of
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.parquet import with_metadata
 from bayesproj.tables.pipeline import Progress, ahead
@@ -28,7 +28,6 @@ from bayesproj.tables.table import Batch, Dialect, is_text
 from bayesproj.tables.writing import check_format, write_table
 from bayesproj.workflow.source import Extras, Written
 
-_CHECKED_ROWS = 4096
 #: The new columns for a batch, from its features and, if rows are grouped, their groups.
 _Compute = Callable[[Floats, Labels | None], list[pa.Array]]
 
@@ -58,7 +57,7 @@ class Application:
         self._blemishes = Blemishes(self._model.columns, choices[0].features)
         self._notes, self._count = list(choices[0].notes), 0
         self._notes += check_alike(
-            self._model, self._sample(), names=choices[0].features, insist=insist
+            self._model, sample_of(self._readers), names=choices[0].features, insist=insist
         )
 
     def predict(self, output: Path, progress: Progress, extras: Extras) -> Written:
@@ -76,9 +75,7 @@ class Application:
             wanted = {name: getattr(extras, name) for name in Decisions._fields[1:]}
             found = model.decide(X, reject=reject, **wanted)
             counts[:] += np.bincount(found.codes, minlength=len(counts))
-            numbers = [found.confidence] * extras.confidence + [
-                found.typicality
-            ] * extras.typicality
+            numbers = [one for one in (found.confidence, found.typicality) if one is not None]
             numbers += list(found.probabilities.T) if extras.probabilities else []
             lacking = found.codes == len(labels) + 1
             columns = [cells.take(found.codes), *(pa.array(one, mask=lacking) for one in numbers)]
@@ -113,17 +110,11 @@ class Application:
         self._write(output, kept, added, project, progress, set())
         return self._written({}, ["too many missing values"], counts)
 
-    def _sample(self) -> Floats:
-        """Rows spread over the first batch of each table."""
-        most = -(-_CHECKED_ROWS // len(self._readers))
-        heads = (reader.read(reader.table.head).X for reader in self._readers)
-        return np.concatenate([X[:: -(-len(X) // most)] for X in heads])
-
     def _verdicts(self, reject: Rejection) -> tuple[Labels, Decisions]:
         """The groups, sorted, and the verdict on each. This takes a pass of its own."""
         verdicts = Verdicts(self._model)
         for reader, name in zip(self._readers, filter(None, self._groups), strict=True):
-            for batch, (X, _) in reader.batches([name], as_written=False):
+            for batch, (X, _) in reader.batches([name], as_written=name in reader.numeric):
                 decisions = self._model.decide(X, reject=reject, probabilities=True)
                 verdicts.add(read_groups(batch.cells[name]), decisions)
         groups, found = verdicts.result()

@@ -133,7 +133,7 @@ def match_features(table: Table, roles: Roles, model: FittedModel) -> Choice:
     if not model.features.names:
         return _match_by_place(table, roles, model)
     features = match_by_name(table, expected_names(model), "the model needs")
-    if barred := set(features) - set(roles.allowed(table)):
+    if barred := set(features) - set(replace(roles, group=None).allowed(table)):
         raise ValueError(
             f"the model needs the column {quote(min(barred))}, which the options leave out of the "
             "features or give another role."

@@ -12,6 +12,8 @@ from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.pipeline import ahead
 from bayesproj.tables.table import Batch, Table, blaming
 
+_SAMPLED_ROWS = 4096
+
 
 class Features(NamedTuple):
     X: Floats
@@ -55,6 +57,13 @@ class FeatureReader:
         for value in self._nodata:
             X[value == X] = np.nan
         return Features(X, levels)
+
+
+def sample_of(readers: Sequence[FeatureReader]) -> Floats:
+    """Rows spread over the first batch of each table."""
+    most = -(-_SAMPLED_ROWS // len(readers))
+    heads = (reader.read(reader.table.head).X for reader in readers)
+    return np.concatenate([X[:: -(-len(X) // most)] for X in heads])
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.model.unlike import check_alike
 from bayesproj.runtime.arrays import Floats, Indices, Labels, Mask
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.quoting import listing, quote
@@ -18,9 +19,10 @@ from bayesproj.statistics.labels import match
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
+from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.classes import check_classes, read_categories, read_groups
 from bayesproj.tables.columns import Choice, Roles
-from bayesproj.tables.features import FeatureReader, Features
+from bayesproj.tables.features import FeatureReader, Features, sample_of
 from bayesproj.tables.names import wavelengths_of
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
@@ -31,7 +33,7 @@ from bayesproj.tables.table import Batch, Dialect, Table, blaming
 class LabelledRows:
     """One pass over the labelled rows of some tables, optionally matched to a model.
 
-    `losses` is complete once `batches` has run out.
+    `losses` and `blemishes` are complete once `batches` has run out.
     """
 
     def __init__(
@@ -52,6 +54,11 @@ class LabelledRows:
         else:
             self.choices = [columns.match_features(table, roles, model) for table in self.tables]
         self.notes = self.choices[0].notes
+        self._readers = [
+            FeatureReader(table, choice.columns, choice.categories, roles.nodata or ())
+            for table, choice in zip(self.tables, self.choices, strict=True)
+        ]
+        self._blemishes = self._model and Blemishes(self._model.columns, self.choices[0].features)
         if model is not None and roles.finds_group and (group := self._group_of_head()):
             self.roles = replace(roles, group=group)
             self.notes += (_grouped_note(group),)
@@ -60,6 +67,17 @@ class LabelledRows:
     def losses(self) -> tuple[Skipped, ...]:
         causes = self._skipped.items()
         return tuple(Skipped(counts.total(), "row", cause) for cause, counts in causes if counts)
+
+    @property
+    def blemishes(self) -> tuple[str, ...]:
+        """Notes on the gaps, wild values and unknown levels that the model has met so far."""
+        return tuple(self._blemishes.notes) if self._blemishes else ()
+
+    def check_alike(self, insist: bool) -> list[str]:
+        """Refuse rows that are mostly unlike the model's training data, or return notes on them."""
+        assert self._model is not None
+        names = self.choices[0].features
+        return check_alike(self._model, sample_of(self._readers), names=names, insist=insist)
 
     def dataset(self, seed: int, progress: Progress) -> Dataset:
         summary = Summary.of_batches(self.batches(progress), seed)
@@ -78,8 +96,8 @@ class LabelledRows:
         )
 
     def batches(self, progress: Progress) -> Iterator[Rows]:
-        for number, (table, choice) in enumerate(zip(self.tables, self.choices, strict=True)):
-            for rows, done in ahead(self._read(table, choice)):
+        for number, (reader, choice) in enumerate(zip(self._readers, self.choices, strict=True)):
+            for rows, done in ahead(self._read(reader, choice)):
                 self._count_groups(rows)
                 yield rows
                 progress(number + done, len(self.tables))
@@ -124,11 +142,12 @@ class LabelledRows:
         rows = Rows(X, np.array(labels, object), codes, names=names, levels=levels)
         return survey.with_labels(rows)[1]
 
-    def _read(self, table: Table, choice: Choice) -> Generator[tuple[Rows, float]]:
-        special = self.roles.special(table)
-        reader = FeatureReader(table, choice.columns, choice.categories, self.roles.nodata or ())
+    def _read(self, reader: FeatureReader, choice: Choice) -> Generator[tuple[Rows, float]]:
+        table, special = reader.table, self.roles.special(reader.table)
         for batch, features in reader.batches([*special.values(), *choice.empty], as_written=False):
             _check_still_empty(table, batch, choice.empty)
+            if self._blemishes:
+                self._blemishes.add(batch, features)
             weights = None
             if "weight" in special:
                 weights = reader.numbers.matrix(batch, [special["weight"]])[:, 0]

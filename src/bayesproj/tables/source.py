@@ -41,7 +41,7 @@ class TableSource:
     ) -> None:
         self.paths, self._progress = paths, progress
         self.losses: tuple[Skipped, ...] = ()
-        self._dialect = Dialect(**dialect)
+        self._dialect, self._testing = Dialect(**dialect), False
         self._any_units, ungrouped = any_units, group == "none"
         fills = None if nodata == "none" else () if nodata is None else (nodata,)
         self._roles = Roles(
@@ -54,11 +54,15 @@ class TableSource:
 
     def rows(self, model: FittedModel) -> Iterator[Rows]:
         labelled = LabelledRows(self.paths, self._dialect, self._roles, model)
-        for note in labelled.notes:
-            warnings.warn(note, stacklevel=2)
+        notes = labelled.notes
+        # After a fit, it is too late to refuse; and its baseline has no measure of typicality.
+        if not self._testing or model.typicality_stage:
+            notes += tuple(labelled.check_alike(insist=self._any_units or self._testing))
         with self._progress("Scoring") as update:
             yield from labelled.batches(update)
         self.losses = labelled.losses
+        for note in notes + labelled.blemishes:
+            warnings.warn(note, stacklevel=2)
 
     def for_testing(self, names: Sequence[str | Path]) -> "TableSource":
         """Test tables need only the features and the label. They are weighted if they can be."""
@@ -67,7 +71,7 @@ class TableSource:
             if any(path.samefile(training) for training in self.paths):
                 raise ValueError(f"--test: {path} is trained on, so it can't test the model.")
         other = copy(self)
-        other.paths = paths
+        other.paths, other._testing = paths, True
         if not any(suffix(path) in WORKBOOK for path in paths):
             other._dialect = replace(self._dialect, sheet=None)
         label, weight = self._roles.label, self._roles.weight
