@@ -241,7 +241,15 @@ def test_codes_on_a_short_scale_are_gaps_but_a_class_or_a_zero_that_stands_apart
     assert prepared(scale, y).maximum.tolist() == [5]
     doses = rng.normal(1000, 5, 600) * (rng.random(600) < 0.7)
     saturated = np.where(y == 2, 4095, rng.normal(100, 5, 600))
-    assert not prepared(np.column_stack([doses, saturated, rng.integers(-1, 30, 600)]), y).notes
+    steps, scores = rng.choice([5, 10, 20, 500], 600), rng.integers(-1, 30, 600)
+    assert not prepared(np.column_stack([doses, saturated, steps, scores]), y).notes
+
+
+def test_a_row_is_not_too_sparse_if_many_training_rows_were_as_sparse():
+    X, y = normal()
+    assert prepared(X, y).columns.lacking(np.arange(6)[None] > 0).all()
+    X[:160, 1:] = np.nan
+    assert not prepared(X, y).columns.lacking(np.isnan(X)).any()
 
 
 def test_a_blank_row_is_wild_unless_such_rows_are_a_class():

@@ -48,6 +48,14 @@ def test_genuine_rows_have_uniform_p_values_and_keep_their_labels(rng, n_rows, n
     assert (model.decide(new).codes == 2).mean() < 0.005
 
 
+@pytest.mark.parametrize(("trained", "applied"), [(0, 0.4), (0.4, 0)])
+def test_the_share_of_gaps_hardly_moves_the_share_of_atypical_rows(rng, trained, applied):
+    X, y = rng.normal(size=(3000, 12)) + rng.normal(size=(3000, 1)), np.arange(3000) % 2
+    X[:, 0] += y
+    X[rng.random(X.shape) < np.repeat([trained, applied], 1500)[:, None]] = np.nan
+    assert 0.02 < (fit(X[:1500], y[:1500]).typicality(X[1500:]) < 0.05).mean() < 0.125
+
+
 def test_whole_groups_calibrate_it_for_new_groups(rng):
     sources, y = two_classes(rng.normal(size=(1060, 20)))
     groups = np.r_[np.repeat(np.arange(60), 10), 60:1060]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.typicality.calibration import Calibration
+from bayesproj.model.typicality.calibration import Calibration, allowance_for
 from bayesproj.model.typicality.envelope import Envelope
 from bayesproj.model.typicality.shapes import Coordinates, Shapes
 from bayesproj.model.typicality.stage import ATYPICAL, GROSS, Typicality
@@ -43,8 +43,13 @@ class _Cells(NamedTuple):
         return _Cells(self.X[rows], self.codes[rows], self.cells[rows], self.weights[rows])
 
 
-def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typicality | None:
-    """Fit to finite features, and calibrate on `splits` or seeded folds; None without any."""
+def fit_typicality(
+    summary: Summary, splits: list[Split] | None = None, gaps: Mask | None = None
+) -> Typicality | None:
+    """Fit to finite features, and calibrate on `splits` or seeded folds; None without any.
+
+    `gaps` marks the cells of the sample that are fills.
+    """
     sample, m, n = summary.sample, len(summary.labels), summary.n_features
     # A caller's splits may know which rows belong together, unless they hold out one at a time.
     if not splits or sample.groups is not None or all(len(split.test) < 2 for split in splits):
@@ -76,6 +81,8 @@ def fit_typicality(summary: Summary, splits: list[Split] | None = None) -> Typic
     distances, tested = map(np.concatenate, zip((np.empty(0), kept[:0]), *parts, strict=True))
     if len(tested) < 2:
         return None
+    if gaps is not None:
+        distances *= allowance_for(gaps)[tested]
     labelled = Rows(tested, sample.labels, sample.codes[tested], sample.frequencies[tested])
     calibration = Calibration.of_held_out(distances, labelled.balanced_weights(summary.priors))
     shapes = _in_single_precision(_shapes(rows, frame))

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bayesproj.model.columns.fit import fit_columns
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import Features
@@ -81,23 +79,22 @@ class _Training:
             check_learnable(given.labels, given.sizes)
         distinct = merged(given)
         self._given, self._final, self._prepared = given, final, fit_columns(distinct, expand)
-        self.summary, self._distinct = self._prepared.summary, distinct
+        self.summary = self._prepared.summary
         self.splits = None if splits is None else carried(splits, given, distinct)
         if final:
             warn_of(self._prepared.notes)
 
     def gaps(self) -> Gaps | None:
         """The cells of `summary` that are fills, if there are any."""
-        columns, X = self._prepared.columns, self._distinct.sample.X
-        if self.summary is self._distinct or columns.imputer is None:
-            return None
-        cells = np.isnan(columns.encode(np.where(columns.outside(X), np.nan, X)))
-        return Gaps(cells, columns.imputer) if cells.any() else None
+        cells, imputer = self._prepared.gaps, self._prepared.columns.imputer
+        return Gaps(cells, imputer) if imputer and cells is not None and cells.any() else None
 
     def completed(self, model: FittedModel) -> FittedModel:
         """A model of `summary`, as a model of the columns given."""
         prepared, read, selected = self._prepared, self.summary, model.features.selected
+        gaps = prepared.gaps
         if selected is not None:
+            gaps = None if gaps is None else gaps[:, selected]
             read = read.with_sample(replace(read.sample, X=read.sample.X[:, selected], names=None))
         features = Features.of(prepared.minimum, prepared.maximum, self._given.sample.names)
         return replace(
@@ -109,5 +106,5 @@ class _Training:
                 class_counts=tuple(self._given.counts.tolist()),
                 notes=(*prepared.notes, *model.record.notes),
             ),
-            typicality_stage=fit_typicality(read, self.splits) if self._final else None,
+            typicality_stage=fit_typicality(read, self.splits, gaps) if self._final else None,
         )

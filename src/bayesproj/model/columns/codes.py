@@ -25,6 +25,11 @@ def is_code(values: Floats) -> Mask:
     return np.asarray(np.isin(values, [-99, *_LARGE_CODES]) | at_limit | (sizes > LARGEST))
 
 
+def looks_like_code(value: float) -> bool:
+    """Whether a number is negative or, as in questionnaires, written in 7s, 8s and 9s."""
+    return value < 0 or set(f"{value:g}") <= set("789.")
+
+
 def conventional_codes(values: Floats) -> Mask:
     """Those of a column that lie a span beyond its other values, or below 0 when they never do."""
     values, codes = values.astype(np.float64), is_code(values)

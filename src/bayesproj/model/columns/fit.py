@@ -34,12 +34,14 @@ class Prepared(NamedTuple):
     columns : the stage
     summary : the same rows in the same order, as finite features. A row with nothing left has a
         negligible weight.
+    gaps : (rows, d) which cells of its sample are fills; None for complete rows
     minimum, maximum : (n,) of each column's sound values; 0 and 1 for a category
     notes : what the user should know, each a sentence
     """
 
     columns: Columns
     summary: Summary
+    gaps: Mask | None
     minimum: Floats
     maximum: Floats
     notes: tuple[str, ...]
@@ -62,6 +64,9 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         cells = np.where(found.cells, np.nan, cells)
     gaps = np.isnan(cells)
     left = n - gaps.sum(axis=1)
+    empty = (left == 0) | np.isin(np.arange(len(rows)), found.rows)
+    if empty.all():
+        raise ValueError("every cell of X is missing, or too large to square.")
     flagged = informative_gaps(gaps & numeric, rows).tolist() if expand and left.min() < n else []
     if flagged:
         notes.append(
@@ -83,7 +88,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
         tuple(categories),
         tuple(flagged),
         rows.nodata or (),
-        float(np.median(left)) / n,
+        float(np.quantile(left[left > 0], 0.25)) / n,
         codes=codes,
     )
     features = columns.encode(cells)
@@ -93,7 +98,6 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     totals = summary.totals
     sound = totals is None or columns.encloses(np.array([totals.minimum, totals.maximum]))
     if categories or left.min() < n or not sound:
-        empty = (left == 0) | np.isin(np.arange(len(rows)), found.rows)
         rows = _filled(rows, features, encoded.X, empty)
         if expand and rows.names:
             rows = replace(rows, names=columns.feature_names(rows.names))
@@ -105,7 +109,9 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
             )
     elif totals is not None:
         minimum, maximum = totals.minimum, totals.maximum
-    return Prepared(replace(columns, imputer=imputer), summary, minimum, maximum, tuple(notes))
+    fills = np.isnan(features) if left.min() < n else None
+    columns = replace(columns, imputer=imputer)
+    return Prepared(columns, summary, fills, minimum, maximum, tuple(notes))
 
 
 def _repeated(cells: Floats, found: Survey) -> tuple[float, ...]:
@@ -126,8 +132,6 @@ def _affordable(rows: Rows, needed: bool) -> Rows:
 
 def _filled(rows: Rows, features: Floats, examples: Floats, empty: Mask) -> Rows:
     """Training rows are filled as if of one class, since their labels would flatter validation."""
-    if empty.all():
-        raise ValueError("every cell of X is missing, or too large to square.")
     X = np.array(features, np.float64, order="C")
     gaps = np.isnan(X)
     if (incomplete := gaps.any(axis=1)).any():

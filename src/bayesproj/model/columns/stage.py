@@ -54,7 +54,7 @@ class Columns:
     categories : the columns that hold levels
     flagged : the columns of numbers whose being missing is a feature too
     nodata : values that are gaps wherever they stand
-    usual_share : of the cells that a training row has, in the median
+    usual_share : of the cells, which three in four training rows have
     imputer : None if the model had no rows to learn from, and can't fill gaps
     codes : values that mean "missing" outside the fences, beside the conventional ones
     """

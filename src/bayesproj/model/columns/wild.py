@@ -16,6 +16,7 @@ from bayesproj.model.columns.codes import (
     SMALL_CODES,
     conventional_codes,
     is_code,
+    looks_like_code,
 )
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.levels import LEAST_ROWS
@@ -170,9 +171,13 @@ def _own_codes(values: Floats, classes: Indices) -> Mask:
         if repeats[-n_codes:].sum() < LEAST_ROWS * n_codes or 0 in ends:
             continue
         middle = rest[repeats[:-n_codes].cumsum().searchsorted(repeats[:-n_codes].sum() * _MIDDLE)]
-        reach = _reach(rest[-1] - rest[0], middle[1] - middle[0]) * (1 + _MANY_VALUES / len(rest))
-        small = sign < 0 and rest[-1] < 0 and len(rest) >= _MANY_VALUES
-        if ends[0] - rest[-1] > reach or (small and np.isin(-ends, SMALL_CODES).all()):
+        reach = _reach(rest[-1] - rest[0], middle[1] - middle[0])
+        apart = ends[0] - rest[-1] > reach
+        if len(rest) < _MANY_VALUES:  # doses of 5, 10, 20 and 500 lie as far apart
+            apart &= all(map(looks_like_code, sign * ends))
+        elif sign < 0 and rest[-1] < 0:
+            apart |= np.isin(-ends, SMALL_CODES).all()
+        if apart:
             found = np.isin(values, sign * ends)
             shares = np.bincount(classes, found)[sizes > 0] / sizes[sizes > 0]
             codes |= found & (shares.max() < max(0.5, 2 * shares.min()))

@@ -5,13 +5,23 @@ from typing import Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.runtime.documents import Fields
 
 _KNOTS = 64
 _TINY = 1e-300
 #: Coarse rows can lie right on a centre. Distances below this differ only by rounding.
 _NEAREST = 1e-3
+
+
+def allowance_for(gaps: Mask) -> Floats:
+    """The factor that puts each row's squared distance on the footing of a complete row's.
+
+    A gap is filled with what adds no distance, so k known features give a χ² of k degrees. The
+    root of its 95th percentile is near √k + 1.2.
+    """
+    d = gaps.shape[1]
+    return np.asarray(((d**0.5 + 1.2) / (np.sqrt(d - gaps.sum(axis=1)) + 1.2)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.model.columns.stage import Columns, Completed
 from bayesproj.model.stages import Stages
-from bayesproj.model.typicality.calibration import Calibration
+from bayesproj.model.typicality.calibration import Calibration, allowance_for
 from bayesproj.model.typicality.shapes import Shapes
 from bayesproj.model.typicality.stage import ATYPICAL, GROSS
 from bayesproj.runtime.arrays import Floats, Indices, Mask
@@ -50,15 +50,24 @@ class Gauge:
         """The squared distance of these rows, or of all, from the nearest class."""
         features, incomplete = completed.features, completed.incomplete
         distances = self._nearest(features if rows is None else features[rows])
-        # A gap's mean may lie between classes, where none of its values would.
-        far = np.flatnonzero(distances > self.atypical_limit)
-        _, ours, theirs = np.intersect1d(far if rows is None else rows[far], incomplete, True, True)
-        if not len(ours):
+        if not len(incomplete):
             return distances
-        drawn = features[incomplete]
-        for _ in completed.fills.alternatives(drawn):
-            distances[far[ours]] = np.minimum(distances[far[ours]], self._nearest(drawn[theirs]))
-        return distances
+        allowances = self.allowances(completed)[slice(None) if rows is None else rows]
+        # A gap's mean may lie between classes, where none of its values would.
+        far = np.flatnonzero(distances * allowances > self.atypical_limit)
+        _, ours, theirs = np.intersect1d(far if rows is None else rows[far], incomplete, True, True)
+        if len(far := far[ours]):
+            drawn = features[incomplete]
+            for _ in completed.fills.alternatives(drawn):
+                distances[far] = np.minimum(distances[far], self._nearest(drawn[theirs]))
+        return distances * allowances
+
+    @staticmethod
+    def allowances(completed: Completed) -> Floats:
+        """Each row's factor for its gaps."""
+        allowances = np.ones(len(completed.features))
+        allowances[completed.incomplete] = allowance_for(completed.fills.gaps)
+        return allowances
 
     def p_values(self, X: Floats, completed: Completed) -> Floats:
         """A wild value is a gap to the classifier, but it does make its row atypical."""

@@ -32,9 +32,9 @@ def misfit(model: Stages, X: Any, codes: Indices | None = None) -> Misfit:
     model = model.narrowed()
     gauge, stage = Gauge(model), model.typicality_stage
     shapes, axes = gauge.shapes, model.components_
-    features = model.columns.complete(to_host(model.columns.matrix(X, None))).features
-    features = gauge.as_shapes_take(features)
-    distances = shapes.distances(features)
+    completed = model.columns.complete(to_host(model.columns.matrix(X, None)))
+    features, allowances = gauge.as_shapes_take(completed.features), gauge.allowances(completed)
+    distances = shapes.distances(features) * allowances
     if codes is not None:
         own = shapes.classes[:, None] == codes
         distances = np.where(own | ~own.any(axis=0), distances, np.inf)
@@ -55,5 +55,5 @@ def misfit(model: Stages, X: Any, codes: Indices | None = None) -> Misfit:
         white = (whitener @ inside[:, rows]).T
         white -= centres[(white @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)]
         span = np.linalg.qr(np.linalg.solve(whitener.T, axes.T))[0]
-        along[rows] = ((white @ span) ** 2).sum(axis=1)
+        along[rows] = ((white @ span) ** 2).sum(axis=1) * allowances[rows]
     return Misfit(np.sqrt(along), np.sqrt(np.maximum(whole - along, 0)), p_values, *limits)
