@@ -56,7 +56,7 @@ class Inspection:
 def inspect_dataset(dataset: Dataset) -> Inspection:
     """Gaps and wild values are filled as in a fit. Categories are never called redundant."""
     given, unit = dataset.summary, dataset.unit
-    columns, summary, _, _, notes = fit_columns(given)
+    columns, summary, *_, notes = fit_columns(given)
     numeric = np.setdiff1d(np.arange(given.n_features), list(given.sample.levels))
     if summary.n_features != len(numeric):
         features = np.unique(columns.sources, return_index=True)[1][numeric]

@@ -111,7 +111,7 @@ def class_pairs(
     _check_count(len(labels))
     with single_threaded_blas():
         if isinstance(source, Summary):
-            _, source, _, _, notes = fit_columns(source)
+            _, source, *_, notes = fit_columns(source)
             warn_of(notes)
         textbook = textbook_measures(source)
         if isinstance(source, GaussianClasses):

@@ -57,8 +57,10 @@ def check_alike(
         )
         if insist:
             return [complaint]
+        cloud = unit == "pixel" and not cause
+        remedy = "Correct the input" + ", mask any cloud with --mask" * cloud
         raise ValueError(
-            f"the input is unlike the training data. {complaint} Correct the input, or insist with "
+            f"the input is unlike the training data. {complaint} {remedy}, or insist with "
             "--any-units."
         )
     if enough and atypical > min(2 * usual_atypical + 8 * ATYPICAL, _most(usual_atypical)):
