@@ -215,7 +215,14 @@ def test_a_wild_row_outside_the_sample_does_not_reach_the_fit(monkeypatch):
     monkeypatch.setattr(summaries, "SAMPLE_ROWS", 200)
     X, y = normal(1000)
     X[np.setdiff1d(np.arange(1000), Summary.of(Rows.checked(X, y)).positions)[0]] = -9999
-    assert prepared(X, y).summary.statistics.covariances.max() < 2
+    found = prepared(X, y)
+    assert found.summary.statistics.covariances.max() < 2 and "-9999" in found.notes[0]
+
+
+def test_a_class_with_no_values_is_named():
+    X, y = normal()
+    X[:30], y[:30] = np.nan, 2
+    assert any("No row of class 2" in note for note in prepared(X, y).notes)
 
 
 def test_no_span_hangs_on_one_row():

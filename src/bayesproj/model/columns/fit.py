@@ -15,6 +15,7 @@ from bayesproj.model.columns.wild import Survey, survey, take_on_trust
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
+from bayesproj.statistics.labels import show
 from bayesproj.statistics.levels import LEAST_ROWS
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
@@ -95,8 +96,11 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     encoded = _affordable(replace(rows, X=features), needed=left.min() < n)
     imputer = Imputer.fit(encoded.X, encoded.codes, summary.priors)
     minimum, maximum = found.minimum, np.where(numeric, found.maximum, 1)
-    totals = summary.totals
-    sound = totals is None or columns.encloses(np.array([totals.minimum, totals.maximum]))
+    ends = np.array(summary.feature_range if summary.totals else (minimum, maximum))
+    if not (sound := columns.encloses(ends)) and found.cells is None:
+        notes.append(_unsampled_note(ends, columns, summary))
+    for label in rows.labels[np.setdiff1d(rows.codes[empty], rows.codes[~empty])]:
+        notes.append(f"No row of class {show(label)} has a value, so nothing is known of it.")
     if categories or left.min() < n or not sound:
         rows = _filled(rows, features, encoded.X, empty)
         if expand and rows.names:
@@ -107,8 +111,8 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
                 f"With gaps, categories or wild values, the fit is to a sample: {len(rows):,} of "
                 f"the {summary.class_rows.sum():,} rows."
             )
-    elif totals is not None:
-        minimum, maximum = totals.minimum, totals.maximum
+    else:
+        minimum, maximum = ends
     fills = np.isnan(features) if left.min() < n else None
     columns = replace(columns, imputer=imputer)
     return Prepared(columns, summary, fills, minimum, maximum, tuple(notes))
@@ -160,6 +164,13 @@ def _wild_notes(found: Survey, X: Floats, summary: Summary) -> Iterator[str]:
             f"Taken as gaps: {counted(cells.sum(), 'wild value')} ({values}) in {columns}, in "
             f"{_rows(np.flatnonzero(cells.any(axis=1)), summary)}."
         )
+
+
+def _unsampled_note(ends: Floats, columns: Columns, summary: Summary) -> str:
+    wild = columns.outside(ends)
+    values = _some([f"{value:.7g}" for value in np.unique(ends[wild])])
+    where = _columns(np.flatnonzero(wild.any(axis=0)).tolist(), summary)
+    return f"Left out as wild: a few rows with values such as {values} in {where}."
 
 
 def _columns(columns: list[int], summary: Summary) -> str:
