@@ -232,3 +232,12 @@ def test_colours_given_to_fit_stay_with_the_model(run, labelled):
     run("fit", *labelled, "-k", 2, "--context", "none", "--colours", "crop=red", "-o", "m.json")
     assert load("m.json").colours[0] == "#ff0000"
     assert "colour for 'ice'" in run("fit", *labelled, "--colours", "ice=red", code=1)
+
+
+def test_evaluate_says_when_named_bands_are_matched_by_position(tmp_path, capsys, run, labelled):
+    run("fit", *labelled, "-k", 2, "--context", "none", "-o", "m.json")
+    stack = write_raster(tmp_path / "stack.tif", CUBE)
+    assert main(["evaluate", "m.json", str(stack), *map(str, labelled[-4:])]) == 0
+    printed = "".join(capsys.readouterr())
+    assert "matched by position" in printed
+    assert "1,280 pixels" in printed

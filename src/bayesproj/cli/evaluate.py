@@ -41,6 +41,7 @@ def evaluate(
     )
     dataset = source.dataset(0, model) if report else None
     result = scoring.evaluate(model, source.rows(model), labelled, dataset)
-    present(
-        replace(result, losses=source.losses, notes=notes + result.notes), source, as_json, report
-    )
+    result = replace(result, losses=source.losses, notes=notes + result.notes)
+    if reading["training"]:
+        result = replace(result, scored_unit="pixel")
+    present(result, source, as_json, report)

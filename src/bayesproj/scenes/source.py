@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.wording import warn_of
 from bayesproj.scenes.labels.neighbours import surroundings
 from bayesproj.scenes.labels.source import Matched
 from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
@@ -97,11 +98,13 @@ class SceneSource:
                     model.narrowed(), replace(rows, groups=places["area"]), around
                 )
         self.losses = census.losses
+        warn_of(pixels.scene.remarks)
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:
         if len(paths) > 1:
             raise ValueError(f"--test is given {len(paths)} times, but a scene takes one file.")
         other = copy(self)
+        other._check_units = False  # it is the scene that the model was trained on
         other._pixels = replace(self._labelled_by(paths[0]), excluded=self._pixels.labels)
         return other
 

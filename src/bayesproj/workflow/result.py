@@ -22,8 +22,8 @@ class Result:
         `model.narrowed()`, if they were kept.
     trained : bool
         Whether the model was fitted to `dataset`, rather than only scored.
-    scored_on : str
-        Which rows were scored, such as "cross-validation by polygon".
+    scored_on, scored_unit : str
+        Which rows were scored, such as "cross-validation by polygon", and what one is called.
     confusion, lda : Confusion or None
         The model's scores, and LDA's on the same rows, where any could be held out.
     blocked : Confusion or None
@@ -42,6 +42,7 @@ class Result:
     dataset: Dataset | None
     trained: bool = True
     scored_on: str = "nothing"
+    scored_unit: str = "sample"
     confusion: Confusion | None = None
     lda: Confusion | None = None
     blocked: Confusion | None = None
@@ -54,7 +55,7 @@ class Result:
     @property
     def unit(self) -> str:
         """What a row is called."""
-        return self.dataset.unit if self.dataset else "sample"
+        return self.dataset.unit if self.dataset else self.scored_unit
 
     @property
     def grouping(self) -> str | None:

@@ -162,7 +162,7 @@ class Acquisition:
 
     def _is_fill(self, values: NDArray[Any]) -> Mask:
         """Besides the usual values, any negative one that enough bands share."""
-        fill = np.isin(values, self._fill, kind="sort") | (self._negatives & (values < 0))
+        fill = (self._fill[:, None] == values).any(axis=0) | (self._negatives & (values < 0))
         return np.asarray(fill if self._declared is None else fill & (values != self._declared))
 
     @cached_property

@@ -134,7 +134,8 @@ def fill_values(dtype: np.dtype[Any], shared: bool) -> NDArray[Any]:
 def in_every_band(planes: Planes, is_fill: Callable[[NDArray[Any]], Mask]) -> Mask | None:
     """The pixels whose bands all hold one fill value, or None if there are none."""
     first = planes[0]
-    if not is_fill(first[first == planes[-1]]).any():
+    suspects = first[first == planes[-1]]
+    if not (suspects.size and is_fill(suspects).any()):
         return None
     found: Mask = (planes == first).all(axis=0)
     found[found] = is_fill(first[found])

@@ -146,6 +146,8 @@ def _first_opening(path: str) -> Any:
             raise
         if not file.exists():
             raise FileNotFoundError(f"{path} does not exist.") from None
+        if file.is_dir():
+            raise IsADirectoryError(f"{path} is a folder. Give the files of its bands.") from None
         known = file.suffix[1:].lower() in raster_driver_extensions()
         if known or file != Path(path) or file.with_suffix(".hdr").exists():
             raise
