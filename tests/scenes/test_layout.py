@@ -266,3 +266,14 @@ def test_indices_into_a_colour_table_do_not_train_but_their_colours_do(tmp_path)
         scenes.training_pixels(path, labels)
     X, y, _ = scenes.training_pixels(f"vrt://{path}?expand=rgb", labels).arrays()
     assert X[y == 2][0].tolist() == [9, 99, 9]
+
+
+@pytest.mark.parametrize("size", [30, 15])
+def test_a_far_wider_layer_does_not_widen_the_scene(tmp_path, size):
+    heights = np.indices((300, 300), np.float32)[1]
+    dem = write_raster(tmp_path / "dem.tif", heights, transform=at(-20, -20, size))
+    values, causes = whole([dem, write_raster(tmp_path / "image.tif", CUBE)])
+    step = 30 // size
+    assert (causes == "").all()
+    assert np.array_equal(values[::step, ::step, 1:], CUBE)
+    assert values[0, :2, 0].tolist() == [20 * step, 20 * step + 1]

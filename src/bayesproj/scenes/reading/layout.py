@@ -11,7 +11,13 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, Source, is_numbered
 from bayesproj.scenes.reading.coordinates import footprint, window_around
 from bayesproj.scenes.reading.grid import Grid, show_bounds, show_crs
-from bayesproj.scenes.reading.naming import name_bands, named_after_file, stem_of, told_apart
+from bayesproj.scenes.reading.naming import (
+    is_terrain,
+    name_bands,
+    named_after_file,
+    stem_of,
+    told_apart,
+)
 
 #: Files that share this much of their joint extent show one place, and are stacked. Two dates of
 #: one Landsat scene differ by a few percent.
@@ -130,23 +136,37 @@ def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
 
 
 def grid_for(bands: Sequence[Band]) -> Grid:
-    """The finest grid in the CRS that most bands have, extended over the tiles of its mosaic."""
+    """The finest grid in the CRS that most bands have, over all the tiles of a mosaic.
+
+    It ends with the ground that most bands show, though an elevation model may go far beyond.
+    """
     grids = {tile.source: tile.source.grid for band in bands for tile in band.tiles}
     crs = {source: grid.crs and grid.crs.to_wkt() for source, grid in grids.items()}
     ((commonest, _),) = Counter(crs[band.source] for band in bands).most_common(1)
-    finest, grid = min(
+    by_source = {band.source: band for band in bands}
+    finest, source = min(
         (
-            (band, tile.source.grid)
-            for band in {band.source: band for band in bands}.values()
+            (band, tile.source)
+            for band in sorted(by_source.values(), key=is_terrain)
             for tile in band.tiles
             if crs[tile.source] == commonest
         ),
-        key=lambda pair: (not pair[1].is_placed, _rounded_pixel_area(pair[1])),
+        key=lambda pair: (not pair[1].grid.is_placed, _rounded_pixel_area(pair[1].grid)),
     )
-    if not finest.other_tiles:
+    grid = source.grid
+    if len(grids) == 1 or not all(each.is_placed for each in grids.values()):
         return grid
-    extents = np.concatenate([footprint(tile.source.grid, grid) for tile in finest.tiles])
-    return grid.part(window_around(np.stack([extents.min(axis=0), extents.max(axis=0)])))
+    extents = {source: _extent_of(band, grid) for source, band in by_source.items()}
+    areas = {source: float(_area(np.ptp(extent, axis=0))) for source, extent in extents.items()}
+    usual = sorted((band.source for band in bands), key=areas.__getitem__)[(len(bands) - 1) // 2]
+    if areas[usual] < _ONE_PLACE * areas[finest.source]:
+        return grid.part(window_around(extents[usual]))
+    return grid.part(window_around(extents[finest.source])) if finest.other_tiles else grid
+
+
+def _extent_of(band: Band, grid: Grid) -> Floats:
+    corners = np.concatenate([footprint(tile.source.grid, grid) for tile in band.tiles])
+    return np.stack([corners.min(axis=0), corners.max(axis=0)])
 
 
 def _rounded_pixel_area(grid: Grid) -> float:
