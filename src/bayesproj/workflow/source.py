@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 
 #: `with progress("Reading") as update: update(done, total)`
 ProgressBar: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
-
-
-def no_progress(description: str) -> AbstractContextManager[Callable[[float, float], None]]:
-    return nullcontext(lambda done, total: None)
 
 
 @dataclass(frozen=True)
