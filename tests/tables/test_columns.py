@@ -249,6 +249,11 @@ def test_a_measurement_of_each_field_groups_the_rows_and_stays_a_feature(tmp_pat
     assert found.group_counts == {"0": 4, "1": 4, "2": 4}
 
 
+def test_a_rounded_measurement_that_parts_the_classes_groups_nothing(tmp_path):
+    rows = with_column("girth", (X[:, 0].round() / 10 + 5 * (np.arange(60) % 3)).tolist())
+    assert read(save(tmp_path / "a.csv", [rows[0], *sorted(rows[1:])])).grouping is None
+
+
 @pytest.mark.parametrize("pair", [("gps_lat", "gps_lon"), ("LatDD", "LongDD"), ("east", "north")])
 def test_coordinates_are_known_by_their_partner(tmp_path, pair):
     one = with_column(pair[0], (50 + SHUFFLED / 70).tolist())

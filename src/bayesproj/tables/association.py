@@ -89,9 +89,8 @@ def _association(rows: Rows, column: int) -> Association:
         numbered = all(re.search(r"\d", level) for level in (levels or {}).values())
     else:
         numbered = not (values % 1).any() and (np.ptp(values) < 2 * len(values) or steps.min() >= 0)
-    signs = (
-        int(pure) + int(in_runs) if (numbered or pure) and len(values) >= _FEWEST_NUMBERED else 0
-    )
+    eligible = len(values) >= _FEWEST_NUMBERED and (numbered or (pure and not _rounded(values)))
+    signs = int(pure) + int(in_runs) if eligible else 0
     marks_sets = signs == 2 or (signs == 1 and _clustered(rows, column, filled, groups))
     # Whole groups can be held out only if that leaves most classes some rows to learn from.
     divisible = len(groups) > len(values) >= _FEWEST_GROUPS and np.median(groups_by_class) > 1
@@ -105,6 +104,13 @@ def _association(rows: Rows, column: int) -> Association:
         len(values) * bool(divisible),
         pure,
     )
+
+
+def _rounded(values: Floats) -> bool:
+    """Whether rising values mostly, but not always, take the least step, as rounding makes them."""
+    steps = np.diff(values)
+    least = np.isclose(steps, steps.min())
+    return bool(0.5 <= least.mean() < 1)
 
 
 def _clustered(rows: Rows, column: int, filled: Indices, groups: Indices) -> bool:
