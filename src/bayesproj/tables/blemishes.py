@@ -41,6 +41,11 @@ class Blemishes:
     def notes(self) -> Iterator[str]:
         if self._gaps.any():
             yield f"{counted(self._gaps.sum(), 'cell')} had no value, in {self._of(self._gaps)}."
+        yield from self.surprises
+
+    @property
+    def surprises(self) -> Iterator[str]:
+        """The notes on cells that hold something which the model can't use."""
         if self._wild.any():
             yield (
                 f"Taken as gaps: {counted(self._wild.sum(), 'wild value')} in "

@@ -33,7 +33,7 @@ from bayesproj.tables.table import Batch, Dialect, Table, blaming
 class LabelledRows:
     """One pass over the labelled rows of some tables, optionally matched to a model.
 
-    `losses` and `blemishes` are complete once `batches` has run out.
+    `losses` and `surprises` are complete once `batches` has run out.
     """
 
     def __init__(
@@ -69,9 +69,9 @@ class LabelledRows:
         return tuple(Skipped(counts.total(), "row", cause) for cause, counts in causes if counts)
 
     @property
-    def blemishes(self) -> tuple[str, ...]:
-        """Notes on the gaps, wild values and unknown levels that the model has met so far."""
-        return tuple(self._blemishes.notes) if self._blemishes else ()
+    def surprises(self) -> tuple[str, ...]:
+        """Notes on the wild values and unknown levels that the model has met so far."""
+        return tuple(self._blemishes.surprises) if self._blemishes else ()
 
     def check_alike(self, insist: bool) -> list[str]:
         """Refuse rows that are mostly unlike the model's training data, or return notes on them."""

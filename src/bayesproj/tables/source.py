@@ -61,7 +61,7 @@ class TableSource:
         with self._progress("Scoring") as update:
             yield from labelled.batches(update)
         self.losses = labelled.losses
-        for note in notes + labelled.blemishes:
+        for note in notes + labelled.surprises:
             warnings.warn(note, stacklevel=2)
 
     def for_testing(self, names: Sequence[str | Path]) -> "TableSource":
