@@ -297,3 +297,11 @@ def test_a_model_says_when_it_takes_named_columns_by_position(recwarn):
         with pytest.warns(UserWarning, match="by position as 'height', 'width'") as caught:
             method(X)
         assert len(caught) == 1
+
+
+@pytest.mark.parametrize("informative, n_levels", [(True, 150), (False, 64)])
+def test_many_levels_are_learnt_where_they_tell_the_classes_apart(informative, n_levels):
+    town = np.arange(3000) % 150
+    y = town % 2 if informative else np.random.default_rng(0).integers(2, size=len(town))
+    (category,) = prepared(pd.DataFrame({"town": [f"t{t}" for t in town]}), y).columns.categories
+    assert len(category.levels) == n_levels

@@ -11,8 +11,9 @@ from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.levels import code_of, least_rows
 from bayesproj.statistics.rows import Rows
 
-_MOST_LEVELS = 64
-_FALSE_ALARMS = 0.01  # the chance of flagging any column whose gaps are at random
+#: So many levels are learnt in any case, and up to the most where those others tell classes apart.
+_USUAL_LEVELS, _MOST_LEVELS = 64, 512
+_FALSE_ALARMS = 0.01  # the chance of flagging any column that is at random
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +40,13 @@ class Category:
             "" if np.isnan(code) else texts.get(code, f"{code:.17g}"): count
             for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
         }
-        commonest = sorted(found, key=lambda level: (-found[level], level))[:_MOST_LEVELS]
         least = least_rows(len(rows))
-        levels = tuple(sorted((one for one in commonest if found[one] >= least), key=str.lower))
+        commonest = sorted(found, key=lambda level: (-found[level], level))[:_MOST_LEVELS]
+        commonest = [level for level in commonest if found[level] >= least]
+        others = np.array([code_of(level) for level in commonest[_USUAL_LEVELS:] if level])
+        if not (len(others) and _informative_levels(rows.X[:, column], others, rows)):
+            del commonest[_USUAL_LEVELS:]
+        levels = tuple(sorted(commonest, key=str.lower))
         counts = np.array([found[level] for level in levels])
         if len(rows) - counts.sum() >= least or not levels:
             return cls(column, levels, np.zeros(max(len(levels), 1)))
@@ -88,21 +93,35 @@ class Category:
 
 
 def informative_gaps(gaps: Mask, rows: Rows) -> Indices:
-    """The columns that are missing more often in some classes than chance explains.
-
-    This is a G-test, against Laurent and Massart's (2000) bound on the tail of χ². A group counts
-    as one row, since its rows tend to share their gaps, as a field's pixels share a cloud.
-    """
+    """The columns that are missing more often in some classes than chance explains."""
     columns = np.flatnonzero(gaps.any(axis=0))
     members = rows.codes == np.unique(rows.codes)[:, None]
-    sizes = members.sum(axis=1)[:, None]
     missing = np.array([gaps[member].sum(axis=0)[columns] for member in members])
-    observed = np.stack([missing, sizes - missing])
-    expected = observed.sum(axis=1, keepdims=True) * sizes / len(rows)
-    ratios = np.divide(observed, expected, out=np.ones(observed.shape), where=observed > 0)
-    statistics = 2 * (observed * np.log(ratios)).sum(axis=(0, 1))
+    present = members.sum(axis=1)[:, None] - missing
+    return columns.compress(_associated(np.stack([missing, present]), rows))
+
+
+def _informative_levels(cells: Floats, codes: Floats, rows: Rows) -> bool:
+    """Whether the levels with these codes differ in their classes by more than chance explains."""
+    among = np.isin(cells, codes)
+    levels, classes = (np.unique(x[among], return_inverse=True)[1] for x in (cells, rows.codes))
+    counts = np.zeros((levels.max() + 1, classes.max() + 1, 1))
+    np.add.at(counts, (levels, classes), 1)
+    return bool(_associated(counts, rows)[0])
+
+
+def _associated(counts: Floats, rows: Rows) -> Mask:
+    """For each table of counts (values, classes, tables), whether the value depends on the class.
+
+    This is a G-test, against Laurent and Massart's (2000) bound on the tail of χ². A group counts
+    as one row, since its rows tend to share their values, as a field's pixels share a cloud.
+    """
+    n_values, n_classes, n_tables = counts.shape
+    expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / counts.sum(axis=(0, 1))
+    ratios = np.divide(counts, expected, out=np.ones(counts.shape), where=counts > 0)
+    statistics = 2 * (counts * np.log(ratios)).sum(axis=(0, 1))
     if rows.groups is not None:
         statistics *= len(set(rows.groups.tolist())) / len(rows)
-    freedom, surprise = len(sizes) - 1, np.log(max(len(columns), 1) / _FALSE_ALARMS)
-    bound = freedom + 2 * np.sqrt(freedom * surprise) + 2 * surprise
-    return columns.compress(statistics > bound)
+    freedom = (n_values - 1) * (n_classes - 1)
+    surprise = np.log(max(n_tables, 1) / _FALSE_ALARMS)
+    return np.asarray(statistics > freedom + 2 * np.sqrt(freedom * surprise) + 2 * surprise)
