@@ -48,7 +48,8 @@ def test_tight_classes_far_from_the_centre_keep_their_digits():
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("count", [5, 1_728, 2_001])
-def test_a_stack_of_products_is_the_product(count, order):
+def test_a_stack_of_products_is_the_product(count, order, monkeypatch):
+    monkeypatch.setattr("bayesproj.runtime.products.blas_architectures", lambda: {"SkylakeX"})
     rng = np.random.default_rng(0)
     matrix, columns = rng.normal(size=(3, 7)), np.asarray(rng.normal(size=(7, count)), order=order)
     assert_allclose(times_columns(matrix, columns), matrix @ columns, atol=1e-13)

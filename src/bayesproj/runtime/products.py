@@ -6,21 +6,23 @@ from contextlib import contextmanager
 import numpy as np
 
 from bayesproj.runtime.arrays import Array
+from bayesproj.runtime.threads import blas_architectures
 
-#: Up to this many multiplications, OpenBLAS works in place rather than packing its operands.
-_SMALL = 1_000_000
+#: Up to this many multiplications, OpenBLAS works in place rather than packing its operands, but
+#: only on processors with AVX-512.
+_SMALL, _WITH_SMALL_KERNELS = 1_000_000, frozenset(["SkylakeX", "Cooperlake", "SapphireRapids"])
 _NARROWEST = 32
 #: A stack whose columns are a multiple of this usually leaves no remainder.
 WIDEST = 864
 
 
 def times_columns(matrix: Array, columns: Array) -> Array:
-    """`matrix @ columns` as a stack of small products, which is about twice as fast."""
+    """`matrix @ columns` as a stack of small products, where that is about twice as fast."""
     if not isinstance(columns, np.ndarray):
         return matrix @ columns
     (n_terms, count), n_out = columns.shape, len(matrix)
     run = min(_SMALL // matrix.size // _NARROWEST * _NARROWEST, WIDEST)
-    if not 0 < run < count:
+    if not (0 < run < count and _WITH_SMALL_KERNELS & blas_architectures()):
         return matrix @ columns
     by_point, whole = columns.strides[0] < columns.strides[1], count - count % run
     result = np.empty((n_out, count), np.result_type(matrix, columns), "F" if by_point else "C")

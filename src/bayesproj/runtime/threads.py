@@ -28,6 +28,12 @@ def _blas_libraries(_scipy_loaded: bool) -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+@cache
+def blas_architectures() -> frozenset[str]:
+    """The processors whose kernels OpenBLAS has chosen, such as "Haswell"."""
+    return frozenset(getattr(library, "architecture", "") for library in _blas_libraries(False))
+
+
 class _Shared:
     """Limits on the whole process: the first holder changes them and the last restores them."""
 
