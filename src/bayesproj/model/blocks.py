@@ -11,6 +11,8 @@ from bayesproj.runtime.threads import slices, thread_map
 _FEWEST_ROWS = 64
 _SHARED_BLOCKS = 8  # so few results can be joined afterwards
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once
+#: Scoring many Gaussians takes many calls, so such blocks may hold twice as much, to reach this.
+_AMPLE_ROWS = 2**13
 _READ_VALUES = 2**21  # of X in one block, so that wide rows are shared out too
 _DEVICE_BLOCK_VALUES = 2**26
 
@@ -26,6 +28,7 @@ def map_blocks(
     if n_rows <= _FEWEST_ROWS:
         return function(X)
     size = (_BLOCK_VALUES if xp is np else _DEVICE_BLOCK_VALUES) // (width + 8)
+    size = max(size, min(2 * size, _AMPLE_ROWS))
     size = max(_FEWEST_ROWS, min(size, _READ_VALUES // X.shape[1]) if xp is np else size)
     if xp is np and n_rows <= _SHARED_BLOCKS * size:
         # An even number of equal blocks, so that two cores finish together, unless one is quicker.
