@@ -13,6 +13,7 @@ from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.shrinkage import pool_shares, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import check_span
+from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
@@ -96,8 +97,8 @@ class _Marginals(NamedTuple):
         pooled = pooled_covariance(self.variances, self.sizes)
         ratios = self.variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
         statistics = np.maximum(self.sizes - 1, 0) @ -np.log(np.maximum(ratios, 0.01))
-        freedom, rarity = max(np.count_nonzero(self.sizes > 1) - 1, 1), np.log(len(pooled)) / 2
-        bar = freedom + 2 * np.sqrt(freedom * rarity) + 2 * rarity
+        freedom, rarity = max(int(np.count_nonzero(self.sizes > 1)) - 1, 1), np.log(len(pooled)) / 2
+        bar = chi_square_bound(freedom, rarity)
         order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
         return np.asarray(order[statistics[order] > bar])
 

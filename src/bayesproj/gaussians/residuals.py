@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.rows import Rows, unbiasing
+from bayesproj.statistics.sampling import class_spans
 
 
 class ClassResiduals(NamedTuple):
@@ -31,11 +32,9 @@ def class_residuals(rows: Rows) -> ClassResiduals:
     order = np.argsort(rows.codes, kind="stable")
     residuals, codes = rows.X[order].astype(np.float64, copy=False), rows.codes[order]
     shares = rows.frequencies[order] / counts[codes]
-    ends = np.bincount(codes, minlength=m).cumsum().tolist()
-    spans = list(map(slice, [0, *ends], ends))
+    spans = class_spans(codes, m)
     means, variances = np.zeros((2, m, residuals.shape[1]))
-    unbiasing = sizes / np.where(sizes > 1 + 1e-9, sizes - 1, np.inf)
-    roots = np.sqrt(shares * unbiasing[codes])[:, None]
+    roots = np.sqrt(shares * unbiasing(sizes)[codes])[:, None]
     for code in np.flatnonzero(counts).tolist():
         span = spans[code]
         block, origin = residuals[span], residuals[span.start].copy()

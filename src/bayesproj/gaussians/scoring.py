@@ -9,6 +9,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.inverses import invert_triangular
 from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device, to_host
 from bayesproj.runtime.products import times_columns
+from bayesproj.statistics.sampling import class_spans
 
 #: The log weight of a Gaussian with no prior. Finite, so that it can pass through a product.
 _NEVER = -1e30
@@ -221,8 +222,7 @@ class Scorer:
 
     @cached_property
     def _spans(self) -> list[slice]:
-        ends = np.bincount(self.classes.owners).cumsum().tolist()
-        return list(map(slice, [0, *ends], ends))
+        return class_spans(self.classes.owners)
 
     @cached_property
     def _sorted_membership(self) -> Floats:

@@ -31,7 +31,7 @@ def costs_for(labels: Labels, costs: Any) -> Floats | None:
         raise ValueError(f"there are {len(labels)} classes, but costs has shape {matrix.shape}.")
     if not (np.isfinite(matrix) & (matrix >= 0)).all():
         raise ValueError("costs must be finite and not negative.")
-    regrets = matrix - matrix.diagonal()[:, None]
+    regrets = regrets_of(matrix)
     if (regrets < 0).any():
         true, given = labels[np.argwhere(regrets < 0)[0]]
         raise ValueError(
@@ -41,6 +41,16 @@ def costs_for(labels: Labels, costs: Any) -> Floats | None:
     if not regrets.any():
         raise ValueError("under these costs no mistake costs anything, so any label would do.")
     return matrix
+
+
+def costs_or_plain(costs: Floats | None, n_classes: int) -> Floats:
+    """The costs or, without any, 1 for every mistake."""
+    return np.asarray(1 - np.eye(n_classes)) if costs is None else costs
+
+
+def regrets_of(costs: Floats) -> Floats:
+    """What each label costs beyond the right one, with a row for each true class."""
+    return np.asarray(costs - costs.diagonal()[:, None])
 
 
 def _from_pairs(labels: Labels, costs: dict[Any, Any]) -> list[list[Any]]:

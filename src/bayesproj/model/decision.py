@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses, checked_priors
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.model.costs import costs_for
+from bayesproj.model.costs import costs_for, regrets_of
 from bayesproj.runtime.arrays import Array, Floats, Labels, namespace, to_device
 from bayesproj.runtime.documents import Fields
 
@@ -78,7 +78,7 @@ class Decision:
         if self.costs is None:
             return log_probabilities
         xp = namespace(log_probabilities)
-        regrets = to_device(self.costs - self.costs.diagonal()[:, None], log_probabilities)
+        regrets = to_device(regrets_of(self.costs), log_probabilities)
         return -xp.log(xp.exp(log_probabilities) @ regrets + 1e-300)
 
     def fields(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.frame import Frame
 from bayesproj.gaussians.residuals import class_moments
 from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.model.costs import costs_or_plain, regrets_of
 from bayesproj.model.priors import among_present
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.moments import ClassStatistics
@@ -202,6 +203,4 @@ class Workspace:
     @cached_property
     def _regrets(self) -> Floats:
         """What each verdict costs beyond the right one."""
-        if self.costs is None:
-            return np.asarray(1 - np.eye(len(self.priors)))
-        return np.asarray(self.costs - self.costs.diagonal()[:, None])
+        return regrets_of(costs_or_plain(self.costs, len(self.priors)))

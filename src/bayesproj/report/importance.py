@@ -11,7 +11,7 @@ from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.style import ACCENT, FAINT, Display, codes_in, fitted_step, label_ticks
 from bayesproj.runtime.arrays import Floats, to_host
 from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
+from bayesproj.statistics.sampling import thinned
 
 _ROWS, _MOST_SHUFFLES = 1_000, 100
 
@@ -83,8 +83,7 @@ class ImportanceDisplay(Display):
 
 
 def _rises(model: FittedModel, rows: Rows) -> Floats:
-    quota = max(class_quota(np.bincount(rows.codes), _ROWS), 1)
-    rows = rows.take(lowest_keys(rows.codes, random_keys(np.arange(len(rows)), 0), quota))
+    rows = rows.take(thinned(rows.codes, _ROWS))
     truth = codes_in(model.classes_, rows)
     weights = np.append(model.priors_, 0)[truth] / np.bincount(rows.codes)[rows.codes]
     X, rng = rows.X.copy(), np.random.default_rng(0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesproj.model.costs import costs_or_plain
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import counted
@@ -47,7 +48,7 @@ def best_constant(model: FittedModel, confusion: Confusion) -> tuple[object, flo
     if confusion.prior_error:
         weights = scored_priors(model, confusion) * (shares > 0)
         shares = np.where(known, weights / weights.sum() * shares[known].sum(), shares)
-    costs = 1 - np.eye(len(model.classes_)) if model.costs_ is None else model.costs_
+    costs = costs_or_plain(model.costs_, len(model.classes_))
     risks = shares[known] @ costs + shares[~known].sum() * costs.max()
     return model.classes_[risks.argmin()], float(risks.min())
 

@@ -89,14 +89,12 @@ class SceneSource:
         from bayesproj.workflow.context import in_context
 
         pixels = self._for(model)
-        census = pixels.census()
+        census, model = pixels.census(), model.narrowed()
         with self._progress("Scoring") as update:
             for rows in pixels.batches(census, update):
                 places = np.asarray(rows.groups)
                 around = partial(surroundings, pixels.scene, places["position"])
-                yield from in_context(
-                    model.narrowed(), replace(rows, groups=places["area"]), around
-                )
+                yield from in_context(model, replace(rows, groups=places["area"]), around)
         self.losses = census.losses
         warn_of(pixels.scene.remarks)
 
@@ -122,7 +120,7 @@ class SceneSource:
                 confidence=beside.get("confidence"),
                 probabilities=beside.get("probabilities"),
                 typicality=beside.get("typicality"),
-                reject=None if extras.reject == "none" else extras.reject or "gross",
+                reject=extras.rejection,
                 context=self._context,
                 colours=self._colours,
                 check_units=self._check_units,

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.statistics.rows import Rows, effective_sizes
+from bayesproj.statistics.rows import Rows, effective_sizes, unbiasing
+from bayesproj.statistics.sampling import class_spans
 
 
 class Regression(NamedTuple):
@@ -35,8 +36,7 @@ class FoldClasses:
     """
 
     def __init__(self, rows: Rows, weights: Floats, ridge_shape: Floats, n_cached: int) -> None:
-        bounds = np.searchsorted(rows.codes, np.arange(len(rows.labels) + 1)).tolist()
-        spans = list(map(slice, bounds, bounds[1:]))
+        spans = class_spans(rows.codes, len(rows.labels))
 
         def sums(weights: Floats, X: Floats) -> Floats:
             return np.array([weights[:, span] @ X[span] for span in spans]).swapaxes(0, 1)
@@ -46,9 +46,9 @@ class FoldClasses:
         )
         self.sizes = sizes = effective_sizes(counts, squares)
         shares = weights / np.where(counts > 0, counts, 1)[:, rows.codes]
-        unbiasing = (sizes / np.where(sizes > 1 + 1e-9, sizes - 1, np.inf))[..., None]
+        factors = unbiasing(sizes)[..., None]
         # Each class is measured from a row of its own, so that no digits are lost.
-        origins = rows.X[np.minimum(bounds[:-1], len(rows) - 1)]
+        origins = rows.X[[min(span.start, len(rows) - 1) for span in spans]]
         X = rows.X - origins[rows.codes]
         offsets = sums(shares, X)
 
@@ -56,9 +56,9 @@ class FoldClasses:
         def covariances(column: int | None) -> Floats:
             """Of every column with one, or for None with itself, (f, m, n)."""
             if column is None:
-                return np.asarray((sums(shares, X**2) - offsets**2) * unbiasing)
+                return np.asarray((sums(shares, X**2) - offsets**2) * factors)
             products = sums(shares * X[:, column], X)
-            return np.asarray((products - offsets * offsets[..., column, None]) * unbiasing)
+            return np.asarray((products - offsets * offsets[..., column, None]) * factors)
 
         @lru_cache(n_cached)
         def pooled(column: int | None, shrinkage: Shrinkage) -> Floats:

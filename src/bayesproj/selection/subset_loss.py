@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.model.costs import regrets_of
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
 from bayesproj.selection.fold_classes import FoldClasses, Regression
@@ -82,7 +83,7 @@ class SubsetLoss:
         if worst_pair:
             priors = np.sign(priors)
         elif costs is not None:
-            regrets = costs - costs.diagonal()[:, None]
+            regrets = regrets_of(costs)
             dearness = regrets.sum(axis=1) / (m - 1)
             self._stakes = (regrets.T / np.where(dearness > 0, dearness, 1)).astype(np.float32)
             priors = priors * dearness

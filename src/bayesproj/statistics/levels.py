@@ -54,6 +54,11 @@ def code_of(level: str) -> float:
     return float(2**52 + int.from_bytes(digest))
 
 
+def level_named(code: float, known: Mapping[float, str]) -> str:
+    """The level that has a code: as it was written if that is `known`, or else its number."""
+    return "" if np.isnan(code) else known.get(code, f"{code:.17g}")
+
+
 def coded(cells: Iterable[Any]) -> tuple[list[float], dict[float, str]]:
     """The code of each cell, and the level of each code."""
     levels = list(map(level_of, cells))

@@ -150,6 +150,11 @@ def _joined(first: Labels | None, second: Labels | None) -> Labels | None:
     return None if first is None or second is None else np.concatenate([first, second])
 
 
+def unbiasing(sizes: Floats) -> Floats:
+    """Bessel's factor on a mean square of so many observations; 0 where there is only one."""
+    return np.asarray(sizes / np.where(sizes > 1 + 1e-9, sizes - 1, np.inf))
+
+
 def effective_sizes(counts: Floats, squared_weights: Floats) -> Floats:
     """How many observations each class is worth.
 

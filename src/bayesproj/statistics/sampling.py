@@ -54,3 +54,9 @@ def thinned(codes: Indices, budget: int) -> Indices:
         return np.arange(len(codes))
     quota = max(class_quota(np.bincount(codes), budget), 1)
     return lowest_keys(codes, random_keys(np.arange(len(codes)), 0), quota)
+
+
+def class_spans(codes: Indices, n_classes: int = 0) -> list[slice]:
+    """Where each class lies once the rows are sorted by class."""
+    ends = np.bincount(codes, minlength=n_classes).cumsum().tolist()
+    return list(map(slice, [0, *ends], ends))

@@ -16,6 +16,7 @@ from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.labels import match
+from bayesproj.statistics.levels import level_named
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
@@ -216,7 +217,7 @@ def _grouped_note(name: str) -> str:
 def _level_names(rows: Rows, column: int) -> Labels:
     codes, places = np.unique(rows.X[:, column], return_inverse=True)
     known = rows.levels.get(column, {})
-    names = ["" if code != code else known.get(code, f"{code:.17g}") for code in codes.tolist()]
+    names = [level_named(code, known) for code in codes.tolist()]
     return np.array(names, object)[places]
 
 

@@ -87,10 +87,5 @@ class Confusion:
     def mean_class_accuracy(self) -> float:
         return float(np.nanmean(self.recall))
 
-    @property
-    def majority_accuracy(self) -> float:
-        """The accuracy of always naming the largest class."""
-        return float(self.counts.sum(axis=1).max() / self.counts.sum())
-
     def _share_of(self, totals: Floats) -> Floats:
         return np.asarray(self.counts.diagonal() / np.where(totals > 0, totals, np.nan))

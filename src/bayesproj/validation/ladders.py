@@ -49,18 +49,17 @@ def search_shrinkage(
     beats: Callable[[Trial, Trial, float], bool],
     ridges: Sequence[float],
     poolings: Sequence[float],
-    margins: tuple[float, float] = (0.0, SLIGHT),
 ) -> tuple[Trial, Shrinkage]:
     """Move the ridge, then the pooling, and if that moved, the ridge again.
 
-    More shrinkage must win by the first of the `margins`, in standard errors, and less by the
-    second. A shrinkage with an empty ladder stays as it is.
+    More shrinkage need only win, and less must win slightly. A shrinkage with an empty ladder stays
+    as it is.
     """
     for name, ladder in (("ridge", ridges), ("pooling", poolings), ("ridge", ridges)):
         before, now = shrinkage, getattr(shrinkage, name)
         more = [rung for rung in ladder if rung > 2 * now]
         less = [rung for rung in reversed(ladder) if rung < now / 2]
-        for rungs, margin in zip((more, less), margins, strict=True):
+        for rungs, margin in ((more, 0.0), (less, SLIGHT)):
             if shrinkage == before:
                 best, shrinkage = climb(
                     best,

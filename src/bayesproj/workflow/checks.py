@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesproj.model.costs import costs_or_plain
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.quoting import listing
@@ -52,7 +53,7 @@ def true_of_model(
 def idle_axes(model: FittedModel, evaluation: Evaluation) -> tuple[str, ...]:
     """A note if the held-out rows fare as well without the model's last axes."""
     rows, k = evaluation.rows, model.n_components_
-    costs = 1 - np.eye(len(model.classes_)) if model.costs_ is None else model.costs_
+    costs = costs_or_plain(model.costs_, len(model.classes_))
     losses = costs[rows.codes, evaluation.given]
 
     def as_good(size: int) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 if TYPE_CHECKING:
+    from bayesproj.model.decision import Rejection
     from bayesproj.model.fitted import FittedModel
     from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.validation.evaluation import Batch
@@ -31,6 +32,11 @@ class Extras:
     confidence: bool = False
     typicality: bool = False
     reject: float | Literal["none"] | None = None
+
+    @property
+    def rejection(self) -> Rejection:
+        """`reject` as a model takes it."""
+        return None if self.reject == "none" else self.reject or "gross"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
-from bayesproj.statistics.levels import code_of, least_rows
+from bayesproj.statistics.chance import chi_square_bound
+from bayesproj.statistics.levels import code_of, least_rows, level_named
 from bayesproj.statistics.rows import Rows
 
 #: So many levels are learnt in any case, and up to the most where those others tell classes apart.
@@ -37,7 +38,7 @@ class Category:
         codes, counts = np.unique(rows.X[:, column], return_counts=True)
         texts = rows.levels[column]
         found = {
-            "" if np.isnan(code) else texts.get(code, f"{code:.17g}"): count
+            level_named(code, texts): count
             for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
         }
         least = least_rows(len(rows))
@@ -113,8 +114,8 @@ def _informative_levels(cells: Floats, codes: Floats, rows: Rows) -> bool:
 def _associated(counts: Floats, rows: Rows) -> Mask:
     """For each table of counts (values, classes, tables), whether the value depends on the class.
 
-    This is a G-test, against Laurent and Massart's (2000) bound on the tail of χ². A group counts
-    as one row, since its rows tend to share their values, as a field's pixels share a cloud.
+    This is a G-test. A group counts as one row, since its rows tend to share their values, as a
+    field's pixels share a cloud.
     """
     n_values, n_classes, n_tables = counts.shape
     expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / counts.sum(axis=(0, 1))
@@ -124,4 +125,4 @@ def _associated(counts: Floats, rows: Rows) -> Mask:
         statistics *= len(set(rows.groups.tolist())) / len(rows)
     freedom = (n_values - 1) * (n_classes - 1)
     surprise = np.log(max(n_tables, 1) / _FALSE_ALARMS)
-    return np.asarray(statistics > freedom + 2 * np.sqrt(freedom * surprise) + 2 * surprise)
+    return np.asarray(statistics > chi_square_bound(freedom, surprise))
