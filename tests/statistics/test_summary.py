@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -54,3 +55,24 @@ def test_with_groups_a_fold_uses_no_row_outside_it(data):
     summary = Summary.of(Rows.checked(X, y, groups=np.arange(N_ROWS) % 10))
     train = np.flatnonzero(summary.sample.groups > 1)
     assert summary.subset(train).statistics.counts.sum() == len(train)
+
+
+def test_reading_again_gives_every_row_once_and_the_moments_of_all():
+    rng = np.random.default_rng(0)
+    y = np.sort(rng.integers(3, size=30_000))  # so that batches lack classes
+    X = np.c_[np.arange(len(y)), rng.normal(size=len(y)) + y]
+
+    def read():
+        return (
+            Rows.checked(X[at : at + 7_000], y[at : at + 7_000]) for at in range(0, 30_000, 7_000)
+        )
+
+    summary = Summary.of_batches(read()).rereading(read)
+    batches = list(summary.batches())
+    numbers = np.concatenate([rows.X[:, 0] for rows in batches]).astype(int)
+    assert sorted(numbers) == list(range(summary.n_rows)) == list(range(len(y)))
+    assert (np.concatenate([rows.codes for rows in batches]) == y[numbers]).all()
+
+    squared = summary.mapped(lambda rows: replace(rows, X=rows.X[:, 1:] ** 2)).with_totals()
+    assert np.allclose(squared.totals.means[:, 0], [np.mean(X[y == c, 1] ** 2) for c in range(3)])
+    assert summary.subset(np.arange(100, len(summary.sample))).n_rows == len(y) - 100

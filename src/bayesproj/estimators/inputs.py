@@ -70,7 +70,7 @@ class Summariser(BaseEstimator):  # type: ignore[misc]
             summary = self._summarise_partitions(X, y, sample_weight, groups)
         else:
             rows = self._rows(X, y, sample_weight, groups)
-            summary = Summary.of(rows, seed=self._seed())
+            summary = Summary.of(rows, seed=self._seed()).rereading(lambda: [rows])
         if self.cv is None or isinstance(self.cv, Integral):
             return summary, self._folds(summary)
         numbers = np.arange(len(rows))
@@ -80,13 +80,13 @@ class Summariser(BaseEstimator):  # type: ignore[misc]
         ]
 
     def _summarise_partitions(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Summary:
-        from bayesproj.statistics.distributed import reduce_rows
+        from bayesproj.statistics.distributed import read_partitions, reduce_rows
 
         self._require_target(y)
         self._refuse_splitter("Dask input")
         summary = reduce_rows(partial(Summary.of, seed=self._seed()), X, y, sample_weight, groups)
         self._remember_features(summary.n_features, summary.sample.names)
-        return summary
+        return summary.rereading(partial(read_partitions, X, y, sample_weight, groups))
 
     def _folds(self, summary: Summary) -> list[Split] | None:
         """The splits of a `cv` that is a number of folds, or None."""

@@ -73,5 +73,9 @@ _ROWS_LEFT_OUT = (
 
 
 def _copied(summary: Summary) -> Summary:
-    """A sample that is the whole input shares the caller's memory, which may be written to."""
-    return replace(summary, sample=summary.sample.take(np.arange(len(summary.sample))))
+    """A sample that is the whole input shares the caller's memory, which may be written to.
+
+    For that reason the rows outside the sample are not read again either.
+    """
+    sample = summary.sample.take(np.arange(len(summary.sample)))
+    return replace(summary, sample=sample, remainder=None)

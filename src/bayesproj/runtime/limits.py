@@ -31,9 +31,13 @@ def check_span(n_rows: int, n_features: int) -> None:
         )
 
 
+def covariances_fit(n_classes: int, n_features: int) -> bool:
+    return 8 * n_classes * n_features**2 <= MAX_COVARIANCE_BYTES
+
+
 def check_covariance_size(n_classes: int, n_features: int) -> None:
-    size = 8 * n_classes * n_features**2
-    if size > MAX_COVARIANCE_BYTES:
+    if not covariances_fit(n_classes, n_features):
+        size = 8 * n_classes * n_features**2
         raise ValueError(
             f"the covariances of {n_classes:,} classes in {n_features:,} features would take "
             f"{size / 2**30:.1f} GiB, and the limit is {MAX_COVARIANCE_BYTES / 2**30:.0f} GiB. "

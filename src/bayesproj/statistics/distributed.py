@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -44,18 +44,11 @@ def reduce_rows(
     The other arguments may be Dask collections too, or lie in memory, if their rows are sure to
     come in X's order.
     """
-    X, columns = whole_rows(X), {"y": y, "sample_weight": sample_weight, "groups": groups}
-    graph, lengths = _Graph(), _known_lengths(X)
-    blocks = graph.partitions(X)
-    # A data frame's partitions have no known length. Counting them inside the same graph numbers
-    # the rows without a second pass.
-    bounds: list[Any] = [0]
-    for at, block in enumerate(blocks):
-        bounds.append(bounds[-1] + lengths[at] if lengths else graph.add(_end, bounds[-1], block))
-    aligned = [_align(graph, values, name, bounds, lengths) for name, values in columns.items()]
+    columns, graph = {"y": y, "sample_weight": sample_weight, "groups": groups}, _Graph()
+    bounds, partitions = _partitions(graph, X, columns)
     parts = [
         graph.add(_reduce_partition, function, first_row, *partition)
-        for first_row, *partition in zip(bounds[:-1], blocks, *aligned, strict=True)
+        for first_row, partition in zip(bounds[:-1], partitions, strict=True)
     ]
     # One part waits at each level of a tree. Folding runs first bounds its depth.
     parts = [
@@ -71,6 +64,22 @@ def reduce_rows(
         if values is not None and not is_dask(values):
             _check_length(name, len(values), n_rows)
     return cast(Part, total)
+
+
+def read_partitions(X: Any, y: Any, sample_weight: Any, groups: Any) -> Iterator[Rows]:
+    """The rows that `reduce_rows` has checked, brought to this process one partition at a time."""
+    columns = {"y": y, "sample_weight": sample_weight, "groups": groups}
+    lazy = {name: values if is_dask(values) else None for name, values in columns.items()}
+    graph, first_row = _Graph(), 0
+    for partition in _partitions(graph, X, lazy)[1]:
+        block, *pieces = graph.compute(*partition)
+        span = slice(first_row, first_row := first_row + len(block))
+        pieces = [
+            piece if values is None or is_dask(values) else to_host(values)[span]
+            for piece, values in zip(pieces, columns.values(), strict=True)
+        ]
+        if len(block):
+            yield Rows.checked(block, *pieces)
 
 
 class _Graph:
@@ -101,6 +110,21 @@ class _Graph:
         key = self.add(_gather, *results).key
         layers = HighLevelGraph.from_collections(self.name, self.tasks, self.inputs)
         return Delayed(key, layers, layer=self.name).compute()  # type: ignore[no-untyped-call]
+
+
+def _partitions(
+    graph: _Graph, X: Any, columns: dict[str, Any]
+) -> tuple[list[Any], list[tuple[Any, ...]]]:
+    """The rows at which X's partitions begin and end, and each with its piece of every column."""
+    X = whole_rows(X)
+    blocks, lengths = graph.partitions(X), _known_lengths(X)
+    # A data frame's partitions have no known length. Counting them inside the same graph numbers
+    # the rows without a second pass.
+    bounds: list[Any] = [0]
+    for at, block in enumerate(blocks):
+        bounds.append(bounds[-1] + lengths[at] if lengths else graph.add(_end, bounds[-1], block))
+    aligned = [_align(graph, values, name, bounds, lengths) for name, values in columns.items()]
+    return bounds, list(zip(blocks, *aligned, strict=True))
 
 
 def _align(

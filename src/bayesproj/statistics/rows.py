@@ -24,7 +24,7 @@ class Rows:
 
     Attributes
     ----------
-    X : (rows, n) array of any numeric type, with NaN for gaps and codes for levels
+    X : (rows, n) array of any numeric type, with NaN for missing values and codes for levels
     labels : (m,) the sorted classes; some may have no row here
     codes : (rows,) each row's class, as an index into `labels`
     weights : (rows,) frequencies, or None for ones
@@ -32,7 +32,7 @@ class Rows:
     names : the features' names, or None
     levels : of the columns that are categories
     nodata : values that the user calls missing, for which X has NaN. None says that every finite
-        value is true, however wild it looks.
+        value is true, however far out it lies.
     numbers : (rows,) each row's number in its file, or None
     """
 
@@ -121,6 +121,13 @@ class Rows:
             groups=None if self.groups is None else self.groups[rows],
             numbers=None if self.numbers is None else self.numbers[rows],
         )
+
+    def with_columns(self, columns: Indices) -> "Rows":
+        """These rows with the given columns alone."""
+        numbers = columns.tolist()
+        names = self.names and tuple(self.names[at] for at in numbers)
+        levels = {new: self.levels[at] for new, at in enumerate(numbers) if at in self.levels}
+        return replace(self, X=self.X[:, columns], names=names, levels=levels)
 
     def __add__(self, other: "Rows") -> "Rows":
         """These rows, then the other's."""

@@ -1,17 +1,20 @@
-"""All that a fit needs from any number of rows: their statistics and a bounded sample."""
+"""What a fit holds of any number of rows: their statistics, a sample, and a way to the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
+from bayesproj.runtime.limits import covariances_fit
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.accumulate import UnsummableError, feature_range
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.remainder import Remainder
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
@@ -33,10 +36,11 @@ class Summary:
     positions : each sampled row's number in the whole input
     class_rows : (m,) rows of each class in the whole input
     totals : statistics of the whole input, or None while the sample is the whole input. Wide
-        data stays so, and never needs an n × n matrix. It is None too if the input has gaps:
-        then the sample stands for it.
+        data stays so, and never needs an n × n matrix. It is None too if the input has missing
+        values, or has changed its form, until `with_totals` reads it again.
     proportions : for a subset, the class proportions of the input that it stands for
     whole_counts : (m,) each class's summed weight, where neither the sample nor `totals` has it
+    remainder : the rows outside the sample; None if there are none, or they can't be read again
     """
 
     sample: Rows
@@ -46,6 +50,7 @@ class Summary:
     seed: int
     proportions: Floats | None = None
     whole_counts: Floats | None = None
+    remainder: Remainder | None = None
 
     @staticmethod
     def of(rows: Rows, first_row: int = 0, seed: int = 0) -> "Summary":
@@ -84,6 +89,26 @@ class Summary:
         if summary is None:
             raise ValueError("there are no labelled rows.")
         return summary
+
+    def rereading(self, read: Callable[[], Iterable[Rows]]) -> "Summary":
+        """The summary of an input that can be read again, so that a fit can learn from all of it.
+
+        Each call of `read` must give the rows that were summarised, in the same order, and with
+        the columns and labels that the summary now has.
+        """
+        if (n_rows := int(self.class_rows.sum()) - len(self.sample)) == 0:
+            return self
+        return replace(self, remainder=Remainder.of(read, self.positions, self.labels, n_rows))
+
+    def batches(self) -> Iterator[Rows]:
+        """Every row that can be read: the sample, and then the rest in the order of the input."""
+        yield self.sample
+        yield from self.remainder or ()
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows `batches` gives."""
+        return len(self.sample) + (self.remainder.n_rows if self.remainder else 0)
 
     @property
     def labels(self) -> Labels:
@@ -148,49 +173,60 @@ class Summary:
     def with_sample(self, sample: Rows) -> "Summary":
         """The sampled rows in another form. They now stand for the rest, which had the old one."""
         partial = self.totals is not None or self.whole_counts is not None
-        return replace(
-            self, sample=sample, totals=None, whole_counts=self.counts if partial else None
-        )
+        counts = self.counts if partial else None
+        return replace(self, sample=sample, totals=None, whole_counts=counts, remainder=None)
+
+    def mapped(self, function: Callable[[Rows], Rows], sample: Rows | None = None) -> "Summary":
+        """Every row in another form. Give the `sample` if that has been through `function`."""
+        changed = self.with_sample(function(self.sample) if sample is None else sample)
+        return replace(changed, remainder=self.remainder and self.remainder.mapped(function))
+
+    def with_totals(self) -> "Summary":
+        """The summary with statistics of every row, at the cost of a pass if it has none yet."""
+        if self.totals is not None or self.remainder is None:
+            return self
+        if not covariances_fit(len(self.labels), self.n_features):
+            return self
+        totals = reduce(add, map(ClassStatistics.from_rows, self.batches()))
+        return replace(self, totals=totals, whole_counts=None)
 
     def with_columns(self, columns: Indices) -> "Summary":
         """The summary of these columns alone, in ascending order."""
         if len(columns) == self.n_features:
             return self
-        old, numbers, totals = self.sample, columns.tolist(), self.totals
-        names = old.names and tuple(old.names[at] for at in numbers)
-        levels = {new: old.levels[at] for new, at in enumerate(numbers) if at in old.levels}
+        sample, totals = self.sample.with_columns(columns), self.totals
         totals = totals and replace(
             totals,
             means=totals.means[:, columns],
             scatters=totals.scatters[:, columns[:, None], columns],
             minimum=totals.minimum[columns],
             maximum=totals.maximum[columns],
-            feature_names=names,
+            feature_names=sample.names,
         )
-        sample = replace(old, X=old.X[:, columns], names=names, levels=levels)
-        return replace(self, sample=sample, totals=totals)
+        rest = self.remainder and self.remainder.mapped(lambda rows: rows.with_columns(columns))
+        return replace(self, sample=sample, totals=totals, remainder=rest)
 
     def subset(self, rows: Indices) -> "Summary":
         """The summary of some rows of the sample, such as a training fold. Labels are kept.
 
         If the rows have no groups, those outside the sample are independent of the rows left out,
-        and stay in the statistics.
+        and stay in the statistics and in the remainder.
         """
         sample = self.sample.take(rows)
         class_rows = np.bincount(sample.codes, minlength=len(self.labels))
-        totals = None
+        totals, rest = None, self.remainder if sample.groups is None else None
         if self.totals is not None and sample.groups is None:
             left_out = self.sample.take(np.setdiff1d(np.arange(len(self.sample)), rows))
             totals = self.totals.without(ClassStatistics.from_rows(left_out))
         # Undo the sample's levelling of classes, and nothing else: the rest is the subset's own.
         levelled = self.sample.class_counts()
         counts = sample.class_counts() * self.priors / np.where(levelled > 0, levelled, 1)
-        positions = self.positions[rows]
-        return Summary(sample, positions, class_rows, totals, self.seed, counts / counts.sum())
+        positions, shares = self.positions[rows], counts / counts.sum()
+        return Summary(sample, positions, class_rows, totals, self.seed, shares, remainder=rest)
 
     def sample_alone(self) -> "Summary":
         """For a caller's own splits: they say nothing of other rows, so no fold may use those."""
-        return replace(self, totals=None, proportions=self.priors)
+        return replace(self, totals=None, proportions=self.priors, remainder=None)
 
     def ungrouped(self) -> "Summary":
         return replace(self, sample=replace(self.sample, groups=None))
