@@ -17,6 +17,7 @@ from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
 from bayesproj.scenes.reading.masks import DECODED, MaskLayer
 from bayesproj.scenes.reading.resampling import Resampling
+from bayesproj.statistics.imagery import BandIdentity, Imagery
 
 if TYPE_CHECKING:  # it loads shapely
     from bayesproj.scenes.reading.outlines import Outlines
@@ -68,6 +69,12 @@ class Scene:
         """In nanometres, if every band has one."""
         known = tuple(band.wavelength for band in self.bands if band.wavelength)
         return known if len(known) == len(self.bands) else None
+
+    @property
+    def imagery(self) -> Imagery:
+        """What a model that is trained on this scene remembers of it."""
+        bands = (BandIdentity(b.shared_name or b.name, None, b.wavelength) for b in self.bands)
+        return Imagery(tuple(bands), self.gaps or None)
 
     @property
     def measurements(self) -> tuple[Band, ...]:

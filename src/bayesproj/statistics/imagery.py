@@ -1,0 +1,85 @@
+"""What a model remembers of the scene that it was trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, NamedTuple
+
+from bayesproj.runtime.documents import Fields
+
+
+class BandIdentity(NamedTuple):
+    """What a band measures, and when.
+
+    Attributes
+    ----------
+    name : the name that it has on every date, such as B02 for the column B02_3
+    date : the day on which it was taken, if that is known
+    wavelength : its centre in nanometres, if that is known
+    sensor : such as "Landsat 7", if it belongs to a known product
+    """
+
+    name: str
+    date: date | None = None
+    wavelength: float | None = None
+    sensor: str = ""
+
+
+@dataclass(frozen=True)
+class Imagery:
+    """The bands of a scene, and the options of `open_scene` that also apply to the next scene.
+
+    Attributes
+    ----------
+    bands : one for each column; empty for a model file of version 1 or 2
+    gaps, nodata, mask_values, every : as `open_scene` takes them, or None if they were not given
+    mask : the scene's own bands that masked it, or "none". Files of masks are not remembered.
+    product_offsets : whether the offsets in Sentinel-2's metadata were applied
+    """
+
+    bands: tuple[BandIdentity, ...] = ()
+    gaps: bool | None = None
+    nodata: str | None = None
+    mask: tuple[str, ...] = ()
+    mask_values: str | None = None
+    every: str | None = None
+    product_offsets: bool = True
+
+    def narrowed(self, columns: Sequence[int]) -> "Imagery":
+        """The same record for a selection of the bands."""
+        return replace(self, bands=self.bands and tuple(self.bands[at] for at in columns))
+
+    def fields(self) -> dict[str, Any]:
+        switches = {"gaps": self.gaps, "product_offsets": self.product_offsets}
+        return {
+            "names": [band.name for band in self.bands],
+            "dates": [band.date and band.date.isoformat() for band in self.bands],
+            "wavelengths": [band.wavelength and float(band.wavelength) for band in self.bands],
+            "sensors": [band.sensor for band in self.bands],
+            "switches": [name for name, is_on in switches.items() if is_on],
+            "nodata": self.nodata,
+            "mask": list(self.mask),
+            "mask_values": self.mask_values,
+            "every": self.every,
+        }
+
+    @staticmethod
+    def from_fields(fields: Fields, n_columns: int) -> "Imagery":
+        n = n_columns if fields.items("names", str) else 0
+        days = fields.items("dates", str, n, nullable=True)
+        bands = map(
+            BandIdentity,
+            fields.items("names", str, n),
+            [None if day is None else date.fromisoformat(day) for day in days],
+            fields.items("wavelengths", float, n, nullable=True),
+            fields.items("sensors", str, n),
+        )
+        nodata, values, every = (
+            fields.text(name) if fields.has(name) else None
+            for name in ("nodata", "mask_values", "every")
+        )
+        switches, mask = fields.items("switches", str), fields.items("mask", str)
+        gaps = "gaps" in switches or None
+        return Imagery(
+            tuple(bands), gaps, nodata, mask, values, every, "product_offsets" in switches
+        )
