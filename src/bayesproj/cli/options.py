@@ -1,13 +1,14 @@
 """The parameters that commands share. Nothing heavy is imported, so that --help is quick."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
-from click import Argument, FloatRange, IntRange, Option
+from click import Argument, IntRange, Option
 
 from bayesproj.cli.scene_options import MAP_FITTING, MAP_PREDICTIONS, SCENE_LABELS, SCENE_READING
 from bayesproj.cli.table_options import TABLE_LABELS, TABLE_PREDICTIONS, TABLE_READING
-from bayesproj.cli.types import NumberOr
+from bayesproj.cli.types import nodata_codes
 
 MODEL = Argument(["model_file"], type=Path, metavar="MODEL")
 #: Text, since a `Path` would drop the second slash of GDAL's /vsizip//folder/scenes.zip.
@@ -17,8 +18,10 @@ LABEL = Option(
 )
 NODATA = Option(
     ["--nodata"],
-    type=NumberOr(FloatRange(), "none"),
-    help="The value that stands for a missing one, in place of what is declared or found.",
+    multiple=True,
+    callback=nodata_codes,
+    metavar="LIST|none",
+    help="The codes for a missing value, such as -9999,n.r., in place of those declared or found.",
 )
 ANY_UNITS = Option(
     ["--any-units"], is_flag=True, help="Apply the model however unlike the training data this is."
@@ -71,7 +74,18 @@ ONLY_FOR = {
 
 
 class Command(click.Command):
-    """Its help lists apart the options that only tables, or only scenes, take."""
+    """The class of every command.
+
+    It refuses a repeated option unless the values add up, where Click would keep only the last.
+    Its help lists apart the options that only tables, or only scenes, take.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                ctx.fail(f"{option.opts[-1]} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -26,3 +26,13 @@ class NumberOr(click.ParamType):  # type: ignore[type-arg]
             noun = "a whole number" if whole else "a number"
             self.fail(f"{value!r} is neither {noun} nor {' nor '.join(self._words)}.", param, ctx)
         return self._number.convert(value, param, ctx)
+
+
+def nodata_codes(
+    ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]
+) -> tuple[str, ...]:
+    """The items of every --nodata list. The word "none" must stand alone."""
+    codes = tuple(filter(None, (item.strip() for text in lists for item in text.split(","))))
+    if "none" in codes and len(codes) > 1:
+        raise click.BadParameter("none says that there is no code, so it can't be one of several.")
+    return codes

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.statistics.dataset import Dataset, Skipped
@@ -35,7 +35,7 @@ class TableSource:
         weight: str | None = None,
         columns: tuple[str, ...] = (),
         exclude: tuple[str, ...] = (),
-        nodata: float | Literal["none"] | None = None,
+        nodata: tuple[str, ...] = (),
         any_units: bool = False,
         **dialect: Any,
     ) -> None:
@@ -43,7 +43,7 @@ class TableSource:
         self.losses: tuple[Skipped, ...] = ()
         self._dialect, self._testing = Dialect(**dialect), False
         self._any_units, ungrouped = any_units, group == "none"
-        fills = None if nodata == "none" else () if nodata is None else (nodata,)
+        fills = None if nodata == ("none",) else tuple(map(float, nodata))
         self._roles = Roles(
             label, None if ungrouped else group, weight, columns, exclude, ungrouped, fills
         )
