@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from bayesproj import BayesProjection
 from bayesproj.report import ProjectionDisplay
-from bayesproj.report.baseline import lda_beside
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
+from bayesproj.workflow.folds import lda_beside
 
 HERE = Path(__file__).parent
 TRAINING_ROWS = 4435

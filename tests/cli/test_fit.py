@@ -97,14 +97,14 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         (("fit", TABLE), "--label: 'length', 'mass', 'tilt', 'class'"),
         (("fit",), "Missing argument"),
         (("fitt",), "No such command"),
-        ((*FIT, "-k", "two"), "'two' is neither a whole number nor auto"),
-        ((*FIT, "-k", "0"), "'-k' / '--components': 0 is not in"),
-        ((*FIT, "-k", "9"), "the rows span only 3"),
+        ((*FIT[:4], "-k", "two"), "'two' is neither a whole number nor auto"),
+        ((*FIT[:4], "-k", "0"), "'-k' / '--components': 0 is not in"),
+        ((*FIT[:4], "-k", "9"), "the rows span only 3"),
         ((*FIT, "--subclasses", "0"), "'--subclasses': 0 is not in"),
         ((*FIT, "--solver", "perturbation"), "3 classes."),
         (("select", *FIT[1:4], "-k", "0"), "'-k' / '--count': 0 is not in"),
         (("select", *FIT[1:4], "-k", "9"), "can't select 9 of"),
-        ((*FIT, "--ridge", "nan"), "ridge must be"),
+        ((*FIT[:4], "--ridge", "nan"), "ridge must be"),
         ((*FIT, "--priors", "oak=1"), "differs at 'ash'"),
         ((*FIT, "--priors", "1,1,1"), "sum to 1"),
         ((*FIT, "--priors", "flat"), "balanced, proportional"),
@@ -219,3 +219,20 @@ def test_both_errors_are_printed_where_neighbours_flatter_the_folds(shell):
     error = next(line.split()[2] for line in lines if line.startswith("in blocks"))
     assert float(error.rstrip("%")) > 25
     assert any("For new sources" in line and f"expect {error}" in line for line in lines)
+
+
+@pytest.mark.parametrize("rare", ["ash", "elm"])
+def test_the_rarer_of_two_classes_is_positive_unless_another_is_named(shell, rare):
+    common = "elm" if rare == "ash" else "ash"
+    save(TABLE, grid(X, np.where(Y == "oak", rare, common)))
+    scores = shell.json(*FIT, "-o", "m.json")["held_out"]
+    assert scores["positive"] == rare and scores["sensitivity"] == scores["recall"][rare]
+    named = shell.json("select", *FIT[1:4], "-k", 1, "--positive", common)["lda"]
+    assert named["positive"] == common and named["specificity"] == named["recall"][rare]
+    assert "must be one of 'ash', 'elm'" in shell.refusal(*FIT, "--positive", "oak")
+
+    # The class that was rarer in training stays positive, however common it is in a test.
+    save(TABLE, grid(X, np.where(Y == "oak", common, rare)))
+    evaluate = "evaluate", "m.json", *FIT[1:4]
+    assert f"recall of '{rare}'" in shell(*evaluate)
+    assert f"recall of '{common}'" in shell(*evaluate, "--positive", common)

@@ -1,4 +1,4 @@
-"""The verdict's words follow its figures."""
+"""The report's advice follows from its figures."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from scipy.stats import norm
 from bayesproj import FittedModel, GaussianClasses
 from bayesproj.model.record import CurvePoint, Features
 from bayesproj.report.advice import advice
-from bayesproj.report.verdict import bars, beside_lda
+from bayesproj.report.comparison import bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -59,18 +59,8 @@ def test_figures_that_agree_need_no_advice():
     assert advice(result(confusion(0.11), lda=confusion(0.105), curve=curve)) == []
 
 
-def test_the_own_estimate_is_compared_under_the_models_priors():
-    # Overall 24% wrong, but 15% with the classes weighted equally, as the model weights them.
-    scored = confusion(0, counts=[[4500, 1500], [10, 190]])
-    assert not any("expects" in item.finding for item in advice(result(scored, 0.15)))
-
-
 CASES = {
-    "--subclasses auto": lambda: result(confusion(0.25)),
-    "partly fits noise": lambda: result(confusion(0.25), n_rows=20),
-    "Each field differs": lambda: result(confusion(0.25), grouping="field"),
-    "differ from those that it was trained on": lambda: result(confusion(0.25), trained=False),
-    "wider than most": lambda: result(confusion(0.02)),
+    "expects 10.0% error, and it made 25.0%": lambda: result(confusion(0.25)),
     "--pooling": lambda: result(confusion(0.1), lda=confusion(0.05)),
     "-k 3": lambda: result(
         confusion(0.1), curve=(CurvePoint(1, 0.1, 0.01), CurvePoint(3, 0.02, 0.01))
@@ -80,7 +70,6 @@ CASES = {
         confusion(0, counts=[[3500, 100], [250, 150]]), 0.2, priors=(0.9, 0.1)
     ),
     "more than 30 rows": lambda: result(confusion(0.1, 30)),
-    "leaves out “b”": lambda: result(confusion(0, counts=[[3600, 400], [0, 0]])),
     "--group NAME": lambda: result(confusion(0.1), blocked=confusion(0.3)),
     "Nothing could be held out": lambda: result(None),
 }

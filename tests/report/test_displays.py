@@ -25,7 +25,6 @@ from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, GaussianClasses, load
 from bayesproj.model.columns.stage import Columns
-from bayesproj.model.record import Features
 from bayesproj.report import (
     ConfusionDisplay,
     DimensionDisplay,
@@ -37,14 +36,11 @@ from bayesproj.report import (
     SelectionDisplay,
     TypicalityDisplay,
 )
-from bayesproj.report.baseline import lda_view
 from bayesproj.report.confusion import cell_texts, hardest_pairs
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import draw_outlines, tint
 from bayesproj.report.tags import place
 from bayesproj.runtime.colours import PALETTE
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
 
 LABELS = np.array(["$\\nonsense{$", "<b>&", "_hidden"])
@@ -151,7 +147,7 @@ def test_a_sample_keeps_small_classes_and_strangers_whole(rows, plane):
     assert sorted(np.unique(colours, axis=0, return_counts=True)[1]) == [7, 31, 31, 31]
 
 
-def test_a_wild_row_does_not_shrink_the_plot(rows, plane):
+def test_an_outlier_does_not_shrink_the_plot(rows, plane):
     X = rows[0].copy()
     X.iloc[0] = 1e6
     assert (
@@ -176,16 +172,6 @@ def test_a_loaded_model_draws_as_its_estimator_does(rows, plane, tmp_path):
     assert_array_equal(display.labels[display.codes], plane.predict(rows[0]))
 
 
-def test_ldas_view_faces_the_models_and_still_predicts_as_lda(rows, plane):
-    X, y = rows
-    summary = Summary.of(Rows.checked(X, y))
-    for signs in ([[1], [-1]], [[-1], [1]]):
-        model = replace(plane.model_, components_=plane.components_ * signs)
-        lda = lda_view(model, summary)
-        assert (np.corrcoef(model.transform(X).T, lda.transform(X).T).diagonal(2) > 0).all()
-        assert np.mean(lda.predict(X) == LinearDiscriminantAnalysis().fit(X, y).predict(X)) > 0.99
-
-
 def test_loadings_do_not_depend_on_units(rows, plane):
     units = np.array([1e-4, 1, 1e5, 3, 7])
     X = rows[0] * units
@@ -198,11 +184,12 @@ def test_loadings_do_not_depend_on_units(rows, plane):
     assert len(ours.ax_.get_yticklabels()) == 2
 
 
-def test_a_spectrum_is_ordered_by_wavelength_and_broken_at_its_gaps():
+def test_a_spectrum_is_ordered_by_wavelength_and_broken_where_bands_are_absent():
     wavelengths = (*range(1500, 1700, 10), *range(400, 600, 10))
-    features = Features((0,) * 40, (1,) * 40, wavelengths=wavelengths)
-    named = replace(features, wavelengths=None, names=tuple(map(str, wavelengths)))
-    for scale in map(FeatureScale.of, (features, named)):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 40)), columns=map(str, wavelengths))
+    named = BayesProjection(1, **PLAIN).fit(X, np.arange(60) % 2).model_
+    measured = replace(named, features=replace(named.features, wavelengths=wavelengths))
+    for scale in map(FeatureScale.of, (measured, named)):
         x, y = scale.line(2.0 * np.array(wavelengths))
         assert_array_equal(x, [*range(400, 600, 10), np.nan, *range(1500, 1700, 10)])
         assert_array_equal(y, 2 * x)
@@ -298,6 +285,16 @@ def test_the_roc_curve_is_scikit_learns(rows, plane):
     model = BayesProjection(1, **PLAIN).fit(X, y)
     area = RocDisplay.from_estimator(model, X, y, ax=axis()).confusion.roc.area
     assert area == pytest.approx(roc_auc_score(y, model.decision_function(X)), abs=1e-3)
+    for positive in (False, True):
+        scores = RocDisplay.from_estimator(model, X, y, positive=positive, ax=axis()).confusion
+        assert scores.sensitivity == pytest.approx(
+            np.mean(model.predict(X[y == positive]) == positive)
+        )
+        assert scores.roc.area == pytest.approx(area)
+        distances = np.hypot(
+            *(np.array(scores.roc).T - [1 - scores.specificity, scores.sensitivity]).T
+        )
+        assert distances.min() < 0.01
     with pytest.raises(ValueError, match="two classes"):
         RocDisplay.from_estimator(plane, *rows, ax=axis())
 

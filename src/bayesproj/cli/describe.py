@@ -1,4 +1,4 @@
-"""Class counts, losses, doubtful labels and notes, as text and as JSON."""
+"""Class counts, skipped rows, doubtful labels and notes, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ def class_counts(dataset: Dataset) -> dict[Any, int]:
     return dict(zip(summary.labels.tolist(), summary.class_rows.tolist(), strict=True))
 
 
-def print_losses(losses: Iterable[Skipped], fate: str = "skipped") -> None:
-    for loss in losses:
-        say(describe_skipped(loss, fate))
+def print_skipped(skipped: Iterable[Skipped], fate: str = "skipped") -> None:
+    for item in skipped:
+        say(describe_skipped(item, fate))
 
 
-def losses_record(losses: Iterable[Skipped]) -> list[dict[str, Any]]:
-    return [asdict(loss) for loss in losses]
+def skipped_record(skipped: Iterable[Skipped]) -> list[dict[str, Any]]:
+    return [asdict(item) for item in skipped]
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -47,3 +47,6 @@ def print_doubtful(doubtful: Sequence[Doubtful], noun: str) -> None:
     more = f" --json lists all {len(doubtful):,}." if len(doubtful) > _MOST_DOUBTFUL else ""
     say(f"Held out, each looks like another class. Check its label.{more}")
     say()
+
+
+print_losses, losses_record = print_skipped, skipped_record

@@ -6,16 +6,28 @@ from typing import Any
 
 import click
 
-from bayesproj.cli.options import ANY_UNITS, DECISIONS, JSON, LABELLED, MODEL, REPORT, Command
+from bayesproj.cli.options import (
+    ANY_UNITS,
+    DECISIONS,
+    JSON,
+    LABELLED,
+    MODEL,
+    POSITIVE,
+    REPORT,
+    Command,
+)
 
 
-@click.command(cls=Command, params=[MODEL, *DECISIONS, ANY_UNITS, REPORT, JSON, *LABELLED])
+@click.command(
+    cls=Command, params=[MODEL, *DECISIONS, ANY_UNITS, POSITIVE, REPORT, JSON, *LABELLED]
+)
 def evaluate(
     model_file: Path,
     priors: str | None,
     costs: str | None,
     report: Path | None,
     as_json: bool,
+    positive: str | None,
     **reading: Any,
 ) -> None:
     """Score a saved model on labelled rows.
@@ -44,4 +56,4 @@ def evaluate(
     result = replace(result, losses=source.losses, notes=notes + result.notes)
     if reading["training"]:
         result = replace(result, scored_unit="pixel")
-    present(result, source, as_json, report)
+    present(result, source, as_json, report, positive=positive)

@@ -42,6 +42,11 @@ DECISIONS = [
 SEED = Option(["--seed"], default=0, type=IntRange(0), metavar="N", help="Fixes samples and folds.")
 JSON = Option(["--json", "as_json"], is_flag=True, help="Print one JSON object in place of text.")
 REPORT = Option(["--report"], type=Path, metavar="FILE", help="Write a self-contained HTML report.")
+POSITIVE = Option(
+    ["--positive"],
+    metavar="LABEL",
+    help="Of two classes, the one whose recall is the sensitivity.  [default: the rarer]",
+)
 DESTINATION = Option(
     ["-o", "--output"],
     required=True,
@@ -54,6 +59,7 @@ READING = [INPUTS, NODATA, *TABLE_READING, *SCENE_READING]
 LABELLED = [LABEL, *TABLE_LABELS, *SCENE_LABELS, *READING]
 TRAINING = [
     *DECISIONS,
+    POSITIVE,
     Option(
         ["--test"],
         multiple=True,

@@ -1,16 +1,17 @@
-"""Where a result goes: the checks of its files' names, the report, and the text or JSON."""
+"""Check the names of a command's output files, write its report, and print its result."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from bayesproj.cli import choices
-from bayesproj.cli.describe import print_losses, print_notes
+from bayesproj.cli.describe import print_notes, print_skipped
 from bayesproj.cli.printing import print_json, progress, say
 from bayesproj.cli.record import as_record
-from bayesproj.cli.verdict import print_verdict
+from bayesproj.cli.summary import print_summary
 from bayesproj.runtime.files import check_output
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
+from bayesproj.workflow.positive import with_positive
 from bayesproj.workflow.result import Result
 from bayesproj.workflow.source import Source
 
@@ -37,8 +38,10 @@ def present(
     report: Path | None,
     saved: Path | None = None,
     settings: object = None,
+    positive: str | None = None,
 ) -> None:
     """Write the report, if one is asked for, and print the result."""
+    result = with_positive(result, positive)
     if report:
         _write_report(report, result, source)
     objective = settings.objective if isinstance(settings, SelectionSettings) else None
@@ -47,10 +50,10 @@ def present(
         record |= {"output": saved and str(saved)} if result.trained else {}
         print_json(record | (choices.as_record(result, objective) if objective else {}))
         return
-    print_verdict(result)
+    print_summary(result)
     if objective:
         choices.print_choices(result, objective)
-    print_losses(result.losses)
+    print_skipped(result.losses)
     print_notes(result.notes)
     if report:
         say(f"Wrote the report to {report}")
@@ -66,13 +69,5 @@ def _write_report(path: Path, result: Result, source: Source) -> None:
     quick_look = getattr(source, "quick_look", None)
     preview = quick_look(result.model) if quick_look else None
     with progress("Writing the report"):
-        write_page(path, result, _title(result, source.paths), preview)
-
-
-def _title(result: Result, paths: tuple[Path, ...]) -> str:
-    """The input's name without its folder, which would say too much in a page that is shared."""
-    first, *rest = paths
-    others = sum(path.suffix == first.suffix for path in rest)
-    if result.unit == "pixel":  # its other files are further bands, or else the labels
-        others = min(others, result.model.n_features_in_ - 1) if others > 1 else 0
-    return f"{first.name} and {others} more" if others else first.name
+        # The title leaves out the input's folder, which would say too much in a shared page.
+        write_page(path, result, source.paths[0].name, preview)

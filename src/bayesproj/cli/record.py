@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.cli.describe import class_counts, losses_record
+from bayesproj.cli.describe import class_counts, skipped_record
 from bayesproj.validation.confusion import Confusion, Roc
 from bayesproj.validation.intervals import Estimate
 from bayesproj.workflow.result import Result
@@ -39,7 +39,7 @@ def as_record(result: Result) -> dict[str, Any]:
         "warp": model.warp is not None,
         "context": model.context and model.context.fields(),
         "error_by_dimension": list(map(asdict, record.error_by_dimension)),
-        "skipped": losses_record(result.losses),
+        "skipped": skipped_record(result.losses),
         "notes": result.notes,
     }
 
@@ -74,7 +74,7 @@ def _scores(confusion: Confusion) -> dict[str, Any]:
     if roc is None:
         return scores
     return scores | {
-        "positive": labels[1],
+        "positive": labels[confusion.positive],
         "sensitivity": confusion.sensitivity,
         "specificity": confusion.specificity,
         "roc_auc": roc.area,

@@ -12,6 +12,7 @@ from bayesproj.cli.printing import progress
 from bayesproj.model.context import ContextChoice
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.workflow.folds import AnySettings, lda_beside
+from bayesproj.workflow.positive import place_of_positive
 from bayesproj.workflow.scoring import file_names, score_on_test
 from bayesproj.workflow.training import train
 
@@ -27,14 +28,17 @@ def train_and_present(
     report: Path | None,
     as_json: bool,
     context: ContextChoice,
+    positive: str | None = None,
     **reading: Any,
 ) -> None:
+    """Fit a model with the settings that suit the input, score it, save it and print the result."""
     source = open_source(context=context, **reading)
     tested = source.for_testing(test) if test else None
     inputs = (*source.paths, *(tested.paths if tested else ()), *cost_files(costs))
     check_outputs(inputs, report, output)
     dataset = source.dataset(seed)
     summary = dataset.summary
+    place_of_positive(summary.labels, positive)  # refuses a wrong name before the fit
     settings = replace(
         settings_for(dataset),
         priors=parse_priors(priors, summary.labels, summary.counts),
@@ -48,4 +52,4 @@ def train_and_present(
         result = score_on_test(result, lda_beside(result.model, summary), tested, file_names(test))
     if output:
         result.model.save(output)
-    present(result, source, as_json, report, output, settings)
+    present(result, source, as_json, report, output, settings, positive)

@@ -1,23 +1,19 @@
-"""What to try when the figures of the verdict disagree."""
+"""What the report suggests when a model's scores show a weakness."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.report.verdict import best_constant, lda_size, scored_priors
+from bayesproj.report.comparison import best_constant, lda_size, scored_priors
+from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import risk_name, risk_text
+from bayesproj.workflow.phrases import is_classifier, risk_name, risk_text
 from bayesproj.workflow.result import Result
 
-_DISAGREEMENT = 1.25  # a ratio of errors, beyond what the interval allows
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE_ERROR = 0.01
 _WIDE_INTERVAL = 0.12
-_ROWS_PER_FEATURE = 5  # fewer in a typical class, and axes can fit noise
-_MOST_NAMED = 4
-_MOST_UNSCORED = 0.1  # of the priors
-_SAME_PRIORS = 0.1  # in the sum of absolute differences
 
 
 class Advice(NamedTuple):
@@ -29,39 +25,27 @@ class Advice(NamedTuple):
 
 
 def advice(result: Result) -> list[Advice]:
-    """What to try, the gravest first."""
+    """What to try, with the most serious finding first."""
     confusion = result.confusion
     if confusion is None:
-        remedy = "The model’s own estimate is optimistic. Label more before you rely on it."
-        return [Advice("Nothing could be held out.", remedy)]
-    checks = (_chance, _neighbours, _lda, _dimension, _own_estimate, _weak_classes, _certainty)
-    found = [item for check in checks for item in check(result, confusion)]
-    # One advice for each option: the later, which rests on validation.
-    return list({item.option.partition(" ")[0] or item: item for item in found}.values())
+        return [Advice("Nothing could be held out.", "Label more before you rely on this model.")]
+    checks = (_chance, _neighbours, _lda, _dimension, _bayes_error, _weak_classes, _wide_interval)
+    return [item for check in checks for item in check(result, confusion)]
 
 
 def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    if confusion.risk.high < best_constant(result.model, confusion)[1] or not confusion.error:
-        return
-    chance = 1 / np.isfinite(confusion.recall).sum()
-    if confusion.mean_class_accuracy > chance + (1 - chance) / 3:
-        yield Advice(
-            "One label for all would score about as well, or better.",
-            f"With classes this unequal, the {risk_name(confusion)} says little: read each class’s "
-            "recall below.",
-        )
-    else:
+    if confusion.error and confusion.risk.high >= best_constant(result.model, confusion)[1]:
         yield Advice(
             "The model is not clearly better than one label for all.",
-            f"These {result.feature}s may say little about these labels. Check the labels, or "
-            f"add {result.feature}s.",
+            "If one class is much the largest, read each class’s recall below. Otherwise check "
+            f"the labels, or add {result.feature}s.",
         )
 
 
 def _neighbours(result: Result, confusion: Confusion) -> Iterator[Advice]:
     if result.blocked:
         yield Advice(
-            f"Neighbouring {result.unit}s flatter the headline.",
+            f"Neighbouring {result.unit}s are so alike that the accuracy above is optimistic.",
             "If a column tells which source each comes from, name it, so that the fit is tuned "
             "for new sources too:",
             "--group NAME",
@@ -71,25 +55,15 @@ def _neighbours(result: Result, confusion: Confusion) -> Iterator[Advice]:
 def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
     if result.lda is None or not result.lda.risk.beats(confusion.risk):
         return
-    model, theirs = result.model, lda_size(result)
-    if model.n_components_ < theirs:
-        size = counted(theirs, result.dimension)
-        finding = f"LDA wins with {size} to this model’s {model.n_components_}."
-        if result.selects:
-            yield Advice(
-                finding,
-                "That is the cost of so few. Select more, or combine all with",
-                "bayesproj fit",
-            )
-        else:
-            yield Advice(finding, "For a like-for-like comparison, try", f"-k {theirs}")
+    ours, theirs = result.model.n_components_, lda_size(result)
+    finding = f"LDA wins with {counted(theirs, result.dimension)} to this model’s {ours}."
+    if ours >= theirs or is_classifier(result.model):
+        remedy = "The classes may share one covariance, or be too small to show their own. Try"
+        yield Advice("LDA wins.", remedy, "--pooling 1e6")
+    elif result.selects:
+        yield Advice(finding, "Select more, or combine them all with", "bayesproj fit")
     else:
-        yield Advice(
-            "LDA wins.",
-            "The classes may share one covariance, or be too small to show their own. "
-            "Make them share it:",
-            "--pooling 1e6",
-        )
+        yield Advice(finding, "For a like-for-like comparison, try", f"-k {theirs}")
 
 
 def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
@@ -98,7 +72,7 @@ def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
         return
     best = min(result.curve, key=lambda point: point.error)
     margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)
-    if ours[0].error - best.error > max(margin, _NEGLIGIBLE):
+    if ours[0].error - best.error > max(margin, _NEGLIGIBLE_ERROR):
         before, after = (risk_text(confusion, point.error) for point in (ours[0], best))
         yield Advice(
             f"With {counted(best.size, result.dimension)}, the {risk_name(confusion)} in "
@@ -108,84 +82,37 @@ def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
         )
 
 
-def _own_estimate(result: Result, confusion: Confusion) -> Iterator[Advice]:
+def _bayes_error(result: Result, confusion: Confusion) -> Iterator[Advice]:
+    """Whether the measured error is well above what the model's own Gaussians imply."""
     model = result.model
-    priors = scored_priors(model, confusion)
-    weights = np.where(np.isfinite(confusion.recall), priors, 0)
-    if weights.sum() < 1 - _MOST_UNSCORED:
-        missed = confusion.labels[(weights == 0) & (priors > 0)]
-        yield Advice(
-            f"The score leaves out {_listed([f'“{label}”' for label in missed])}.",
-            "Until every class is tested, it can’t be compared with the model’s own estimate.",
-        )
+    # The Bayes error allows for neither costs nor spatial context, so it can't be compared then.
+    if is_classifier(model) or confusion.mean_cost or model.context:
         return
-    if confusion.mean_cost or model.context:  # its own estimate knows of neither
-        return
-    made, subject = confusion.error, "it made"
-    shares = confusion.counts.sum(axis=1) / confusion.counts.sum()
-    if abs(priors - shares).sum() > _SAME_PRIORS:
-        made = 1 - float(np.average(np.nan_to_num(confusion.recall), weights=weights))
-        subject = "with classes weighted by its priors it made"
-    low, high = confusion.interval
-    finding = (
-        f"The model expects {percent(model.bayes_error_)} error, and {subject} {percent(made)}."
-    )
-    if model.bayes_error_ > _DISAGREEMENT * (made + confusion.accuracy - low) + _NEGLIGIBLE:
+    if confusion.risk.low > model.bayes_error_ + _NEGLIGIBLE_ERROR:
+        expected, made = percent(model.bayes_error_), percent(confusion.risk.value)
         yield Advice(
-            finding,
-            "Its Gaussians are wider than most of each class, because of outliers or shrinkage. "
-            "Trust the measured figure.",
+            f"The model expects {expected} error, and it made {made}.",
+            f"The classes are not Gaussian, or new {result.unit}s differ from the training ones. "
+            "Trust the measured figure. The classifier, fitted without -k, may do better.",
         )
-    elif made - (high - confusion.accuracy) > _DISAGREEMENT * model.bayes_error_ + _NEGLIGIBLE:
-        yield Advice(finding, *_cause_of_optimism(result))
-
-
-def _cause_of_optimism(result: Result) -> tuple[str, str]:
-    model, dataset = result.model, result.dataset
-    if not (result.trained and dataset):
-        earlier = model.held_out_error_
-        then = "" if earlier is None else f" In validation it made {percent(earlier)}."
-        return (
-            f"Its classes are not quite Gaussian, or these {result.unit}s differ from those that "
-            f"it was trained on.{then}",
-            "",
-        )
-    if dataset.grouping:
-        return (
-            f"Each {dataset.grouping} differs from the others of its class, which the "
-            "model’s own estimate can’t see. More of them will help more than larger ones.",
-            "",
-        )
-    if np.median(dataset.summary.class_rows) < _ROWS_PER_FEATURE * model.n_features_in_:
-        return (
-            f"With so few {dataset.unit}s to a {result.feature}, it partly fits noise. "
-            f"More {dataset.unit}s will help most.",
-            "",
-        )
-    if result.selects or model.warp or len(model.gaussians.means) > len(model.classes_):
-        return "The classes are probably not Gaussian, so trust the measured figure.", ""
-    return (
-        "The classes are probably not Gaussian. Unless validation has tried it, give each several:",
-        "--subclasses auto",
-    )
 
 
 def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    recall, labels = confusion.recall, confusion.labels
+    recall = confusion.recall
     weak = [at for at in np.argsort(recall) if recall[at] < 0.5]
-    if weak:
-        names = _listed([f"“{labels[at]}” ({recall[at]:.0%})" for at in weak])
-        finding = f"It finds less than half of {names}."
-        priors = scored_priors(result.model, confusion)[weak]
-        rare = (priors > 0) & (priors < 0.75 / len(result.model.classes_))
-        if result.trained and not confusion.mean_cost and rare.mean() > 0.5:
-            remedy = "Small classes give way to large ones. If all matter equally, try"
-            yield Advice(finding, remedy, "--priors balanced")
-        else:
-            yield Advice(finding, f"The confusion matrix shows where those {result.unit}s go.")
+    if not weak:
+        return
+    finding = f"It finds less than half of {listing(confusion.labels[weak].tolist())}."
+    priors = scored_priors(result.model, confusion)[weak]
+    rare = (priors > 0) & (priors < 0.75 / len(result.model.classes_))
+    if result.trained and not confusion.mean_cost and rare.mean() > 0.5:
+        remedy = "Small classes give way to large ones. If all matter equally, try"
+        yield Advice(finding, remedy, "--priors balanced")
+    else:
+        yield Advice(finding, f"The confusion matrix shows where those {result.unit}s go.")
 
 
-def _certainty(result: Result, confusion: Confusion) -> Iterator[Advice]:
+def _wide_interval(result: Result, confusion: Confusion) -> Iterator[Advice]:
     low, high = confusion.interval
     if high - low > _WIDE_INTERVAL:
         cause = (
@@ -195,9 +122,3 @@ def _certainty(result: Result, confusion: Confusion) -> Iterator[Advice]:
         )
         finding = f"The interval is {100 * (high - low):.0f} points wide."
         yield Advice(finding, f"{cause} to narrow it.")
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], counted(len(names) - _MOST_NAMED + 1, "other class")]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

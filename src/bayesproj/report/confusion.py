@@ -1,4 +1,4 @@
-"""Who was taken for whom: the confusion matrix, and the pairs of classes that it mixes most."""
+"""Plots of the confusion matrix, and of the pairs of classes that are most often confused."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -10,9 +10,10 @@ from matplotlib.colors import to_rgb
 from bayesproj.report.style import (
     ACCENT,
     CONTRAST,
-    INK,
     LITERAL,
+    MOST_TICK_LABELS,
     SLANTED,
+    TEXT,
     Display,
     fitted_step,
     label_ticks,
@@ -23,11 +24,11 @@ from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import confusion_of
+from bayesproj.workflow.positive import scores_with_positive
 from bayesproj.workflow.scoring import Objective
 
-MOST_NAMED = 40
-MOST_PAIRS = 6
-_MOST_NUMBERED = 16
+_MOST_PAIRS = 6
+_MOST_CLASSES_WITH_COUNTS = 16
 
 
 class Pair(NamedTuple):
@@ -46,7 +47,7 @@ def row_shares(confusion: Confusion) -> Floats:
 
 
 def cell_texts(confusion: Confusion) -> list[list[str]]:
-    """Rows where the matrix holds plain counts, and otherwise percentages of the true class."""
+    """The text of each cell: a count of rows if there is one, or else a percentage of the class."""
     if holds_counts(confusion):
         return [[f"{count:,.0f}" if count else "" for count in row] for row in confusion.counts]
     return [
@@ -61,7 +62,7 @@ def holds_counts(confusion: Confusion) -> bool:
     return bool(np.allclose(counts, counts.round()) and round(counts.sum()) == confusion.n_rows)
 
 
-def hardest_pairs(confusion: Confusion, most: int = MOST_PAIRS) -> list[Pair]:
+def hardest_pairs(confusion: Confusion, most: int = _MOST_PAIRS) -> list[Pair]:
     """The pairs that are confused at all, by falling `rate`."""
     counts, shares = confusion.counts, row_shares(confusion)
     both, totals = counts + counts.T, counts.sum(axis=1)
@@ -91,6 +92,7 @@ class ScoreDisplay(Display):
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        positive: Any = None,
         ax: Axes | None = None,
     ) -> Self:
         """Score the model on X and y, which should be rows that it was not fitted to.
@@ -103,6 +105,8 @@ class ScoreDisplay(Display):
         sample_weight : array of shape (rows,), optional
         groups : array of shape (rows,), optional
             The rows of a group count as one source.
+        positive : label, optional
+            Of two classes, the positive one. By default it is the rarer in training.
         ax : matplotlib Axes, optional
 
         Returns
@@ -112,7 +116,8 @@ class ScoreDisplay(Display):
         """
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(model.matched(X), y, sample_weight, groups)
-        return cls(confusion_of(model, [rows], *Objective.of(model))).plot(ax)
+        scores = confusion_of(model, [rows], *Objective.of(model))
+        return cls(scores_with_positive(scores, model, positive)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         raise NotImplementedError
@@ -131,18 +136,15 @@ class ConfusionDisplay(ScoreDisplay):
         labels = self.confusion.labels.tolist()
         ax.imshow(cell_colours(self.confusion), interpolation="nearest")
         ax.spines[:].set_visible(True)
-        named = range(0, len(labels), -(-len(labels) // MOST_NAMED))
+        named = range(0, len(labels), -(-len(labels) // MOST_TICK_LABELS))
         names = [labels[code] for code in named]
-        size: dict[str, Any] = {"size": "small" if len(names) <= _MOST_NUMBERED else "x-small"}
-        slanted = sum(len(short(name)) + 1 for name in names) > 60
-        slant = SLANTED if slanted else {}
-        label_ticks(ax.xaxis, named, names, **size, **slant)
-        label_ticks(ax.yaxis, named, names, **size)
+        label_ticks(ax.xaxis, named, names, size="small", **SLANTED)
+        label_ticks(ax.yaxis, named, names, size="small")
         ax.set(xlabel="Predicted class", ylabel="True class")
-        if len(labels) <= _MOST_NUMBERED:
+        if len(labels) <= _MOST_CLASSES_WITH_COUNTS:
             for (row, column), text in np.ndenumerate(cell_texts(self.confusion)):
                 if text:
-                    ax.text(column, row, text, ha="center", va="center", color=INK, size="x-small")
+                    ax.text(column, row, text, ha="center", va="center", color=TEXT, size="x-small")
             if not holds_counts(self.confusion):
                 ax.set_xlabel("Predicted class (% of the true class)")
         return self
@@ -165,7 +167,7 @@ class PairsDisplay(ScoreDisplay):
     confusion : the labels and counts that the pairs come from
     """
 
-    def plot(self, ax: Axes | None = None, *, max_pairs: int = MOST_PAIRS) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_pairs: int = _MOST_PAIRS) -> Self:
         ax = self._start(ax)
         pairs, labels = hardest_pairs(self.confusion, max_pairs), self.confusion.labels
         bars = ax.barh(range(len(pairs)), [pair.rate for pair in pairs], 0.6, color=CONTRAST)

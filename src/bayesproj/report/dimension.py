@@ -15,8 +15,6 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow.training import error_by_dimension
 
-_MOST_TICKS = 16
-
 
 @dataclass(eq=False)
 class DimensionDisplay(Display):
@@ -94,24 +92,14 @@ class DimensionDisplay(Display):
         ax.fill_between(sizes, low, high, color=ACCENT, alpha=0.15, linewidth=0)
         ax.plot(sizes, errors, "o-", color=ACCENT, markersize=4, linewidth=1.7, clip_on=False)
         ax.axvline(self.chosen, color=CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
-        leftward = self.chosen > (sizes[0] + sizes[-1]) / 2
-        ax.annotate(
-            f"this model: {self.chosen}",
-            (self.chosen, 1),
-            (-5 if leftward else 5, -2),
-            xycoords=ax.get_xaxis_transform(),
-            textcoords="offset points",
-            ha="right" if leftward else "left",
-            va="top",
-            color=CONTRAST,
-        )
+        ax.set_title(f"this model: {self.chosen}", loc="right", color=CONTRAST, size="medium")
         ax.set_xlabel(f"Number of {self.unit}")
         measure = "mean cost" if self.costly else "error"
         ax.set_ylabel(
             f"Validation {measure}" if self.validated else f"{measure.capitalize()}, not held out"
         )
         ax.set_ylim(0, 1.2 * high.max() or 0.05)
-        ax.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         if not self.costly:
             ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

@@ -8,14 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.record import Features
-from bayesproj.report.style import LITERAL, short
+from bayesproj.report.style import LITERAL, MOST_TICK_LABELS, short
 from bayesproj.runtime.arrays import Floats
 
 MOST_FEATURES = 20
-_MOST_LISTED = 100
-_FEWEST_IN_A_LINE = 25
-_GAP = 4  # times the usual spacing: bands were left out there
+#: A step between wavelengths of this many times the usual one means that bands were left out.
+_BREAK_RATIO = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,9 @@ class FeatureScale:
     measured: bool = False
 
     @classmethod
-    def of(cls, features: Features) -> Self:
+    def of(cls, model: FittedModel) -> Self:
+        """The scale of a model's input columns."""
+        features = model.features
         numbers = np.arange(len(features.minimum), dtype=float)
         if features.wavelengths is not None:
             names = tuple(f"{wavelength:.5g} nm" for wavelength in features.wavelengths)
@@ -44,33 +44,31 @@ class FeatureScale:
         if features.names is None:
             return cls(tuple(f"x{number}" for number in range(len(numbers))), numbers)
         try:
-            positions = np.array(features.names, dtype=float)
+            positions = np.asarray_chkfinite(features.names, dtype=float)
         except ValueError:
-            return cls(features.names, numbers)
-        if not np.isfinite(positions).all():
             return cls(features.names, numbers)
         return cls(features.names, positions, "Column", measured=True)
 
     @classmethod
     def of_axes(cls, model: FittedModel) -> Self:
-        """Of the features that the axes combine, in which a category has one for each level."""
-        scale = cls.of(model.features)
+        """The scale of the features that the axes combine, with one for each category level."""
+        scale = cls.of(model)
         names = model.columns.feature_names(scale.names)
         return scale if names == scale.names else cls(names, np.arange(len(names), dtype=float))
 
     @property
     def continuous(self) -> bool:
         """Whether the features read better as a spectrum than as a list."""
-        return len(self.names) >= (_FEWEST_IN_A_LINE if self.measured else _MOST_LISTED + 1)
+        return len(self.names) > (MOST_FEATURES if self.measured else MOST_TICK_LABELS * 2)
 
     def line(self, values: Floats) -> tuple[Floats, Floats]:
-        """The points of a line through one value for each feature, broken at gaps in a spectrum."""
+        """A line through one value for each feature, broken where bands were left out."""
         order = np.argsort(self.positions, kind="stable")
         x, y = self.positions[order], values[order]
         steps = np.diff(x)
         usual = np.median(steps) if self.continuous else np.inf
-        gaps = np.flatnonzero(steps > _GAP * usual) + 1
-        return np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan)
+        breaks = np.flatnonzero(steps > _BREAK_RATIO * usual) + 1
+        return np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
 
     def label(self, ax: Axes) -> None:
         """Title and mark the horizontal axis."""

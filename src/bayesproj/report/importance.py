@@ -62,7 +62,7 @@ class ImportanceDisplay(Display):
         """
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(to_host(model.matched(X)), y)
-        display = cls(_rises(model.with_costs(None), rows), FeatureScale.of(model.features))
+        display = cls(_rises(model.with_costs(None), rows), FeatureScale.of(model))
         return display.plot(ax, max_features=max_features)
 
     def plot(self, ax: Axes | None = None, *, max_features: int = MOST_FEATURES) -> Self:

@@ -5,15 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.style import (
     ACCENT,
     CONTRAST,
     FAINT,
-    INK,
     RULE,
+    TEXT,
     Display,
     features_of,
     fitted_step,
@@ -22,7 +21,6 @@ from bayesproj.report.style import (
 from bayesproj.runtime.arrays import Floats
 
 MOST_AXES = 6
-_BAR_SIDES = np.array([-0.32, -0.32, 0.32, 0.32])
 
 
 @dataclass(eq=False)
@@ -111,14 +109,11 @@ class LoadingsDisplay(Display):
         listed = np.argsort(-np.linalg.norm(lengths, axis=0), kind="stable")[:most]
         if len(listed) == lengths.shape[1]:
             listed.sort()
-        axis, row = np.indices((len(lengths), len(listed))).reshape(2, -1)
-        values = lengths[:, listed].ravel()
         ax.hlines(range(len(listed)), -0.5, len(lengths) - 0.5, FAINT, linewidth=0.6, zorder=0)
-        x, y = axis[:, None] + np.outer(values, [0, 1, 1, 0]), row[:, None] + _BAR_SIDES
-        bars = np.stack([x, y], axis=2)
-        colours = np.where(values > 0, ACCENT, CONTRAST).tolist()
-        ax.add_collection(PolyCollection(list(bars), facecolors=colours))
-        ax.vlines(range(len(lengths)), -0.5, len(listed) - 0.5, INK, linewidth=0.6)
+        for axis, values in enumerate(lengths[:, listed]):
+            colours = np.where(values > 0, ACCENT, CONTRAST).tolist()
+            ax.barh(range(len(listed)), values, 0.64, axis, color=colours)
+        ax.vlines(range(len(lengths)), -0.5, len(listed) - 0.5, TEXT, linewidth=0.6)
         ax.set(xlim=(-0.5, len(lengths) - 0.5), ylim=(len(listed) - 0.5, -0.5))
         ax.spines["bottom"].set_visible(False)
         ax.xaxis.tick_top()

@@ -12,14 +12,21 @@ from markupsafe import Markup
 from matplotlib.colors import to_hex
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.report import comparison
 from bayesproj.report import confusion as mistakes
-from bayesproj.report import verdict
 from bayesproj.report.advice import advice
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.loadings import MOST_AXES
 from bayesproj.report.pictures import draw_all, map_address, photo_address
-from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, MOST_TAGS
-from bayesproj.report.style import MUTED, class_marker, colours_of, short
+from bayesproj.report.projection import MOST_NAMED_CLASSES, MOST_OUTLINES
+from bayesproj.report.style import (
+    MOST_POINTS,
+    MOST_TICK_LABELS,
+    MUTED,
+    class_marker,
+    colours_of,
+    short,
+)
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.colours import class_colours
@@ -32,15 +39,15 @@ from bayesproj.workflow.result import Result
 
 _MOST = {
     "axes": MOST_AXES,
-    "ellipses": MOST_ELLIPSES,
+    "outlines": MOST_OUTLINES,
     "features": MOST_FEATURES,
     "listed": 8,
     "points": MOST_POINTS,
-    "tags": MOST_TAGS,
+    "named": MOST_NAMED_CLASSES,
 }
 
 
-class Key(NamedTuple):
+class ClassStyle(NamedTuple):
     """How a class looks throughout the page."""
 
     name: str
@@ -51,7 +58,7 @@ class Key(NamedTuple):
 class ClassRow(NamedTuple):
     """A line of the confusion table. Each cell has its text, its colour and its share."""
 
-    key: Key
+    key: ClassStyle
     cells: list[tuple[str, str, float]]
     recall: float
     precision: float
@@ -72,9 +79,9 @@ def write_page(
         result = replace(result, model=replace(result.model, colours=natural))
     model, dataset, confusion = result.model, result.dataset, result.confusion
     assert dataset, "a report draws the rows"
-    colours, bars = colours_of(model), list(verdict.bars(result))
+    colours, bars = colours_of(model), list(comparison.bars(result))
     keys = {
-        label: Key(str(label), colours[code], class_marker(code))
+        label: ClassStyle(str(label), colours[code], class_marker(code))
         for code, label in enumerate(model.classes_.tolist())
     }
     sample = dataset.summary.sample
@@ -84,22 +91,23 @@ def write_page(
         vars(result),
         result=result,
         title=title,
+        classifier=phrases.is_classifier(model),
         unit=result.unit,
         keys=list(keys.values()),
         key_of=keys,
-        scale=FeatureScale.of(model.features),
+        scale=FeatureScale.of(model),
         bars=bars,
-        longest_bar=max(max(bar.risk, *bar.interval or (0,)) for bar in bars) or 1,
+        longest_bar=max((max(bar.interval or [bar.risk]) for bar in bars), default=0) or 1,
         risk_name=phrases.risk_name(confusion) if confusion else "error",
         risk_text=partial(phrases.risk_text, confusion) if confusion else percent,
         caveats=list(phrases.caveats(result)),
         advice=advice(result),
-        beside_lda=verdict.beside_lda,
+        beside_lda=comparison.beside_lda,
         pictures=draw_all(result, dataset.summary, typicality),
         misfits=list(_misfits(dataset, typicality)),
         has_residual=typicality.misfit.residual is not None,
         subclasses=np.bincount(model.gaussians.owners),
-        dearest=_dearest(model),
+        costliest=_costliest(model),
         skipped=list(_skipped(result.losses)),
         most=_MOST,
         **(_mistakes(dataset, confusion, keys) if confusion else {}),
@@ -123,7 +131,9 @@ def template(name: str) -> Template:
     return environment.get_template(name, globals={"version": version("bayesproj")})
 
 
-def _mistakes(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) -> dict[str, Any]:
+def _mistakes(
+    dataset: Dataset, confusion: Confusion, keys: dict[Any, ClassStyle]
+) -> dict[str, Any]:
     rows = list(_class_rows(dataset, confusion, keys))
     return {
         "class_rows": rows,
@@ -145,8 +155,8 @@ def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any
         yield place, labels[at], display.misfit.typicality[at]
 
 
-def _dearest(model: FittedModel) -> list[tuple[Any, Any, float]]:
-    """The true class, the label given and the cost of the few dearest mistakes."""
+def _costliest(model: FittedModel) -> list[tuple[Any, Any, float]]:
+    """The true class, the label given and the cost of the few costliest mistakes."""
     if (costs := model.costs_) is None:
         return []
     true, given = np.nonzero(1 - np.eye(len(costs)))
@@ -161,11 +171,13 @@ def _needs_upright_headings(names: list[str]) -> bool:
     return len(names) * longest_word > 80
 
 
-def _class_rows(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) -> Iterator[ClassRow]:
+def _class_rows(
+    dataset: Dataset, confusion: Confusion, keys: dict[Any, ClassStyle]
+) -> Iterator[ClassRow]:
     labels = confusion.labels.tolist()
     sizes = dict(zip(dataset.summary.labels.tolist(), dataset.summary.class_rows, strict=True))
     cells: list[list[tuple[str, str, float]]] = [[] for _ in labels]
-    if len(labels) <= mistakes.MOST_NAMED:
+    if len(labels) <= MOST_TICK_LABELS:
         parts = mistakes.cell_texts, mistakes.cell_colours, mistakes.row_shares
         cells = [
             list(zip(texts, map(to_hex, colours), shares, strict=True))
@@ -173,16 +185,16 @@ def _class_rows(dataset: Dataset, confusion: Confusion, keys: dict[Any, Key]) ->
         ]
     recall, precision = confusion.recall, confusion.precision
     for at, label in enumerate(labels):
-        key = keys.get(label, Key(str(label), MUTED, "X"))
+        key = keys.get(label, ClassStyle(str(label), MUTED, "X"))
         size, groups = sizes.get(label, 0), dataset.group_counts.get(label)
         yield ClassRow(key, cells[at], recall[at], precision[at], size, groups)
 
 
-def _skipped(losses: Iterable[Skipped]) -> Iterator[tuple[str, list[Skipped]]]:
-    """A sentence for each cause, with the losses of single classes that it adds up."""
+def _skipped(skipped: Iterable[Skipped]) -> Iterator[tuple[str, list[Skipped]]]:
+    """A sentence for each cause, with the counts for each class that it adds up."""
     by_cause: dict[tuple[str, str], list[Skipped]] = {}
-    for loss in losses:
-        by_cause.setdefault((loss.unit, loss.cause), []).append(loss)
+    for part in skipped:
+        by_cause.setdefault((part.unit, part.cause), []).append(part)
     for (unit, cause), parts in by_cause.items():
         total = Skipped(sum(part.count for part in parts), unit, cause)
         yield describe_skipped(total), [part for part in parts if part.label is not None]

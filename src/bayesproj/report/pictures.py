@@ -5,42 +5,42 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib import rc_context, rcParamsDefault
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
-from bayesproj.report.baseline import lda_view
-from bayesproj.report.confusion import MOST_NAMED, ConfusionDisplay
+from bayesproj.report.confusion import ConfusionDisplay
 from bayesproj.report.dimension import DimensionDisplay, has_validated_curve
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.importance import ImportanceDisplay
 from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
-from bayesproj.report.projection import MOST_ELLIPSES, MOST_POINTS, ProjectionDisplay, telling_axes
+from bayesproj.report.projection import ProjectionDisplay, best_axes
 from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.colours import to_rgb
 from bayesproj.statistics.summary import Summary
+from bayesproj.workflow.folds import lda_beside
 from bayesproj.workflow.result import Result
 
-_HALF, _ALONE, _FULL = 5.1, 7.2, 10.4  # inches, where the page is `_FULL` wide
+_HALF, _FULL = 5.1, 10.4  # widths in inches, of half of the page and of all of it
 _STYLE: dict[Any, Any] = {
     **{key: value for key, value in rcParamsDefault.items() if key != "backend"},
     "font.size": 10,
-    "text.color": style.INK,
+    "text.color": style.TEXT,
     "axes.labelcolor": style.MUTED,
-    "xtick.labelcolor": style.INK,
-    "ytick.labelcolor": style.INK,
+    "xtick.labelcolor": style.TEXT,
+    "ytick.labelcolor": style.TEXT,
     "svg.fonttype": "none",  # the browser sets the text, in any script, and can search it
     "svg.hashsalt": "bayesproj",  # the same page on every run
 }
@@ -51,27 +51,22 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
     model = result.model if result.trained else result.model.narrowed()
     X, y = summary.sample.X, summary.sample.y
 
-    def view(of: FittedModel, axes: list[int] | None = None) -> Markup:
-        most = MOST_POINTS // (1 if len(model.classes_) <= MOST_ELLIPSES else 2)
-        return svg(
-            lambda ax: ProjectionDisplay.from_estimator(
-                of, X, y, axes=axes, max_points=most, ax=ax
-            ),
-            _HALF if result.trained else _ALONE,
-            (4.6 if result.trained else 5.4) if model.n_components_ > 1 else 3.4,
-        )
+    def view(of: FittedModel, axes: list[int] | None) -> Markup:
+        draw = partial(ProjectionDisplay.from_estimator, of, X, y, axes=axes)
+        return svg(draw, _HALF, 4.6 if model.n_components_ > 1 else 3.4)
 
-    pictures = {"ours": view(model, telling_axes(result.model))}
+    pictures = {"ours": view(model, best_axes(result.model))}
     pictures["typicality"] = svg(typicality.plot, _HALF, 3.9)
     if result.trained:
-        pictures["lda"] = view(lda_view(model, summary))
+        lda = lda_beside(model, summary, min(model.n_components_, 2))
+        pictures["lda"] = view(replace(lda, colours=model.colours), None)
     if len(result.curve) > 1 and has_validated_curve(model):
         unit = f"{result.feature}s" if result.selects else "axes"
         curve = DimensionDisplay(
             result.curve, model.n_components_, unit, costly=model.costs_ is not None
         )
         pictures["curve"] = svg(curve.plot, _HALF, 3.3)
-    if (confusion := result.confusion) and len(confusion.labels) > MOST_NAMED:
+    if (confusion := result.confusion) and len(confusion.labels) > style.MOST_TICK_LABELS:
         pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _FULL, 8.5)
     if confusion and confusion.roc:
         pictures["roc"] = svg(partial(RocDisplay(confusion).plot, lda=result.lda), _HALF, 3.9)
@@ -79,37 +74,33 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
         pictures |= _features(model, X, y)
     elif result.trained:
         pictures["selection"] = svg(
-            lambda ax: SelectionDisplay.from_estimator(model, X, y, ax=ax), _FULL, 4.2
+            partial(SelectionDisplay.from_estimator, model, X, y), _FULL, 4.2
         )
     return pictures
 
 
 def _features(model: FittedModel, X: Any, y: Any) -> dict[str, Markup]:
     """Which columns matter and, where the axes can be read, what those are made of."""
-    scale, k = FeatureScale.of(model.features), model.n_components_
+    scale, k = FeatureScale.of(model), model.n_components_
     bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
     size = (_FULL, 2.8) if scale.continuous else (_HALF, bars + 0.4)
-    pictures = {
-        "importance": svg(lambda ax: ImportanceDisplay.from_estimator(model, X, y, ax=ax), *size)
-    }
+    pictures = {"importance": svg(partial(ImportanceDisplay.from_estimator, model, X, y), *size)}
     if model.warp is None and (k <= MOST_AXES or len(model.gaussians.means) == len(model.classes_)):
         scale, k = FeatureScale.of_axes(model), min(k, MOST_AXES)
         bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
         size = (_FULL, 1.3 + 0.6 * k) if scale.continuous else (min(3.4 + 1.7 * k, _FULL), bars)
-        pictures["loadings"] = svg(
-            lambda ax: LoadingsDisplay.from_estimator(model, X, ax=ax), *size
-        )
+        pictures["loadings"] = svg(partial(LoadingsDisplay.from_estimator, model, X), *size)
     return pictures
 
 
-def svg(draw: Callable[[Axes], object], width: float, height: float) -> Markup:
+def svg(draw: Callable[..., object], width: float, height: float) -> Markup:
     """What `draw` puts on an axis, as an SVG element, whatever the user's Matplotlib style."""
     text = io.StringIO()
     with rc_context(_STYLE), warnings.catch_warnings():
         # Matplotlib's font only measures the text here, so a letter that it lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = FigureCanvasSVG(Figure((width, height), layout="constrained")).figure
-        draw(figure.add_subplot())
+        draw(ax=figure.add_subplot())
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", dpi=170, transparent=False, metadata=metadata)
     markup = text.getvalue()
@@ -119,8 +110,8 @@ def svg(draw: Callable[[Axes], object], width: float, height: float) -> Markup:
 
 def map_address(codes: Indices, colours: Sequence[str]) -> str:
     """A class map as a data address, with nodata transparent."""
-    inks = [*((*to_rgb(colour), 255) for colour in colours), (0, 0, 0, 0)]
-    return _address(np.array(inks, np.uint8)[codes], "png")
+    rgba = [*((*to_rgb(colour), 255) for colour in colours), (0, 0, 0, 0)]
+    return _address(np.array(rgba, np.uint8)[codes], "png")
 
 
 def photo_address(pixels: Indices) -> str:

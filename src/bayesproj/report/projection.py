@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import draw_densities, draw_outlines, draw_regions
 from bayesproj.report.style import (
     LITERAL,
+    MOST_POINTS,
     MUTED,
     Display,
     class_marker,
@@ -28,10 +28,8 @@ from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
-MOST_POINTS = 3000
-MOST_TAGS = 30
-MOST_ELLIPSES = 12
-_TAGS_AMONG_MANY = 8
+MOST_NAMED_CLASSES = 30
+MOST_OUTLINES = 12
 
 
 @dataclass(eq=False)
@@ -90,7 +88,7 @@ class ProjectionDisplay(Display):
             With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
-        shown = telling_axes(model) if axes is None else _checked_axes(axes, model.n_components_)
+        shown = best_axes(model) if axes is None else _checked_axes(axes, model.n_components_)
         points: Floats = np.empty((0, len(shown)))
         codes: Indices = np.empty(0, np.intp)
         if X is not None:
@@ -99,7 +97,7 @@ class ProjectionDisplay(Display):
                 model.classes_[to_host(model.predict_codes(X))] if y is None else y,
             )
             points, codes = to_host(rows.X)[:, shown], codes_in(model.classes_, rows)
-        names, scales, shifts = zip(*(_axis_frame(model, axis) for axis in shown), strict=True)
+        names, scales, shifts = zip(*(_axis_units(model, axis) for axis in shown), strict=True)
         on_axes = model.gaussians.project(np.eye(model.n_components_)[shown] * np.c_[list(scales)])
         gaussians = on_axes.with_moments(on_axes.means + shifts, on_axes.covariances)
         display = cls(
@@ -109,8 +107,7 @@ class ProjectionDisplay(Display):
 
     def plot(self, ax: Axes | None = None, *, max_points: int = MOST_POINTS) -> Self:
         ax = self._start(ax)
-        tagged = np.argsort(-self.gaussians.priors, kind="stable")
-        tagged = tagged if len(tagged) <= MOST_TAGS else tagged[:_TAGS_AMONG_MANY]
+        tagged = np.argsort(-self.gaussians.priors, kind="stable")[:MOST_NAMED_CLASSES]
         low, high = self._limits()
         ax.set_xlim(low[0], high[0])
         ax.set_xlabel(self.axis_names[0], **LITERAL)
@@ -121,7 +118,7 @@ class ProjectionDisplay(Display):
             ax.set_ylabel(self.axis_names[1], **LITERAL)
             draw_regions(ax, self.gaussians, self.colours)
             anchors, drawn = self._class_centres(), self._draw_points(ax, max_points)
-            if len(self.labels) <= MOST_ELLIPSES or not len(drawn):
+            if len(self.labels) <= MOST_OUTLINES or not len(drawn):
                 drawn = np.concatenate([drawn, draw_outlines(ax, self.gaussians, self.colours)])
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
         colours = [self.colours[code] for code in tagged]
@@ -129,21 +126,20 @@ class ProjectionDisplay(Display):
         return self
 
     def _limits(self) -> tuple[Floats, Floats]:
-        """A frame around most of each class, so that a few wild rows don't shrink the rest."""
+        """Axis limits around most of each class, so that a few outliers don't shrink the rest."""
         means = self.gaussians.means
         reach = 2.5 * np.sqrt(self.gaussians.covariances.diagonal(axis1=1, axis2=2))
         unseen = ~np.isin(self.gaussians.owners, self.codes)
         corners = [self._class_centres(), (means - reach)[unseen], (means + reach)[unseen]]
-        tail = 0.01 if len(self.labels) <= MOST_ELLIPSES else 0.08
         for code in np.unique(self.codes):
             own = self.points[self.codes == code]
-            corners.append(np.quantile(own, [tail, 1 - tail], axis=0, method="nearest"))
+            corners.append(np.quantile(own, [0.02, 0.98], axis=0, method="nearest"))
         low, high = np.concatenate(corners).min(axis=0), np.concatenate(corners).max(axis=0)
         margin = np.where(high > low, 0.1 * (high - low), reach.max(axis=0))
         return low - margin, high + margin
 
     def _draw_points(self, ax: Axes, most: int) -> Floats:
-        """Draw a sample of the rows, in random order so that no class buries another."""
+        """Draw a sample of the rows, in random order so that no class hides another."""
         if not len(self.codes) or most < 1:
             return self.points[:0]
         keys = random_keys(np.arange(len(self.codes)), 0)
@@ -157,23 +153,17 @@ class ProjectionDisplay(Display):
         for marker in np.unique(markers[codes]).tolist():
             own = markers[codes] == marker
             x, y = self.points[drawn[own]].T
-            size = area * (1.4 if marker in "^v" else 1)  # triangles look smaller than they are
-            ax.scatter(x, y, size, colours[codes[own]], marker=marker, lw=0, rasterized=area < 20)
+            ax.scatter(x, y, area, colours[codes[own]], marker=marker, lw=0, rasterized=area < 20)
         return self.points[drawn]
 
     def _draw_line(self, ax: Axes, shown: Indices) -> tuple[Floats, Floats]:
         """Draw the `shown` classes over histograms. Returns all peaks, and the area covered."""
         x, curves = draw_densities(ax, self.gaussians, self.colours, shown)
         highest = curves.max()
-        low, high = ax.get_xlim()
         for code in np.intersect1d(self.codes, shown):
             own = self.points[self.codes == code, 0]
-            # Bins widen for a small class, whose bars would otherwise be tall and meaningless.
-            spread = max(own.std(), np.sqrt(self.gaussians.covariances.min()))
-            width = np.clip(2 * spread / len(own) ** (1 / 3), (high - low) / 90, (high - low) / 8)
-            edges = np.arange(low, high + width, width)
-            heights = np.histogram(own, edges)[0] / len(own) / (edges[1] - edges[0])
-            heights *= self.gaussians.priors[code]
+            counts, edges = np.histogram(own, int(np.sqrt(len(self.codes))) + 10, ax.get_xlim())
+            heights = self.gaussians.priors[code] * counts / len(own) / (edges[1] - edges[0])
             ax.stairs(heights, edges, fill=True, color=self.colours[code], alpha=0.35)
             highest = max(highest, heights.max())
         ax.set(ylim=(0, 1.15 * highest), yticklabels=[], ylabel="Prior × density")
@@ -190,20 +180,13 @@ class ProjectionDisplay(Display):
         return self.gaussians.means[largest]
 
 
-def telling_axes(model: FittedModel) -> list[int]:
-    """The first two axes. A selection's have no order, so the best one and its best partner."""
-    k, shown = model.n_components_, list[int]()
-    if k <= 2 or model.features.selected is None:
-        return list(range(min(k, 2)))
-    pairs = rival_pairs(model.gaussians)
-
-    def overlap(axis: int) -> float:
-        projected = model.gaussians.project(np.eye(k)[[*shown, axis]])
-        return float(np.logaddexp.reduce(log_pair_bounds(projected, pairs)))
-
-    for _ in range(2):
-        shown.append(min((axis for axis in range(k) if axis not in shown), key=overlap))
-    return shown
+def best_axes(model: FittedModel) -> list[int]:
+    """The first two axes or, since a selection's have no order, its two of highest Fisher ratio."""
+    gaussians = model.gaussians
+    if model.n_components_ <= 2 or model.features.selected is None:
+        return list(range(min(model.n_components_, 2)))
+    between = gaussians.weights @ (gaussians.means - gaussians.centre) ** 2
+    return list(np.argsort(-between / gaussians.pooled_covariance.diagonal())[:2])
 
 
 def _checked_axes(axes: Sequence[int], n_axes: int) -> list[int]:
@@ -215,7 +198,7 @@ def _checked_axes(axes: Sequence[int], n_axes: int) -> list[int]:
     return shown
 
 
-def _axis_frame(model: FittedModel, axis: int) -> tuple[str, float, float]:
+def _axis_units(model: FittedModel, axis: int) -> tuple[str, float, float]:
     """An axis's title, scale and shift. One that is a single feature is shown in its units."""
     (used,) = np.nonzero(model.components_[axis])
     if len(used) != 1 or model.warp:

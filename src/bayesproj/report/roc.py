@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
@@ -15,7 +16,7 @@ class RocDisplay(ScoreDisplay):
 
     Attributes
     ----------
-    confusion : with `roc`, `sensitivity` and `specificity`; its second label is the positive one
+    confusion : with `roc`, `sensitivity` and `specificity`, and which class is `positive`
     """
 
     def plot(self, ax: Axes | None = None, *, lda: Confusion | None = None) -> Self:
@@ -30,7 +31,7 @@ class RocDisplay(ScoreDisplay):
                 width = 1.8 if scores is ours else 1.0
                 ax.plot(*scores.roc, color=colour, linewidth=width, label=label, clip_on=False)
         ax.plot(1 - ours.specificity, ours.sensitivity, "o", color=CONTRAST, clip_on=False)
-        negative, positive = (short(label, 20) for label in ours.labels)
+        positive, negative = (short(label, 20) for label in np.roll(ours.labels, ours.positive))
         ax.set_xlabel(f"“{negative}” taken for “{positive}”", **LITERAL)
         ax.set_ylabel(f"“{positive}” found", **LITERAL)
         ax.set(xlim=(0, 1), ylim=(0, 1))

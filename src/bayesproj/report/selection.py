@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.style import (
-    INK,
+    MOST_TICK_LABELS,
     MUTED,
     SLANTED,
+    TEXT,
     Display,
     class_marker,
     colours_of,
@@ -22,8 +23,6 @@ from bayesproj.report.style import (
 from bayesproj.report.tags import draw_tags
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
-
-_MOST_LISTED = 40
 
 
 @dataclass(eq=False)
@@ -65,7 +64,7 @@ class SelectionDisplay(Display):
         if model.features.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
         rows = Rows.checked(features_of(model, X), y)
-        scale = FeatureScale.of(model.features)
+        scale = FeatureScale.of(model)
         means = np.array(
             [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]
         )
@@ -79,13 +78,13 @@ class SelectionDisplay(Display):
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
         scale = self.scale
-        listed = not scale.measured and len(scale.names) <= _MOST_LISTED
+        listed = not scale.measured and len(scale.names) <= MOST_TICK_LABELS
         for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
             look: dict[str, Any] = {"marker": class_marker(code), "ms": 5} if listed else {}
             colour, width = self.colours[code], 0.5 if listed else 1.3
             ax.plot(*scale.line(mean), color=colour, lw=width, label=short(label), **look)
         places = scale.positions[list(self.selected)]
-        ax.vlines(places, 0, 1, INK, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
+        ax.vlines(places, 0, 1, TEXT, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
         ax.set_ylabel("Class mean" if scale.measured else "Standardised class mean")
         if listed:
             label_ticks(ax.xaxis, scale.positions.tolist(), scale.names, size="small", **SLANTED)
@@ -97,5 +96,5 @@ class SelectionDisplay(Display):
         ax.set_ylim(low, high + 0.12 * (high - low))
         anchors = np.column_stack([places, np.full(len(places), high + 0.06 * (high - low))])
         names = [scale.names[column] for column in self.selected]
-        draw_tags(ax, anchors, names, [INK] * len(names), anchors[:0])
+        draw_tags(ax, anchors, names, [TEXT] * len(names), anchors[:0])
         return self

@@ -1,4 +1,4 @@
-"""What the displays share: their axis, their inks, and text that stays text."""
+"""What the displays share: their base class, colours, and the handling of users' text."""
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
@@ -13,7 +13,7 @@ from bayesproj.runtime.colours import PALETTE, class_colours
 from bayesproj.runtime.wording import plain
 from bayesproj.statistics.rows import Rows
 
-INK = "#1c2430"
+TEXT = "#1c2430"
 MUTED = "#5b6675"
 RULE = "#c9cfd8"
 FAINT = "#e9ecf1"
@@ -23,6 +23,11 @@ CONTRAST = "#d55e00"
 #: Keyword arguments that stop Matplotlib from reading `$` or `_` in a user's text as TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+
+#: An axis has room for this many names. Beyond that, only some of its positions are named.
+MOST_TICK_LABELS = 40
+#: A scatter plot draws a sample of this many rows.
+MOST_POINTS = 3000
 
 _MARKERS = "os^Dv"
 _CLASSES_PER_MARKER = 6
@@ -75,7 +80,7 @@ def own_step(estimator: Any, X: Any) -> tuple[Any, Any]:
 
 
 def features_of(model: FittedModel, X: Any) -> Floats:
-    """X with its categories encoded, and its gaps and wild values filled in."""
+    """X with its categories encoded, and its missing values and outliers filled in."""
     return to_host(model.columns.complete(to_host(model.matched(X))).features)
 
 

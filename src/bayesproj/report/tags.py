@@ -6,11 +6,10 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
-from bayesproj.report.style import INK, LITERAL, short
+from bayesproj.report.style import LITERAL, TEXT, short
 from bayesproj.runtime.arrays import Floats
 
 _LETTER_WIDTH = 0.6  # of the font size, on average
-_LONGEST_INITIALS = 3  # a name this short hides little, and is best read in place
 _STEP = 4  # points between the places that are tried
 
 
@@ -26,9 +25,8 @@ def draw_tags(
     frame = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     spots, dots = (ax.transLimits.transform(values) * frame for values in (anchors, data))
     boxes = np.array([(size * (_LETTER_WIDTH * len(text) + 1), size * 1.9) for text in texts])
-    crowded = len(texts) > 12 and max(map(len, texts)) <= _LONGEST_INITIALS
-    centres = place(spots, boxes, frame, dots[:0] if crowded else dots)
-    lead = {"arrowstyle": "-", "color": INK, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
+    centres = place(spots, boxes, frame, dots)
+    lead = {"arrowstyle": "-", "color": TEXT, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
     for anchor, text, colour, box, spot, centre in zip(
         anchors, texts, colours, boxes, spots, centres, strict=True
     ):
@@ -44,7 +42,7 @@ def draw_tags(
             ha="center",
             va="center",
             size=size,
-            color=INK,
+            color=TEXT,
             zorder=6,
             bbox={"boxstyle": "round,pad=0.25", "fc": "white", "ec": colour, "lw": 1.2},
             in_layout=False,
@@ -59,25 +57,20 @@ def place(spots: Floats, boxes: Floats, frame: Floats, dots: Floats) -> Floats:
     radii = np.arange(_STEP, frame.max() / 2, _STEP)
     moves = np.concatenate([np.zeros((1, 2)), *(ring * radius for radius in radii)])
     edges = [np.arange(0, side + _STEP, _STEP) for side in frame]
-    inked = np.histogramdd(dots, edges)[0] ** 0.5
-    below = np.pad(inked.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))  # a summed-area table
-    # Where tags leave their spots, the spots must stay in sight for the lines to end on.
+    crowding = np.histogramdd(dots, edges)[0] ** 0.5
+    below = np.pad(crowding.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))  # a summed-area table
+    # No tag may cover a spot, as the line from a tag that has moved must be seen to end there.
     taken = spots if len(dots) else spots[:0]
     sizes = np.full_like(taken, 8)
     for spot, box in zip(spots, boxes, strict=True):
         tries = np.clip(spot + moves, box / 2, np.maximum(frame - box / 2, box / 2))
         (left, bottom), (right, top) = (
-            np.minimum(((tries + side * box / 2) / _STEP).round().astype(int), inked.shape).T
+            np.minimum(((tries + side * box / 2) / _STEP).round().astype(int), crowding.shape).T
             for side in (-1, 1)
         )
         hidden = below[right, top] - below[left, top] - below[right, bottom] + below[left, bottom]
         overlaps = np.maximum((box + sizes) / 2 - abs(tries[:, None] - taken), 0).prod(axis=2)
         distances = np.hypot(*(tries - spot).T)
-        gaps = np.hypot(*np.maximum(abs(tries - spot) - box / 2, 0).T)
-        along = spot + np.linspace(0, 1, 12)[:, None, None] * (tries - spot)
-        cells = np.clip(along // _STEP, 0, np.subtract(inked.shape, 1)).astype(int)
-        crossed = inked[cells[..., 0], cells[..., 1]].mean(axis=0) * distances
-        costs = 100 * overlaps.sum(axis=1) + 3 * hidden + crossed / 2 + gaps * (1 + gaps / 50)
-        costs += distances / 5
+        costs = 100 * overlaps.sum(axis=1) + 3 * hidden + distances * (1 + distances / 50)
         taken, sizes = np.vstack([taken, tries[costs.argmin()]]), np.vstack([sizes, box])
     return taken[len(taken) - len(spots) :]

@@ -10,11 +10,18 @@ from matplotlib.colors import to_rgba_array
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.typicality.misfit import Misfit, misfit
 from bayesproj.model.typicality.stage import ATYPICAL
-from bayesproj.report.style import CONTRAST, INK, MUTED, Display, codes_in, colours_of, fitted_step
+from bayesproj.report.style import (
+    CONTRAST,
+    MOST_POINTS,
+    MUTED,
+    TEXT,
+    Display,
+    codes_in,
+    colours_of,
+    fitted_step,
+)
 from bayesproj.runtime.arrays import Indices, to_host
 from bayesproj.statistics.rows import Rows
-
-_MOST_POINTS = 2_000
 
 
 @dataclass(eq=False)
@@ -72,8 +79,8 @@ class TypicalityDisplay(Display):
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax, found = self._start(ax), self.misfit
-        some = np.random.default_rng(0).permutation(len(self.codes))[:_MOST_POINTS]
-        drawn = np.concatenate([some, np.setdiff1d(self.worst(_MOST_POINTS), some)])
+        some = np.random.default_rng(0).permutation(len(self.codes))[:MOST_POINTS]
+        drawn = np.concatenate([some, np.setdiff1d(self.worst(MOST_POINTS), some)])
         angles = np.linspace(0, np.pi / 2, 60)
         if found.residual is None:
             x, y, width = 1.0 * drawn, found.on_axes[drawn], float(len(self.codes))
@@ -81,21 +88,21 @@ class TypicalityDisplay(Display):
         else:
             x, y = found.on_axes[drawn], found.residual[drawn]
             ax.set(xlabel="Distance on the axes", ylabel="Residual distance")
-        # A far row is drawn at the frame, so that it does not shrink the rest.
+        # An outlier is drawn at the edge of the plot, so that it does not shrink the rest.
         reach = float(np.clip(1.08 * max(y.max(), found.atypical), None, 1.5 * found.gross))
         if found.residual is not None:
             width = float(np.clip(1.08 * x.max(), None, 1.5 * found.gross)) or 1
             x = np.minimum(x, width)
-        for limit, name, ink in (
-            (found.atypical, "atypical", INK),
+        for limit, name, colour in (
+            (found.atypical, "atypical", TEXT),
             (found.gross, "unlike", CONTRAST),
         ):
             arc = limit * np.cos(angles), limit * np.sin(angles)
             line = ([0, width], [limit, limit]) if found.residual is None else arc
-            ax.plot(*line, color=ink, linewidth=1, linestyle="dashed")
+            ax.plot(*line, color=colour, linewidth=1, linestyle="dashed")
             if limit < reach:
-                ax.annotate(name, (0, limit), (4, 3), textcoords="offset points", color=ink)
-        inks = to_rgba_array([*self.colours, MUTED], 0.7)[self.codes[drawn]]
-        ax.scatter(x, np.minimum(y, reach), 12, inks, lw=0, clip_on=False, rasterized=len(x) > 500)
+                ax.annotate(name, (0, limit), (4, 3), textcoords="offset points", color=colour)
+        rgba = to_rgba_array([*self.colours, MUTED], 0.7)[self.codes[drawn]]
+        ax.scatter(x, np.minimum(y, reach), 12, rgba, lw=0, clip_on=False, rasterized=len(x) > 500)
         ax.set(xlim=(0, width), ylim=(0, reach))
         return self

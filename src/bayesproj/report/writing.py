@@ -10,6 +10,7 @@ from bayesproj.runtime.files import PathLike, check_output
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
+from bayesproj.workflow.positive import with_positive
 from bayesproj.workflow.result import Result
 from bayesproj.workflow.scoring import evaluate
 from bayesproj.workflow.training import train
@@ -23,6 +24,7 @@ def write_report(
     *,
     sample_weight: Any = None,
     groups: Any = None,
+    positive: Any = None,
     title: str | None = None,
 ) -> Result:
     """Write the page that `--report` writes.
@@ -38,6 +40,8 @@ def write_report(
     path : str or path
     sample_weight, groups : arrays of shape (rows,), optional
         The rows of a group are held out together, and count as one source in the intervals.
+    positive : label, optional
+        Of two classes, the one whose recall is the sensitivity. By default it is the rarer.
     title : str, optional
         By default, the estimator's class.
 
@@ -70,5 +74,6 @@ def write_report(
         summary, _ = copy(estimator)._summarise(X, y, sample_weight, groups)
         settings = estimator._settings(summary)
         result = train(Dataset(summary, grouping=grouping), settings, curve=True)
+    result = with_positive(result, positive)
     write_page(path, result, title or type(estimator).__name__)
     return result

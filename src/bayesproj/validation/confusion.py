@@ -1,4 +1,4 @@
-"""Who was taken for whom, and the figures that follow, each with its interval."""
+"""The confusion matrix, and the scores that follow from it, each with its interval."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from bayesproj.validation.intervals import Estimate
 
 
 class Roc(NamedTuple):
-    """The receiver operating characteristic of two classes, of which the second is positive."""
+    """The receiver operating characteristic of two classes."""
 
     false_positive_rate: Floats
     true_positive_rate: Floats
@@ -33,7 +33,8 @@ class Confusion:
     n_groups : groups that were scored, if the rows have any
     prior_error : the error were the classes as common as the priors say, if any were given
     mean_cost : the mean cost of a decision, under those priors, if costs were given
-    roc : for two classes, if both have rows
+    roc_of_second : for two classes that both have rows, with the second as the positive one
+    chosen_positive : the positive class's place in `labels`, if it is not to be the rarer here
     """
 
     labels: Labels
@@ -43,7 +44,8 @@ class Confusion:
     n_groups: int | None = None
     prior_error: Estimate | None = None
     mean_cost: Estimate | None = None
-    roc: Roc | None = None
+    roc_of_second: Roc | None = None
+    chosen_positive: int | None = None
 
     @property
     def risk(self) -> Estimate:
@@ -74,14 +76,29 @@ class Confusion:
         return self._share_of(self.counts.sum(axis=0))
 
     @property
+    def positive(self) -> int:
+        """Of two classes, the positive one's place in `labels`: by default the rarer's."""
+        if self.chosen_positive is None:
+            return rarer_class(self.counts.sum(axis=1))
+        return self.chosen_positive
+
+    @property
+    def roc(self) -> Roc | None:
+        """The ROC curve of the positive class, if there are two classes and both have rows."""
+        curve = self.roc_of_second
+        if curve is None or self.positive == 1:
+            return curve
+        return Roc(1 - curve.true_positive_rate[::-1], 1 - curve.false_positive_rate[::-1])
+
+    @property
     def sensitivity(self) -> float:
-        """Of two classes, the recall of the second."""
-        return float(self.recall[1])
+        """Of two classes, the recall of the positive one."""
+        return float(self.recall[self.positive])
 
     @property
     def specificity(self) -> float:
-        """Of two classes, the recall of the first."""
-        return float(self.recall[0])
+        """Of two classes, the recall of the negative one."""
+        return float(self.recall[1 - self.positive])
 
     @property
     def mean_class_accuracy(self) -> float:
@@ -89,3 +106,8 @@ class Confusion:
 
     def _share_of(self, totals: Floats) -> Floats:
         return np.asarray(self.counts.diagonal() / np.where(totals > 0, totals, np.nan))
+
+
+def rarer_class(sizes: Floats) -> int:
+    """Of two classes with these sizes, the place of the smaller; the second if they are equal."""
+    return int(sizes[1] < sizes[0] or np.isclose(sizes[0], sizes[1], 1e-9, 0))

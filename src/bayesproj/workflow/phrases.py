@@ -1,4 +1,4 @@
-"""What the commands and the report both say of a result."""
+"""The words that the commands and the report both use to describe a result."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,14 @@ def risk_text(confusion: Confusion, value: float) -> str:
     return f"{value:,.4g}" if confusion.mean_cost else percent(value)
 
 
+def is_classifier(model: FittedModel) -> bool:
+    """Whether the model was fitted for the least error alone, rather than for its axes or bands.
+
+    A classifier's Gaussians are tuned to predict, so their Bayes error says nothing of the data.
+    """
+    return bool(model.warp or model.record.training_steps or model.record.n_subclasses > 1)
+
+
 def extras(model: FittedModel) -> str:
     """What the model has beyond linear axes and a Gaussian to a class, each after a comma."""
     n_gaussians = len(model.gaussians.means)
@@ -33,7 +41,7 @@ def extras(model: FittedModel) -> str:
 
 
 def caveats(result: Result) -> Iterator[str]:
-    """Where the held-out figure does not hold."""
+    """A sentence for each use of the model to which the held-out figure does not apply."""
     ours, blocked, unit = result.confusion, result.blocked, result.unit
     if ours and blocked:
         usual, worse = (risk_text(ours, each.risk.value) for each in (ours, blocked))

@@ -1,4 +1,4 @@
-"""The verdict: what the model minimises, beside LDA, a constant label and its own estimate."""
+"""The model's error or mean cost, compared with that of LDA and of a constant label."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import counted
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import risk_name, risk_text
+from bayesproj.workflow.phrases import is_classifier, risk_name, risk_text
 from bayesproj.workflow.result import Result
 
 
 class Bar(NamedTuple):
-    """One bar of the verdict, in the unit of `Confusion.risk`."""
+    """One bar of the comparison, in the unit of `Confusion.risk`."""
 
     name: str
     meaning: str
@@ -25,10 +25,17 @@ class Bar(NamedTuple):
 
 
 def bars(result: Result) -> Iterator[Bar]:
+    """The bars that the result allows, the model's own first."""
     model, ours, lda, blocked = result.model, result.confusion, result.lda, result.blocked
     if ours is not None:
-        size = counted(model.n_components_, result.dimension)
-        yield Bar("This model", f"on {size}", ours.risk.value, ours.risk[1:], "ours")
+        size = f"on {counted(model.n_components_, result.dimension)}"
+        yield Bar(
+            "This model",
+            "" if is_classifier(model) else size,
+            ours.risk.value,
+            ours.risk[1:],
+            "ours",
+        )
         if blocked is not None:
             meaning = f"whole blocks of {result.unit}s held out"
             yield Bar("On new sources", meaning, blocked.risk.value, blocked.risk[1:], "ours")
@@ -37,7 +44,7 @@ def bars(result: Result) -> Iterator[Bar]:
             yield Bar("LDA", meaning, lda.risk.value, lda.risk[1:], "peer")
         label, risk = best_constant(model, ours)
         yield Bar("One label for all", f"always “{label}”", risk, None, "peer")
-    if ours is None or not ours.mean_cost:
+    if not is_classifier(model) and not (ours and ours.mean_cost):
         yield Bar("The model’s own estimate", "its Bayes error", model.bayes_error_, None, "own")
 
 
@@ -60,7 +67,7 @@ def scored_priors(model: FittedModel, confusion: Confusion) -> Floats:
 
 
 def beside_lda(ours: Confusion, lda: Confusion) -> str:
-    """Who wins, by the figure that the model minimises."""
+    """A sentence that compares the model with LDA, by the figure that the model minimises."""
     name, mine, theirs = risk_name(ours), ours.risk, lda.risk
     figures = f"The {name} is {risk_text(ours, mine.value)}"
     if mine.value == theirs.value:

@@ -1,4 +1,4 @@
-"""A result as text: the model, each class, and the scores beside LDA's."""
+"""The summary that `fit`, `select` and `evaluate` print: the model, its classes and its scores."""
 
 from bayesproj.cli.describe import print_doubtful
 from bayesproj.cli.printing import say, table
@@ -10,7 +10,7 @@ from bayesproj.workflow import phrases
 from bayesproj.workflow.result import Result
 
 
-def print_verdict(result: Result) -> None:
+def print_summary(result: Result) -> None:
     model, ours = result.model, result.confusion
     k, n, m = model.n_components_, model.n_features_in_, len(model.classes_)
     size = f"{k} of" if result.selects else f"{counted(k, 'axis')} from"
@@ -20,10 +20,9 @@ def print_verdict(result: Result) -> None:
     say()
     if ours is not None:
         _print_scores(result, ours)
-    say(
-        f"The model's own Bayes error, true only if the classes are its Gaussians: "
-        f"{percent(model.bayes_error_)}."
-    )
+    if not phrases.is_classifier(model):
+        own = percent(model.bayes_error_)
+        say(f"The model's own Bayes error, true only if the classes are its Gaussians: {own}.")
     if result.unit == "pixel" and not model.context:
         say("Spatial context: none.")
     if result.lda and k < min(m - 1, n):
@@ -81,7 +80,7 @@ def _print_scores(result: Result, ours: Confusion) -> None:
     if ours.risk is not ours.plain_error:
         say(f"Judge by the {phrases.risk_name(ours)}, which the model minimises.")
     if ours.roc:
-        say(f"Sensitivity is the recall of {quote(ours.labels.tolist()[1])}.")
+        say(f"Sensitivity is the recall of {quote(ours.labels.tolist()[ours.positive])}.")
     for sentence in phrases.caveats(result):
         say(sentence)
 
