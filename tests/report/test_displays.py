@@ -114,7 +114,7 @@ def test_regions_are_where_the_model_predicts_each_class(rows, n_subclasses):
     ax = ProjectionDisplay.from_estimator(model, ax=axis()).ax_
     ax.figure.subplots_adjust(0, 0, 1, 1)
     for artist in [*ax.texts, *ax.collections]:
-        artist.set_visible(isinstance(artist, ContourSet))
+        artist.set_visible(isinstance(artist, ContourSet) and artist.filled)
     file = io.BytesIO()
     ax.figure.savefig(file, format="raw", dpi=100)
     image = np.frombuffer(file.getvalue(), np.uint8).reshape(480, 640, 4)[::-1, :, :3] / 255
