@@ -1,8 +1,8 @@
 """What a model remembers of the scene that it was trained on."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any, NamedTuple
 
 from bayesproj.runtime.documents import Fields
@@ -20,7 +20,7 @@ class BandIdentity(NamedTuple):
     """
 
     name: str
-    date: date | None = None
+    date: datetime.date | None = None
     wavelength: float | None = None
     sensor: str = ""
 
@@ -70,7 +70,7 @@ class Imagery:
         bands = map(
             BandIdentity,
             fields.items("names", str, n),
-            [None if day is None else date.fromisoformat(day) for day in days],
+            [None if day is None else datetime.date.fromisoformat(day) for day in days],
             fields.items("wavelengths", float, n, nullable=True),
             fields.items("sensors", str, n),
         )
