@@ -5,7 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayesproj import GaussianClasses
+from bayesproj import FittedModel, GaussianClasses
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.decision import Decision
+from bayesproj.model.ensemble import Ensemble
+from bayesproj.model.gaussian_member import GaussianMember
+from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import Features, FitRecord
 from bayesproj.validation.evaluation import Evaluation, outer_splits
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -43,6 +49,21 @@ def draw(classes, n_rows, seed=0):
     for index, factor in enumerate(np.linalg.cholesky(classes.covariances)):
         X[which == index] = X[which == index] @ factor.T + classes.means[index]
     return X, classes.owners[which]
+
+
+def model_of(labels, components, gaussians):
+    """The model with these axes, and these classes on them."""
+    (k, n), priors = components.shape, gaussians.priors
+    member = GaussianMember(
+        Columns.plain(n), None, np.zeros(n), components, gaussians, MemberParameters(k)
+    )
+    features, record = Features((0.0,) * n, (1.0,) * n), FitRecord(member.parameters)
+    return FittedModel(labels, features, (), Ensemble((member,)), Decision(priors, priors), record)
+
+
+def at_temperature(model, temperature):
+    parameters = model.record.parameters._replace(temperature=temperature)
+    return model.with_first_member(parameters=parameters)
 
 
 def numerical_gradient(function, point, step=1e-6):

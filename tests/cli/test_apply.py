@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from table_support import NAMES, as_text, grid, records, save, trees
 
+from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import delimited
-from bayesproj.validation.baseline import fit_lda
+from bayesproj.workflow.fitting import fit_baseline, select
 
 X, Y = trees()
 ROWS = grid(X, Y)
@@ -24,7 +24,7 @@ EVALUATE = ("evaluate", "m.json", TABLE, "--label", "class")
 
 
 def saved_model(y=Y, names=NAMES):
-    model = fit_lda(Summary.of(Rows.checked(X, y, names=names)))
+    model = fit_baseline(Summary.of(Rows.checked(X, y, names=names)))
     model.save("m.json")
     return model
 
@@ -220,12 +220,8 @@ class TestWithoutFeatureNames:
 
 @pytest.mark.parametrize("names", [NAMES, None])
 def test_a_selection_needs_only_its_own_columns(shell, names):
-    full = saved_model(names=names)
-    model = replace(
-        full,
-        components_=full.components_ * [1, 0, 1],
-        features=replace(full.features, selected=(2, 0)),
-    )
+    summary = Summary.of(Rows.checked(X, Y, names=names))
+    model = select(summary, SelectionSettings(2, include=(0, 2)))[0]
     model.save("m.json")
     own = [[row[0], *row[2:]] for row in ROWS]
     for rows in (own, [ROWS[0], *([row[0], 7.5, *row[2:]] for row in ROWS[1:])]):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, ClassStatistics
-from bayesproj.model import blocks
+from bayesproj.model import device as device_module
 from bayesproj.runtime import arrays
 from bayesproj.statistics import accumulate
 
@@ -115,7 +115,7 @@ def test_pytorch_in_inference_mode_with_unsigned_labels(rows, monkeypatch):
     torch = pytest.importorskip("torch")
     X, y = rows[0], rows[1].astype(np.uint16) + 40_000
     model = BayesProjection(2, **PLAIN).fit(X, y)
-    monkeypatch.setattr(blocks, "_DEVICE_BLOCK_VALUES", 1)
+    monkeypatch.setattr(device_module, "_BLOCK_VALUES", 1)
     with torch.inference_mode():
         predicted = model.predict(torch.as_tensor(X))
     assert_array_equal(predicted.numpy(), model.predict(X), strict=True)

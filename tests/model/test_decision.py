@@ -1,6 +1,5 @@
 """Priors, costs and verdicts, against Bayes' rule worked by hand."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from support import draw, random_classes
+from support import at_temperature, draw, random_classes
 
 from bayesproj import BayesProjection, load
 from bayesproj.model.costs import costs_for
-from bayesproj.model.decision import Decision, Decisions
+from bayesproj.model.decision import Decisions
 from bayesproj.model.verdicts import Verdicts
 
 X, Y = draw(random_classes(0), 600)
@@ -30,7 +29,7 @@ def by_bayes_rule(probabilities, old, new):
 
 @given(priors, priors, st.sampled_from([0.25, 1.0, 3.0, 32.0]))
 def test_new_priors_follow_bayes_rule_at_any_temperature(first, second, temperature):
-    model = replace(MODEL, decision=Decision(temperature))
+    model = at_temperature(MODEL, temperature)
     expected = by_bayes_rule(model.predict_proba(X), model.priors_, second)
     changed = model.with_priors(first).model.with_priors(second).model
     assert_allclose(changed.predict_proba(X), expected, atol=1e-9)
@@ -52,7 +51,7 @@ def test_balanced_priors_are_equal():
 @given(st.lists(st.floats(0.1, 50), min_size=9, max_size=9))
 def test_labels_have_the_least_expected_cost(entries):
     costs = np.reshape(entries, (3, 3)) * (1 - np.eye(3))
-    model = replace(MODEL, decision=Decision(2.0)).with_costs(costs)
+    model = at_temperature(MODEL, 2.0).with_costs(costs)
     probabilities = model.predict_proba(X)
     expected = (probabilities @ costs).argmin(axis=1)
     assert_array_equal(model.predict(X), LABELS[expected])

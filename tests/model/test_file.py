@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
-from support import ROOT, draw, random_classes
+from support import ROOT, at_temperature, draw, random_classes
 
 from bayesproj import BayesClassifier, BayesProjection, ClassStatistics, load
-from bayesproj.model.decision import Decision
 
 FIXTURES = Path(__file__).parent / "fixtures"
 VERSION_1 = FIXTURES / "model-v1.json"
@@ -63,7 +61,9 @@ def test_the_version_2_model_opens_whole(tmp_path):
     assert_allclose(decisions.probabilities, expected["probabilities"], atol=1e-6)
     assert_allclose(decisions.typicality, expected["typicality"], atol=1e-9)
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_2.read_text())
+    again = load(tmp_path / "again.json")
+    assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
+    assert (again.record, again.features) == (model.record, model.features)
 
 
 @pytest.mark.parametrize(("n_rows", "n_features"), [(400, 3), (40, 30)])
@@ -74,11 +74,11 @@ def test_the_manuals_recipe_gives_the_models_answers(n_rows, n_features, tmp_pat
     X, y = draw(random_classes(0, 3, n_features), n_rows + 20)
     X = np.exp(X)
     model = BayesClassifier(warp=True, n_subclasses=2).fit(X[20:], y[20:]).model_
-    model = replace(model, decision=Decision(1.7)).with_priors([0.7, 0, 0.3]).model
+    model = at_temperature(model, 1.7).with_priors([0.7, 0, 0.3]).model
     model = model.with_costs({(2, 0): 9})
     model.save(tmp_path / "model.json")
     file = json.loads((tmp_path / "model.json").read_text())
-    assert file["warp"]
+    assert file["members"][0]["warp"]
     assert (file["typicality"]["basis"] is None) == (n_features == 3)
     rows = X[:20][~model.columns.outside(X[:20]).any(axis=1)]
     for name, method in [
@@ -115,7 +115,7 @@ def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "version 3"),
+        (lambda d: d.update(version=4), "version 4"),
         (lambda d: d.update(format="other"), "not a bayesproj model"),
         (lambda d: d.pop("centre"), '"centre"'),
         (lambda d: d["components"][0].pop(), '"components"'),

@@ -1,7 +1,6 @@
 """Typicality is a calibrated p-value, and rejection follows from it."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +88,7 @@ def test_it_sees_what_the_axes_leave_out(rng, n_features):
 
 def test_the_parts_of_a_misfit_add_up_when_only_some_features_are_warped(rng):
     X, y = rng.normal(size=(200, 5)), np.arange(200) % 2
-    model = replace(fit(X, y), warp=Warp(np.array([1, 3]), np.zeros(2), np.ones(2)))
+    model = fit(X, y).with_first_member(warp=Warp(np.array([1, 3]), np.zeros(2), np.ones(2)))
     parts = misfit(model, X)
     whole = model.typicality_stage.shapes.distances(X).min(axis=0)
     assert_allclose(parts.on_axes**2 + parts.residual**2, whole)

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from support import draw, random_classes
 
 from bayesproj import BayesClassifier, BayesProjection, bayes_error
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.projection.warping import fit_warp
 from bayesproj.search.adam import adam
 from bayesproj.statistics.rows import Rows
@@ -107,13 +107,13 @@ def test_copies_and_uniform_weights_change_nothing():
         assert_array_equal(other.components_, once.components_)
 
 
-@pytest.mark.parametrize("settings", [Settings(2), Settings.classifier()])
+@pytest.mark.parametrize("settings", [Settings(2), ClassifierSettings()])
 def test_a_fit_is_repeated_from_its_record(settings):
     X, y = make_moons(1_200, noise=0.25, random_state=0)
     X = np.c_[X, np.exp(np.random.default_rng(0).normal(size=(1_200, 2)))]
     summary = Summary.of(Rows.checked(X, y))
     tuned = fitting.fit(summary, settings)
-    repeated = fitting.fit(summary, settings.repeating(tuned))
+    repeated = fitting.refit(summary, tuned)
     assert_allclose(repeated.components_, tuned.components_, atol=1e-9)
     assert_allclose(repeated.gaussians.covariances, tuned.gaussians.covariances, atol=1e-9)
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import norm
+from support import model_of
 
-from bayesproj import FittedModel, GaussianClasses
-from bayesproj.model.record import CurvePoint, Features
+from bayesproj import GaussianClasses
+from bayesproj.model.record import CurvePoint
 from bayesproj.report.advice import advice
 from bayesproj.report.comparison import bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
@@ -35,7 +36,7 @@ def result(scored, expected=0.1, priors=(0.5, 0.5), n_rows=400, **others):
     """The result of a model whose Bayes error, under equal priors, is `expected`."""
     gap = norm.isf(expected)
     gaussians = GaussianClasses([[-gap], [gap]], np.ones((2, 1, 1)), priors)
-    model = FittedModel(LABELS, np.eye(1, 4), np.zeros(4), gaussians, Features((0,) * 4, (1,) * 4))
+    model = model_of(LABELS, np.eye(1, 4), gaussians)
     rows = Rows.checked(np.zeros((n_rows, 4)), LABELS[np.arange(n_rows) % 2])
     dataset = Dataset(Summary.of(rows), grouping=others.pop("grouping", None))
     return Result(model, dataset, confusion=scored, **others)

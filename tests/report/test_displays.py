@@ -175,8 +175,8 @@ def test_a_loaded_model_draws_as_its_estimator_does(rows, plane, tmp_path):
 def test_loadings_do_not_depend_on_units(rows, plane):
     units = np.array([1e-4, 1, 1e5, 3, 7])
     X = rows[0] * units
-    rescaled = replace(
-        plane.model_, components_=plane.components_ / units, columns=Columns.plain(5)
+    rescaled = plane.model_.with_first_member(
+        components=plane.components_ / units, columns=Columns.plain(5)
     )
     ours = LoadingsDisplay.from_estimator(rescaled, X, max_features=2, ax=axis())
     expected = plane.components_ * rows[0].std(ddof=0).to_numpy()

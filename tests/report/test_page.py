@@ -21,7 +21,7 @@ from bayesproj.report import write_report
 from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.baseline import fit_lda
+from bayesproj.workflow.fitting import fit_baseline
 
 LABELS = ["<script>alert(1)</script>", "$\\frac{$ & co", '" onclick="x 河']
 COLUMNS = ["<img src=x>", "$a^{$", "{{ 7*7 }}", "</text></svg><b>"]
@@ -151,7 +151,7 @@ def test_many_classes_and_many_features_stay_small(run, tmp_path):
     y = np.arange(270) % 45
     X = rng.normal(size=(270, 110)) + rng.normal(size=(45, 110))[y]
     table = pd.DataFrame(X).add_prefix("f")
-    fit_lda(Summary.of(Rows.checked(table, y)), n_components=2).save("model.json")
+    fit_baseline(Summary.of(Rows.checked(table, y)), n_components=2).save("model.json")
     table.assign(label=y).to_csv("table.csv", index=False)
     page, _ = run("evaluate", "model.json", "table.csv", "--label", "label")
     assert "all 45 classes, the weakest first" in page.text

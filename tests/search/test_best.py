@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.stats import norm
-from support import random_classes
+from support import model_of, random_classes
 
 from bayesproj import (
-    FittedModel,
     GaussianClasses,
     bayes_error,
     bayes_error_gradient,
@@ -21,7 +20,6 @@ from bayesproj import (
 from bayesproj.criteria.bhattacharyya import log_bound
 from bayesproj.criteria.chain import objective
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.model.record import Features
 from bayesproj.search import bound_descent
 from bayesproj.search.bayes_descent import descend_error, exact_criterion
 
@@ -152,8 +150,7 @@ def test_the_closing_conjecture_fails_for_classes_that_never_win():
 def test_the_best_error_is_lipschitz_in_the_priors(seed, prior):
     classes = random_classes(seed, 2, 4, gap=0.5)
     found = best_projection(classes, 1)
-    gaussians, features = classes.project(found.components), Features((0.0,) * 4, (1.0,) * 4)
-    model = FittedModel(np.arange(2), found.components, np.zeros(4), gaussians, features)
+    model = model_of(np.arange(2), found.components, classes.project(found.components))
     changed, bound = model.with_priors([0.01 + 0.98 * prior, 0.99 - 0.98 * prior])
     best = best_projection(classes.with_priors(changed.priors_), 1).value
     assert bound == pytest.approx(np.abs(changed.priors_ - classes.priors).sum())

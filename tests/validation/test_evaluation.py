@@ -12,11 +12,11 @@ from support import cross_validate, draw, random_classes
 
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.doubtful import doubtful_groups
 from bayesproj.validation.evaluation import confusion_of
 from bayesproj.validation.tally import Tally
+from bayesproj.workflow.fitting import fit_baseline
 
 
 def summary_of(X, y, groups=None):
@@ -72,7 +72,7 @@ def test_priors_and_costs_decide_the_risk():
 
 def test_the_area_under_the_roc_curve_is_scikit_learns_in_any_batches():
     X, y = draw(random_classes(0, 2, 4, gap=0.5), 900)
-    model, weights = fit_lda(summary_of(X, y)), np.random.default_rng(0).random(900)
+    model, weights = fit_baseline(summary_of(X, y)), np.random.default_rng(0).random(900)
     batches = [Rows.checked(X[part], y[part], weights[part]) for part in (y == 1, y == 0)]
     expected = roc_auc_score(y, model.decision_function(X), sample_weight=weights)
     assert confusion_of(model, batches).roc.area == pytest.approx(expected, abs=1e-4)
@@ -80,7 +80,7 @@ def test_the_area_under_the_roc_curve_is_scikit_learns_in_any_batches():
 
 def test_held_out_probabilities_are_those_of_the_folds_and_the_interval_is_widened():
     X, y = draw(random_classes(1, 3, 4, gap=0.5), 300)
-    found = cross_validate(summary_of(X, y), fit_lda)
+    found = cross_validate(summary_of(X, y), fit_baseline)
     lda = LinearDiscriminantAnalysis()
     expected = cross_val_predict(lda, X, y, cv=found.splits, method="predict_proba")
     assert found.probabilities == pytest.approx(expected[found.tested], abs=0.01)
@@ -96,13 +96,13 @@ def test_wrongly_labelled_groups_and_rows_are_named():
     groups = np.arange(600) // 20
     y = np.array(["bare", "forest", "water"])[groups % 3]
     X = rng.normal(size=(600, 3)) + 8 * np.eye(3)[groups % 3]
-    assert not doubtful_groups(cross_validate(summary_of(X, y, groups), fit_lda))
+    assert not doubtful_groups(cross_validate(summary_of(X, y, groups), fit_baseline))
     (group,) = doubtful_groups(
-        cross_validate(summary_of(X, np.where(groups == 7, "water", y), groups), fit_lda)
+        cross_validate(summary_of(X, np.where(groups == 7, "water", y), groups), fit_baseline)
     )
     assert (group.id, group.label, group.resembles, group.n_rows) == (7, "water", "forest", 20)
     y[45] = "bare"
-    (row,) = doubtful_groups(cross_validate(summary_of(X, y), fit_lda))
+    (row,) = doubtful_groups(cross_validate(summary_of(X, y), fit_baseline))
     assert row[:3] == (45, "bare", "water")
 
 
@@ -113,10 +113,10 @@ def test_unmarked_replicates_are_found_and_held_out_in_blocks(n_replicates):
     X = rng.normal(size=(160, 150))[specimens] + 0.1 * rng.normal(size=(len(specimens), 150))
     summary = summary_of(X, specimens % 2)
     blocks = neighbour_blocks(summary)
-    models = [fit_lda(blocks.summary.subset(train)) for train, _ in blocks.splits]
+    models = [fit_baseline(blocks.summary.subset(train)) for train, _ in blocks.splits]
     blocked = blocks.evaluation(models).confusion()
     assert blocked.interval[0] < 0.5 < blocked.interval[1]
-    assert blocks_differ(blocked, cross_validate(summary, fit_lda).confusion())
+    assert blocks_differ(blocked, cross_validate(summary, fit_baseline).confusion())
     assert neighbour_blocks(summary_of(X, specimens % 2, specimens)) is None
 
 

@@ -12,13 +12,13 @@ from sklearn.model_selection import GroupKFold
 from support import cross_validate, draw, random_classes
 
 from bayesproj import BayesProjection, GaussianClasses, bayes_error
-from bayesproj.projection.fit import fit_model
 from bayesproj.projection.settings import Settings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.baseline import fit_lda
 from bayesproj.validation.evaluation import confusion_of
 from bayesproj.validation.splits import make_splits
+from bayesproj.workflow import fitting
+from bayesproj.workflow.fitting import fit_baseline
 
 
 @given(st.integers(0, 2**31), st.integers(2, 30))
@@ -39,7 +39,7 @@ def test_splits_keep_groups_apart_and_every_class_in_training(seed, n_groups):
 
 def test_the_baseline_is_scikit_learns_lda():
     X, y = draw(random_classes(0, 4, 8, gap=0.5), 2_000)
-    ours = fit_lda(Summary.of(Rows.checked(X, y))).predict_proba(X)
+    ours = fit_baseline(Summary.of(Rows.checked(X, y))).predict_proba(X)
     assert ours == pytest.approx(LinearDiscriminantAnalysis().fit(X, y).predict_proba(X), abs=2e-3)
 
 
@@ -69,7 +69,7 @@ def test_groups_keep_the_held_out_error_honest():
 def test_the_outer_evaluation_honours_groups_and_widens_its_interval():
     X, y, groups = speakers()
     summary = Summary.of(Rows.checked(X, y, None, groups))
-    for fit in (partial(fit_model, settings=Settings(1, refinement=0)), fit_lda):
+    for fit in (partial(fitting.fit, settings=Settings(1, refinement=0)), fit_baseline):
         found = cross_validate(summary, fit).confusion()
         assert found.error > 0.3 and np.ptp(found.interval) > 0.2
         assert (found.n_rows, found.n_groups) == (600, 40)

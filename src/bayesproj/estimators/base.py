@@ -204,7 +204,7 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         self.model_.save(path)
 
     def _apply(self, method: str, X: Any) -> Array:
-        model = self.model_
+        model = self.model_.positional  # scikit-learn's checks warn of missing names
         if is_dask(X):
             return getattr(model, method)(X)
         # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
@@ -214,7 +214,7 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
             plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
             plain = plain and X.dtype.kind in "fiu"
         if not (plain and len(X)):
-            X = self._checked(X, reset=False, as_it_is=bool(model.columns.categories))
+            X = self._checked(X, reset=False, as_it_is=bool(model.features.categories))
         return getattr(model, method)(X)
 
     def _settings(self, summary: Summary) -> Settings | SelectionSettings:

@@ -3,7 +3,9 @@
 from typing import Any
 
 from bayesproj.estimators.projection import BayesProjection
+from bayesproj.projection.settings import ClassifierSettings
 from bayesproj.runtime.options import Auto
+from bayesproj.statistics.summary import Summary
 
 
 class BayesClassifier(BayesProjection):
@@ -64,3 +66,6 @@ class BayesClassifier(BayesProjection):
         self.n_components = n_components
         self.n_subclasses = n_subclasses
         self.warp = warp
+
+    def _settings(self, summary: Summary | None = None) -> ClassifierSettings:
+        return ClassifierSettings.of(self)

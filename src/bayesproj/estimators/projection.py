@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.estimators.seen import Seen
 from bayesproj.model.fitted import FittedModel
-from bayesproj.projection.axes import Start
-from bayesproj.projection.fit import fit_statistics
+from bayesproj.model.parameters import Start
 from bayesproj.projection.settings import Amount, Settings
 from bayesproj.runtime.arrays import Array, Labels
 from bayesproj.runtime.options import Auto
@@ -136,7 +135,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         -------
         self
         """
-        settings = Settings.of(self)
+        settings = self._settings()
         self._forget()
         summary, splits = self._summarise(X, y, sample_weight, groups)
         self._model = fitting.fit(summary, settings, splits)
@@ -154,9 +153,9 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         -------
         self
         """
-        settings = Settings.of(self)
+        settings = self._settings()
         self._forget()
-        self._model = fit_statistics(statistics, settings)
+        self._model = fitting.fit_statistics(statistics, settings)
         self._seen = Seen(statistics)
         self._remember_features(statistics.n_features, statistics.feature_names)
         return self
@@ -180,7 +179,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         -------
         self
         """
-        settings, started = Settings.of(self), self.__sklearn_is_fitted__()
+        settings, started = self._settings(), self.__sklearn_is_fitted__()
         self._refuse_splitter("partial_fit")
         rows = self._rows(X, y, sample_weight, groups, reset=not started)
         if classes is not None:
@@ -215,7 +214,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
             if isinstance(data := self._seen.data, Summary):
                 self._model = fitting.fit(data, self._pending, self._folds(data))
             elif data:
-                self._model = fit_statistics(data, self._pending)
+                self._model = fitting.fit_statistics(data, self._pending)
         return super().model_
 
     @property
@@ -246,7 +245,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self) or "_pending" in vars(self)
 
-    def _settings(self, summary: Summary) -> Settings:
+    def _settings(self, summary: Summary | None = None) -> Settings:
         return Settings.of(self)
 
     def _forget(self) -> None:

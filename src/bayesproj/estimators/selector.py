@@ -97,8 +97,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         between training and validation.
         """
         summary, splits = self._summarise(X, y, sample_weight, groups)
-        selection = fitting.select(summary, self._settings(summary), splits)
-        self._model, self.choices_ = selection.model, selection.choices
+        self._model, self.choices_ = fitting.select(summary, self._settings(summary), splits)
         return self
 
     def transform(self, X: Any) -> Array:

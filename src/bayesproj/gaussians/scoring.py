@@ -12,7 +12,7 @@ from bayesproj.runtime.products import times_columns
 from bayesproj.statistics.sampling import class_spans
 
 #: The log weight of a Gaussian with no prior. Finite, so that it can pass through a product.
-_NEVER = -1e30
+NEVER = -1e30
 #: A squared distance from the origin at which expanding the square would cost eight digits.
 _FAR = 1e8
 #: Beyond this one, single precision would leave too many points undecided to be worth trying.
@@ -52,6 +52,21 @@ def expand(whiteners: Floats, white_means: Floats, peaks: Floats) -> Floats:
     return np.concatenate([constant[:, None], linear, quadratic], axis=1)
 
 
+def softmax(scores: Array) -> Array:
+    """Probabilities (m, rows) from their logarithms, each row's known only up to a constant."""
+    xp = namespace(scores)
+    odds = xp.exp(scores - xp.max(scores, axis=0))
+    odds /= xp.sum(odds, axis=0)
+    return odds
+
+
+def log_softmax(scores: Array) -> Array:
+    """The log of `softmax`, finite even where that is 0."""
+    xp = namespace(scores)
+    logs = scores - xp.max(scores, axis=0)
+    return logs - xp.log(xp.sum(xp.exp(logs), axis=0))
+
+
 @cache
 def upper_triangle(k: int) -> tuple[Indices, Indices, Floats]:
     """i and j of each z_i z_j among the monomials, and its factor on P_ij in −zᵀPz / 2."""
@@ -60,20 +75,16 @@ def upper_triangle(k: int) -> tuple[Indices, Indices, Floats]:
 
 
 class Scorer:
-    """Scores points against Gaussian classes. Points are columns: arrays of shape (k, rows).
+    """Scores points against Gaussian classes. Points are columns: arrays of shape (k, rows)."""
 
-    A temperature above 1 softens the probabilities and one below sharpens them. No label changes.
-    """
-
-    def __init__(self, classes: GaussianClasses, temperature: float = 1.0) -> None:
+    def __init__(self, classes: GaussianClasses) -> None:
         self.classes = classes
-        self.temperature = temperature
         n_gaussians, k = classes.means.shape
         factors = np.linalg.cholesky(classes.covariances)
         self.whiteners = invert_triangular(factors)
         self.white_means = (self.whiteners @ classes.means[:, :, None])[:, :, 0]
         weights = classes.weights
-        log_weights = np.log(weights, out=np.full(n_gaussians, _NEVER), where=weights > 0)
+        log_weights = np.log(weights, out=np.full(n_gaussians, NEVER), where=weights > 0)
         self.peaks = log_weights - np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
         #: The largest squared distance from a Gaussian to the origin, in that Gaussian's terms.
         self.reach = float((self.white_means**2).sum(axis=1).max())
@@ -117,16 +128,12 @@ class Scorer:
         white *= white
         return xp.sum(xp.reshape(white, (n_gaussians, k, -1)), axis=1)
 
-    def posteriors(self, points: Array, best: Floats | None = None) -> Array:
-        """The probability of each class, (m, rows). `best` is as for `class_scores`."""
-        xp = namespace(points)
-        odds = xp.exp(self._log_odds(points, best))
-        odds /= xp.sum(odds, axis=0)
-        return odds
+    def posteriors(self, points: Array) -> Array:
+        """The probability of each class, (m, rows)."""
+        return softmax(self.class_scores(points))
 
     def log_posteriors(self, points: Array) -> Array:
-        xp, logs = namespace(points), self._log_odds(points)
-        return logs - xp.log(xp.sum(xp.exp(logs), axis=0))
+        return log_softmax(self.class_scores(points))
 
     def class_scores(self, points: Array, best: Floats | None = None) -> Array:
         """The log of each class's summed Gaussians, up to a constant for each point; (m, rows).
@@ -140,7 +147,7 @@ class Scorer:
             return scores
         scores -= xp.max(scores, axis=0)
         odds = to_device(self.membership, scores) @ xp.exp(scores)
-        return xp.where(odds > 0, xp.log(xp.clip(odds, _TINY, None)), odds + _NEVER)
+        return xp.where(odds > 0, xp.log(xp.clip(odds, _TINY, None)), odds + NEVER)
 
     def rough_class_scores(self, points: Floats, best: Floats | None = None) -> Floats:
         """`class_scores` in single precision, where that is good to a few hundredths."""
@@ -156,14 +163,7 @@ class Scorer:
         """The number of the most probable class, (rows,). `best` is as for `class_scores`."""
         if isinstance(points, np.ndarray) and points.shape[1] >= _MANY and self._screens:
             return self._screened(points, best)
-        return _first_largest(self.class_scores(points, best))
-
-    def _log_odds(self, points: Array, best: Floats | None = None) -> Array:
-        scores = self.class_scores(points, best)
-        scores -= namespace(points).max(scores, axis=0)
-        if self.temperature != 1:
-            scores /= self.temperature
-        return scores
+        return first_largest(self.class_scores(points, best))
 
     @np.errstate(over="ignore", invalid="ignore")  # such points end up in doubt
     def _screened(self, points: Floats, best: Floats | None) -> Array:
@@ -182,7 +182,7 @@ class Scorer:
             codes[doubtful], still = _clear_winners(sums, sums.max(axis=0) - slack[doubtful])
             doubtful = doubtful[still]
         if (doubtful := np.union1d(doubtful, np.flatnonzero(slack > _FAR))).size:
-            codes[doubtful] = _first_largest(self.class_scores(points[:, doubtful]))
+            codes[doubtful] = first_largest(self.class_scores(points[:, doubtful]))
         return codes
 
     def _class_tops(self, scores: Floats) -> Floats:
@@ -245,7 +245,7 @@ def _clear_winners(scores: Floats, bar: Floats) -> tuple[Array, Indices]:
     return close.max(axis=0), doubtful
 
 
-def _first_largest(scores: Array) -> Array:
+def first_largest(scores: Array) -> Array:
     """`argmax(scores, axis=0)`, by whole-row operations, which are several times as fast."""
     xp = namespace(scores)
     count = scores.shape[0]

@@ -1,14 +1,15 @@
-"""The last stage: from class densities to probabilities, and from those to a label."""
+"""The last part of a model: from the members' probabilities to a label."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bayesproj.gaussians.classes import GaussianClasses, checked_priors
-from bayesproj.gaussians.scoring import Scorer
+from bayesproj.gaussians.classes import checked_priors
+from bayesproj.gaussians.scoring import NEVER, first_largest
 from bayesproj.model.costs import costs_for, regrets_of
-from bayesproj.runtime.arrays import Array, Floats, Labels, namespace, to_device
+from bayesproj.runtime.arrays import Array, Floats, Indices, Labels
 from bayesproj.runtime.documents import Fields
 
 #: Which rows get no label: those grossly unlike every class, those below a typicality, or none.
@@ -35,65 +36,60 @@ class Decisions(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """How scores are calibrated, and what mistakes cost.
+    """How common each class is, and what mistakes cost.
 
     Attributes
     ----------
-    temperature : what log probabilities are divided by, to calibrate them
+    priors : (m,)
+    fitted_priors : (m,) those that the members were fitted for
     costs : (m, m), a row for each true class; None if every mistake costs the same
-    calibration_priors : (m,) the priors under which the temperature was chosen, if the model's
-        have been changed since
     """
 
-    temperature: float = 1.0
+    priors: Floats
+    fitted_priors: Floats
     costs: Floats | None = None
-    calibration_priors: Floats | None = None
 
-    def scorer(self, gaussians: GaussianClasses) -> Scorer:
-        """A scorer whose probabilities follow Bayes' rule from the calibrated ones.
+    @cached_property
+    def takes_most_probable(self) -> bool:
+        """Whether each row gets the class that the members find most probable."""
+        return self.costs is None and np.array_equal(self.priors, self.fitted_priors)
 
-        The temperature T divides the log prior too. Scoring with the prior π₀ (π / π₀)^T therefore
-        multiplies the probabilities calibrated under π₀ by exactly π / π₀.
-        """
-        if self.calibration_priors is None:
-            return Scorer(gaussians, self.temperature)
-        possible = gaussians.priors > 0
-        new, old = gaussians.priors[possible], self.calibration_priors[possible]
-        old = np.where(old > 0, old, new)
-        logs = np.log(old) + self.temperature * np.log(new / old)
-        tempered = np.zeros(len(possible))
-        tempered[possible] = np.maximum(np.exp(logs - logs.max()), 1e-300)
-        return Scorer(gaussians.with_priors(tempered / tempered.sum()), self.temperature)
+    def under_priors(self, scores: Floats) -> Floats:
+        """The members' log probabilities (m, rows), moved to these priors by Bayes' rule."""
+        return scores if self._log_ratios is None else scores + self._log_ratios[:, None]
 
-    def choose(self, probabilities: Array) -> Array:
+    def choose(self, probabilities: Floats) -> Indices:
         """The class of least expected cost, (rows,), given probabilities (m, rows)."""
-        xp = namespace(probabilities)
         if self.costs is None:
-            return xp.argmax(probabilities, axis=0)
-        costs = xp.astype(to_device(self.costs.T, probabilities), probabilities.dtype)
-        return xp.argmin(costs @ probabilities, axis=0)
+            return np.asarray(first_largest(probabilities))
+        return np.asarray((self.costs.T.astype(probabilities.dtype) @ probabilities).argmin(axis=0))
 
-    def merits(self, log_probabilities: Array) -> Array:
-        """Scores (rows, m) whose largest is what `choose` takes: minus the log expected regret."""
+    def merits(self, log_probabilities: Floats) -> Floats:
+        """Scores (m, rows) whose largest is what `choose` takes: minus the log expected regret."""
         if self.costs is None:
             return log_probabilities
-        xp = namespace(log_probabilities)
-        regrets = to_device(regrets_of(self.costs), log_probabilities)
-        return -xp.log(xp.exp(log_probabilities) @ regrets + 1e-300)
+        return np.asarray(-np.log(regrets_of(self.costs).T @ np.exp(log_probabilities) + 1e-300))
 
     def fields(self) -> dict[str, Any]:
         return asdict(self)
 
     @staticmethod
     def from_fields(fields: Fields, labels: Labels) -> "Decision":
-        if (temperature := fields.number("temperature")) <= 0:
-            raise ValueError('"temperature" must be above 0.')
-        m, costs, priors = len(labels), None, None
-        if fields.has("costs"):
-            costs = costs_for(labels, fields.array("costs", (m, m)))
-        if fields.has("calibration_priors"):
-            priors = checked_priors(fields.array("calibration_priors", (m,)), m)
-        return Decision(temperature, costs, priors)
+        m = len(labels)
+        priors, fitted = (
+            checked_priors(fields.array(name, (m,)), m) for name in ("priors", "fitted_priors")
+        )
+        if priors[fitted == 0].any():
+            raise ValueError('"priors" must be 0 wherever "fitted_priors" are.')
+        costs = costs_for(labels, fields.array("costs", (m, m))) if fields.has("costs") else None
+        return Decision(priors, fitted, costs)
+
+    @cached_property
+    def _log_ratios(self) -> Floats | None:
+        possible = self.priors > 0
+        ratios = np.full(len(possible), NEVER)
+        ratios[possible] = np.log(self.priors[possible] / self.fitted_priors[possible])
+        return ratios if ratios.any() else None
 
 
 def check_rejection(reject: Rejection) -> None:

@@ -1,46 +1,89 @@
 """A fitted model applied to rows. That needs NumPy alone."""
 
-import sys
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.scoring import Scorer, log_softmax, softmax
 from bayesproj.model.blocks import map_blocks
-from bayesproj.model.decision import Decisions, Rejection, check_rejection
-from bayesproj.model.file import read_model, write_model
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.context import Context
+from bayesproj.model.costs import costs_for
+from bayesproj.model.decision import Decision, Decisions, Rejection, check_rejection
+from bayesproj.model.device import Output, labels_at, on_device
+from bayesproj.model.ensemble import Ensemble
+from bayesproj.model.file import VERSION, model_fields, model_parts
 from bayesproj.model.passage import Passage
-from bayesproj.model.stages import Stages
+from bayesproj.model.priors import priors_for
+from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.rejection import withhold_labels
+from bayesproj.model.step import ColumnChoice, Step
+from bayesproj.model.typicality.gauge import Gauge
+from bayesproj.model.typicality.stage import Typicality
 from bayesproj.model.unlike import UnlikeWarning, first_look
-from bayesproj.runtime.arrays import Array, is_dask, namespace, to_device, to_host
+from bayesproj.model.warp import Warp
+from bayesproj.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    Labels,
+    is_dask,
+    is_foreign,
+    require_finite,
+    to_device,
+    to_host,
+)
+from bayesproj.runtime.documents import read_document, write_document
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.quoting import listing
-from bayesproj.statistics.data_frames import column_names
+from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
+
+if TYPE_CHECKING:
+    from bayesproj.statistics.imagery import Imagery
+
+
+class PriorChange(NamedTuple):
+    """A model under new priors, and how far the best error can have moved.
+
+    `bound` is ‖new − old‖₁ (Peters' theorem). It holds for fixed Gaussians and globally best
+    axes; it says nothing about held-out error.
+    """
+
+    model: "FittedModel"
+    bound: float
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel(Stages):
+class FittedModel:
     """What `load` returns and the estimators hold: plain data that labels and projects rows.
 
+    A row passes through the `steps`. Each member of the `ensemble` then gives it probabilities,
+    and the `decision` turns their weighted average into a label.
+
     X is an array, a data frame or a Dask collection with the n columns of the training data, which
-    may have gaps. Where both have names, the columns are matched by name. If only the model has
-    names, it warns that it takes the columns by position.
+    may have missing values. Where both have names, the columns are matched by name. If only the
+    model has names, it warns that it takes the columns by position.
 
     Attributes
     ----------
     classes_ : (m,) the labels, sorted
-    priors_, costs_ : (m,), and (m, m) or None
-    columns : how the n columns become d finite features; for clean numbers they are the same
-    warp : a monotone map of each feature, or None
-    components_, centre_ : (k, d) and (d,); features x become `components_ @ (x - centre_)`
-    gaussians : the classes on the k axes
-    decision : the temperature that calibrates the probabilities, and the costs
+    features : what is known of the input columns
+    steps : maps of those columns that every member shares, such as preprocessing or a selection
+    ensemble : the members and their weights
+    decision : the priors and the costs, which are also `priors_` (m,) and `costs_` (m, m) or None
+    record : how the model came about
     typicality_stage : where genuine rows lie; None if the model had no rows to hold out
     context, colours : for maps, how neighbours count and each class's "#rrggbb"; or None
-    features, record : what is known of the columns and of the fit
+    imagery : what is remembered of the training scene, such as its dates; or None
+    by_position : whether X is known to have the columns in order, so that it needs no names
+    columns, warp : the first member's own steps, which turn columns into d finite features
+    components_, centre_ : (k, d) and (d,); features x become `components_ @ (x - centre_)`
+    gaussians : the first member's classes on the k axes
 
     Examples
     --------
@@ -50,6 +93,76 @@ class FittedModel(Stages):
     >>> model.decide([[5.0, 3.4, 1.5, 0.2], [9.0, 0.1, 0.1, 5.0]]).codes.tolist()  # 3: no class
     [0, 3]
     """
+
+    classes_: Labels
+    features: Features
+    steps: tuple[Step, ...]
+    ensemble: Ensemble
+    decision: Decision
+    record: FitRecord
+    typicality_stage: Typicality | None = None
+    context: Context | None = None
+    colours: tuple[str | None, ...] | None = None
+    imagery: "Imagery | None" = None
+    by_position: bool = False
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.features.minimum)
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.ensemble.first.components)
+
+    @property
+    def columns(self) -> Columns:
+        return self.ensemble.first.columns
+
+    @property
+    def warp(self) -> Warp | None:
+        return self.ensemble.first.warp
+
+    @property
+    def components_(self) -> Floats:
+        return self._over_all_columns(self.ensemble.first.components)
+
+    @property
+    def centre_(self) -> Floats:
+        return self._over_all_columns(self.ensemble.first.centre)
+
+    @cached_property
+    def gaussians(self) -> GaussianClasses:
+        return self.ensemble.first.gaussians.with_priors(self.priors_)
+
+    @property
+    def temperature(self) -> float:
+        return self.ensemble.first.parameters.temperature
+
+    @property
+    def priors_(self) -> Floats:
+        return self.decision.priors
+
+    @property
+    def costs_(self) -> Floats | None:
+        return self.decision.costs
+
+    @property
+    def held_out_error_(self) -> float | None:
+        return self.record.held_out_error
+
+    @property
+    def selected(self) -> tuple[int, ...] | None:
+        """The numbers of the columns that a selection chose; None for any other model."""
+        return next((step.columns for step in self.steps if isinstance(step, ColumnChoice)), None)
+
+    @cached_property
+    def bayes_error_(self) -> float:
+        """The model's own error: what it would be if the classes were exactly these Gaussians."""
+        from bayesproj.criteria.error import bayes_error
+
+        # Each point is scored by every Gaussian, so a large mixture gets fewer.
+        most = min(max(2**21 // len(self.gaussians.means), 2**12), 2**17)
+        return bayes_error(self.gaussians, rtol=1e-2, max_points=most).value
 
     def transform(self, X: Any) -> Array:
         """Project rows on the model's axes.
@@ -62,11 +175,8 @@ class FittedModel(Stages):
         -------
         (rows, k)
         """
-        self._mind_names(X)
-        if is_dask(X):
-            names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
-            return _lazily(self.transform, X, names)
-        return self._map(self.passage.axes, X, self.n_components_)
+        names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
+        return self._apply(X, "axes", names)
 
     def predict(self, X: Any) -> Array:
         """Give each row its most probable label, or under costs that of least expected cost.
@@ -87,23 +197,16 @@ class FittedModel(Stages):
         """
         self._mind_names(X)
         if is_dask(X):
-            return _lazily(self.predict, X)
+            return _lazily(self.positional.predict, X)
         X = self.matched(X)
-        codes = _stacked(self.passage.codes, X, self.scorer.width)
+        codes = self._outputs(X, "codes")
         if complaint := first_look(self.passage, X):
             warnings.warn(complaint, UnlikeWarning, stacklevel=2)
-        if isinstance(codes, np.ndarray) or self.classes_.dtype.kind not in "biuf":
-            return self.classes_.take(to_host(codes))
-        # PyTorch can't index its wider unsigned types, so those go by way of a signed one.
-        xp, labels = namespace(codes), to_device(self.classes_, codes)
-        if self.classes_.dtype.kind == "u":
-            signed = to_device(self.classes_.astype(np.int64), codes)
-            return xp.astype(xp.take(signed, codes), labels.dtype)
-        return xp.take(labels, codes)
+        return labels_at(self.classes_, codes) if is_foreign(X) else self.classes_.take(codes)
 
     def predict_codes(self, X: Any) -> Array:
         """As `predict`, but each label's position in `classes_`, and with no warning."""
-        return self._map(self.passage.codes, X)
+        return self._outputs(self.matched(X), "codes")
 
     def predict_proba(self, X: Any) -> Array:
         """Give the calibrated probability of each class.
@@ -117,17 +220,11 @@ class FittedModel(Stages):
         (rows, m)
             In the order of `classes_`.
         """
-        self._mind_names(X)
-        if is_dask(X):
-            return _lazily(self.predict_proba, X, self.classes_.tolist())
-        return self._map(self.passage.probabilities, X)
+        return self._apply(X, "probabilities", self.classes_)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`, finite even where that is 0."""
-        self._mind_names(X)
-        if is_dask(X):
-            return _lazily(self.predict_log_proba, X, self.classes_.tolist())
-        return self._map(self.passage.log_probabilities, X)
+        return self._apply(X, "log_probabilities", self.classes_)
 
     def decision_function(self, X: Any) -> Array:
         """Scores that favour the label that `predict` gives.
@@ -145,9 +242,10 @@ class FittedModel(Stages):
         self._mind_names(X)
         two = len(self.classes_) == 2
         if is_dask(X):
-            return _lazily(self.decision_function, X, None if two else self.classes_.tolist())
-        scores = self.decision.merits(self.predict_log_proba(X))
-        return scores[:, 1] - scores[:, 0] if two else scores
+            return _lazily(self.positional.decision_function, X, None if two else self.classes_)
+        X = self.matched(X)
+        scores = self.decision.merits(self._outputs(to_host(X), "log_probabilities").T)
+        return to_device(scores[1] - scores[0] if two else scores.T, X)
 
     def typicality(self, X: Any) -> Array:
         """Give each row a p-value for "it comes from one of the classes".
@@ -167,9 +265,9 @@ class FittedModel(Stages):
         """
         self._mind_names(X)
         if is_dask(X):
-            return _lazily(self.typicality, X, name="typicality")
+            return _lazily(self.positional.typicality, X, name="typicality")
         X = self.matched(X)
-        return to_device(self.decide(X, reject=None, typicality=True).typicality, X)
+        return to_device(self.positional.decide(X, reject=None, typicality=True).typicality, X)
 
     def decide(
         self,
@@ -199,15 +297,48 @@ class FittedModel(Stages):
         """
         check_rejection(reject)
         self._mind_names(X)
+        decided = partial(self._decide, reject, confidence, probabilities, typicality)
+        return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.ensemble.width))
 
-        def decided(block: Array) -> Decisions:
-            return self.passage.decide(block, reject, confidence, probabilities, typicality)
+    def with_priors(self, priors: Any) -> PriorChange:
+        """The same axes and Gaussians under other priors. Probabilities move by Bayes' rule.
 
-        return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.scorer.width))
+        Parameters
+        ----------
+        priors : sequence in the order of `classes_`, mapping by label, or "balanced"
 
-    def matched(self, X: Any) -> Array:
-        """X as a matrix of the model's columns, with NaN for gaps and codes for levels."""
-        return self.columns.matrix(X, self.features.names)
+        Returns
+        -------
+        model : FittedModel
+            It has no held-out error, since none was measured under these priors.
+        bound : float
+            ‖new − old‖₁, Peters' bound on how far the best error can have moved.
+        """
+        priors, fitted = priors_for(self.classes_, priors), self.decision.fitted_priors
+        model = self
+        if priors[fitted == 0].any():  # Bayes' rule can't raise a probability of 0, so score anew
+            fitted = np.where(fitted > 0, fitted, priors)
+            fitted /= fitted.sum()
+            model = self.with_first_member(gaussians=self.gaussians.with_priors(fitted))
+        decision = Decision(priors, fitted, self.costs_)
+        model = replace(model, decision=decision, record=self._unmeasured)
+        return PriorChange(model, float(np.abs(priors - self.priors_).sum()))
+
+    def with_costs(self, costs: Any) -> Self:
+        """The same probabilities, with labels that minimise other costs.
+
+        Parameters
+        ----------
+        costs : (m, m) with a row for each true class, mapping `{(true, given): cost}`, or None
+            In a mapping, a mistake left out costs 1. None makes every mistake cost the same.
+
+        Returns
+        -------
+        FittedModel
+            It has no held-out error, since none was measured under these costs.
+        """
+        decision = replace(self.decision, costs=costs_for(self.classes_, costs))
+        return replace(self, decision=decision, record=self._unmeasured)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, atomically. `bayesproj.load` reads it back.
@@ -216,27 +347,135 @@ class FittedModel(Stages):
         ----------
         path : str or path
         """
-        write_model(self, path)
+        write_document(path, "model", VERSION, model_fields(self))
+
+    def with_first_member(self, **changes: Any) -> Self:
+        """The model with these attributes of its first member replaced."""
+        members = replace(self.ensemble.first, **changes), *self.ensemble.members[1:]
+        return replace(self, ensemble=replace(self.ensemble, members=members))
+
+    def on_axes(self, combinations: Floats) -> Self:
+        """The model whose first member has these combinations (j, k) of its axes as axes."""
+        first = self.ensemble.first
+        return self.with_first_member(
+            components=combinations @ first.components,
+            gaussians=first.gaussians.project(combinations),
+        )
+
+    def narrowed(self) -> "FittedModel":
+        """The model of just the columns that need be read, which it takes by position."""
+        if not (self.steps and isinstance(choice := self.steps[0], ColumnChoice)):
+            return self.positional
+        features = self.features.narrowed(choice.columns)
+        imagery = self.imagery and self.imagery.narrowed(choice.columns)
+        return replace(self.positional, features=features, steps=self.steps[1:], imagery=imagery)
+
+    def columns_read(self, X: Floats) -> Floats:
+        """Of rows that have every column, the columns of the `narrowed` model."""
+        chooses = self.steps and isinstance(self.steps[0], ColumnChoice)
+        return self.steps[0](X) if chooses else X
 
     @cached_property
+    def positional(self) -> "FittedModel":
+        """The model for a caller who has matched the columns, and so needs no warning."""
+        return replace(self, by_position=True)
+
+    def matched(self, X: Any) -> Array:
+        """X as a matrix of the model's columns, with NaN where missing and codes for levels."""
+        X = read_matrix(by_name(X, self.features.names), self.features.categories)[0]
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the model has {self.n_features_in_}."
+            )
+        return X
+
+    def through_steps(self, X: Floats) -> Floats:
+        """A block of `matched` rows as the members take it."""
+        for step in self.steps:
+            X = step(X)
+        return X
+
+    def inputs_for(self, columns: Indices) -> Indices:
+        """The input columns on which these of the members' columns depend."""
+        for step in reversed(self.steps):
+            columns = step.inputs_for(columns)
+        return columns
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        return Gauge(self.narrowed())
+
+    @property
     def passage(self) -> Passage:
-        return Passage(self)
+        return Passage(self.gauge, lambda X: self.columns_read(to_host(X)))
 
-    def _mind_names(self, X: Any) -> None:
-        """Warn a user who gives no names. The package's own callers have matched the columns."""
+    @property
+    def scorer(self) -> Scorer:
+        return self.ensemble.first.scorer
+
+    @property
+    def _unmeasured(self) -> FitRecord:
+        return replace(self.record, held_out_error=None, error_by_dimension=())
+
+    def _over_all_columns(self, values: Floats) -> Floats:
+        """A selection's values, with 0 for each column that it leaves out."""
+        if self.selected is None:
+            return values
+        spread = np.zeros((*values.shape[:-1], self.n_features_in_))
+        spread[..., self.selected] = values
+        return spread
+
+    def _mind_names(self, X: Any, depth: int = 3) -> None:
         names = self.features.names
-        if names is None or sys._getframe(2).f_globals.get("__name__", "").startswith("bayesproj."):
-            return
-        if column_names(X) is None:
+        if names is not None and not self.by_position and column_names(X) is None:
             message = f"X has no column names, so they are taken by position as {listing(names)}."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=depth)
 
-    def _map(self, function: Callable[[Array], Array], X: Any, width: int = 0) -> Array:
-        return _stacked(function, self.matched(X), width or self.scorer.width)
+    def _apply(self, X: Any, output: Output, names: Sequence[Any] | Labels) -> Array:
+        """An output with several columns, which `names` names in a Dask data frame."""
+        self._mind_names(X, depth=4)
+        if is_dask(X):
+            return _lazily(partial(self.positional._apply, output=output, names=names), X, names)
+        return self._outputs(self.matched(X), output)
 
+    def _outputs(self, X: Array, output: Output) -> Array:
+        if is_foreign(X):
+            return on_device(self, X, output, partial(self._outputs, output=output))
+        width = self.n_components_ if output == "axes" else self.ensemble.width
+        return map_blocks(lambda block: [self._block_outputs(block, output)], X, width)[0]
 
-def _stacked(function: Callable[[Array], Array], X: Array, width: int) -> Array:
-    return map_blocks(lambda block: [function(block)], X, width)[0]
+    def _block_outputs(self, X: Floats, output: Output) -> Array:
+        X, ensemble, decision = self.through_steps(X), self.ensemble, self.decision
+        if self.columns.imputer is None and not self.columns.encloses(X):
+            require_finite(X, self.narrowed().features.names)
+            raise ValueError("X holds values too large to square. Are they a fill for nodata?")
+        if output == "axes":
+            return ensemble.first.project(X).points.T
+        if output == "codes" and ensemble.sole and decision.takes_most_probable:
+            return ensemble.sole.codes(X)
+        scores = decision.under_priors(ensemble.scores(X))
+        if output == "codes":
+            return decision.choose(softmax(scores))
+        return (softmax if output == "probabilities" else log_softmax)(scores).T
+
+    def _decide(
+        self, reject: Rejection, confidence: bool, probabilities: bool, typicality: bool, X: Floats
+    ) -> Decisions:
+        X, first, m = self.through_steps(X), self.ensemble.first, len(self.classes_)
+        rows, best = first.project(X), np.empty(len(X), np.float32) if reject == "gross" else None
+        shares: Array = None
+        alone = self.ensemble.sole is first and self.decision.takes_most_probable
+        if alone and not (confidence or probabilities):
+            codes = first.codes_at(rows, best)
+        else:
+            scores = self.ensemble.scores(X, first.scores_at(rows, best))
+            codes = self.decision.choose(shares := softmax(self.decision.under_priors(scores)))
+        own = shares[codes, np.arange(len(X))] if confidence else None
+        codes = codes.astype(np.min_scalar_type(m + 1), copy=False)
+        p_values = withhold_labels(
+            self.gauge, X, rows.completed, codes, m, reject, best, typicality
+        )
+        return Decisions(codes, own, shares.T if probabilities else None, p_values)
 
 
 def _lazily(
@@ -244,7 +483,7 @@ def _lazily(
 ) -> Any:
     from bayesproj.model.lazy import map_rows
 
-    return map_rows(method, X, columns, name)
+    return map_rows(method, X, None if columns is None else np.asarray(columns).tolist(), name)
 
 
 def load(path: PathLike) -> FittedModel:
@@ -274,4 +513,4 @@ def load(path: PathLike) -> FittedModel:
     >>> model.predict([[5.0, 3.4, 1.5, 0.2]])
     array([0])
     """
-    return read_model(FittedModel, path)
+    return FittedModel(**read_document(path, "model", VERSION, model_parts))

@@ -1,22 +1,24 @@
-"""What a model remembers of its features and of how it was fitted."""
+"""What a model remembers of its input columns and of how it was fitted."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
 
 
 @dataclass(frozen=True)
 class Features:
-    """The n features that a model was trained on.
+    """The n columns that a model was trained on.
 
     Attributes
     ----------
-    minimum, maximum : of each feature in training, by which another unit can be noticed
+    minimum, maximum : of each column in training, by which another unit can be noticed
     names : column or band names, where the input had them
     wavelengths : in nanometres, where the input had them
-    selected : the numbers of the only features that a selection reads; None for a projection
+    selected : the numbers of the columns that a selection chose; None for a projection
+    categories : the numbers of the columns that hold levels rather than numbers
     """
 
     minimum: tuple[float, ...]
@@ -24,31 +26,33 @@ class Features:
     names: tuple[str, ...] | None = None
     wavelengths: tuple[float, ...] | None = None
     selected: tuple[int, ...] | None = None
+    categories: tuple[int, ...] = ()
 
     @staticmethod
     def of(minimum: Floats, maximum: Floats, names: tuple[str, ...] | None) -> "Features":
         return Features(tuple(minimum.tolist()), tuple(maximum.tolist()), names)
 
     @staticmethod
-    def from_fields(fields: Fields, n: int) -> "Features":
-        selected = fields.items("selected", int) if fields.has("selected") else None
-        if selected is not None and not 0 < len(selected) == len(set(selected) & set(range(n))):
-            raise ValueError(f'"selected" must hold distinct feature numbers from 0 to {n - 1}.')
+    def from_fields(fields: Fields) -> "Features":
+        n = len(minimum := _floats(fields, "minimum", None))
         return Features(
-            _floats(fields, "minimum", n),
+            minimum,
             _floats(fields, "maximum", n),
             fields.items("names", str, n) if fields.has("names") else None,
             _floats(fields, "wavelengths", n) if fields.has("wavelengths") else None,
-            selected,
+            fields.positions("selected", n) if fields.has("selected") else None,
+            fields.positions("categories", n, least=0),
         )
 
-    def narrowed(self) -> "Features":
-        """The selected features alone."""
+    def narrowed(self, columns: tuple[int, ...]) -> "Features":
+        """The given columns alone."""
 
         def pick(values: Any) -> Any:
-            return values and tuple(values[column] for column in self.selected or ())
+            return values and tuple(values[column] for column in columns)
 
-        return Features(*map(pick, (self.minimum, self.maximum, self.names, self.wavelengths)))
+        categories = tuple(at for at, column in enumerate(columns) if column in self.categories)
+        minimum, maximum, names = map(pick, (self.minimum, self.maximum, self.names))
+        return Features(minimum, maximum, names, pick(self.wavelengths), None, categories)
 
 
 @dataclass(frozen=True)
@@ -64,36 +68,36 @@ class CurvePoint:
 class FitRecord:
     """How a model came about. None of it affects predictions.
 
+    Each of `parameters` can be read as an attribute of the record too, as in `record.ridge`.
+
     Attributes
     ----------
+    parameters : those of the member whose axes are the model's
     class_counts : summed training weight of each class
-    held_out_error : on rows that the axes were not fitted to; None without validation
-    pooling, ridge : the shrinkage under which the axes were sought; see `BayesProjection`
-    refinement_steps : steps of descent on the rows
+    held_out_error : on rows that the model was not fitted to; None without validation
     error_by_dimension : the curve from which the number of axes or bands was chosen
     notes : what the user should know, each a sentence
-    classifier_pooling, classifier_ridge : the shrinkage of the Gaussians on those axes; None in
-        a version 1 file, which did not record it
-    n_subclasses : the most Gaussians to a class
-    training_steps : steps of descent on the Gaussians themselves
-    start : where the axes came from: "search", "spectral", "features" or "perturbation"
+    classifier : whether its only aim was a low error, as `BayesClassifier`'s is
     """
 
+    parameters: MemberParameters
     class_counts: tuple[float, ...] = ()
     held_out_error: float | None = None
-    pooling: float = 0.0
-    ridge: float = 0.0
-    refinement_steps: int = 0
     error_by_dimension: tuple[CurvePoint, ...] = ()
     notes: tuple[str, ...] = ()
-    classifier_pooling: float | None = None
-    classifier_ridge: float | None = None
-    n_subclasses: int = 1
-    training_steps: int = 0
-    start: str = "search"
+    classifier: bool = False
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in MemberParameters._fields:
+            raise AttributeError(f"a fit's record has no attribute {name!r}")
+        return getattr(self.parameters, name)
+
+    def fields(self) -> dict[str, Any]:
+        """The parameters are left out, since their member saves them."""
+        return {name: value for name, value in asdict(self).items() if name != "parameters"}
 
     @staticmethod
-    def from_fields(fields: Fields, n_classes: int) -> "FitRecord":
+    def from_fields(fields: Fields, parameters: MemberParameters, n_classes: int) -> "FitRecord":
         counts = _floats(fields, "class_counts", None)
         if len(counts) not in (0, n_classes):
             raise ValueError(
@@ -101,26 +105,11 @@ class FitRecord:
             )
         curve = tuple(
             CurvePoint(int(point.number("size")), *map(point.number, ("error", "standard_error")))
-            for point in map(Fields, fields.items("error_by_dimension", dict))
+            for point in fields.sections("error_by_dimension")
         )
-        numbers: dict[str, Any] = {
-            name: kind(fields.number(name)) for name, kind in _NUMBERS.items() if fields.has(name)
-        }
-        numbers |= {"start": fields.text("start")} if fields.has("start") else {}
-        notes = fields.items("notes", str)
-        return FitRecord(counts, error_by_dimension=curve, notes=notes, **numbers)
-
-
-_NUMBERS = {
-    "held_out_error": float,
-    "pooling": float,
-    "ridge": float,
-    "refinement_steps": int,
-    "classifier_pooling": float,
-    "classifier_ridge": float,
-    "n_subclasses": int,
-    "training_steps": int,
-}
+        error = fields.number("held_out_error") if fields.has("held_out_error") else None
+        notes, classifier = fields.items("notes", str), fields.scalar("classifier", bool)
+        return FitRecord(parameters, counts, error, curve, notes, classifier)
 
 
 def _floats(fields: Fields, name: str, length: int | None) -> tuple[float, ...]:

@@ -1,17 +1,17 @@
 """A monotone warp of each feature, which draws in long tails."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.documents import Fields
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """Feature x becomes sign(u) log(1 + |u|), with u = (x − origin) / scale.
+    """The step by which feature x becomes sign(u) log(1 + |u|), with u = (x − origin) / scale.
 
     That is linear within a scale of the origin, and a logarithm beyond.
 
@@ -21,32 +21,30 @@ class Warp:
     origins, scales : (w,)
     """
 
+    kind: ClassVar[str] = "warp"
     columns: Indices
     origins: Floats
     scales: Floats
 
-    def __call__(self, X: Array) -> Array:
-        """Warp rows (rows, n) of any numeric type, into a new array."""
-        xp = namespace(X)
-        X = xp.astype(X, xp.float64)
-        offsets = xp.take(X, to_device(self.columns, X), axis=1) - to_device(self.origins, X)
-        offsets /= to_device(self.scales, X)
-        warped = xp.copysign(xp.log(1 + xp.abs(offsets)), offsets)
-        if xp is np:
-            X[:, self.columns] = warped
-        else:  # the array API can't assign to a list of columns
-            for place, column in enumerate(self.columns.tolist()):
-                X[:, column] = warped[:, place]
+    def __call__(self, X: Floats) -> Floats:
+        X = X.astype(np.float64)
+        offsets = X.take(self.columns, axis=1) - self.origins
+        offsets /= self.scales
+        X[:, self.columns] = np.copysign(np.log(1 + np.abs(offsets)), offsets)
         return X
+
+    def n_outputs(self, n_inputs: int) -> int:
+        return n_inputs
+
+    def inputs_for(self, outputs: Indices) -> Indices:
+        return np.unique(outputs)
 
     def fields(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
-    def from_fields(cls, fields: Fields, n_features: int) -> Self:
-        columns = fields.items("columns", int)
-        if not 0 < len(columns) == len(set(columns) & set(range(n_features))):
-            raise ValueError(f'"columns" must hold distinct numbers from 0 to {n_features - 1}.')
+    def from_fields(cls, fields: Fields, n_inputs: int) -> Self:
+        columns = fields.positions("columns", n_inputs)
         origins, scales = (fields.array(name, (len(columns),)) for name in ("origins", "scales"))
         if (scales <= 0).any():
             raise ValueError('"scales" must be above 0.')

@@ -1,11 +1,10 @@
-"""The search for axes under one recipe: starts, then refinement on the rows.
+"""The search for axes under one shrinkage: starts, then refinement on the rows.
 
 Axes come in and go out in the workspace's frames. White coordinates, in which the shrunk pooled
 covariance is I and descent is well conditioned, never leave this file.
 """
 
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from bayesproj.criteria.chain import Objective, objective
 from bayesproj.criteria.sample_loss import LossShape, sample_loss
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.basins import best_basins, orthonormal
@@ -25,10 +25,6 @@ from bayesproj.search.perturbation import perturbation_projection
 from bayesproj.search.result import canonical
 from bayesproj.search.starts import SPREAD_WEIGHTS, gram, leading_axes
 
-#: Where axes come from: descents from several starts, one eigenproblem on means and covariances,
-#: the single features whose variances differ, or the perturbation solver.
-Start: TypeAlias = Literal["search", "spectral", "features", "perturbation"]
-
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
 WARM_UP_STEPS, SOFT_STEPS = 6, 24
@@ -36,20 +32,6 @@ SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
 _BOUND_TOLERANCE = 1e-3
 _PAIR_VALUES = 2**18
 _BALANCED = SPREAD_WEIGHTS[1]
-
-
-class Recipe(NamedTuple):
-    """How k axes are found."""
-
-    k: int
-    shrinkage: Shrinkage
-    start: Start = "search"
-    n_steps: int = 0
-
-    @property
-    def own_variances(self) -> bool:
-        """Whether the axes are single features, in which each class keeps its own variance."""
-        return self.start == "features" and not self.n_steps
 
 
 class AxisSearch:
@@ -63,28 +45,31 @@ class AxisSearch:
         self.scales: Floats = (space.variances[:, None, :] + shrinkage.safe_ridge) ** -0.5
 
     def find(
-        self, recipe: Recipe, given: Floats | None = None, criterion: CriterionName | None = None
+        self,
+        parameters: MemberParameters,
+        given: Floats | None = None,
+        criterion: CriterionName | None = None,
     ) -> Floats:
-        """Follow the recipe.
+        """The axes that the parameters describe.
 
         A search goes on from the `given` axes, or else from fresh starts. With a `criterion`,
         those are sought thoroughly.
         """
-        k, d = min(recipe.k, self._space.width), self._space.width
-        if recipe.start == "perturbation":
+        k, d = min(parameters.n_axes, self._space.width), self._space.width
+        if parameters.start == "perturbation":
             white = [perturbation_projection(one, k).components for one in self._white_sets]
             starts = [orthonormal(np.array(white))]
         elif k == d:
             return np.eye(d) * self.scales
-        elif recipe.start == "features":
+        elif parameters.start == "features":
             starts = [self._features(k)]
-        elif recipe.start == "spectral":
+        elif parameters.start == "spectral":
             starts = [self._spectral(k)]
         elif given is None:
             starts = self._starts(k, criterion)
         else:
             starts = [orthonormal(self._least_bound([self._whitened(given)])[0].point)]
-        return self._refined(starts, 0, recipe.n_steps) * self.scales
+        return self._refined(starts, 0, parameters.refinement_steps) * self.scales
 
     def refine(self, axes: Floats, first: int, last: int) -> Floats:
         """Take the refinement from step `first` of its schedule to step `last`."""

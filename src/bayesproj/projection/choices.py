@@ -4,28 +4,24 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from bayesproj.model.costs import costs_for
-from bayesproj.model.priors import resolve_priors
+from bayesproj.gaussians.scoring import log_softmax
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.record import CurvePoint
-from bayesproj.model.warp import Warp
-from bayesproj.projection.axes import Recipe
 from bayesproj.projection.densities import best_subclasses, best_training
 from bayesproj.projection.linear import AxisChooser
+from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.trials import Densities, Folds, Trial
-from bayesproj.projection.warping import fit_warp, warped
+from bayesproj.projection.trials import Folds, Trial
 from bayesproj.runtime.arrays import Floats
-from bayesproj.statistics.summary import Summary
-from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
+from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT, HeldOut
 from bayesproj.validation.ladders import climb
 from bayesproj.validation.sizes import MOST_AXES
-from bayesproj.validation.splits import Split, enough_splits, make_splits, usable
 
-#: A classifier needs no curve over k: any roomy set of axes will do.
-_ROOMY = 20
-#: Few groups can neither choose a size nor support a roomy one. They get LDA's, or at least this
-#: many; but all, of up to twice as many.
-_MODEST = 8
+#: A classifier needs no curve over k, since any generous number of axes does about as well.
+_INITIAL_AXES = 20
+#: With few groups, validation is too noisy to choose k, so it is fixed at classes − 1 or this many,
+#: whichever is more. Data with at most twice this many dimensions keep them all.
+_FEW_GROUPS_AXES = 8
 #: With fewer rows in a fold, Gaussians are not trained, and subclasses need clear evidence.
 _MANY_ROWS = 800
 #: Where a class has fewer rows than this for each axis, the simple model must be clearly beaten.
@@ -34,70 +30,77 @@ _ROWS_PER_AXIS = 4
 _WARP_LOSS = 0.85
 
 
-class Choices(NamedTuple):
-    """All that is settled before the final fit, and what validation measured on the way."""
+class Validated(NamedTuple):
+    """The parameters that validation chose for a member, and what it measured on the way.
 
-    recipe: Recipe
-    densities: Densities
-    curve: tuple[CurvePoint, ...] = ()
-    warp: Warp | None = None
-    temperature: float = 1.0
-    held_out_error: float | None = None
+    Attributes
+    ----------
+    parameters : for the final fit
+    curve : the error by number of axes, if that number was open
+    held_out : the rows held out of each of the problem's folds, end to end
+    log_probabilities : (m, rows) calibrated, of those rows, each from the fold that held it out
+    held_out_error : their error, plus the bias of having chosen on them
+    """
+
+    parameters: MemberParameters
+    curve: tuple[CurvePoint, ...]
+    held_out: HeldOut
+    log_probabilities: Floats
+    held_out_error: float
 
 
-def choose(
-    summary: Summary, settings: Settings, splits: list[Split] | None = None, beyond: int = 0
-) -> Choices | None:
-    """Validate on the splits, or on seeded folds. None if nothing can be held out.
+def choose_projection(problem: Problem, settings: Settings, beyond: int = 0) -> Validated:
+    """Validate a member whose aim is its axes, which should be few.
 
     With `beyond`, the error by number of axes is measured in any case, and past that size.
     """
-    priors = resolve_priors(summary.labels, summary.priors, settings.priors)
-    if splits is None:
-        splits = enough_splits(make_splits(summary), summary, pairs=True)
-    else:
-        summary = summary.sample_alone()
-    if not (splits := [split for split in splits if usable(split, summary, priors)]):
-        return None
-    folds, warp = _folds(summary, settings, splits, priors)
-    if settings.linear or settings.n_components != "auto":
-        simple, curve = _linear(folds, settings, beyond)
-        bases = [simple]
-    else:
-        (bases, simple), curve = _classifier_axes(folds, settings), ()
-    best = _densities(folds, settings, bases, simple, summary.seed)
+    folds = _folds(problem, settings)
+    best, curve = _linear(folds, settings, beyond)
+    if settings.n_subclasses != 1:
+        best = _densities(folds, settings, [best], best, problem.seed)
+    return _validated(folds, settings, best, curve)
 
-    held_out, scores, recipe = folds.held_out, folds.scores(best.axes, best.classes), best.recipe
+
+def choose_classifier(problem: Problem, settings: Settings) -> Validated:
+    """Validate a member whose only aim is a low error."""
+    folds = _folds(problem, settings)
+    if settings.n_components == "auto":
+        bases, simple = _classifier_axes(folds, settings)
+    else:
+        bases = [simple := _linear(folds, settings)[0]]
+    return _validated(folds, settings, _densities(folds, settings, bases, simple, problem.seed), ())
+
+
+def _validated(
+    folds: Folds, settings: Settings, best: Trial, curve: tuple[CurvePoint, ...]
+) -> Validated:
+    held_out, scores = folds.held_out, folds.scores(best.axes, best.classes)
     temperature = held_out.temperature(scores)
     error = held_out.corrected_error(held_out.losses(scores, temperature, compete=False))
-    if settings.refinement != "auto":
-        recipe = recipe._replace(n_steps=settings.refinement)
-    return Choices(recipe, best.densities, curve, warp, temperature, error)
+    parameters = settings.imposed_on(best.parameters)
+    parameters = parameters._replace(warp=folds.warp, temperature=temperature)
+    return Validated(parameters, curve, held_out, log_softmax(scores / temperature), error)
 
 
-def _folds(
-    summary: Summary, settings: Settings, splits: list[Split], priors: Floats
-) -> tuple[Folds, Warp | None]:
-    """The folds to validate on, and the warp that their rows have been through, if any."""
-    costs = costs_for(summary.labels, settings.costs)
-    scope = splits, priors, costs, settings.least_width(summary.n_features)
-    warp = fit_warp(summary.sample) if settings.warp else None
-    if warp is None or settings.warp is True:
-        return Folds(warped(summary, warp), *scope), warp
-    plain = Folds(summary, *scope)
-    rival = Folds(warped(summary, warp), *scope, plain.held_out)
-    return (rival, warp) if _warp_wins(plain, rival, settings) else (plain, None)
+def _folds(problem: Problem, settings: Settings) -> Folds:
+    """The folds to validate on, with warped features if that is asked for or clearly better."""
+    scope = settings.least_width, problem.held_out()
+    given = Folds(problem, settings.warp is True, *scope)
+    if settings.warp != "auto" or not any(fold.training.warp for fold in problem.folds):
+        return given
+    rival = Folds(problem, True, *scope)
+    return rival if _warp_wins(given, rival, settings) else given
 
 
 def _classifier_axes(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]:
     """Axes for subclasses to build on, and the model without any that they have to beat."""
     if folds.held_out.few_groups:
         k = width = folds.space.width
-        if width > 2 * _MODEST:
-            k = min(max(len(folds.space.priors) - 1, _MODEST), width)
+        if width > 2 * _FEW_GROUPS_AXES:
+            k = min(max(len(folds.space.priors) - 1, _FEW_GROUPS_AXES), width)
         simple, _ = _linear(folds, replace(settings, n_components=k))
         return [simple], simple
-    bases, simple = _roomy(folds, settings)
+    bases, simple = _initial_axes(folds, settings)
     return bases, simple if folds.n_rows >= _MANY_ROWS else _linear(folds, settings)[0]
 
 
@@ -108,12 +111,11 @@ def _densities(
     many = folds.n_rows >= _MANY_ROWS
     mixtures = [best_subclasses(folds, settings, base, SLIGHT if many else CLEAR) for base in bases]
     best = mixtures[-1] if folds.beats(mixtures[-1], mixtures[0], LIKELY) else mixtures[0]
-    one_gaussian_each = settings.linear and settings.n_subclasses == 1
-    if many and settings.refinement == "auto" and not one_gaussian_each:
+    if many and settings.refinement == "auto":
         best = best_training(folds, best, seed)
     if settings.n_subclasses not in (1, "auto"):
         return best
-    supported = folds.n_rows >= _ROWS_PER_AXIS * best.recipe.k * len(folds.space.priors)
+    supported = folds.n_rows >= _ROWS_PER_AXIS * best.parameters.n_axes * len(folds.space.priors)
     return best if folds.beats(best, simple, 0 if supported else CLEAR) else simple
 
 
@@ -133,33 +135,35 @@ def _linear(
     return chooser.best_classifier(best), curve
 
 
-def _roomy(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]:
+def _initial_axes(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]:
     """Axes from one eigenproblem: those for subclasses to build on, and the best without any.
 
     The first are generous. If a third as many do as well, the rest may be noise, so both are.
     """
     chooser, most = AxisChooser(folds, settings), min(MOST_AXES, folds.space.width)
-    roomy = chooser.begin(min(_ROOMY, most), refine=False)
-    roomy = chooser.best_shrinkage(chooser.best_start(roomy, any_size=True))
+    generous = chooser.begin(min(_INITIAL_AXES, most), refine=False)
+    generous = chooser.best_shrinkage(chooser.best_start(generous, any_size=True))
 
     def resized(_: Trial, k: int) -> Trial:
-        return chooser.attempts.found(roomy.recipe._replace(k=k))
+        return chooser.attempts.found(generous.parameters._replace(n_axes=k))
 
-    wider = [most] if roomy.recipe.k < most else []
-    roomy, k = climb(roomy, roomy.recipe.k, wider, resized, partial(folds.beats, margin=CLEAR))
-    third = resized(roomy, max(k // 3, 1))
-    bases = [roomy] if folds.beats(roomy, third, LIKELY) else [roomy, third]
+    wider = [most] if generous.parameters.n_axes < most else []
+    generous, k = climb(
+        generous, generous.parameters.n_axes, wider, resized, partial(folds.beats, margin=CLEAR)
+    )
+    third = resized(generous, max(k // 3, 1))
+    bases = [generous] if folds.beats(generous, third, LIKELY) else [generous, third]
     bases = list(map(chooser.best_classifier, bases))
     simple = bases[0] if folds.beats(bases[0], bases[-1]) else bases[-1]
-    if (fisher := len(folds.space.priors) - 1) < simple.recipe.k:
-        few = chooser.best_classifier(resized(roomy, fisher))
+    if (fisher := len(folds.space.priors) - 1) < simple.parameters.n_axes:
+        few = chooser.best_classifier(resized(generous, fisher))
         simple = simple if folds.beats(simple, few, SLIGHT) else few
     return bases, simple
 
 
 def _warp_wins(plain: Folds, rival: Folds, settings: Settings) -> bool:
     before, after = (
-        AxisChooser(folds, settings).begin(min(_ROOMY, folds.space.width), refine=False)
+        AxisChooser(folds, settings).begin(min(_INITIAL_AXES, folds.space.width), refine=False)
         for folds in (plain, rival)
     )
     mean = plain.held_out.mean

@@ -8,7 +8,7 @@ from bayesproj.gaussians.subclasses import ROWS_PER_SUBCLASS
 from bayesproj.projection.mixtures import SUBCLASS_SHRINKAGE, mixtures_of
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.training import Training
-from bayesproj.projection.trials import Densities, Folds, Trial
+from bayesproj.projection.trials import Folds, Trial
 from bayesproj.validation.held_out import LIKELY
 from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb
 
@@ -28,20 +28,21 @@ def best_subclasses(folds: Folds, settings: Settings, single: Trial, margin: flo
     parts = folds.each(
         lambda at: mixtures_of(
             folds.spaces[at],
-            single.recipe,
+            single.parameters,
             single.axes[folds.parts[at]],
-            not settings.gaussians_only,
+            not settings.moments_only,
         ),
         range(len(folds.parts)),
     )
     mixtures = [one for part in parts for one in part]
     axes = np.array([one.axes for one in mixtures])
-    ridge = max(single.recipe.shrinkage.ridge / 10, SUBCLASS_SHRINKAGE.ridge)
+    ridge = max(single.parameters.shrinkage.ridge / 10, SUBCLASS_SHRINKAGE.ridge)
     shrinkage = settings.shrinkage(SUBCLASS_SHRINKAGE._replace(ridge=ridge), True)
 
     def divided(count: int) -> Trial:
         classes = folds.each(lambda one: one.classes(count, shrinkage), mixtures)
-        return folds.trial(single.recipe, Densities(shrinkage, count), axes, classes)
+        parameters = single.parameters.with_classifier_shrinkage(shrinkage)
+        return folds.trial(parameters._replace(n_subclasses=count), axes, classes)
 
     if settings.n_subclasses != "auto":
         return divided(settings.n_subclasses)
@@ -62,8 +63,8 @@ def best_training(folds: Folds, start: Trial, seed: int) -> Trial:
 
     def trained(_: Trial, n_steps: int) -> Trial:
         axes, classes = zip(*folds.each(lambda one: one.after(n_steps), trainings), strict=True)
-        densities = start.densities._replace(training_steps=n_steps)
-        return folds.trial(start.recipe, densities, np.array(axes), list(classes))
+        parameters = start.parameters._replace(training_steps=n_steps)
+        return folds.trial(parameters, np.array(axes), list(classes))
 
     def beats(challenger: Trial, holder: Trial) -> bool:
         return folds.beats(challenger, holder, 0 if holder is start else LIKELY)

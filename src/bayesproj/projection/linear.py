@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.record import CurvePoint
 from bayesproj.projection.attempts import Attempts
-from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS, Recipe
+from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.trials import Densities, Folds, Trial
+from bayesproj.projection.trials import Folds, Trial
 from bayesproj.runtime.arrays import Floats
 from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
 from bayesproj.validation.ladders import RIDGES, climb, poolings, search_shrinkage
@@ -46,27 +47,34 @@ class AxisChooser:
             shrinkage = settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[2]))
         if refine and not self._open:
             asked = SOFT_STEPS if settings.refinement == "auto" else settings.refinement
-            return self.attempts.found(Recipe(k, shrinkage, settings.start, min(asked, SOFT_STEPS)))
-        spectral = self.attempts.found(Recipe(k, shrinkage, "spectral"))
+            return self.attempts.found(
+                MemberParameters(k, *shrinkage, settings.start, min(asked, SOFT_STEPS))
+            )
+        spectral = self.attempts.found(MemberParameters(k, *shrinkage, "spectral"))
         if not refine or self._few_groups or self._costly(k) or self._folds.settled(spectral):
             return spectral
-        refined = self.attempts.found(Recipe(k, shrinkage, "search", SOFT_STEPS))
-        return self._better(spectral, refined, 2 * CLEAR)  # a heavier ridge may yet tame it
+        refined = self.attempts.found(MemberParameters(k, *shrinkage, "search", SOFT_STEPS))
+        return self._better(spectral, refined, 2 * CLEAR)  # it may win under a heavier ridge
 
     def best_start(self, best: Trial, any_size: bool = False) -> Trial:
         """Set LDA against a search, and single features against any start."""
-        (k, shrinkage, start, n_steps), sets = best.recipe, self._folds.space.sets
+        k, shrinkage, start = (
+            best.parameters.n_axes,
+            best.parameters.shrinkage,
+            best.parameters.start,
+        )
+        n_steps, sets = best.parameters.refinement_steps, self._folds.space.sets
         if self._settings.solver != "auto" or self._few_groups or self._done(best):
             return best
         if start == "search" and 2 * self._width < self._folds.n_rows:
             plain = self._settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[0]))
-            lda = self.attempts.found(Recipe(k, plain, "spectral", n_steps))
+            lda = self.attempts.found(MemberParameters(k, *plain, "spectral", n_steps))
             best = self._better(lda, best, SLIGHT)
         n_unequal = min(len(one.frame.unequal) for one in sets)
         if n_unequal and 10 * self._width > self._class_size:
             size = min(sets[0].n_fisher_axes + n_unequal, self._width) if any_size else k
             n_steps = 0 if self._settings.refinement == "auto" else n_steps
-            single = self.attempts.found(Recipe(size, shrinkage, "features", n_steps))
+            single = self.attempts.found(MemberParameters(size, *shrinkage, "features", n_steps))
             best = self._better(single, best, CLEAR)
         return best
 
@@ -74,23 +82,27 @@ class AxisChooser:
         """The shrinkage under which the axes are sought."""
 
         def attempt(trial: Trial, shrinkage: Shrinkage) -> Trial:
-            recipe = trial.recipe._replace(shrinkage=shrinkage)
-            if not recipe.n_steps:
-                return self.attempts.found(recipe, trial)
-            return self.attempts.refined(recipe, trial, recipe.n_steps // 2)
+            parameters = trial.parameters.with_shrinkage(shrinkage)
+            if not parameters.refinement_steps:
+                return self.attempts.found(parameters, trial)
+            return self.attempts.refined(parameters, trial, parameters.refinement_steps // 2)
 
         if self._done(best):
             return best
-        return self._shrunk(best, best.recipe.shrinkage, attempt, self._width)
+        return self._shrunk(best, best.parameters.shrinkage, attempt, self._width)
 
     def best_size(self, best: Trial, beyond: int = 0) -> tuple[Trial, tuple[CurvePoint, ...]]:
         """The fewest axes that will do, and the error by size, which goes past `beyond`."""
-        held_out, tried, errors = self._folds.held_out, {best.recipe.k: best}, dict[int, Floats]()
+        held_out, tried, errors = (
+            self._folds.held_out,
+            {best.parameters.n_axes: best},
+            dict[int, Floats](),
+        )
 
         def point(k: int) -> CurvePoint:
             if k not in tried:
                 below = tried.get(max((size for size in tried if size < k), default=0))
-                tried[k] = self._resized(best.recipe._replace(k=k), below)
+                tried[k] = self._resized(best.parameters._replace(n_axes=k), below)
             errors[k] = tried[k].losses.error
             return held_out.point(k, errors[k])
 
@@ -101,32 +113,34 @@ class AxisChooser:
         least = min(self._n_classes - 1, MOST_AXES, self._width) if self._few_groups else 1
         curve = explore(point, fewest, self._width, max(beyond, least if least > 1 else 0))
         best = tried[fewest()]
-        if best.recipe.n_steps and self._open and self._costly(best.recipe.k):
-            best = self.attempts.found(best.recipe._replace(start="spectral", n_steps=0))
+        if best.parameters.refinement_steps and self._open and self._costly(best.parameters.n_axes):
+            best = self.attempts.found(
+                best.parameters._replace(start="spectral", refinement_steps=0)
+            )
         return best, curve
 
     def best_length(self, best: Trial) -> Trial:
         """Refine further while that helps, or not at all if that is better."""
-        if best.recipe.k >= self._width:
-            return best._replace(recipe=best.recipe._replace(n_steps=0))
+        if best.parameters.n_axes >= self._width:
+            return best._replace(parameters=best.parameters._replace(refinement_steps=0))
         if self._folds.settled(best):
             return best
 
         def longer(trial: Trial, n_steps: int) -> Trial:
-            recipe = trial.recipe._replace(n_steps=n_steps)
-            return self.attempts.refined(recipe, trial, trial.recipe.n_steps)
+            parameters = trial.parameters._replace(refinement_steps=n_steps)
+            return self.attempts.refined(parameters, trial, trial.parameters.refinement_steps)
 
         def beats(challenger: Trial, holder: Trial) -> bool:
-            sharp, held_out = holder.recipe.n_steps >= SOFT_STEPS, self._folds.held_out
+            sharp, held_out = holder.parameters.refinement_steps >= SOFT_STEPS, self._folds.held_out
             return held_out.beats(
                 challenger.losses, holder.losses, LIKELY, "sharp" if sharp else "smooth"
             )
 
-        lengths = [n_steps for n_steps in _LENGTHS if n_steps > best.recipe.n_steps]
+        lengths = [n_steps for n_steps in _LENGTHS if n_steps > best.parameters.refinement_steps]
         longest = climb(best, 0, lengths, longer, beats)[0]
-        if not best.recipe.n_steps:
+        if not best.parameters.refinement_steps:
             return longest
-        unrefined = self.attempts.found(best.recipe._replace(n_steps=0), best)
+        unrefined = self.attempts.found(best.parameters._replace(refinement_steps=0), best)
         return self._better(unrefined, longest, LIKELY)
 
     def best_classifier(self, best: Trial) -> Trial:
@@ -134,15 +148,19 @@ class AxisChooser:
         if (folds := self._folds).settled(best):
             return best
         parts = [
-            space.classifiers(best.axes[part], best.recipe.own_variances)
+            space.classifiers(best.axes[part], best.parameters.own_variances)
             for space, part in zip(folds.spaces, folds.parts, strict=True)
         ]
 
         def attempt(_: Trial, shrinkage: Shrinkage) -> Trial:
             classes = [one for under in parts for one in under(shrinkage)]
-            return folds.trial(best.recipe, Densities(shrinkage), best.axes, classes)
+            return folds.trial(
+                best.parameters.with_classifier_shrinkage(shrinkage), best.axes, classes
+            )
 
-        return self._shrunk(best, best.densities.shrinkage, attempt, 4 * best.recipe.k)
+        return self._shrunk(
+            best, best.parameters.classifier_shrinkage, attempt, 4 * best.parameters.n_axes
+        )
 
     def _shrunk(
         self,
@@ -155,19 +173,24 @@ class AxisChooser:
         best, _ = search_shrinkage(best, shrinkage, attempt, self._folds.beats, *ladders)
         return best
 
-    def _resized(self, recipe: Recipe, below: Trial | None) -> Trial:
+    def _resized(self, parameters: MemberParameters, below: Trial | None) -> Trial:
         """A trial of another size. A larger one needs only the second half of the refinement."""
-        if below is None or recipe.k <= _FEW_AXES or not recipe.n_steps or not self._open:
-            return self.attempts.found(recipe)
-        first_step = recipe.n_steps // (1 if self._costly(recipe.k) else 2)
-        return self.attempts.grown(recipe, below, first_step)
+        if (
+            below is None
+            or parameters.n_axes <= _FEW_AXES
+            or not parameters.refinement_steps
+            or not self._open
+        ):
+            return self.attempts.found(parameters)
+        first_step = parameters.refinement_steps // (1 if self._costly(parameters.n_axes) else 2)
+        return self.attempts.grown(parameters, below, first_step)
 
     def _costly(self, k: int) -> bool:
         n_rows = min(self._folds.n_rows, self._folds.space.most_rows)
         return n_rows * self._n_classes * (k + 1) * (k + 2) / 2 > _COSTLY_STEP
 
     def _done(self, best: Trial) -> bool:
-        return best.recipe.k >= self._width or self._folds.settled(best)
+        return best.parameters.n_axes >= self._width or self._folds.settled(best)
 
     def _better(self, challenger: Trial, holder: Trial, margin: float) -> Trial:
         return challenger if self._folds.beats(challenger, holder, margin) else holder

@@ -9,7 +9,8 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch, Recipe
+from bayesproj.model.parameters import MemberParameters
+from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.basins import best_basins, orthonormal
@@ -76,7 +77,9 @@ class Mixtures:
         return replace(self._rows, X=self._rows.X @ axes[:, : self._rows.X.shape[1]].T)
 
 
-def mixtures_of(space: Workspace, recipe: Recipe, axes: Floats, refine: bool) -> list[Mixtures]:
-    """Those of each training set, given the axes (f, k, d) that the recipe found."""
-    guides = AxisSearch(space, recipe.shrinkage).guide(axes, _GUIDE_AXES)
+def mixtures_of(
+    space: Workspace, parameters: MemberParameters, axes: Floats, refine: bool
+) -> list[Mixtures]:
+    """Those of each training set, given the axes (f, k, d) that were found for single Gaussians."""
+    guides = AxisSearch(space, parameters.shrinkage).guide(axes, _GUIDE_AXES)
     return [Mixtures(space, fold, axes[fold], guides[fold], refine) for fold in range(len(axes))]

@@ -1,13 +1,13 @@
 """The options of a fit, checked once for the estimator and the command line alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.fitted import FittedModel
-from bayesproj.projection.axes import Start
+from bayesproj.model.parameters import MemberParameters, Start
+from bayesproj.projection.workspace import least_width
 from bayesproj.runtime.options import Auto, check_number
 
 #: A shrinkage: one for both, or one for the search and one for the classifier.
@@ -16,7 +16,7 @@ Amount: TypeAlias = float | tuple[float, float] | Auto
 
 @dataclass(frozen=True)
 class Settings:
-    """See `BayesProjection` for each option. The seed travels with the rows' `Summary`."""
+    """The options of `BayesProjection`, which describes each."""
 
     n_components: int | Auto = "auto"
     criterion: Literal["bayes", "bhattacharyya"] = "bayes"
@@ -28,10 +28,6 @@ class Settings:
     refinement: int | Auto = "auto"
     costs: Any = None
     warp: bool | Auto = False
-    #: Whether the axes are the aim. If not, only the error is, and "auto" takes a generous number.
-    linear: bool = True
-    #: Of the Gaussians themselves, where nothing is validated.
-    training_steps: int = 0
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -58,16 +54,19 @@ class Settings:
 
     @staticmethod
     def classifier(**options: Any) -> "Settings":
-        """The defaults of `BayesClassifier`, overridden by the options."""
-        defaults: dict[str, Any] = {"n_subclasses": "auto", "warp": "auto", "linear": False}
-        return Settings(**defaults | options)
+        return ClassifierSettings(**options)
 
-    @staticmethod
-    def of(estimator: Any) -> "Settings":
-        """From an estimator's parameters of the same names. One with `warp` is a classifier."""
-        names = (field.name for field in fields(Settings))
-        options = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
-        return Settings.classifier(**options) if "warp" in options else Settings(**options)
+    @property
+    def linear(self) -> bool:
+        return not isinstance(self, ClassifierSettings)
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """From those of an estimator's parameters that have the same names."""
+        given = estimator.get_params(deep=False)
+        return cls(
+            **{field.name: given[field.name] for field in fields(cls) if field.name in given}
+        )
 
     @property
     def validates(self) -> bool:
@@ -76,7 +75,7 @@ class Settings:
         return "auto" in (*choices, self.warp)
 
     @property
-    def gaussians_only(self) -> bool:
+    def moments_only(self) -> bool:
         """Whether the papers' method was asked for: no descent on the rows at all."""
         return self.refinement == 0 and self.solver == "auto"
 
@@ -85,20 +84,11 @@ class Settings:
         """Where the axes come from, unless validation finds better."""
         return "search" if self.solver == "auto" else self.solver
 
-    def repeating(self, model: FittedModel) -> "Settings":
-        """These settings with every "auto" as the model's record has it: the same fit, untuned."""
-        record = model.record
-        return replace(
-            self,
-            n_components=model.n_components_,
-            n_subclasses=record.n_subclasses,
-            pooling=(record.pooling, record.classifier_pooling or 0.0),
-            ridge=(record.ridge, record.classifier_ridge or 0.0),
-            refinement=record.refinement_steps,
-            warp=model.warp is not None,
-            solver=cast(Start, record.start),
-            training_steps=record.training_steps,
-        )
+    def imposed_on(self, parameters: MemberParameters) -> MemberParameters:
+        """The parameters, with the options that no trial varies."""
+        if self.refinement != "auto":
+            parameters = parameters._replace(refinement_steps=int(self.refinement))
+        return parameters._replace(criterion=self.criterion, moments_only=self.moments_only)
 
     def shrinkage(self, proposed: Shrinkage, classifier: bool = False) -> Shrinkage:
         """The proposed shrinkage of the search, or of the classifier, unless one was given."""
@@ -116,11 +106,9 @@ class Settings:
         """The ladders to search, empty for a shrinkage that was given."""
         return ridges if self.ridge == "auto" else (), poolings if self.pooling == "auto" else ()
 
-    def least_width(self, n_features: int) -> int:
-        """Directions that a frame must keep. Dropping any is shrinkage, so with no ridge, all."""
-        if self.ridge == 0:
-            return n_features
-        return 0 if self.n_components == "auto" else self.n_components
+    @property
+    def least_width(self) -> int:
+        return least_width(0 if self.n_components == "auto" else self.n_components, self.ridge)
 
     def check_without_rows(self) -> None:
         """Refuse the options that statistics alone can't serve."""
@@ -130,3 +118,11 @@ class Settings:
                     f"{name}={getattr(self, name)} needs rows, and here there are only "
                     f"statistics. Use fit, or set {name}={allowed}."
                 )
+
+
+@dataclass(frozen=True)
+class ClassifierSettings(Settings):
+    """The options of `BayesClassifier`, whose aim is the lowest error rather than few axes."""
+
+    n_subclasses: int | Auto = "auto"
+    warp: bool | Auto = "auto"

@@ -7,14 +7,13 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.projection.axes import Recipe
+from bayesproj.model.parameters import MemberParameters
+from bayesproj.projection.problem import Fold, Problem
+from bayesproj.projection.warping import warped
 from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import Result, Task, slices, thread_map
-from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut, Losses
-from bayesproj.validation.splits import Split
 
 _BLOCK_VALUES = 2**19
 #: Enough for a refinement to tell settings apart. The final one has the whole sample.
@@ -23,61 +22,43 @@ _TRIAL_ROWS = 6_000
 _THREADED_VALUES = 2**16
 
 
-class Densities(NamedTuple):
-    """How the classes are modelled on the axes."""
-
-    shrinkage: Shrinkage
-    n_subclasses: int = 1
-    training_steps: int = 0
-
-
 class Trial(NamedTuple):
-    """A way of fitting, with each fold's axes and its classes on them, and how they scored."""
+    """Parameters, with each fold's axes and its classes on them, and how they scored."""
 
-    recipe: Recipe
-    densities: Densities
+    parameters: MemberParameters
     axes: Floats
     classes: list[GaussianClasses]
     losses: Losses
 
 
 class Folds:
-    """The training sets of some splits, and the rows held out of each, in its frame."""
+    """The training part of each split, and the rows held out of it, in that part's own basis.
 
-    def __init__(
-        self,
-        summary: Summary,
-        splits: list[Split],
-        priors: Floats,
-        costs: Floats | None,
-        least_width: int,
-        held_out: HeldOut | None = None,
-    ) -> None:
-        def prepare(split: Split) -> tuple[TrainingSet, Floats]:
-            one = TrainingSet.of(summary.subset(split.train), least_width)
-            return one, one.frame.basis @ (summary.sample.X[split.test] - one.frame.centre).T
+    With `warp`, each part warps its features. Trials that are to be compared share a `held_out`.
+    """
 
-        self.threaded = len(splits[0].train) * summary.n_features >= _THREADED_VALUES
-        sets, self._columns = zip(*self.each(prepare, splits), strict=True)
-        self.space = Workspace.of(list(sets), priors, costs, _TRIAL_ROWS)
+    def __init__(self, problem: Problem, warp: bool, least_width: int, held_out: HeldOut) -> None:
+        def prepare(fold: Fold) -> tuple[TrainingSet, Floats]:
+            training, test = fold.training.features, fold.test
+            if warp and (own := fold.training.warp):
+                training, test = warped(training, own), own(test)
+            one = TrainingSet.of(training, least_width)
+            return one, one.frame.basis @ (test - one.frame.centre).T
+
+        self.warp, self.held_out = warp, held_out
+        self.threaded = problem.folds[0].training.features.sample.X.size >= _THREADED_VALUES
+        sets, self._columns = zip(*self.each(prepare, problem.folds), strict=True)
+        self.space = Workspace.of(list(sets), problem.priors, problem.costs, _TRIAL_ROWS)
         #: The runs of folds that are searched as one problem: all, or half on each of two cores.
         self.parts = slices(len(sets), -(-len(sets) // (2 if self.threaded else 1)))
         self.spaces = [self.space.part(part) for part in self.parts]
         #: How many observations a training set is worth.
         self.n_rows = float(sets[0].sizes.sum())
-        tested = [summary.sample.take(split.test) for split in splits]
-        self.held_out = held_out or HeldOut(tested, priors, costs)
 
     def trial(
-        self,
-        recipe: Recipe,
-        densities: Densities,
-        axes: Floats,
-        classes: list[GaussianClasses],
+        self, parameters: MemberParameters, axes: Floats, classes: list[GaussianClasses]
     ) -> Trial:
-        return Trial(
-            recipe, densities, axes, classes, self.held_out.losses(self.scores(axes, classes))
-        )
+        return Trial(parameters, axes, classes, self.held_out.losses(self.scores(axes, classes)))
 
     def scores(self, axes: Floats, classes: list[GaussianClasses]) -> Floats:
         """Each class's score of every held-out row, (m, rows)."""

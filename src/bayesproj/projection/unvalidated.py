@@ -4,26 +4,29 @@ import numpy as np
 
 from bayesproj.criteria.error import bayes_error
 from bayesproj.gaussians.shrinkage import Shrinkage, oracle_ridge
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.axes import AxisSearch, Recipe
+from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.trials import Densities
 from bayesproj.projection.workspace import Workspace
 from bayesproj.validation.sizes import explore
 
 
 def by_rule(
     space: Workspace, settings: Settings
-) -> tuple[Recipe, Densities, tuple[CurvePoint, ...]]:
+) -> tuple[MemberParameters, tuple[CurvePoint, ...]]:
     """How to fit the workspace's one training set, and the error by size if the size was open."""
     n_rows = float(space.sizes.sum())
     ridge = oracle_ridge(space.variances[0], n_rows)
     shrinkage = settings.shrinkage(Shrinkage(space.width / 4, ridge))
-    recipe, search = Recipe(0, shrinkage, settings.start), AxisSearch(space, shrinkage)
+    parameters, search = (
+        MemberParameters(0, *shrinkage, settings.start),
+        AxisSearch(space, shrinkage),
+    )
     points: list[CurvePoint] = []
 
     def point(k: int) -> CurvePoint:
-        (classes,) = space.classifiers(search.find(recipe._replace(k=k)))(shrinkage)
+        (classes,) = space.classifiers(search.find(parameters._replace(n_axes=k)))(shrinkage)
         error = bayes_error(classes, rtol=0.03, max_points=2**15).value
         spread = np.sqrt(max(error * (1 - error), 1 / n_rows) / n_rows)
         points.append(CurvePoint(k, error, float(spread)))
@@ -36,10 +39,11 @@ def by_rule(
 
     curve = explore(point, fewest, space.width) if settings.n_components == "auto" else ()
     k = fewest() if settings.n_components == "auto" else settings.n_components
-    densities = Densities(
-        settings.shrinkage(Shrinkage(float(k), ridge), True),
-        1 if settings.n_subclasses == "auto" else settings.n_subclasses,
-        settings.training_steps,
+    parameters = parameters.with_classifier_shrinkage(
+        settings.shrinkage(Shrinkage(float(k), ridge), classifier=True)
     )
-    n_steps = 0 if settings.refinement == "auto" else settings.refinement
-    return recipe._replace(k=k, n_steps=n_steps), densities, curve
+    n_subclasses = 1 if settings.n_subclasses == "auto" else settings.n_subclasses
+    parameters = parameters._replace(
+        n_axes=k, n_subclasses=n_subclasses, warp=settings.warp is True
+    )
+    return settings.imposed_on(parameters), curve

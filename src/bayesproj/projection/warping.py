@@ -54,8 +54,5 @@ def fit_warp(rows: Rows) -> Warp | None:
     return Warp(columns[warped], origins[warped], scales[warped]) if warped.any() else None
 
 
-def warped(summary: Summary, warp: Warp | None) -> Summary:
-    """The summary of the warped sample, which then stands for all rows."""
-    if warp is None:
-        return summary
-    return summary.with_sample(replace(summary.sample, X=warp(summary.sample.X)))
+def warped(summary: Summary, warp: Warp) -> Summary:
+    return summary.mapped(lambda rows: replace(rows, X=warp(rows.X)))

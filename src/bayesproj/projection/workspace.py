@@ -15,6 +15,7 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.costs import costs_or_plain, regrets_of
 from bayesproj.model.priors import among_present
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.limits import MAX_FEATURES
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
@@ -24,6 +25,11 @@ from bayesproj.validation.splits import affordable_rows
 #: Differences in covariance are sought in this many directions, or more if rows allow.
 _LEAST_WIDTH = 256
 _ROWS_PER_DIRECTION = 20
+
+
+def least_width(n_axes: int, ridge: object) -> int:
+    """How many directions a basis must keep. Dropping any is shrinkage, so with no ridge, all."""
+    return MAX_FEATURES if ridge == 0 else n_axes
 
 
 class TrainingSet(NamedTuple):

@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.settings import Settings
 from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, fitted_step, own_step
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -72,7 +71,7 @@ class DimensionDisplay(Display):
         refittable = estimator is not model and model.features.selected is None
         if not curve and refittable and X is not None:
             rows = Rows.checked(model.matched(X), y, sample_weight, groups)
-            curve = error_by_dimension(Summary.of(rows), Settings.of(estimator))
+            curve = error_by_dimension(Summary.of(rows), estimator._settings())
         if not curve:
             raise ValueError(
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '

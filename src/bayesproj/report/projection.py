@@ -93,7 +93,7 @@ class ProjectionDisplay(Display):
         codes: Indices = np.empty(0, np.intp)
         if X is not None:
             rows = Rows.checked(
-                model.transform(X),
+                model.positional.transform(X),
                 model.classes_[to_host(model.predict_codes(X))] if y is None else y,
             )
             points, codes = to_host(rows.X)[:, shown], codes_in(model.classes_, rows)

@@ -72,6 +72,8 @@ def fitted_step(estimator: Any, X: Any = None) -> tuple[FittedModel, Any]:
 
 def own_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     """Of a Pipeline, the last step that holds a model, with its input. Otherwise, both as given."""
+    if isinstance(estimator, FittedModel):
+        return estimator, X
     steps = [step for _, step in getattr(estimator, "steps", ())]
     for at in reversed(range(len(steps))):
         if is_fitted(steps[at]):

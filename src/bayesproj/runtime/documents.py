@@ -1,7 +1,7 @@
 """Versioned JSON documents: written atomically, and read with every field checked."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,14 +20,15 @@ _LABEL_TYPES: dict[str, type] = {"text": str, "integer": int, "boolean": bool, "
 def write_document(path: PathLike, kind: str, version: int, fields: dict[str, Any]) -> None:
     """Write one field to a line. Floats are written in full, so they read back exactly."""
     fields = {"format": f"bayesproj {kind}", "version": version, **fields}
-    lines = (
-        f'"{name}": {json.dumps(value, allow_nan=False, default=lambda array: array.tolist())}'
-        for name, value in fields.items()
-    )
+    lines = (f'"{name}": {_json(value)}' for name, value in fields.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     check_file_size(path, len(text))
     with atomic_output(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, default=lambda array: array.tolist())
 
 
 def read_document(
@@ -74,20 +75,46 @@ class Fields:
     """A JSON object whose fields are checked as they are read."""
 
     def __init__(self, content: dict[str, Any]) -> None:
-        self._content = content
+        self.content = content
 
     def has(self, name: str) -> bool:
-        return self._content.get(name) is not None
+        return self.content.get(name) is not None
 
     def section(self, name: str) -> "Fields":
-        if not isinstance(content := self._content.get(name), dict):
+        if not isinstance(content := self.content.get(name), dict):
             raise ValueError(f'"{name}" must be an object.')
         return Fields(content)
 
+    def sections(self, name: str) -> list["Fields"]:
+        return list(map(Fields, self.items(name, dict)))
+
+    def updated(self, **fields: Any) -> "Fields":
+        """These fields with others added or replaced, as if those had been written and read."""
+        return Fields(self.content | json.loads(_json(fields)))
+
+    def kind(self, kinds: Mapping[str, Parsed]) -> Parsed:
+        """The entry of `kinds` that the field "kind" names."""
+        if (name := self.text("kind")) not in kinds:
+            raise ValueError(f'"kind" must be one of {", ".join(kinds)}, not {name!r}.')
+        return kinds[name]
+
+    def scalar(self, name: str, kind: type) -> Any:
+        """Text, a number or a truth value, as `kind` says."""
+        if kind in (int, float):
+            return kind(self.number(name))
+        if type(value := self.content.get(name)) is not kind:
+            raise ValueError(f'"{name}" must be of type {kind.__name__}.')
+        return value
+
+    def positions(self, name: str, count: int, least: int = 1) -> tuple[int, ...]:
+        """At least `least` distinct places among `count`, such as the numbers of columns."""
+        places = self.items(name, int)
+        if not least <= len(places) == len({at for at in places if 0 <= at < count}):
+            raise ValueError(f'"{name}" must hold distinct numbers from 0 to {count - 1}.')
+        return places
+
     def text(self, name: str) -> str:
-        if not isinstance(text := self._content.get(name), str):
-            raise ValueError(f'"{name}" must be text.')
-        return text
+        return str(self.scalar(name, str))
 
     def number(self, name: str) -> float:
         return float(self.array(name, ()))
@@ -95,7 +122,7 @@ class Fields:
     def array(self, name: str, shape: tuple[int | None, ...]) -> Floats:
         """Finite numbers in the given shape, where None is any length."""
         # Left to choose a type, NumPy would give every entry the room of the longest text.
-        values = np.array(self._content.get(name), dtype=object)
+        values = np.array(self.content.get(name), dtype=object)
         if not (
             values.ndim == len(shape)
             and set(map(type, values.flat)) <= {int, float}
@@ -114,7 +141,7 @@ class Fields:
     def items(
         self, name: str, kind: type, length: int | None = None, nullable: bool = False
     ) -> tuple[Any, ...]:
-        values = self._content.get(name)
+        values = self.content.get(name)
         if not (
             isinstance(values, list)
             and length in (None, len(values))
@@ -126,7 +153,7 @@ class Fields:
 
     def labels(self) -> Labels:
         section = self.section("labels")
-        kind = _LABEL_TYPES.get(str(section._content.get("type")))
+        kind = _LABEL_TYPES.get(str(section.content.get("type")))
         if kind is None:
             raise ValueError(f'the type of "labels" must be one of {", ".join(_LABEL_TYPES)}.')
         values = list(section.items("values", kind))

@@ -1,23 +1,21 @@
 """Choose the original columns on which a Gaussian classifier errs least."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from bayesproj.model.costs import costs_for
-from bayesproj.model.decision import Decision
-from bayesproj.model.fitted import FittedModel
+from bayesproj.model.columns.fit import Prepared
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.gaussian_member import GaussianMember
+from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.priors import resolve_priors
-from bayesproj.model.record import CurvePoint, Features, FitRecord
+from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.products import unbuffered
 from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.runtime.wording import warn_of
 from bayesproj.selection.curve import Calibration, Curve
 from bayesproj.selection.settings import SelectionSettings, Subset
 from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_search import SubsetSearch
-from bayesproj.statistics.labels import lone_class_notes
-from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import Split, make_splits, usable
 
 _MOST_EQUIVALENTS = 5
@@ -44,24 +42,36 @@ class ChosenFeature:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """A model whose rows pick columns, and those columns, the most valuable first."""
+    """The chosen columns, and the classifier on them.
 
-    model: FittedModel
+    Attributes
+    ----------
+    columns : their numbers, ascending
+    member : whose axes are those columns
+    held_out_error, curve : at the chosen size, and at each; None and empty if nothing was held out
+    choices : what is known of each column, the most valuable first
+    """
+
+    columns: Subset
+    member: GaussianMember
+    held_out_error: float | None
+    curve: tuple[CurvePoint, ...]
     choices: tuple[ChosenFeature, ...]
 
 
 def select(
-    summary: Summary,
+    prepared: Prepared,
     settings: SelectionSettings,
     splits: list[Split] | None = None,
     final: bool = True,
-    gaps: Gaps | None = None,
 ) -> Selection:
     """Settle the size, search for the columns, and fit the classifier on them.
 
     Unless `final`, the rows are a training fold and only the model matters. There are then no
-    `choices` and no warnings.
+    `choices`.
     """
+    summary, cells, imputer = prepared.summary, prepared.gaps, prepared.columns.imputer
+    gaps = Gaps(cells, imputer) if imputer and cells is not None and cells.any() else None
     sizes = settings.sizes(summary, strict=final)
     priors = resolve_priors(summary.labels, summary.priors, settings.priors)
     splits = make_splits(summary) if splits is None else splits
@@ -79,11 +89,13 @@ def select(
         size, calibration = len(search.subset), Calibration(1 if asked == "auto" else asked)
         if curve:
             calibration = curve.calibration(size)
-        model = _model(search.classifier(), settings, calibration, curve.points if curve else [])
-        if not final:
-            return Selection(model, ())
-        warn_of(model.record.notes)
-        return Selection(model, _choices(search, curve.subsets(size) if curve else []))
+        return Selection(
+            tuple(sorted(search.subset)),
+            _member(search.classifier(), prepared.columns, calibration),
+            calibration.held_out_error,
+            tuple(curve.points) if curve else (),
+            _choices(search, curve.subsets(size) if curve else []) if final else (),
+        )
 
 
 def _choices(search: SubsetSearch, by_fold: list[Subset]) -> tuple[ChosenFeature, ...]:
@@ -95,34 +107,20 @@ def _choices(search: SubsetSearch, by_fold: list[Subset]) -> tuple[ChosenFeature
     return tuple(sorted(choices, key=lambda choice: -choice.worth))
 
 
-def _model(
-    classifier: SubsetClassifier,
-    settings: SelectionSettings,
-    calibration: Calibration,
-    points: list[CurvePoint],
-) -> FittedModel:
-    summary, (pooling, ridge) = classifier.summary, classifier.shrinkage
-    record = FitRecord(
-        class_counts=tuple(summary.counts.tolist()),
-        held_out_error=calibration.held_out_error,
-        pooling=pooling,
-        ridge=ridge,
-        classifier_pooling=pooling,
-        classifier_ridge=ridge,
-        n_subclasses=calibration.n_subclasses,
-        error_by_dimension=tuple(points),
-        notes=tuple(lone_class_notes(summary.labels, summary.sizes)),
+def _member(
+    classifier: SubsetClassifier, columns: Columns, calibration: Calibration
+) -> GaussianMember:
+    k, selected = len(classifier.subset), np.sort(classifier.subset)
+    parameters = MemberParameters(
+        k, n_subclasses=calibration.n_subclasses, temperature=calibration.temperature
     )
-    selected = np.sort(classifier.subset)[:, None]
-    features = Features.of(*summary.feature_range, summary.sample.names)
-    return FittedModel(
-        summary.labels,
-        1.0 * (selected == np.arange(summary.n_features)),
-        np.zeros(summary.n_features),
-        classifier.gaussians(calibration.n_subclasses).project(
-            1.0 * (selected == classifier.subset)
-        ),
-        replace(features, selected=tuple(sorted(classifier.subset))),
-        record,
-        Decision(calibration.temperature, costs_for(summary.labels, settings.costs)),
+    parameters = parameters.with_shrinkage(classifier.shrinkage)
+    in_order = 1.0 * (selected[:, None] == classifier.subset)
+    return GaussianMember(
+        columns.narrowed(selected.tolist()).with_priors(classifier.priors),
+        None,
+        np.zeros(k),
+        np.eye(k),
+        classifier.gaussians(calibration.n_subclasses).project(in_order),
+        parameters.with_classifier_shrinkage(classifier.shrinkage),
     )

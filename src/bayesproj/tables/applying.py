@@ -1,7 +1,6 @@
 """A model applied to tables, row for row: its labels or its axes beside the other columns."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,7 @@ class Application:
         self._trained_on = model.features.names or choices[0].features
         self._model = model.narrowed()
         if roles.nodata is None:
-            self._model = replace(self._model, columns=self._model.columns.unfenced())
+            self._model = self._model.with_first_member(columns=self._model.columns.unfenced())
         self._blemishes = Blemishes(self._model.columns, choices[0].features)
         self._notes, self._count = list(choices[0].notes), 0
         self._notes += check_alike(

@@ -49,7 +49,7 @@ class Evaluation:
         for split, model in zip(splits, models, strict=True):
             X = summary.sample.X[split.test]
             given.append(model.predict_codes(X))
-            logs.append(model.predict_log_proba(X))
+            logs.append(model.positional.predict_log_proba(X))
         return Evaluation(summary, splits, models, np.concatenate(given), np.concatenate(logs))
 
     @property
@@ -106,6 +106,6 @@ def confusion_of(
         if isinstance(rows, tuple):
             tally.add(*rows)
             continue
-        logs = model.predict_log_proba(rows.X) if len(model.classes_) == 2 else None
+        logs = model.positional.predict_log_proba(rows.X) if len(model.classes_) == 2 else None
         tally.add(rows, model.predict_codes(rows.X), logs)
     return tally.confusion(priors, costs)

@@ -82,9 +82,6 @@ def _decisions_on(evaluation: Evaluation, size: int) -> Indices:
     """What each fold's model makes of its test rows on its first axes alone."""
     given = []
     for split, model in zip(evaluation.splits, evaluation.models, strict=True):
-        first = np.eye(model.n_components_)[:size]
-        fewer = replace(
-            model, components_=model.components_[:size], gaussians=model.gaussians.project(first)
-        )
+        fewer = model.on_axes(np.eye(model.n_components_)[:size])
         given.append(fewer.predict_codes(evaluation.summary.sample.X[split.test]))
     return np.concatenate(given)

@@ -88,7 +88,7 @@ def in_context(
         own = rows.take(batch)
         (votes,) = _votes(model, surroundings, batch, [model.context])
         codes, shares = model.context.decide(
-            model.predict_log_proba(own.X).T, votes, model.decision
+            model.positional.predict_log_proba(own.X).T, votes, model.decision
         )
         yield own, codes, np.log(shares.T, dtype=np.float64)
 
@@ -116,7 +116,7 @@ def _votes(
 ) -> Indices:
     """The votes on scattered pixels, under contexts of one reach; (contexts, m, pixels)."""
     m, (around, index) = len(model.classes_), surroundings(batch, contexts[0].reach)
-    codes, side = model.with_costs(None).decide(around).codes, index.shape[1]
+    codes, side = model.with_costs(None).positional.decide(around).codes, index.shape[1]
     # Side by side, the pixels' squares make one image.
     image = np.append(codes, codes.dtype.type(m))[index].swapaxes(0, 1).reshape(side, -1)
     return np.array([context.votes(image, m)[0][:, 0, ::side] for context in contexts])

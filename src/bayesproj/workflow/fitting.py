@@ -1,25 +1,49 @@
-"""The one fit, stage by stage. Estimators, commands, outer folds and scenes all come here."""
+"""The one fit: split the rows, choose and fit the members, and measure novelty beside them.
+
+Estimators, commands, outer folds and scenes all come here.
+"""
 
 from dataclasses import replace
 from typing import Any
 
-from bayesproj.model.columns.fit import fit_columns
+import numpy as np
+
+from bayesproj.model.columns.fit import Prepared, fit_columns
+from bayesproj.model.columns.stage import Columns
+from bayesproj.model.costs import costs_for
+from bayesproj.model.decision import Decision
+from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.record import Features
-from bayesproj.projection.fit import fit_model
-from bayesproj.projection.settings import Settings
+from bayesproj.model.priors import resolve_priors
+from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.step import ColumnChoice
+from bayesproj.projection.baseline import fit_lda
+from bayesproj.projection.fit import member_in
+from bayesproj.projection.problem import Problem
+from bayesproj.projection.settings import ClassifierSettings, Settings
+from bayesproj.projection.unvalidated import by_rule
+from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.runtime.limits import check_span
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
 from bayesproj.selection import fit as selection
 from bayesproj.selection.settings import SelectionSettings
-from bayesproj.selection.subset_classifier import Gaps
-from bayesproj.statistics.copies import merged
-from bayesproj.statistics.labels import check_learnable
+from bayesproj.statistics.labels import check_learnable, lone_class_notes
+from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.baseline import fit_lda
-from bayesproj.validation.splits import Split, carried
+from bayesproj.validation.splits import Split
 from bayesproj.validation.typicality import fit_typicality
+from bayesproj.workflow.ensemble import Members, fit_members, refit_members
+
+_STATISTICS_ALONE = (
+    "Fitted to statistics alone: no refinement, no validation and no held-out error. "
+    "Any error by dimension is the model's own."
+)
+_NOTHING_HELD_OUT = "No rows could be held out, so nothing was validated."
+_GROUPS_IGNORED = (
+    "Every class lies within one group, so settings were chosen on rows of the same groups, "
+    "and there is no held-out error."
+)
 
 
 def fit(
@@ -28,17 +52,26 @@ def fit(
     splits: list[Split] | None = None,
     final: bool = True,
 ) -> FittedModel:
-    """Fit every stage, settling each "auto" on `splits` of the sample or on seeded folds.
+    """Fit a model, settling each "auto" on `splits` of the sample or on seeded folds.
 
     Unless `final`, the rows are a training fold, and only the model's labels and probabilities
     matter.
     """
     if isinstance(settings, SelectionSettings):
-        return select(summary, settings, splits, final).model
+        return select(summary, settings, splits, final)[0]
     check_span(*summary.sample.X.shape)
+    check_learnable(summary.labels, summary.sizes if final else _rows_with_weight(summary))
     with single_threaded_blas():
-        training = _Training(summary, splits, final)
-        return training.completed(fit_model(training.summary, settings, training.splits))
+        problem = Problem.of(summary, settings.priors, settings.costs, splits)
+        members, notes = fit_members(problem, settings), []
+        _check_axes(members.ensemble, settings)
+        if settings.validates and not problem.folds:
+            notes = [_NOTHING_HELD_OUT]
+        elif settings.validates and problem.groups_ignored:
+            members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
+        model = _model(summary, problem, problem.prepared, members, notes, final)
+    classifier = isinstance(settings, ClassifierSettings)
+    return replace(model, record=replace(model.record, classifier=classifier))
 
 
 def select(
@@ -46,65 +79,109 @@ def select(
     settings: SelectionSettings,
     splits: list[Split] | None = None,
     final: bool = True,
-) -> selection.Selection:
+) -> tuple[FittedModel, tuple[selection.ChosenFeature, ...]]:
     """As `fit`, with what is known of each chosen feature."""
+    if final:
+        check_learnable(summary.labels, summary.sizes)
     with single_threaded_blas():
-        training = _Training(summary, splits, final, expand=False)
-        found = selection.select(
-            training.summary, settings, training.splits, final, training.gaps()
+        problem = Problem.of(summary, settings.priors, settings.costs, splits)
+        prepared = fit_columns(problem.summary, expand=False)
+        found = selection.select(prepared, settings, problem.given_splits, final)
+        members = Members(Ensemble((found.member,)), found.held_out_error, found.curve)
+        model = _model(summary, problem, prepared, members, [], final, found.columns)
+    return model, found.choices
+
+
+def refit(summary: Summary, model: FittedModel) -> FittedModel:
+    """The model's steps and parameters on other rows, such as a training fold, with no tuning."""
+    if model.selected is not None:
+        size, subclasses = len(model.selected), model.record.n_subclasses
+        settings = SelectionSettings(
+            size, "error", model.selected, (), model.priors_, subclasses, model.costs_
         )
-        return replace(found, model=training.completed(found.model))
+        return select(summary, settings, final=False)[0]
+    check_learnable(summary.labels, _rows_with_weight(summary))
+    with single_threaded_blas():
+        problem = Problem.of(summary, model.priors_, model.costs_)
+        members = Members(refit_members(problem, model.ensemble))
+        return _model(summary, problem, problem.prepared, members, [], final=False)
 
 
 def fit_baseline(
     summary: Summary, priors: Any = None, n_components: int | None = None
 ) -> FittedModel:
     """Linear discriminant analysis, on the same features as a fit would have."""
-    training = _Training(summary, None, final=False)
-    return training.completed(fit_lda(training.summary, priors, n_components))
+    problem = Problem.of(summary, priors, None)
+    members = Members(Ensemble((fit_lda(problem.whole, problem.priors, n_components),)))
+    return _model(summary, problem, problem.prepared, members, [], final=False)
 
 
-def as_features(summary: Summary) -> Summary:
-    """The rows as a fit sees them: copies merged, and columns as finite features."""
-    return _Training(summary, None, final=False).summary
+def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedModel:
+    """Fit without rows, and so without validation or refinement."""
+    labels, counts = statistics.labels, statistics.counts
+    settings.check_without_rows()
+    check_learnable(labels, statistics.sizes)
+    warn_of(notes := lone_class_notes(labels, statistics.sizes))
+    priors = resolve_priors(labels, counts / counts.sum(), settings.priors)
+    costs = costs_for(labels, settings.costs)
+    with single_threaded_blas():
+        space = Workspace.of([TrainingSet.of(statistics, settings.least_width)], priors, costs)
+        parameters, curve = by_rule(space, settings)
+        member = member_in(space, parameters, Columns.plain(statistics.n_features))
+    _check_axes(ensemble := Ensemble((member,)), settings)
+    return FittedModel(
+        labels,
+        Features.of(statistics.minimum, statistics.maximum, statistics.feature_names),
+        (),
+        ensemble,
+        Decision(priors, priors, costs),
+        FitRecord(
+            member.parameters, tuple(counts.tolist()), None, curve, (*notes, _STATISTICS_ALONE)
+        ),
+    )
 
 
-class _Training:
-    """The stages that go before the axes, and the one that goes beside them."""
+def _model(
+    given: Summary,
+    problem: Problem,
+    prepared: Prepared,
+    members: Members,
+    notes: list[str],
+    final: bool,
+    selected: tuple[int, ...] | None = None,
+) -> FittedModel:
+    """The members as a model of the columns given. If it is `final`, it measures novelty too."""
+    rows, gaps, novelty = prepared.summary, prepared.gaps, None
+    notes = [*prepared.notes, *lone_class_notes(rows.labels, rows.sizes), *notes]
+    if selected is not None:
+        rows = rows.with_columns(np.array(selected))
+        gaps = None if gaps is None else gaps[:, selected]
+    if final:
+        warn_of(notes)
+        novelty = fit_typicality(rows, problem.given_splits, gaps)
+    features = Features.of(prepared.minimum, prepared.maximum, given.sample.names)
+    ensemble, error, curve = members
+    counts = tuple(given.counts.tolist())
+    return FittedModel(
+        given.labels,
+        replace(features, selected=selected, categories=tuple(sorted(given.sample.levels))),
+        () if selected is None else (ColumnChoice(selected),),
+        ensemble,
+        Decision(problem.priors, problem.priors, problem.costs),
+        FitRecord(ensemble.first.parameters, counts, error, curve, tuple(notes)),
+        novelty,
+    )
 
-    def __init__(
-        self, given: Summary, splits: list[Split] | None, final: bool, expand: bool = True
-    ) -> None:
-        if final:
-            check_learnable(given.labels, given.sizes)
-        distinct = merged(given)
-        self._given, self._final, self._prepared = given, final, fit_columns(distinct, expand)
-        self.summary = self._prepared.summary
-        self.splits = None if splits is None else carried(splits, given, distinct)
-        if final:
-            warn_of(self._prepared.notes)
 
-    def gaps(self) -> Gaps | None:
-        """The cells of `summary` that are fills, if there are any."""
-        cells, imputer = self._prepared.gaps, self._prepared.columns.imputer
-        return Gaps(cells, imputer) if imputer and cells is not None and cells.any() else None
+def _rows_with_weight(summary: Summary) -> Any:
+    """A training fold's class sizes in rows, since merged weights make them seem smaller."""
+    return 1.0 * summary.class_rows * (summary.sizes > 0)
 
-    def completed(self, model: FittedModel) -> FittedModel:
-        """A model of `summary`, as a model of the columns given."""
-        prepared, read, selected = self._prepared, self.summary, model.features.selected
-        gaps = prepared.gaps
-        if selected is not None:
-            gaps = None if gaps is None else gaps[:, selected]
-            read = read.with_sample(replace(read.sample, X=read.sample.X[:, selected], names=None))
-        features = Features.of(prepared.minimum, prepared.maximum, self._given.sample.names)
-        return replace(
-            model,
-            columns=prepared.columns,
-            features=replace(features, selected=selected),
-            record=replace(
-                model.record,
-                class_counts=tuple(self._given.counts.tolist()),
-                notes=(*prepared.notes, *model.record.notes),
-            ),
-            typicality_stage=fit_typicality(read, self.splits, gaps) if self._final else None,
+
+def _check_axes(ensemble: Ensemble, settings: Settings) -> None:
+    k, n_features = ensemble.first.components.shape
+    if settings.n_components != "auto" and settings.n_components > k:
+        raise ValueError(
+            f"{settings.n_components} axes were asked for, but the rows span only {k} "
+            f"dimensions of their {n_features} feature(s). Ask for at most {k}."
         )

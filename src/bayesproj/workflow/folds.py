@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.fitted import FittedModel
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.threads import thread_map
 from bayesproj.runtime.wording import FitNote
@@ -29,6 +29,8 @@ from bayesproj.workflow.result import Result
 from bayesproj.workflow.scoring import Objective
 
 AnySettings: TypeAlias = Settings | SelectionSettings
+#: How to fit a fold: by tuning under some settings, or with the parameters of a fitted model.
+Method: TypeAlias = AnySettings | FittedModel
 
 #: Of a small class, so many rows are scored if it has them, however many folds that takes.
 _ROWS_OF_EACH = 10
@@ -37,34 +39,37 @@ _BLOCK_FOLDS = 4
 
 
 def scoring_splits(summary: Summary, settings: AnySettings) -> list[Split]:
-    """The outer folds. Each costs a whole fit, so the classifier, the dearest, gets fewest."""
-    dear = isinstance(settings, Settings) and not settings.linear
+    """The outer folds. Each costs a whole fit, so the classifier, the slowest, gets fewest."""
+    slow = isinstance(settings, ClassifierSettings)
     sizes = np.bincount(summary.sample.codes)
     smallest = sizes[sizes > 1].min(initial=len(summary.sample))
     for_every_class = int(len(summary.sample) * _ROWS_OF_EACH / smallest)
-    return outer_splits(summary, max(ENOUGH_ROWS // 2 if dear else ENOUGH_ROWS, for_every_class))
+    return outer_splits(summary, max(ENOUGH_ROWS // 2 if slow else ENOUGH_ROWS, for_every_class))
 
 
-def fit_fold(summary: Summary, settings: AnySettings, split: Split) -> FittedModel | ValueError:
+def fit_fold(summary: Summary, method: Method, split: Split) -> FittedModel | ValueError:
     """A fold's model, or its refusal, which is about that fold and no reason to lose the model."""
     try:
-        return fitting.fit(summary.subset(split.train), settings, final=False)
+        training = summary.subset(split.train)
+        if isinstance(method, FittedModel):
+            return fitting.refit(training, method)
+        return fitting.fit(training, method, final=False)
     except ValueError as refusal:
         return refusal
 
 
-def fit_folds(summary: Summary, settings: AnySettings, splits: list[Split]) -> list[FittedModel]:
+def fit_folds(summary: Summary, method: Method, splits: list[Split]) -> list[FittedModel]:
     """A model for each split; none if any is refused."""
-    folds = thread_map(partial(fit_fold, summary, settings), splits)
+    folds = thread_map(partial(fit_fold, summary, method), splits)
     models = [fold for fold in folds if isinstance(fold, FittedModel)]
     return models if len(models) == len(splits) else []
 
 
-def quick_evaluation(dataset: Dataset, settings: AnySettings) -> Evaluation | None:
-    """For settings that cost little to fit. None if nothing can be held out."""
+def quick_evaluation(dataset: Dataset, method: Method) -> Evaluation | None:
+    """For a method that costs little. None if nothing can be held out."""
     summary = merged(dataset.summary)
     splits = outer_splits(summary)
-    models = fit_folds(summary, settings, splits)
+    models = fit_folds(summary, method, splits)
     return Evaluation.of(summary, splits, models) if models else None
 
 
@@ -81,7 +86,7 @@ def scored(
     assert dataset
     in_context = rescored_in_context(dataset, evaluation, context) if dataset.surroundings else None
     reported, notes = true_of_model(model, evaluation, in_context or evaluation)
-    if isinstance(settings, Settings) and settings.linear and settings.n_components != "auto":
+    if type(settings) is Settings and settings.n_components != "auto":
         notes += idle_axes(model, evaluation)
     if evaluation.untested:
         piece, untested = dataset.grouping or dataset.unit, listing(evaluation.untested)
@@ -99,7 +104,7 @@ def scored(
 
     confusion, blocked = scores(reported), None
     if (blocks := neighbour_blocks(summary, _BLOCK_FOLDS)) and (
-        models := fit_folds(blocks.summary, repeating(settings, model), blocks.splits)
+        models := fit_folds(blocks.summary, model, blocks.splits)
     ):
         blocked = scores(blocks.evaluation(models))
     return replace(
@@ -134,14 +139,4 @@ def _doubts(dataset: Dataset, evaluation: Evaluation) -> tuple[Doubtful, ...]:
         found._replace(id=ids.get(found.id, found.id))
         for found in doubtful_groups(evaluation)
         if found.n_rows > 1 or found.probability > beyond_chance
-    )
-
-
-def repeating(settings: AnySettings, model: FittedModel) -> AnySettings:
-    """The settings with the model's own choices, so that a refit need not tune."""
-    if isinstance(settings, Settings):
-        return settings.repeating(model)
-    chosen = model.features.selected or ()
-    return replace(
-        settings, size=len(chosen), include=chosen, n_subclasses=model.record.n_subclasses
     )

@@ -10,9 +10,10 @@ from typing import Any
 from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.record import CurvePoint
 from bayesproj.model.unlike import with_usual_shares
-from bayesproj.projection.fit import dimension_curve
+from bayesproj.projection.choices import choose_projection
+from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import Settings
-from bayesproj.runtime.threads import thread_map
+from bayesproj.runtime.threads import single_threaded_blas, thread_map
 from bayesproj.runtime.wording import FitNote
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.copies import merged
@@ -25,7 +26,6 @@ from bayesproj.workflow.folds import (
     AnySettings,
     fit_fold,
     quick_evaluation,
-    repeating,
     scored,
     scoring_splits,
 )
@@ -85,9 +85,13 @@ def train(
 
 def error_by_dimension(summary: Summary, settings: AnySettings) -> tuple[CurvePoint, ...]:
     """The validation error of linear axes, up to and past a number that the settings fix."""
-    if isinstance(settings, Settings) and settings.linear:
-        with suppress(ValueError):  # a fold's refusal
-            return dimension_curve(fitting.as_features(summary), settings)
+    if type(settings) is Settings:
+        beyond = 1 if settings.n_components == "auto" else settings.n_components
+        with single_threaded_blas(), suppress(ValueError):  # a fold's refusal
+            problem = Problem.of(summary, settings.priors, settings.costs)
+            if problem.folds and not problem.groups_ignored:
+                linear = replace(settings, n_subclasses=1, warp=False)
+                return choose_projection(problem, linear, beyond).curve
     return ()
 
 
@@ -96,17 +100,16 @@ def _unscored(
 ) -> Result:
     """The model of all rows, which is the same whether or not it is then scored."""
     if isinstance(settings, SelectionSettings):
-        selection = fitting.select(dataset.summary, settings)
-        model, choices = selection.model, selection.choices
+        model, choices = fitting.select(dataset.summary, settings)
     else:
         model, choices = fitting.fit(dataset.summary, settings), ()
     model = replace(model, features=replace(model.features, wavelengths=dataset.wavelengths))
     if dataset.colours:
         model = replace(model, colours=tuple(map(dataset.colours.get, model.classes_.tolist())))
     if dataset.whole_scene:
-        model = with_usual_shares(model, model.passage.narrowed(dataset.whole_scene()))
+        model = with_usual_shares(model, model.columns_read(dataset.whole_scene()))
     if dataset.surroundings and context not in (None, "none"):
-        evaluation = quick_evaluation(dataset, repeating(settings, model))
+        evaluation = quick_evaluation(dataset, model)
         model = replace(model, context=best_context(dataset, evaluation, context))
     points = model.record.error_by_dimension
     return Result(
