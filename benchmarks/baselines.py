@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
@@ -22,8 +22,10 @@ def fukunaga_axes(classes: GaussianClasses, k: int) -> Floats:
     """The solutions of Σ₁φ = λΣ₂φ with the largest λ + 1/λ, (k, n): best if the means are equal."""
     classes = checked_problem(classes, k)
     require_two_gaussians(classes, "Fukunaga's solution", "Use best_projection.")
-    frame, basis = diagonalise(classes, rival_pairs(classes))
-    return np.asarray(eigenvector_axes(frame._replace(gaps=0 * frame.gaps), k) @ basis[0])
+    pair, basis = diagonalise(classes, rival_pairs(classes))
+    return np.asarray(
+        eigenvector_axes(pair._replace(differences=0 * pair.differences), k) @ basis[0]
+    )
 
 
 def chernoff_axes(classes: GaussianClasses, k: int) -> Floats:

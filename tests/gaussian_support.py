@@ -8,6 +8,9 @@ from scipy.stats import multivariate_normal
 from support import ROOT
 
 from bayesproj import GaussianClasses
+from bayesproj.criteria.bhattacharyya import rival_pairs
+from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.pair_error import integrate
 
 REFERENCE = json.loads((ROOT / "tests/fixtures/gaussian_problems.json").read_text())
 
@@ -42,6 +45,11 @@ def grid_confusion(classes, size, reach=9.0):
         densities[owner] += weight * multivariate_normal(mean, covariance).pdf(points)
     decided = np.eye(classes.n_classes)[densities.argmax(axis=0)]
     return densities @ decided * np.prod((high - low) / (size - 1))
+
+
+def pair_errors(classes):
+    """The contour integral of each pair of rival Gaussians."""
+    return np.exp(integrate(diagonalise(classes, rival_pairs(classes))[0]).log_errors)
 
 
 def off_diagonal(confusion):

@@ -12,7 +12,6 @@ from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs
 from bayesproj.criteria.chain import objective
 from bayesproj.criteria.error import CoincidingClassesError
 from bayesproj.criteria.pair_error import log_pair_error_sum
-from bayesproj.criteria.posterior_error import PosteriorError
 
 
 def assert_near(gradient, expected, rtol):
@@ -60,11 +59,7 @@ def test_sampled_gradients_match_differences(gap, owners):
 def test_the_criteria_of_the_descent_match_differences(owners, k):
     classes = as_mixture(random_classes(0, len(owners), k + 1, gap=0.5), owners)
     axes, direction = random_axes(0, k, k + 1), random_axes(1, k, k + 1)
-    for criterion in (
-        log_bound(classes),
-        log_pair_error_sum(rival_pairs(classes)),
-        PosteriorError(len(owners), k, 512, np.random.default_rng(0)),
-    ):
+    for criterion in log_bound(classes), log_pair_error_sum(rival_pairs(classes)):
         function = objective(classes, criterion)
         difference = function(axes + 1e-6 * direction)[0] - function(axes - 1e-6 * direction)[0]
         assert np.vdot(function(axes)[1], direction) == pytest.approx(difference / 2e-6, rel=1e-5)

@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from gaussian_support import with_noise_features
+from gaussian_support import pair_errors, with_noise_features
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2, ncx2, norm
 from support import random_classes
 
 from bayesproj import GaussianClasses, bayes_error
-from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.pair_error import pair_errors
 from bayesproj.gaussians.inverses import invert, invert_triangular
 
 priors = st.floats(0.001, 0.999)
@@ -20,7 +18,7 @@ priors = st.floats(0.001, 0.999)
 def test_matches_the_exact_line(log_gap, log_ratio, prior, n):
     variances = [[[1.0]], [[np.exp(log_ratio)]]]
     line = GaussianClasses([[0], [10**log_gap]], variances, [prior, 1 - prior])
-    found = pair_errors(with_noise_features(line, n), rival_pairs(line))[0]
+    found = pair_errors(with_noise_features(line, n))[0]
     assert found == pytest.approx(bayes_error(line).value, rel=1e-7, abs=1e-300)
 
 
@@ -50,19 +48,18 @@ def test_equal_classes_lose_the_smaller_prior(prior):
     assert bayes_error(classes).value == pytest.approx(prior, rel=1e-10)
 
 
-def test_many_pairs_with_their_own_weights():
+def test_many_pairs_at_once():
     means = np.random.default_rng(0).normal(size=(40, 6)) * 2
-    classes = GaussianClasses(means, [np.eye(6)] * 40, np.arange(40) / 780)
-    first, second = pairs = np.triu_indices(40, 1)
+    classes = GaussianClasses(means, [np.eye(6)] * 40)
+    first, second = np.triu_indices(40, 1)
     expected = norm.sf(np.linalg.norm(means[first] - means[second], axis=1) / 2)
-    assert pair_errors(classes, pairs, np.array([0.5, 0.5])) == pytest.approx(expected, rel=1e-9)
-    assert not pair_errors(classes, pairs)[first == 0].any()
+    assert 20 * pair_errors(classes) == pytest.approx(expected, rel=1e-9)
 
 
 @given(st.integers(0, 10_000))
 def test_pairs_bracket_the_error_of_many_classes(seed):
     classes = random_classes(seed, 4, 1, gap=3)
-    errors = pair_errors(classes, rival_pairs(classes))
+    errors = pair_errors(classes)
     assert errors.max() * (1 - 1e-8) <= bayes_error(classes).value <= errors.sum() * (1 + 1e-8)
 
 

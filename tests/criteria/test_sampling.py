@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from gaussian_support import with_noise_features
+from gaussian_support import pair_errors, with_noise_features
 from scipy.stats import norm
 from support import random_classes
 from threadpoolctl import threadpool_limits
 
 from bayesproj import GaussianClasses, bayes_error
-from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.lattice import normal_points, random_shifts
-from bayesproj.criteria.pair_error import pair_errors
+from bayesproj.criteria.lattice import stratified_lattices
 
 
 @pytest.mark.parametrize(("gap", "low", "high"), [(1, 0.1, 1), (7, 1e-4, 1e-2), (20, 1e-60, 1e-8)])
@@ -32,7 +30,7 @@ def test_rare_errors_where_the_sum_over_pairs_is_far_off():
     means = [[-14], [-0.1], [0.1], [14.2]]
     line = GaussianClasses(means, [[[1]], [[1.1]], [[0.9]], [[1]]], owners=[0, 1, 1, 2])
     truth, classes = bayes_error(line).value, with_noise_features(line, 4)
-    assert 1.05 * truth < pair_errors(line, rival_pairs(line)).sum() < 1e-8
+    assert 1.05 * truth < pair_errors(line).sum() < 1e-8
     found = [bayes_error(classes, rtol=2e-2, random_state=seed) for seed in range(200)]
     assert np.mean([abs(each.value - truth) <= 2 * each.standard_error for each in found]) >= 0.9
 
@@ -65,7 +63,8 @@ def test_more_classes_than_points_in_a_replicate(gap):
 
 
 def test_lattice_points_are_normal_and_more_even_than_chance():
-    points = normal_points(1024, random_shifts(np.random.default_rng(0), 50, 5), 5)
+    blocks = stratified_lattices(np.zeros(1), (50, 1024, 5), 1, np.random.default_rng(0))
+    points = np.concatenate([block.normal_points(5) for block in blocks])
     misses = points @ points.mT / 1024 - np.eye(5)
     assert np.abs(misses.mean(axis=0)).max() < 0.005
     assert misses.std() < 0.3 / np.sqrt(1024)

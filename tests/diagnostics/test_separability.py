@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from support import draw, random_classes
 
 from bayesproj import ClassStatistics, GaussianClasses, separability
-from bayesproj.diagnostics.stand_in_rows import stand_in_rows
+from bayesproj.diagnostics.simulated_rows import simulated_rows
 
 TEXTBOOK = [
     "bhattacharyya",
@@ -186,9 +186,9 @@ def test_weights_are_frequencies_in_the_textbook_values():
 
 
 @pytest.mark.parametrize("n_rows", [12, 90])
-def test_stand_in_rows_have_exactly_the_statistics(n_rows):
+def test_simulated_rows_have_exactly_the_statistics(n_rows):
     statistics = ClassStatistics.from_data(*noise(n_rows, 8))
-    again = ClassStatistics.from_rows(stand_in_rows(statistics, 0))
+    again = ClassStatistics.from_rows(simulated_rows(statistics, 0))
     np.testing.assert_allclose(again.means, statistics.means, atol=1e-9)
     np.testing.assert_allclose(again.scatters, statistics.scatters, atol=1e-9)
 

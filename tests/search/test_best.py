@@ -20,7 +20,7 @@ from bayesproj import (
 from bayesproj.criteria.bhattacharyya import log_bound
 from bayesproj.criteria.chain import objective
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.search import bound_descent
+from bayesproj.search import best
 from bayesproj.search.bayes_descent import descend_error, exact_criterion
 
 CRITERIA = ["bayes", "bhattacharyya"]
@@ -187,7 +187,7 @@ def test_classes_without_prior_take_no_part():
 def test_a_sample_of_pairs_comes_close_to_all_of_them(monkeypatch):
     classes = random_classes(0, 40, 8, gap=1.5)
     full = best_projection(classes, 3, "bhattacharyya").value
-    monkeypatch.setattr(bound_descent, "_PAIR_VALUES", 2**14)  # about half of the pairs
+    monkeypatch.setattr(best, "_PAIR_VALUES", 2**14)  # about half of the pairs
     sampled = best_projection(classes, 3, "bhattacharyya").value
     assert full < sampled < min(1.02 * full, bhattacharyya_bound(classes, fisher_axes(classes, 3)))
 

@@ -1,6 +1,5 @@
 """The Bhattacharyya distance between Gaussians, and its bound on the Bayes error."""
 
-from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -9,17 +8,14 @@ from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.inverses import half_log_determinants, invert
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.cache import cache_blocks
 
-#: Two equally long arrays of Gaussians' numbers.
+#: The numbers of the first and of the second Gaussian of each pair.
 Pairs: TypeAlias = tuple[Indices, Indices]
-
-_BLOCK_VALUES = 2**16
-_FEW_GAUSSIANS = 64  # up to here, a product with a matrix of members is the quickest sum
 
 
 def rival_pairs(classes: GaussianClasses) -> Pairs:
-    """Every pair i < j of Gaussians that can be confused: of different classes, with weight."""
+    """Every pair i < j of Gaussians that belong to different classes and have positive weights."""
     live = classes.weights > 0
     first, second = np.nonzero((classes.owners[:, None] != classes.owners) & live[:, None] & live)
     return first[first < second], second[first < second]
@@ -38,90 +34,60 @@ def closest_pairs(classes: GaussianClasses, most: int) -> Pairs:
     return first[kept], second[kept]
 
 
-def distance_parts(classes: GaussianClasses, pairs: Pairs) -> tuple[Floats, Floats]:
-    """The mean part ΔᵀS⁻¹Δ / 8 and the covariance part log(|S| / √(|Σ₁||Σ₂|)) / 2 of each pair.
-
-    S is the average of the two covariances. The distance is the sum of the parts.
-    """
-    own = half_log_determinants(classes.covariances)
-    mean_part, covariance_part = np.empty((2, len(pairs[0])))
-
-    def fill(block: slice) -> None:
-        first, second = pairs[0][block], pairs[1][block]
-        factors = np.linalg.cholesky((classes.covariances[first] + classes.covariances[second]) / 2)
-        gaps = classes.means[first] - classes.means[second]
-        diagonals = factors.diagonal(axis1=1, axis2=2)
-        for i in range(classes.n_features):  # NumPy has no batched triangular solve
-            gaps[:, i] -= np.einsum("pj,pj->p", factors[:, i, :i], gaps[:, :i])
-            gaps[:, i] /= diagonals[:, i]
-        mean_part[block] = (gaps**2).sum(axis=1) / 8
-        covariance_part[block] = np.log(diagonals).sum(axis=1) - (own[first] + own[second]) / 2
-
-    # Large matrices go a few at a time, so that the loop over their rows is shared.
-    size = max(_BLOCK_VALUES // classes.n_features**2, min(32, 2**21 // classes.n_features**2), 1)
-    thread_map(fill, slices(len(mean_part), size))
-    return mean_part, np.maximum(covariance_part, 0)
-
-
 def log_pair_bounds(classes: GaussianClasses, pairs: Pairs) -> Floats:
-    """log(√(α_i α_j) exp(−distance_ij)), which bounds each pair's share of the error."""
-    mean_part, covariance_part = distance_parts(classes, pairs)
-    return _log_pair_weights(classes, pairs) - mean_part - covariance_part
+    """log(√(α_i α_j) exp(−distance_ij)), which bounds each pair's share of the error.
+
+    The distance is ΔᵀS⁻¹Δ / 8 + log(|S| / √(|Σ₁||Σ₂|)) / 2, where Δ is the difference of the
+    means and S the average of the two covariances.
+    """
+    own, distances = half_log_determinants(classes.covariances), np.empty(len(pairs[0]))
+    for block in cache_blocks(len(distances), classes.n_features**2):
+        first, second = pairs[0][block], pairs[1][block]
+        averages = (classes.covariances[first] + classes.covariances[second]) / 2
+        logs, inverses = invert(averages)
+        differences = classes.means[first] - classes.means[second]
+        distances[block] = np.vecdot(differences, np.matvec(inverses, differences)) / 8
+        distances[block] += np.maximum(logs - (own[first] + own[second]) / 2, 0)
+    return _log_pair_weights(classes, pairs) - distances
 
 
 def log_bound(
     classes: GaussianClasses, pairs: Pairs | None = None, log_factors: Floats | float = 0.0
 ) -> Criterion:
-    """The log of the bound, summed over `pairs` (all rivals by default), as a criterion.
+    """The log of the bound, summed over `pairs` (all rival pairs by default), as a criterion.
 
     Only the weights and owners of `classes` are used. In logs the bound has no plateau, and does
     not underflow for classes that lie far apart. `log_factors` weighs a sample of pairs.
     """
     first, second = pairs = rival_pairs(classes) if pairs is None else pairs
-    log_weights = _log_pair_weights(classes, pairs) + log_factors
-    n_gaussians, n_pairs = len(classes.means), len(first)
-    gather = _gatherer(pairs, n_gaussians)
+    log_weights, g = _log_pair_weights(classes, pairs) + log_factors, len(classes.means)
 
     def criterion(projected: GaussianClasses) -> Gradients:
         covariances = projected.covariances
-        logs, inverses = invert(
-            np.concatenate([covariances, (covariances[first] + covariances[second]) / 2])
+        averages = (covariances[first] + covariances[second]) / 2
+        logs, inverses = invert(np.concatenate([covariances, averages]))
+        differences = projected.means[first] - projected.means[second]
+        normals = np.einsum("pij,pj->pi", inverses[g:], differences)
+        terms = log_weights - np.einsum("pi,pi->p", differences, normals) / 8
+        terms += (logs[first] + logs[second]) / 2 - logs[g:]
+        shares = np.exp(terms - terms.max())[:, None]
+        value, shares = terms.max() + np.log(shares.sum()), shares / (4 * shares.sum())
+        by_average = np.einsum("pi,pj->pij", normals, normals / 4) - inverses[g:]
+        by_pair = shares * np.hstack(
+            [np.ones_like(shares), normals, by_average.reshape(len(first), -1)]
         )
-        gaps = projected.means[first] - projected.means[second]
-        precise_gaps = np.einsum("pij,pj->pi", inverses[n_gaussians:], gaps)
-        terms = log_weights - np.einsum("pi,pi->p", gaps, precise_gaps) / 8
-        terms += (logs[first] + logs[second]) / 2 - logs[n_gaussians:]
-        largest = terms.max()
-        shares = np.exp(terms - largest)
-        total = shares.sum()
-        shares = shares[:, None] / (4 * total)
-        shared = np.einsum("pi,pj->pij", precise_gaps, precise_gaps / 4)
-        shared -= inverses[n_gaussians:]
-        shared *= shares[:, None]
-        return Gradients(
-            float(largest + np.log(total)),
-            gather(precise_gaps * -shares, True),
-            gather(shared.reshape(n_pairs, -1), False).reshape(covariances.shape)
-            + gather(shares, False)[:, None] * inverses[:n_gaussians],
-        )
+        ones, others = (_sums_by(side, by_pair, g) for side in pairs)
+        both, k = ones + others, projected.n_features
+        by_covariance = both[:, k + 1 :].reshape(g, k, k) + both[:, :1, None] * inverses[:g]
+        return Gradients(float(value), (others - ones)[:, 1 : k + 1], by_covariance)
 
     return criterion
 
 
-def _gatherer(pairs: Pairs, n_gaussians: int) -> Callable[[Floats, bool], Floats]:
-    """Sums rows (pairs, w) into both of each pair's Gaussians; if signed, negated in the second."""
-    if n_gaussians <= _FEW_GAUSSIANS:
-        ones, others = (np.eye(n_gaussians)[:, side] for side in pairs)
-        members, signs = ones + others, ones - others
-        return lambda rows, signed: (signs if signed else members) @ rows
-
-    def gather(rows: Floats, signed: bool) -> Floats:
-        width = rows.shape[1]
-        cells = ((side[:, None] * width + np.arange(width)).ravel() for side in pairs)
-        ones, others = (np.bincount(cell, rows.ravel(), n_gaussians * width) for cell in cells)
-        return np.reshape(ones - others if signed else ones + others, (n_gaussians, width))
-
-    return gather
+def _sums_by(numbers: Indices, rows: Floats, count: int) -> Floats:
+    """For each number below `count`, the sum of the rows that have it."""
+    cells = numbers[:, None] * rows.shape[1] + np.arange(rows.shape[1])
+    return np.bincount(cells.ravel(), rows.ravel(), count * rows.shape[1]).reshape(count, -1) * 1.0
 
 
 def _log_pair_weights(classes: GaussianClasses, pairs: Pairs) -> Floats:

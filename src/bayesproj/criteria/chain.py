@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 
@@ -14,10 +16,15 @@ class Gradients(NamedTuple):
     means: Floats  # (g, k)
     covariances: Floats  # (g, k, k), symmetric
 
+    def in_logs(self) -> "Gradients":
+        """Those of the log of the criterion, on which a descent's tolerance is relative."""
+        value = max(self.value, 1e-300)
+        return Gradients(float(np.log(value)), self.means / value, self.covariances / value)
 
-#: Sees only the projected classes, and is smaller where they separate better.
+
+#: A function of the projected classes alone, which is smaller where they separate better.
 Criterion: TypeAlias = Callable[[GaussianClasses], Gradients]
-#: From a (k, n) projection to a value and its (k, n) gradient.
+#: A function from a (k, n) projection to a value and its (k, n) gradient.
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 
@@ -31,14 +38,10 @@ def objective(classes: GaussianClasses, criterion: Criterion) -> Objective:
     def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
         *lead, k, n = projection.shape
         means, each = classes.means.reshape(*lead, -1, n), projection[..., None, :, :]
-        halves = each.astype(classes.covariances.dtype, copy=False) @ classes.covariances.reshape(
-            *lead, -1, n, n
-        )
-        gradients = criterion(
-            classes.with_moments(
-                (means @ projection.mT).reshape(-1, k), (halves @ each.mT).reshape(-1, k, k)
-            )
-        )
+        covariances = classes.covariances.reshape(*lead, -1, n, n)
+        halves = each.astype(covariances.dtype, copy=False) @ covariances
+        moments = (means @ projection.mT).reshape(-1, k), (halves @ each.mT).reshape(-1, k, k)
+        gradients = criterion(classes.with_moments(*moments))
         gradient = gradients.means.reshape(*lead, -1, k).mT @ means
         stacked = gradients.covariances.reshape(*lead, -1, k)
         gradient += 2 * stacked.mT @ halves.reshape(*lead, -1, n)

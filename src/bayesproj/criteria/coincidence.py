@@ -2,61 +2,37 @@
 
 import numpy as np
 
-from bayesproj.criteria.lattice import normal_points
-from bayesproj.criteria.partition import partition
+from bayesproj.criteria.boundaries import decision_rule
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats, Mask
 
-_TOLERANCE = 1e-12  # in white coordinates: what rounding leaves of an exact tie
-_PROBES = 1024
-_PROBE_SCALES = np.array([0.0, 1.0, 2.0, 4.0, 8.0])
+_TOLERANCE = 1e-12  # between log densities: what rounding leaves of an exact tie
+_N_PROBES = 4096
 
 
 def coinciding_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
     """Groups of classes with the same weighted density, where that density wins somewhere.
 
-    `white` has no zero priors. On one axis "somewhere" is exact. On more it means at one of some
-    thousands of probes, out to where the group's mass is far below rounding.
+    Every prior must be positive. Classes count as the same if their log densities agree at the
+    means of all the Gaussians and at a random point beside each.
     """
-    return [group for group in _equal_classes(white) if _wins(white, group)]
-
-
-def _equal_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
-    # Equal classes have equal sums of any function of their Gaussians, so sort by one such sum,
-    # and compare in full only neighbours.
-    features = np.column_stack(
-        [np.log(white.weights), white.means, white.covariances.reshape(len(white.means), -1)]
+    scorer, rng = Scorer(white), np.random.default_rng(0)
+    points = np.vstack([white.means, white.means + rng.normal(size=white.means.shape)])
+    scores = scorer.scores(points.T)
+    totals = np.array(
+        [np.logaddexp.reduce(scores[white.owners == own]).mean() for own in range(white.n_classes)]
     )
-    tolerance = _TOLERANCE * (1 + np.abs(features).max(axis=1))
-    keys = features @ np.random.default_rng(0).dirichlet(np.ones(features.shape[1]))
-    class_keys = np.bincount(white.owners, keys)
-    order = np.argsort(class_keys, kind="stable")
-    groups = [[int(order[0])]]
-    near = np.diff(class_keys[order]) <= np.bincount(white.owners, tolerance)[order[1:]]
-    for last, number, is_near in zip(order[:-1], order[1:], near, strict=True):
-        if is_near and _same(
-            features, keys, tolerance, white.owners == last, white.owners == number
-        ):
-            groups[-1].append(int(number))
-        else:
-            groups.append([int(number)])
-    return sorted(tuple(sorted(group)) for group in groups if len(group) > 1)
+    same = np.isclose(totals[:, None], totals, rtol=_TOLERANCE, atol=_TOLERANCE)
+    groups = {tuple(np.flatnonzero(row).tolist()) for row in same if row.sum() > 1}
+    return sorted(group for group in groups if _wins_somewhere(scorer, group, rng))
 
 
-def _same(features: Floats, keys: Floats, tolerance: Floats, first: Mask, second: Mask) -> bool:
-    ours, theirs = (features[which][np.argsort(keys[which])] for which in (first, second))
-    return ours.shape == theirs.shape and bool(abs(ours - theirs).max() <= tolerance[first].max())
-
-
-def _wins(white: GaussianClasses, group: tuple[int, ...]) -> bool:
+def _wins_somewhere(scorer: Scorer, group: tuple[int, ...], rng: np.random.Generator) -> bool:
+    """Exact on one axis. On more, it is tested at random points near and far from the group."""
+    white = scorer.classes
     if white.n_features == 1:
-        return bool(np.isin(partition(white).winners, group).any())
-    k, scorer = white.n_features, Scorer(white)
-    normal = normal_points(_PROBES, np.full((1, k + k % 2), 0.3), k)[0]
-    for index in np.flatnonzero(white.owners == group[0]):
-        spread = np.linalg.cholesky(white.covariances[index]) @ normal
-        for scale in _PROBE_SCALES:
-            if np.isin(scorer.decide(white.means[index, :, None] + scale * spread), group).any():
-                return True
-    return False
+        return bool(np.isin(decision_rule(white).winners, group).any())
+    own = white.owners == group[0]
+    normal = rng.normal(size=(white.n_features, _N_PROBES)) * np.linspace(0, 8, _N_PROBES)
+    probes = white.means[own, :, None] + np.linalg.cholesky(white.covariances[own]) @ normal
+    return bool(np.isin(scorer.decide(np.hstack(list(probes))), group).any())

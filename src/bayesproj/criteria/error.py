@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +10,21 @@ from numpy.typing import ArrayLike
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Gradients, objective
 from bayesproj.criteria.coincidence import coinciding_classes
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.line import line_confusion, line_error
 from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
-from bayesproj.criteria.pair_frames import diagonalise
 from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import Projected, present_gaussians, project
-from bayesproj.criteria.sampling import MARGIN, Sampler
+from bayesproj.criteria.proposals import Proposal
+from bayesproj.criteria.sampling import MARGIN, sampled_error, sampled_gradients, sampled_mistakes
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
+
+Seed: TypeAlias = int | np.random.Generator | None
+
+#: Gradients and confusions have jumps in their integrands, and need more points than the value.
+_LEAST_POINTS = 2**17
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def bayes_error(
     rtol: float = 1e-3,
     *,
     max_points: int | None = None,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> BayesError:
     """The least error of any classifier that sees only B x: 1 − ∫ max_i α_i p_i(y, B) dy.
 
@@ -102,10 +109,7 @@ def bayes_error(
 
 
 def white_error(
-    white: GaussianClasses,
-    rtol: float,
-    max_points: int | None = None,
-    random_state: int | np.random.Generator | None = 0,
+    white: GaussianClasses, rtol: float, max_points: int | None, random_state: Seed
 ) -> BayesError:
     """`bayes_error` of classes that are already projected, `present` and well scaled."""
     if white.n_classes == 1:
@@ -120,8 +124,8 @@ def white_error(
         (value, _, _), standard_error = plane_error(white, rtol)
         n_points = 0
     else:
-        sampler = Sampler(white, np.random.default_rng(random_state))
-        value, standard_error, n_points, _ = sampler.error(rtol, max_points)
+        rng = np.random.default_rng(random_state)
+        value, standard_error, n_points, _ = sampled_error(white, rtol, max_points, rng)
     return BayesError(value, standard_error, MARGIN * standard_error <= rtol * value, n_points)
 
 
@@ -131,7 +135,7 @@ def bayes_error_gradient(
     rtol: float = 2e-3,
     *,
     max_points: int | None = None,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> Floats:
     """The derivative of `bayes_error` in each entry of the projection, (k, n).
 
@@ -173,8 +177,7 @@ def bayes_error_gradient(
         elif suits_plane(white, rtol):
             gradients = plane_error(white, rtol)[0]
         else:
-            sampler = Sampler(white, np.random.default_rng(random_state))
-            gradients = sampler.gradients(rtol, max_points)
+            gradients = sampled_gradients(*_design(white, rtol, max_points, random_state))
         gradient = objective(problem.original, lambda _: gradients)(axes)[1]
         # Mixing the axes changes nothing, so any slope in that direction is noise.
         gradient -= (gradient @ axes.T) @ (axes @ problem.original.pooled_covariance)
@@ -187,7 +190,7 @@ def bayes_confusion(
     rtol: float = 2e-3,
     *,
     max_points: int | None = None,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> Floats:
     """The model's confusion matrix: the probability of class i being drawn and j decided, (m, m).
 
@@ -212,7 +215,7 @@ def bayes_confusion(
         if white.n_features == 1:
             found = line_confusion(white)
         else:
-            found = Sampler(white, np.random.default_rng(random_state)).mistakes(rtol, max_points)
+            found = sampled_mistakes(*_design(white, rtol, max_points, random_state))
             # Noise can make a class that never wins seem to lose more than its whole prior.
             found *= (white.priors / np.maximum(found.sum(axis=1), white.priors))[:, None]
             np.fill_diagonal(found, np.maximum(white.priors - found.sum(axis=1), 0))
@@ -240,8 +243,17 @@ def bhattacharyya_bound(classes: GaussianClasses, projection: ArrayLike | None =
         return float(np.exp(log_pair_bounds(white, rival_pairs(white))).sum())
 
 
+def _design(
+    white: GaussianClasses, rtol: float, max_points: int | None, random_state: Seed
+) -> tuple[Proposal, int, np.random.Generator]:
+    """The proposal, number of points and generator for a gradient or a confusion matrix."""
+    rng = np.random.default_rng(random_state)
+    found = sampled_error(white, rtol, max_points, rng)
+    return found.proposal, max(found.n_points, min(_LEAST_POINTS, max_points or _LEAST_POINTS)), rng
+
+
 def _refuse_kinks(classes: GaussianClasses, problem: Projected) -> None:
-    """Classes that still coincide when B moves a little leave the error smooth."""
+    """Raise if classes coincide under B but not under nearby projections."""
     original, numbers = problem.original, np.unique(classes.owners[present_gaussians(classes)])
     groups = coinciding_classes(problem.white)
     if groups:

@@ -8,19 +8,29 @@ import math
 
 import numpy as np
 
+from bayesproj.criteria.boundaries import (
+    REACH,
+    LineGaussians,
+    LineRule,
+    decision_rule,
+    winning_interval,
+)
 from bayesproj.criteria.chain import Gradients
-from bayesproj.criteria.partition import REACH, Lines, Partition, partition, window
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Indices
 
 
 def line_error(projected: GaussianClasses) -> Gradients:
     """The error of one-dimensional classes, to full relative accuracy however small it is."""
-    lost, by_mean, by_variance = losses(Lines.of(projected), partition(projected), projected.owners)
+    lost, by_mean, by_variance = lost_masses(
+        LineGaussians.of(projected), decision_rule(projected), projected.owners
+    )
     return Gradients(float(lost.sum()), by_mean.T, by_variance.T[:, :, None])
 
 
-def losses(lines: Lines, rule: Partition, owners: Indices) -> tuple[Floats, Floats, Floats]:
+def lost_masses(
+    lines: LineGaussians, rule: LineRule, owners: Indices
+) -> tuple[Floats, Floats, Floats]:
     """Each Gaussian's mass where its class loses, and the error's gradients in its moments.
 
     All are (lines, g).
@@ -39,25 +49,27 @@ def losses(lines: Lines, rule: Partition, owners: Indices) -> tuple[Floats, Floa
 
 def line_confusion(projected: GaussianClasses) -> Floats:
     """The probability that a point is of class i and is given to class j, (m, m)."""
-    rule = partition(projected)
-    masses = _interval_masses(_edges(Lines.of(projected), rule))[0] * projected.weights[:, None]
+    rule = decision_rule(projected)
+    masses = (
+        _interval_masses(_edges(LineGaussians.of(projected), rule))[0] * projected.weights[:, None]
+    )
     confusion = np.zeros((projected.n_classes, projected.n_classes))
     np.add.at(confusion, (projected.owners[:, None], rule.winners), masses)
     return confusion
 
 
-def two_class_line_error(gap: Floats, width: Floats, narrow: Floats, wide: Floats) -> Floats:
-    """The errors of many problems N(0, 1) against N(gap, width²) with weights `narrow`, `wide`."""
-    edges = np.stack(window(gap, width, np.log(narrow / wide)), axis=-1)
-    missing = np.isnan(edges[..., 0])
-    edges[missing] = 0
+def two_class_line_error(shift: Floats, width: Floats, narrow: Floats, wide: Floats) -> Floats:
+    """The error of N(0, 1) with weight `narrow` against N(shift, width²) with weight `wide`."""
+    edges = np.stack(winning_interval(shift, width, np.log(narrow / wide)), axis=-1)
+    never = np.isnan(edges[..., 0])
+    edges[never] = 0
     own = _interval_masses(edges)
-    other = _interval_masses((edges - gap[..., None]) / width[..., None])
+    other = _interval_masses((edges - shift[..., None]) / width[..., None])
     errors = narrow * (own[..., 0] + own[..., 2]) + wide * other[..., 1]
-    return np.where(missing, np.minimum(narrow, wide), errors)
+    return np.where(never, np.minimum(narrow, wide), errors)
 
 
-def _edges(lines: Lines, rule: Partition) -> Floats:
+def _edges(lines: LineGaussians, rule: LineRule) -> Floats:
     """The boundaries in each Gaussian's standard deviations from its mean, (lines, g, b)."""
     return (rule.boundaries[:, None, :] - lines.means[:, :, None]) / lines.deviations[:, :, None]
 
@@ -73,7 +85,7 @@ def _interval_masses(edges: Floats) -> Floats:
 
 def _tail_areas(edges: Floats) -> Floats:
     """The standard normal mass beyond each edge, on its side away from zero."""
-    # SciPy's version is quicker, but importing it takes longer than a small fit.
+    # The standard library's erfc is used because importing SciPy takes longer than a small fit.
     areas = np.zeros(edges.shape)
     near = np.abs(edges) < REACH
     arguments = (np.abs(edges[near]) / math.sqrt(2)).tolist()

@@ -2,33 +2,31 @@
 
 Given the first coordinate, the classes are again Gaussians on a line, with other weights. So the
 error and its derivatives are integrals over that coordinate of sums that are known exactly.
-Sampling would need ten million points for the five digits that a thousand lines give.
 """
 
 import numpy as np
 
+from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
+from bayesproj.criteria.boundaries import REACH, LineGaussians, upper_envelope
 from bayesproj.criteria.chain import Gradients
-from bayesproj.criteria.line import losses
-from bayesproj.criteria.partition import REACH, Lines, envelope
+from bayesproj.criteria.line import lost_masses
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.cache import cache_blocks
 
 #: A line costs the square of the number of classes, and sampling about the inverse of the
 #: tolerance. They break even near 4 classes at 1e-2, and 40 at 1e-4.
 _BREAK_EVEN, _MOST_CLASSES = 0.165, 100
-#: Lobatto's five-point rule on [0, 1]. It has nodes at the ends, so no corner hides beside one.
+#: Lobatto's five-point rule on [0, 1]. Its nodes at the ends catch a kink near either end.
 _NODES = (1 + np.array([-1, -np.sqrt(3 / 7), 0, np.sqrt(3 / 7), 1])) / 2
 _WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
 #: Digits are cheap here, and a margin guards against two rules that agree by chance.
 _MARGIN, _FINEST = 1e-3, 1e-11
-_MOST_HALVINGS, _MOST_PANELS = 30, 2**14
-_USUAL_REACH = 7.0
-_BLOCK_VALUES = 2**16
+_MOST_PANELS = 2**15
 
 
 def suits_plane(projected: GaussianClasses, rtol: float) -> bool:
-    """Two axes, classes of one Gaussian each, and a tolerance that would take long to sample."""
+    """Whether there are two axes, no subclasses, and a tolerance that is slow to sample."""
     n_gaussians, k = projected.means.shape
     return k == 2 and n_gaussians == projected.n_classes <= min(
         (_BREAK_EVEN / rtol) ** 0.5, _MOST_CLASSES
@@ -38,36 +36,24 @@ def suits_plane(projected: GaussianClasses, rtol: float) -> bool:
 def plane_error(projected: GaussianClasses, rtol: float) -> tuple[Gradients, float]:
     """The error of `present` classes, its gradients, and a cautious estimate of its accuracy."""
     tolerance = float(np.clip(rtol * _MARGIN, _FINEST, 1e-4))
-    sums, doubt = _integrate(projected, tolerance, _USUAL_REACH)
-    # What lies beyond the reach must be negligible beside the error, however rare that is.
-    reach = min(np.sqrt(-2 * np.log(max(sums[:, 0].sum() * tolerance, 1e-320))), REACH)
-    if reach > _USUAL_REACH:
-        sums, doubt = _integrate(projected, tolerance, reach)
-    value = float(sums[:, 0].sum())
-    gradients = Gradients(value, sums[:, 1:3], sums[:, [[3, 4], [4, 5]]])
-    return gradients, max(doubt, tolerance * value)
-
-
-def _integrate(projected: GaussianClasses, tolerance: float, reach: float) -> tuple[Floats, float]:
-    """Halve each panel until that changes little. Returns the sums (g, 6) and the last changes."""
+    # The error is at least the square of any pair's bound. Tails far below that are left out.
+    log_least_error = 2 * log_pair_bounds(projected, rival_pairs(projected)).max()
+    reach = min(np.sqrt(-2 * (log_least_error + np.log(tolerance))), REACH)
     lefts, widths = _first_panels(projected, tolerance, reach)
     coarse = _panel_sums(projected, lefts, widths)
-    done, doubt, count = np.zeros(coarse.shape[1:]), 0.0, len(lefts)
-    for halving in range(_MOST_HALVINGS):
+    sums, uncertainty, count = np.zeros(coarse.shape[1:]), 0.0, len(lefts)
+    while len(lefts):  # Each panel is halved until that changes its sum little.
         lefts, widths = np.stack([lefts, lefts + widths / 2]), np.stack([widths, widths]) / 2
         halves = _panel_sums(projected, lefts.ravel(), widths.ravel()).reshape(2, *coarse.shape)
         fine = halves.sum(axis=0)
         changes = np.abs((fine - coarse)[:, :, 0].sum(axis=1))
-        value = done[:, 0].sum() + fine[:, :, 0].sum()
-        rough = changes > tolerance * value / count
-        if halving == _MOST_HALVINGS - 1 or rough.sum() > _MOST_PANELS:
-            rough[:] = False
-        done, doubt = done + fine[~rough].sum(axis=0), doubt + float(changes[~rough].sum())
-        if not rough.any():
-            break
+        value = sums[:, 0].sum() + fine[:, :, 0].sum()
+        rough = (changes > tolerance * value / count) & (count < _MOST_PANELS)
+        sums, uncertainty = sums + fine[~rough].sum(axis=0), uncertainty + changes[~rough].sum()
         lefts, widths = lefts[:, rough].ravel(), widths[:, rough].ravel()
-        coarse, count = halves[:, rough].reshape(-1, *done.shape), count + int(rough.sum())
-    return done, doubt
+        coarse, count = halves[:, rough].reshape(-1, *sums.shape), count + int(rough.sum())
+    gradients = Gradients(float(sums[:, 0].sum()), sums[:, 1:3], sums[:, [[3, 4], [4, 5]]])
+    return gradients, float(max(uncertainty, tolerance * gradients.value))
 
 
 def _first_panels(
@@ -77,14 +63,9 @@ def _first_panels(
     means, deviations = projected.means[:, 0], np.sqrt(projected.covariances[:, 0, 0])
     # A region of radius r that slips between the nodes holds an error of order r⁴.
     steps = 2 ** np.floor(np.log2(deviations * (tolerance / 1e-6) ** 0.25))
-    ends = np.unique(
-        np.concatenate(
-            [
-                step * np.arange((mean - span) // step, (mean + span) // step + 2)
-                for mean, span, step in zip(means, reach * deviations, steps, strict=True)
-            ]
-        )
-    )
+    firsts, lasts = (means - reach * deviations) // steps, (means + reach * deviations) // steps
+    grids = map(np.arange, firsts * steps, (lasts + 2) * steps, steps)
+    ends = np.unique(np.concatenate(list(grids)))
     return ends[:-1], np.diff(ends)
 
 
@@ -92,7 +73,7 @@ def _panel_sums(projected: GaussianClasses, lefts: Floats, widths: Floats) -> Fl
     """The rule on each panel, (panels, g, 6)."""
     n_gaussians = len(projected.means)
     sums = np.empty((len(lefts), n_gaussians, 6))
-    for some in slices(len(lefts), max(1, _BLOCK_VALUES // (len(_NODES) * n_gaussians**2))):
+    for some in cache_blocks(len(lefts), 2 * len(_NODES) * n_gaussians**2):
         places = lefts[some, None] + widths[some, None] * _NODES
         values = _on_lines(projected, places.ravel()).reshape(*places.shape, -1)
         sums[some] = (widths[some, None] * (_WEIGHTS @ values)).reshape(-1, n_gaussians, 6)
@@ -104,23 +85,18 @@ def _on_lines(projected: GaussianClasses, places: Floats) -> Floats:
     variances, shared = projected.covariances[:, 0].T
     regression = shared / variances
     offsets = places[:, None] - projected.means[:, 0]
-    precise_offsets = offsets / variances
+    scaled_offsets = offsets / variances
     deviations = np.sqrt(projected.covariances[:, 1, 1] - regression * shared)
-    lines = Lines(
+    lines = LineGaussians(
         projected.means[:, 1] + regression * offsets,
         np.broadcast_to(deviations, offsets.shape),
-        np.log(projected.weights / np.sqrt(2 * np.pi * variances)) - offsets * precise_offsets / 2,
+        np.log(projected.weights / np.sqrt(2 * np.pi * variances)) - offsets * scaled_offsets / 2,
     )
-    lost, by_mean, by_variance = losses(lines, envelope(lines), np.arange(len(variances)))
-    by_shared = by_mean * precise_offsets / 2 - by_variance * regression
-    by_first = lost * (precise_offsets**2 - 1 / variances) / 2
-    by_first -= regression * (by_mean * precise_offsets - by_variance * regression)
-    parts = [
-        lost,
-        lost * precise_offsets - by_mean * regression,
-        by_mean,
-        by_first,
-        by_shared,
-        by_variance,
-    ]
-    return np.stack(parts, axis=2)
+    lost, by_mean, by_variance = lost_masses(
+        lines, upper_envelope(lines), np.arange(len(variances))
+    )
+    by_shared = by_mean * scaled_offsets / 2 - by_variance * regression
+    by_first = lost * (scaled_offsets**2 - 1 / variances) / 2
+    by_first -= regression * (by_mean * scaled_offsets - by_variance * regression)
+    by_first_mean = lost * scaled_offsets - by_mean * regression
+    return np.stack([lost, by_first_mean, by_mean, by_first, by_shared, by_variance], axis=2)

@@ -1,17 +1,16 @@
-"""Where to put the points of an error integral: in the classes, or between pairs of them.
+"""Importance sampling for the Bayes error: points from the classes, or from between pairs of them.
 
 The integrand is e(y), the summed density of the classes that lose at y. A proposal splits it into
 strata, each drawn from one Gaussian, so that `Σ mass × mean(density_ratio × e)` is the error.
 """
 
-from typing import Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
-from bayesproj.criteria.contest import Contest
+from bayesproj.criteria.diagonal_pairs import diagonalise, saddle_points
 from bayesproj.criteria.pair_error import integrate, pair_blocks
-from bayesproj.criteria.pair_frames import diagonalise, saddles
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Indices
 
@@ -19,37 +18,51 @@ from bayesproj.runtime.arrays import Floats, Indices
 _MINOR_SHARE = 1e-3
 
 
-class Proposal(Protocol):
-    log_masses: Floats  # (strata,) bounds on their shares of the error
-    control_total: float  # what `controls` integrates to, exactly
+class PointDensities(NamedTuple):
+    """The classes at some points, on a scale where the likeliest Gaussian at each has density 1."""
 
-    def gaussians(self, strata: Indices) -> tuple[Floats, Floats]:
-        """Means (s, k), and factors (s, k, k) that map standard normal points to the strata."""
+    scores: Floats  # (g, points), the log densities of the Gaussians
+    losers: Floats  # (m, points), the densities of the classes, with 0 for the winner
+    lost: Floats  # (points,), their sum, which is e(y)
+    won: Floats  # (points,), the winner's density
+    winners: Indices  # (points,)
 
-    def density_ratios(self, strata: Indices, contest: Contest) -> Floats:
-        """For each point, given its stratum; at most 1 / lost."""
-
-    def controls(self, strata: Indices, contest: Contest) -> Floats:
-        """For each point, a term that moves with `density_ratio × e`, to cancel its noise."""
+    @staticmethod
+    def at(points: Floats, scorer: Scorer) -> "PointDensities":
+        """For points (k, count). The Gaussians must come in order of class."""
+        scores, classes = scorer.scores(points), scorer.classes
+        scores -= scores.max(axis=0)
+        # The floor keeps products of two densities from becoming subnormal numbers.
+        losers = np.exp(np.maximum(scores, -300, out=scores))
+        if len(scores) > classes.n_classes:
+            losers = np.add.reduceat(losers, np.unique(classes.owners, return_index=True)[1])
+        winners, each = losers.argmax(axis=0), np.arange(scores.shape[1])
+        won = losers[winners, each]
+        losers[winners, each] = 0
+        return PointDensities(scores, losers, losers.sum(axis=0), won, winners)
 
 
 class InClasses:
-    """Draws from the classes themselves, and averages 1 − max posterior. Best for common errors."""
+    """Draws from the classes themselves, and averages 1 − max posterior. Best for common errors.
+
+    Attributes
+    ----------
+    log_masses : for each stratum, the log of a bound on its share of the error
+    control_total : the exact integral of the control variate, of which this proposal has none
+    """
 
     def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.control_total = scorer, 0.0
         self.log_masses = np.log(scorer.classes.weights)
-        self.control_total = 0.0
-        self._means = scorer.classes.means
         self._factors = np.linalg.cholesky(scorer.classes.covariances)
 
     def gaussians(self, strata: Indices) -> tuple[Floats, Floats]:
-        return self._means[strata], self._factors[strata]
+        """Means (s, k), and factors (s, k, k) that map standard normal points to the strata."""
+        return self.scorer.classes.means[strata], self._factors[strata]
 
-    def density_ratios(self, strata: Indices, contest: Contest) -> Floats:
-        return 1 / (contest.won + contest.lost)
-
-    def controls(self, strata: Indices, contest: Contest) -> Floats:
-        return np.zeros(len(strata))
+    def ratios(self, strata: Indices, densities: PointDensities) -> tuple[Floats, Floats]:
+        """The density ratio and the control variate at each point, given its stratum."""
+        return 1 / (densities.won + densities.lost), np.zeros(len(strata))
 
 
 class BetweenPairs:
@@ -57,60 +70,50 @@ class BetweenPairs:
 
     A pair takes the share f_a f_b / Σ f_i f_j of the integrand, which leaves it at most
     min(f_a, f_b). So every term is bounded, and relative accuracy holds however rare errors are.
-    That minimum integrates to the pair's exact error, so only where three classes meet is there
-    any noise left.
+    That minimum, which integrates to the pair's exact error, is the control variate. Noise is
+    then left only where three classes meet. Attributes and methods are as for `InClasses`.
     """
 
     def __init__(self, scorer: Scorer) -> None:
-        self._scorer, classes = scorer, scorer.classes
+        self.scorer, classes = scorer, scorer.classes
         self._first, self._second = rival_pairs(classes)
         self.log_masses = log_pair_bounds(classes, (self._first, self._second))
         self._s = np.full(len(self.log_masses), 0.5)
-        self._exact, self.control_total = np.zeros(len(self._s), bool), 0.0
+        self._controlled, self.control_total = np.zeros(len(self._s), bool), 0.0
         order, total = np.argsort(-self.log_masses, kind="stable"), -np.inf
         for block in pair_blocks(len(order), classes.n_features):
             which = order[block]
             if self.log_masses[which[0]] < total + np.log(_MINOR_SHARE):
                 break
-            frames = diagonalise(classes, (self._first[which], self._second[which]))[0]
-            found, self._exact[which] = saddles(frames), True
-            self.control_total += float(np.exp(integrate(frames).log_errors).sum())
+            pairs = diagonalise(classes, (self._first[which], self._second[which]))[0]
+            found, self._controlled[which] = saddle_points(pairs), True
+            self.control_total += float(np.exp(integrate(pairs).log_errors).sum())
             self._s[which], self.log_masses[which] = found.s, found.log_bound
             total = np.logaddexp(total, np.logaddexp.reduce(found.log_bound))
 
     def gaussians(self, strata: Indices) -> tuple[Floats, Floats]:
         distinct, back = np.unique(strata, return_inverse=True)
-        first, second, s = self._first[distinct], self._second[distinct], self._s[distinct]
-        precisions, means = self._scorer.precisions, self._scorer.classes.means
-        own, other = (
-            s[:, None, None] * precisions[first],
-            (1 - s[:, None, None]) * precisions[second],
-        )
+        first, second = self._first[distinct], self._second[distinct]
+        s, precisions = self._s[distinct, None, None], self.scorer.precisions
+        own, other = s * precisions[first], (1 - s) * precisions[second]
         factors = np.linalg.inv(np.linalg.cholesky(own + other)).mT
-        gaps = (means[first] - means[second])[:, :, None]
-        offsets = factors @ (factors.mT @ (own @ gaps))
-        # Lattices are most even in their first coordinate, so turn that across the boundary.
-        normals = (factors.mT @ (other @ offsets))[:, :, 0]
+        means = self.scorer.classes.means
+        offsets = np.matvec(factors @ factors.mT @ own, means[first] - means[second])
+        # Lattices are most even in their first coordinate, so reflect that across the boundary.
+        normals = np.matvec(factors.mT @ other, offsets)
         normals[:, 0] += np.copysign(np.linalg.norm(normals, axis=1) + 1e-100, normals[:, 0])
         normals /= np.linalg.norm(normals, axis=1, keepdims=True)
         factors = factors - 2 * (factors @ normals[:, :, None]) * normals[:, None, :]
-        return (means[second] + offsets[:, :, 0])[back], factors[back]
+        return (means[second] + offsets)[back], factors[back]
 
-    def density_ratios(self, strata: Indices, contest: Contest) -> Floats:
-        _, losers, lost, won, _ = contest
-        s, first, second = self._own(strata, contest)
+    def ratios(self, strata: Indices, densities: PointDensities) -> tuple[Floats, Floats]:
+        scores, losers, lost, won, _ = densities
+        s, each = self._s[strata], np.arange(len(strata))
+        first, second = scores[self._first[strata], each], scores[self._second[strata], each]
         all_products = lost * won + (lost**2 - np.einsum("mp,mp->p", losers, losers)) / 2
-        return np.asarray(np.exp((1 - s) * first + s * second) / all_products)
-
-    def controls(self, strata: Indices, contest: Contest) -> Floats:
-        s, first, second = self._own(strata, contest)
         lead = first - second
-        return np.asarray(np.exp(np.minimum((1 - s) * lead, -s * lead)) * self._exact[strata])
+        controls = np.exp(np.minimum((1 - s) * lead, -s * lead)) * self._controlled[strata]
+        return np.exp((1 - s) * first + s * second) / all_products, controls
 
-    def _own(self, strata: Indices, contest: Contest) -> tuple[Floats, Floats, Floats]:
-        """At each point, its pair's s and the scores of the two Gaussians."""
-        points = np.arange(len(strata))
-        first, second = (
-            contest.scores[side[strata], points] for side in (self._first, self._second)
-        )
-        return self._s[strata], first, second
+
+Proposal: TypeAlias = InClasses | BetweenPairs

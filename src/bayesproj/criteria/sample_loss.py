@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.chain import Gradients, Objective, objective
-from bayesproj.criteria.score_gradients import moment_gradients, point_gradients
+from bayesproj.criteria.score_gradients import moment_gradients, point_gradients, symmetric_terms
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import FLOOR, Scorer, monomials
 from bayesproj.runtime.arrays import Floats
@@ -90,7 +90,8 @@ def sample_loss(classes: GaussianClasses, rows: LossRows, shape: LossShape) -> O
             lanes = thread_map(add_up, [blocks[lane::n_lanes] for lane in range(n_lanes)])
             value, sums, by_axes = map(sum, zip(*lanes, strict=True))
             through_rows[:] = by_axes / shape.sharpness
-            by_moments = moment_gradients(scorer, np.reshape(sums, scorer.coefficients.shape))
+            matrices = np.reshape(sums, scorer.coefficients.shape)[:, symmetric_terms(k)]
+            by_moments = moment_gradients(scorer, matrices)
             return Gradients(max(value, 0.0) + _NEGLIGIBLE, *by_moments)
 
         value, gradient = objective(classes, criterion)(projection)

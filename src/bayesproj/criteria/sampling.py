@@ -8,67 +8,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.cells import REPLICATES, Cells, allot
 from bayesproj.criteria.chain import Gradients
-from bayesproj.criteria.contest import Contest, contest, gaussian_densities
-from bayesproj.criteria.lattice import normal_points
-from bayesproj.criteria.proposals import BetweenPairs, InClasses, Proposal
-from bayesproj.criteria.score_gradients import ScoredPoints
+from bayesproj.criteria.lattice import Lattices, stratified_lattices
+from bayesproj.criteria.proposals import BetweenPairs, InClasses, PointDensities, Proposal
+from bayesproj.criteria.score_gradients import moment_gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import thread_map
+from bayesproj.runtime.threads import slices, thread_map
 
 #: The tolerance is met when this many standard errors lie within it.
 MARGIN = 3.0
+_REPLICATES = 16
 #: The scatter of few replicates understates the error: by Student's t, 9% at two standard errors,
 #: and by a little more because sampling stops when the scatter looks small.
 _WIDENING = 1.15
 _PILOT_POINTS = 2**12
-#: Points drawn in the classes can miss errors rarer than this, and then misjudge their accuracy.
-_RARE = 0.01
-#: Where errors are more common than this, points between pairs do no better.
-_COMMON = 0.35
-#: Gradients and confusions have jumps in their integrands, and need more points than the value.
-_LEAST_FOR_JUMPS = 2**17
-_WORK = 1e10  # in the units of `point_cost`: some seconds
-_BLOCK_VALUES = 2**17
+#: From this error up, points between pairs do no better than points from the classes.
+_COMMON_ERROR = 0.25
+#: The default limit on one estimate, in the units of `point_cost`: some seconds.
+MOST_WORK = 1e10
 
 
-class Estimate(NamedTuple):
-    """An estimate, and the design that gave it, on which other integrals can then be taken."""
+class SampledError(NamedTuple):
+    """An estimate of the error, and the proposal on which other integrals can then be taken."""
 
     value: float
     standard_error: float
     n_points: int
     proposal: Proposal
 
-    @staticmethod
-    def of(sums: Floats, n_points: int, proposal: Proposal) -> "Estimate":
-        """From each replicate's sum of the integrand and of the control, (2, replicates)."""
-        scale, (values, controls) = sums.max(), sums
-        if not scale:
-            return Estimate(0.0, 0.0, n_points, proposal)
-        unseen = 1e-14 * scale
-        if proposal.control_total and controls.any():
-            share = min(values.mean() / controls.mean(), 1)
-            values = values - share * (controls - proposal.control_total)
-            # What is left comes from few points, perhaps none so far: allow for one more.
-            unseen = proposal.control_total * share / n_points
-        # Scaled, because the squares of very rare errors would underflow.
-        scatter = (values / scale).std(ddof=1) * scale / np.sqrt(REPLICATES)
-        error = np.hypot(_WIDENING * scatter, unseen)
-        return Estimate(float(values.mean()), float(error), n_points, proposal)
 
-    def excess(self, rtol: float) -> float:
-        """How many times too large the standard error is."""
-        return MARGIN * (self.standard_error / self.value) / rtol if self.value else 0.0
+class _WeightedPoints(NamedTuple):
+    """One block of points. In each replicate, Σ weights × densities.lost estimates the error."""
 
-
-class _Draw(NamedTuple):
-    points: ScoredPoints
-    contest: Contest
-    weights: Floats  # the error is the mean over replicates of Σ weights × contest.lost
+    lattices: Lattices
+    points: Floats
+    densities: PointDensities
+    weights: Floats
+    controls: Floats
 
 
 def point_cost(classes: GaussianClasses) -> float:
@@ -77,110 +55,104 @@ def point_cost(classes: GaussianClasses) -> float:
     return float(30 + k * (8 + k / 8) + n_gaussians * (5 + k**2 / 25))
 
 
-class Sampler:
-    """Integrals over the region where each class loses. Each call uses fresh points."""
+def sampled_error(
+    classes: GaussianClasses, rtol: float, max_points: int | None, rng: np.random.Generator
+) -> SampledError:
+    """Add points until `MARGIN` standard errors are within `rtol`, or the points run out."""
+    most = max_points or max(int(MOST_WORK / point_cost(classes)), _PILOT_POINTS)
+    spent, proposal = min(_PILOT_POINTS, most), InClasses(Scorer(classes))
+    found = _estimate(sums := _replicate_sums(proposal, spent, rng), spent, proposal)
+    accurate = MARGIN * found.standard_error < rtol * found.value and found.value * spent > 100
+    if found.value < _COMMON_ERROR and not accurate:
+        pairs = BetweenPairs(proposal.scorer)
+        found = _estimate(sums := _replicate_sums(pairs, spent, rng), spent, pairs)
+    # The variance of a lattice rule falls about as n^−1.5, which sets the weight of each round.
+    total_weight = spent**1.5
+    while MARGIN * found.standard_error > rtol * found.value > 0 and spent * 1.25 <= most:
+        excess = min(MARGIN * (found.standard_error / found.value) / rtol, 100)
+        growth = np.clip(excess**1.7 - 1, 0.5, 32)
+        n_points = min(2 ** round(np.log2(spent * growth) + 0.25), most - spent)
+        spent, total_weight = spent + n_points, total_weight + n_points**1.5
+        new_sums = _replicate_sums(found.proposal, n_points, rng)
+        sums += (new_sums - sums) * (n_points**1.5 / total_weight)
+        found = _estimate(sums, spent, found.proposal)
+    return found
 
-    def __init__(self, projected: GaussianClasses, rng: np.random.Generator) -> None:
-        self._classes, self._scorer, self._rng = projected, Scorer(projected), rng
 
-    def error(self, rtol: float, max_points: int | None = None) -> Estimate:
-        """Add points until `MARGIN` standard errors are within `rtol`, or the points run out."""
-        most = max_points or max(int(_WORK / point_cost(self._classes)), _PILOT_POINTS)
-        found, sums = self._pilot(min(_PILOT_POINTS, most), rtol, most)
-        trust = found.n_points**1.5
-        while (excess := found.excess(rtol)) > 1 and (spent := found.n_points) * 1.25 <= most:
-            # Lattices gain a little faster than 1 / √n; in few dimensions much faster, so look
-            # again after a limited step.
-            growth = np.clip(min(excess, 100) ** 1.7 - 1, 0.5, 32)
-            n_points = min(2 ** round(np.log2(spent * growth) + 0.25), most - spent)
-            trust += n_points**1.5
-            sums += (self._sums(found.proposal, n_points) - sums) * (n_points**1.5 / trust)
-            found = Estimate.of(sums, spent + n_points, found.proposal)
-        return found
+def sampled_gradients(proposal: Proposal, n_points: int, rng: np.random.Generator) -> Gradients:
+    """Peters' equations 2 and 3: each density's derivative, integrated where its class loses."""
+    owners = proposal.scorer.classes.owners
 
-    def gradients(self, rtol: float, max_points: int | None) -> Gradients:
-        """Peters' equations 2 and 3: each density's derivative, integrated where it loses."""
+    def moments(block: _WeightedPoints) -> Floats:
+        masses = np.exp(block.densities.scores) * block.weights
+        masses *= owners[:, None] != block.densities.winners
+        affine = np.vstack([np.ones(len(block.weights)), block.points])
+        return np.array([(masses * row) @ affine.T for row in affine]).swapaxes(0, 1)
 
-        def of_block(_: Cells, draw: _Draw) -> Floats:
-            by_score = gaussian_densities(draw.contest, self._classes) * draw.weights
-            means, covariances = draw.points.by_moments(by_score)
-            return np.concatenate([[by_score.sum()], means.ravel(), covariances.ravel()])
+    sums = _integrate(moments, proposal, 1, n_points, rng)
+    return Gradients(float(sums[:, 0, 0].sum()), *moment_gradients(proposal.scorer, sums))
 
-        sums = self._integral(of_block, rtol, max_points)
-        means, covariances = np.split(sums[1:], [self._classes.means.size])
-        return Gradients(
-            float(sums[0]),
-            means.reshape(self._classes.means.shape),
-            covariances.reshape(self._classes.covariances.shape),
-        )
 
-    def mistakes(self, rtol: float, max_points: int | None) -> Floats:
-        """The probability that a point is of class i and is given to another class j, (m, m)."""
-        n_classes = self._classes.n_classes
+def sampled_mistakes(proposal: Proposal, n_points: int, rng: np.random.Generator) -> Floats:
+    """The probability that a point is of class i and is given to another class j, (m, m)."""
+    m = proposal.scorer.classes.n_classes
 
-        def of_block(_: Cells, draw: _Draw) -> Floats:
-            cells = np.arange(n_classes)[:, None] * n_classes + draw.contest.winners
-            masses = draw.contest.losers * draw.weights
-            return np.bincount(cells.ravel(), masses.ravel(), n_classes**2).astype(np.float64)
+    def counts(block: _WeightedPoints) -> Floats:
+        cells = np.arange(m)[:, None] * m + block.densities.winners
+        masses = block.densities.losers * block.weights
+        return np.bincount(cells.ravel(), masses.ravel(), m**2).astype(np.float64)
 
-        return self._integral(of_block, rtol, max_points).reshape(n_classes, -1)
+    return _integrate(counts, proposal, 1, n_points, rng).reshape(m, m)
 
-    def _integral(
-        self, function: Callable[[Cells, _Draw], Floats], rtol: float, max_points: int | None
-    ) -> Floats:
-        """On the design that gives the error to `rtol`."""
-        _, _, n_points, proposal = self.error(rtol, max_points)
-        n_points = max(n_points, min(_LEAST_FOR_JUMPS, max_points or _LEAST_FOR_JUMPS))
-        return self._sum(function, proposal, n_points) / REPLICATES
 
-    def _pilot(self, n_points: int, rtol: float, most: int) -> tuple[Estimate, Floats]:
-        """The estimate and the sums of the proposal that does better on a few points."""
+def _estimate(sums: Floats, n_points: int, proposal: Proposal) -> SampledError:
+    """From each replicate's sum of the integrand and of the control variate, (2, replicates)."""
+    scale, (values, controls) = sums.max(), sums
+    if not scale:
+        return SampledError(0.0, 0.0, n_points, proposal)
+    unseen = 1e-14 * scale
+    if proposal.control_total and controls.any():
+        share = min(values.mean() / controls.mean(), 1)
+        values = values - share * (controls - proposal.control_total)
+        # The noise that is left comes from few points, perhaps none so far: allow for one more.
+        unseen = proposal.control_total * share / n_points
+    # The values are scaled because the squares of very rare errors would underflow.
+    scatter = (values / scale).std(ddof=1) * scale / np.sqrt(_REPLICATES)
+    error = np.hypot(_WIDENING * scatter, unseen)
+    return SampledError(float(values.mean()), float(error), n_points, proposal)
 
-        def trial(proposal: Proposal) -> tuple[Estimate, Floats]:
-            sums = self._sums(proposal, n_points)
-            return Estimate.of(sums, n_points, proposal), sums
 
-        plain, sums = trial(InClasses(self._scorer))
-        if plain.value < _RARE:
-            return trial(BetweenPairs(self._scorer))
-        n_gaussians, k = self._classes.means.shape
-        setup = 3e6 + n_gaussians**2 * (300 + 8 * k**2) + min(n_gaussians**2, 2000) * 2000 * k
-        rest = min(n_points * min(plain.excess(rtol), 1e6) ** 2, most) * point_cost(self._classes)
-        if plain.value > _COMMON or rest < 2 * setup:
-            return plain, sums
-        trials = (plain, sums), trial(BetweenPairs(self._scorer))
-        return min(trials, key=lambda tried: tried[0].standard_error)
+def _replicate_sums(proposal: Proposal, n_points: int, rng: np.random.Generator) -> Floats:
+    def sums(block: _WeightedPoints) -> Floats:
+        replicates = block.lattices.replicates
+        terms = block.weights * block.densities.lost, block.controls
+        by_lattice = np.reshape(terms, (2, len(replicates), -1)).sum(axis=2)
+        return np.array([np.bincount(replicates, part, _REPLICATES) for part in by_lattice])
 
-    def _sums(self, proposal: Proposal, n_points: int) -> Floats:
-        def of_block(block: Cells, draw: _Draw) -> Floats:
-            size = len(draw.weights) // len(block.strata)
-            controls = proposal.controls(np.repeat(block.strata, size), draw.contest)
-            terms = draw.weights * draw.contest.lost, np.repeat(block.weights, size) * controls
-            cells = np.reshape(terms, (2, -1, size)).sum(axis=2)
-            return np.array([np.bincount(block.replicates, part, REPLICATES) for part in cells])
+    return _integrate(sums, proposal, _REPLICATES, n_points // _REPLICATES, rng)
 
-        return self._sum(of_block, proposal, n_points)
 
-    def _sum(
-        self, function: Callable[[Cells, _Draw], Floats], proposal: Proposal, n_points: int
-    ) -> Floats:
-        k, size = self._classes.n_features, max(256, _BLOCK_VALUES // self._scorer.width)
-        blocks = list(allot(proposal.log_masses, n_points, k, size, self._rng))
+def _integrate(
+    function: Callable[[_WeightedPoints], Floats],
+    proposal: Proposal,
+    n_replicates: int,
+    n_points: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """The sum of `function` over blocks of points, about `n_points` in each replicate."""
+    scorer, k = proposal.scorer, proposal.scorer.classes.n_features
+    shape = n_replicates, n_points, k
+    blocks = list(stratified_lattices(proposal.log_masses, shape, scorer.width, rng))
 
-        def of_lane(lane: list[Cells]) -> Floats:
-            return np.asarray(sum(function(block, self._draw(proposal, block)) for block in lane))
+    def of_block(lattices: Lattices) -> Floats:
+        (means, factors), normal = proposal.gaussians(lattices.strata), lattices.normal_points(k)
+        size = normal.shape[2]
+        points = (factors @ normal + means[:, :, None]).swapaxes(0, 1).reshape(k, -1)
+        densities, weights = PointDensities.at(points, scorer), lattices.weights.repeat(size)
+        ratios, controls = proposal.ratios(lattices.strata.repeat(size), densities)
+        block = _WeightedPoints(lattices, points, densities, ratios * weights, controls * weights)
+        return function(block)
 
-        # The lanes do not depend on the number of cores, and so neither does the rounding.
-        n_lanes = min(8, 1 + n_points * self._scorer.width // (8 * _BLOCK_VALUES), len(blocks))
-        return np.asarray(sum(thread_map(of_lane, (blocks[i::n_lanes] for i in range(n_lanes)))))
-
-    def _draw(self, proposal: Proposal, block: Cells) -> _Draw:
-        k = self._classes.n_features
-        means, factors = proposal.gaussians(block.strata)
-        normal = normal_points(block.size, block.shifts, k, block.part)
-        points = np.empty((k, len(means), normal.shape[2]))
-        np.add(factors @ normal, means[:, :, None], out=points.transpose(1, 0, 2))
-        scored = ScoredPoints(self._scorer, points.reshape(k, -1))
-        found = contest(scored.scores, self._classes)
-        ratios = proposal.density_ratios(np.repeat(block.strata, normal.shape[2]), found)
-        return _Draw(scored, found, ratios * np.repeat(block.weights, normal.shape[2]))
+    # The tasks do not depend on the number of cores, and so neither does the rounding.
+    tasks = slices(len(blocks), max(len(blocks) // 8, 4))
+    return np.asarray(sum(thread_map(lambda task: sum(map(of_block, blocks[task])), tasks)))

@@ -1,1 +1,1 @@
-"""Questions about labelled rows: which classes separate, and what is amiss."""
+"""Questions about labelled rows: which classes separate, and what is wrong with the data."""

@@ -1,4 +1,4 @@
-"""What is amiss with labelled rows, before anything is fitted to them."""
+"""Checks on labelled rows, made before anything is fitted to them."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from bayesproj.diagnostics.redundancy import (
     MOST_COMBINED,
     Redundant,
-    class_shapes,
+    large_classes,
     redundant_columns,
     seeks_combinations,
 )
@@ -37,7 +37,7 @@ class ClassCheck:
 
 @dataclass(frozen=True)
 class Inspection:
-    """What was found. `notes` put in sentences all but the first two.
+    """What was found. The `notes` describe repeated rows and flat classes in sentences.
 
     Attributes
     ----------
@@ -54,7 +54,7 @@ class Inspection:
 
 
 def inspect_dataset(dataset: Dataset) -> Inspection:
-    """Gaps and wild values are filled as in a fit. Categories are never called redundant."""
+    """Missing values and outliers are treated as in a fit. No category is called redundant."""
     given, unit = dataset.summary, dataset.unit
     columns, summary, *_, notes = fit_columns(given)
     numeric = np.setdiff1d(np.arange(given.n_features), list(given.sample.levels))
@@ -63,7 +63,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         narrow = replace(summary.sample, X=summary.sample.X[:, features], names=None)
         summary = summary.with_sample(narrow)
     found = redundant_columns(summary) if len(numeric) else []
-    codes, _, _, is_flat, constant = class_shapes(summary, found)
+    codes, _, _, is_flat, constant = large_classes(summary, found)
     flat = {
         given.labels.item(codes[at]): tuple(numeric[constant[at]].tolist())
         for at in np.flatnonzero(is_flat)

@@ -7,11 +7,12 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.frame import Frame
-from bayesproj.gaussians.residuals import class_moments, class_residuals
+from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.cache import cache_blocks
+from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
 _LINEAR_RIDGES = (1e-8, 1e-3, 0.3)
@@ -21,7 +22,6 @@ _DIAGONAL = Shrinkage(10.0, 1e-3)
 _FRAME_WIDTH = 1024
 #: Quadratic classifiers get as many dimensions as this many multiplications allow.
 _QUADRATIC_WORK, _LEAST_WIDTH = 3e8, 24
-_BLOCK_VALUES = 2**19
 
 
 def panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:
@@ -45,16 +45,17 @@ def panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:
     if not (k := X.shape[1]):
         yield from np.zeros((len(_QUADRATIC), m, len(X)))
         return
-    means, covariances, sizes = class_moments(training)
+    moments = ClassStatistics.from_rows(training)
+    means, covariances, sizes = moments.means, moments.covariances, moments.sizes
     for pooling, ridge in _QUADRATIC:
         shrunk = Shrinkage(pooling * k, ridge).apply(covariances, sizes, np.ones(k))
         scorer = Scorer(GaussianClasses.single(means, shrunk, np.full(m, 1 / m)))
-        blocks = slices(len(X), max(64, _BLOCK_VALUES // scorer.width))
+        blocks = cache_blocks(len(X), scorer.width, least=256)
         yield np.hstack([scorer.scores(X[block].T) for block in blocks])
 
 
 def _naive_bayes(training: Rows, ridge_shape: Floats, X: Floats) -> Floats:
-    """Unlike the rest it sees the features as given, so it finds a telling few among many."""
+    """Unlike the others it sees the original features, so it finds a useful few among many."""
     means, variances, sizes, _, _ = class_residuals(training)
     variances = _DIAGONAL.pool(variances, sizes) + _DIAGONAL.ridge * ridge_shape
     variances[:, ridge_shape == 0] = 1  # a constant feature

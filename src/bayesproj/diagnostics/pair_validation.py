@@ -20,8 +20,6 @@ from bayesproj.validation.splits import N_FOLDS, Split, make_splits
 
 #: Classifiers within so many standard errors of the best share a pair; picking one adds noise.
 _AS_GOOD = 1.5
-#: Few rows are split in several ways, since the luck of one split would show.
-_ROWS_WORTH_REPEATING, _MOST_REPEATS = 1_000, 3
 
 
 class HeldOutPairs(NamedTuple):
@@ -36,23 +34,20 @@ class HeldOutPairs(NamedTuple):
 
 
 def held_out_pairs(summary: Summary) -> HeldOutPairs:
-    sample, m = summary.sample, len(summary.labels)
-    repeats = min(max(_ROWS_WORTH_REPEATING // max(sample.X.shape), 1), _MOST_REPEATS)
-    wrong, times = np.zeros((m, len(sample)), np.float32), np.zeros(len(sample))
-    for salt in range(repeats):
-        splits = make_splits(summary, salt=salt)
-        folds = thread_map(lambda split: _mistakes(summary, split), splits)
-        by_fold = [
-            _by_class(marks, sample.codes[test], sample.frequencies[test])
-            for marks, (_, test) in zip(folds, splits, strict=True)
-        ]
-        everywhere = sum(by_fold)
-        for marks, own, (_, test) in zip(folds, by_fold, splits, strict=True):
-            shares = _shares_of_the_best((everywhere - own) / 2, sample)
-            for share, mark in zip(shares, marks, strict=True):
-                wrong[:, test] += share[:, sample.codes[test]] * mark / 2
-            times[test] += 1
-    return _summarised(wrong / np.maximum(times, 1), sample, sample.frequencies * (times > 0))
+    """Cross-validate the panel of classifiers on the summary's sample."""
+    sample, splits = summary.sample, make_splits(summary)
+    folds = thread_map(lambda split: _mistakes(summary, split), splits)
+    by_fold = [
+        _by_class(marks, sample.codes[test], sample.frequencies[test])
+        for marks, (_, test) in zip(folds, splits, strict=True)
+    ]
+    wrong, weights = np.zeros((len(summary.labels), len(sample)), np.float32), np.zeros(len(sample))
+    for marks, own, (_, test) in zip(folds, by_fold, splits, strict=True):
+        shares = _shares_of_the_best((sum(by_fold) - own) / 2, sample)
+        for share, mark in zip(shares, marks, strict=True):
+            wrong[:, test] += share[:, sample.codes[test]] * mark / 2
+        weights[test] = sample.frequencies[test]
+    return _summarised(wrong, sample, weights)
 
 
 def _shares_of_the_best(mistakes: Floats, sample: Rows) -> Floats:
@@ -97,7 +92,7 @@ def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
         units = encode(members if sample.groups is None else sample.groups[members], "groups")[1]
         totals = np.zeros((n := units.max() + 1, m))
         np.add.at(totals, units, (wrong[:, members].T - rates[code]) * shares[:, None])
-        # No mistakes is not no uncertainty: allow for half of one more row or group being wrong.
+        # A class with no mistakes is still uncertain: allow for half of one more row or group.
         variances[code] = (totals**2).sum(axis=0) * n / max(n - 1, 1) + 0.5 / (n + 1) ** 2
     inflation = fold_inflation(N_FOLDS, N_FOLDS - 1)
     spreads = (np.sqrt(inflation * (each + each.T)) / 2 for each in (variances, chance))

@@ -1,4 +1,4 @@
-"""Columns that add nothing, and classes that don't vary in every direction of the rest."""
+"""Constant and linearly dependent columns, and classes whose covariance is singular."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
@@ -17,8 +17,6 @@ _UNEXPLAINED = 1e-10
 MOST_COMBINED = 2_000
 #: In standard deviations, a coefficient below this is rounding.
 _NEGLIGIBLE = 1e-3
-#: With fewer rows than this, columns are alike by chance.
-_FEWEST_ROWS = 3
 #: A class's spread in a feature is rounding error below this share of the feature's magnitude.
 _ROUNDING = 1e-14
 
@@ -31,18 +29,18 @@ class Redundant(NamedTuple):
     sources: tuple[int, ...] = ()
 
 
-class ClassShapes(NamedTuple):
-    """The g classes that have more rows than there are columns of use, on those k columns."""
+class LargeClasses(NamedTuple):
+    """The g classes that have more rows than there are useful columns, on those k columns."""
 
     codes: Indices  # (g,)
     means: Floats  # (g, k)
     covariances: Floats  # (g, k, k)
-    flat: Mask  # (g,), where a covariance is singular
+    singular: Mask  # (g,)
     constant: list[Indices]  # the columns, among all n, in which each class does not vary
 
 
 def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
-    """Those that could be left out without loss, in order."""
+    """The columns that could be left out without loss, in order."""
     source = (source.totals or source) if isinstance(source, Summary) else source
     if isinstance(source, Summary):
         (low, high), n_rows = source.feature_range, float(len(source.sample))
@@ -52,20 +50,12 @@ def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
         centred -= centred.mean(axis=0)
         total = centred.T @ centred if seeks_combinations(n_rows, len(varying)) else centred
     else:
-        low, high, n_rows, counts = (
-            source.minimum,
-            source.maximum,
-            source.sizes.sum(),
-            source.counts,
-        )
-        varying, gaps = (
-            np.flatnonzero(high > low),
-            source.means - counts @ source.means / sum(counts),
-        )
-        total = (source.scatters.sum(axis=0) + (gaps.T * counts) @ gaps)[np.ix_(varying, varying)]
-        total /= np.outer(*2 * [(high - low)[varying]])
+        low, high, n_rows = source.minimum, source.maximum, source.sizes.sum()
+        varying = np.flatnonzero(high > low)
+        between = np.cov(source.means.T, aweights=source.counts, ddof=0) * source.counts.sum()
+        total = _correlations((source.scatters.sum(axis=0) + between)[np.ix_(varying, varying)])
     found = [Redundant(column, "constant") for column in np.flatnonzero(high == low).tolist()]
-    if n_rows >= _FEWEST_ROWS:
+    if n_rows > 2:  # any two columns of two rows are copies
         search = _combinations if seeks_combinations(n_rows, len(varying)) else _copies
         for column, sources in search(total):
             kind: Kind = "copy" if len(sources) == 1 else "combination"
@@ -73,13 +63,13 @@ def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
     return sorted(found)
 
 
-def class_shapes(source: Summary | ClassStatistics, redundant: list[Redundant]) -> ClassShapes:
-    """Classes with too few rows are dropped before their k × k matrices are formed."""
+def large_classes(source: Summary | ClassStatistics, redundant: list[Redundant]) -> LargeClasses:
+    """Classes with too few rows are left out before their k × k matrices are formed."""
     columns = np.delete(np.arange(source.n_features), [found.column for found in redundant])
     source, k = (source.totals or source) if isinstance(source, Summary) else source, len(columns)
     sizes = source.class_rows if isinstance(source, Summary) else source.sizes
     if not k or not len(codes := np.flatnonzero(sizes > k)):
-        return ClassShapes(columns[:0], np.empty(0), np.empty(0), np.empty(0, bool), [])
+        return LargeClasses(columns[:0], np.empty(0), np.empty(0), np.empty(0, bool), [])
     if isinstance(source, Summary):
         rows = source.sample.take(np.flatnonzero(np.isin(source.sample.codes, codes)))
         rows = replace(rows, labels=codes, codes=np.searchsorted(codes, rows.codes), names=None)
@@ -89,14 +79,16 @@ def class_shapes(source: Summary | ClassStatistics, redundant: list[Redundant]) 
         means = source.means[np.ix_(codes, columns)]
         covariances = source.covariances[np.ix_(codes, columns, columns)]
     constant = covariances.diagonal(axis1=1, axis2=2) <= (_ROUNDING * means) ** 2
-    flat = [any(own) or _is_singular(each) for own, each in zip(constant, covariances, strict=True)]
-    return ClassShapes(
-        codes, means, covariances, np.array(flat), [columns[own] for own in constant]
+    singular = [
+        any(own) or _is_singular(each) for own, each in zip(constant, covariances, strict=True)
+    ]
+    return LargeClasses(
+        codes, means, covariances, np.array(singular), [columns[c] for c in constant]
     )
 
 
 def seeks_combinations(n_rows: float, n_varying: int) -> bool:
-    """With no more rows than columns, any column is a combination of others by chance."""
+    """Whether to look for them. With no more rows than columns, every column is one by chance."""
     return n_varying < n_rows and n_varying <= MOST_COMBINED
 
 
@@ -137,9 +129,9 @@ def _combinations(covariance: Floats) -> list[tuple[int, Indices]]:
 def _copies(columns: Floats) -> list[tuple[int, Indices]]:
     """Columns that are multiples of each other, found by sorting on a random projection."""
     units = columns / np.linalg.norm(columns, axis=0)
-    marks = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
-    order = np.argsort(marks)
-    close = np.diff(marks[order]) <= 5 * _UNEXPLAINED**0.5
+    keys = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
+    order = np.argsort(keys)
+    close = np.diff(keys[order]) <= 5 * _UNEXPLAINED**0.5
     edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
     found: list[tuple[int, Indices]] = []
     for start, last in edges.reshape(-1, 2).tolist():

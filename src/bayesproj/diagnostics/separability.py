@@ -1,11 +1,12 @@
-"""Which classes can be told apart: the classic measures, and an error that can be believed."""
+"""Which classes can be told apart: the classic measures, and a cross-validated error."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs
-from bayesproj.diagnostics.stand_in_rows import stand_in_rows
+from bayesproj.diagnostics.redundancy import large_classes, redundant_columns
+from bayesproj.diagnostics.simulated_rows import simulated_rows
 from bayesproj.diagnostics.textbook import textbook_measures
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.columns.fit import fit_columns
@@ -19,7 +20,6 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import CLEAR
 
 MAX_COMPARED_CLASSES = 500
-UNTESTED = "untested"
 #: The verdict on errors below each bound.
 _GRADES = ((0.05, "well separable"), (0.15, "moderately separable"), (0.4, "poorly separable"))
 #: An error that luck could explain is "not separable" from here up, and inconclusive below.
@@ -65,8 +65,8 @@ def separability(
     Parameters
     ----------
     X : array or data frame of shape (rows, n), ClassStatistics or GaussianClasses
-        Rows may have gaps and categories. Statistics are validated on Gaussian rows drawn to
-        match them. Gaussian classes are the truth, so `held_out_error` is their `bayes_error`.
+        Rows may have missing values and categories. Statistics are validated on Gaussian rows
+        drawn to match them. For Gaussian classes, `held_out_error` is their `bayes_error`.
     y, sample_weight, groups : arrays of shape (rows,); only with rows
         Labels, frequencies, and the field, speaker or patient, which is held out whole.
     random_state : int
@@ -102,23 +102,34 @@ def separability(
 def class_pairs(
     source: Summary | ClassStatistics | GaussianClasses, seed: int = 0
 ) -> list[ClassPair]:
-    """The table. A summary brings its own seed."""
+    """The table of `separability`. A summary brings its own seed."""
     if isinstance(source, GaussianClasses):
         labels = present = np.arange(source.n_classes)
     else:
         labels, present = source.labels, np.flatnonzero(source.counts)
         check_learnable(labels, source.sizes)
-    _check_count(len(labels))
+    if len(labels) > MAX_COMPARED_CLASSES:
+        raise ValueError(
+            f"there are {len(labels):,} classes, and the limit for a table of every pair is "
+            f"{MAX_COMPARED_CLASSES}. Compare some of them at a time."
+        )
     with single_threaded_blas():
         if isinstance(source, Summary):
             _, source, *_, notes = fit_columns(source)
             warn_of(notes)
-        textbook = textbook_measures(source)
         if isinstance(source, GaussianClasses):
-            certain = np.zeros_like(textbook.bayes_error)
-            held_out = HeldOutPairs(textbook.bayes_error, certain, certain)
+            order = np.argsort(source.owners)
+            means, covariances = source.means[order], source.covariances[order]
+            textbook = textbook_measures(means, covariances, labels, len(labels))
+        else:  # Redundant columns are left out, since they would make every class singular.
+            large = large_classes(source, redundant_columns(source))
+            regular = ~large.singular
+            means, covariances = large.means[regular], large.covariances[regular]
+            textbook = textbook_measures(means, covariances, large.codes[regular], len(labels))
+        if isinstance(source, GaussianClasses):
+            held_out = HeldOutPairs(textbook.bayes_error, *np.zeros((2, len(labels), len(labels))))
         elif isinstance(source, ClassStatistics):
-            held_out = held_out_pairs(Summary.of(stand_in_rows(source, seed), seed=seed))
+            held_out = held_out_pairs(Summary.of(simulated_rows(source, seed), seed=seed))
         else:
             held_out = held_out_pairs(merged(source))
     first, second = (present[side] for side in np.triu_indices(len(present), 1))
@@ -126,32 +137,15 @@ def class_pairs(
     order = np.lexsort((distances, -held_out.error[first, second].round(9)))  # NaN sorts last
     first, second = first[order], second[order]
     errors, spreads, chance = (values[first, second].tolist() for values in held_out)
-    return list(
-        map(
-            ClassPair,
-            labels[first].tolist(),
-            labels[second].tolist(),
-            errors,
-            spreads,
-            map(_verdict, errors, spreads, chance),
-            *(values[first, second].tolist() for values in textbook),
-        )
-    )
+    verdicts = map(_verdict, errors, spreads, chance)
+    names = labels[first].tolist(), labels[second].tolist()
+    measures = (values[first, second].tolist() for values in textbook)
+    return list(map(ClassPair, *names, errors, spreads, verdicts, *measures))
 
 
 def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
-    if error != error:
-        return UNTESTED
+    if np.isnan(error):
+        return "untested"
     if error + CLEAR * max(standard_error, chance_spread) >= 0.5:
         return "not separable" if error >= _NEAR_CHANCE else "too few samples to tell"
     return next((words for bound, words in _GRADES if error < bound), "not separable")
-
-
-def _check_count(n_classes: int) -> None:
-    if n_classes < 2:
-        raise ValueError("there is only 1 class; at least 2 are needed.")
-    if n_classes > MAX_COMPARED_CLASSES:
-        raise ValueError(
-            f"there are {n_classes:,} classes, and the limit for a table of every pair is "
-            f"{MAX_COMPARED_CLASSES}. Compare some of them at a time."
-        )

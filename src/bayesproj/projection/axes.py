@@ -19,10 +19,10 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.search.basins import best_basins, orthonormal
 from bayesproj.search.bayes_descent import descend_error
 from bayesproj.search.best import best_projection
+from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName
 from bayesproj.search.descent import Descent
 from bayesproj.search.perturbation import perturbation_projection
-from bayesproj.search.result import canonical
 from bayesproj.search.starts import SPREAD_WEIGHTS, gram, leading_axes
 
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft

@@ -38,7 +38,7 @@ def best_basins(
 
 
 def distinct(descents: list[Descent]) -> list[Descent]:
-    """Best first, and one of each value."""
+    """The descents in order of value, without those that reached the same optimum as another."""
     kept: list[Descent] = []
     for found in sorted(descents, key=lambda found: found.value):
         if not kept or found.value > kept[-1].value + _SAME_VALUE:

@@ -12,6 +12,12 @@ _SPREAD_WEIGHT = 0.5
 _NEGLIGIBLE = 1e-6
 
 
+def canonical(classes: GaussianClasses, axes: Floats) -> Floats:
+    """The subspace of the axes, (k, n), in its canonical basis."""
+    centred = classes.with_moments(classes.means - classes.centre, classes.covariances)
+    return canonical_basis(centred.project(axes)) @ axes
+
+
 def canonical_basis(projected: GaussianClasses) -> Floats:
     """The (k, k) matrix T for which `T @ B` is canonical, given the classes projected by B.
 
@@ -31,10 +37,10 @@ def _signs(white: GaussianClasses) -> Floats:
     """Signs from the projected moments, since loadings depend on units."""
     signs = np.ones(white.n_features)
     for axis in range(white.n_features):
-        # Where all means are central, a covariance with an earlier axis can still tell.
+        # Where all means are central, a covariance with an earlier axis can still fix the sign.
         earlier = white.covariances[:, axis, :axis] * signs[:axis]
         moments = np.concatenate([white.means[:, axis], earlier.ravel()])
-        telling = moments[np.abs(moments) > _NEGLIGIBLE]
-        if len(telling):
-            signs[axis] = -np.sign(telling[0])
+        clear = moments[np.abs(moments) > _NEGLIGIBLE]
+        if len(clear):
+            signs[axis] = -np.sign(clear[0])
     return signs

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from bayesproj.criteria.diagonal_pairs import DiagonalPairs
 from bayesproj.criteria.line import two_class_line_error
-from bayesproj.criteria.pair_frames import PairFrames
 from bayesproj.runtime.arrays import Floats
 
 CriterionName: TypeAlias = Literal["bayes", "bhattacharyya"]
@@ -21,51 +21,54 @@ _GRID = np.linspace(-56, 56, 897)
 #: If Δ has no part along an extreme eigenvector the curve breaks into straight pieces. This much
 #: of one rounds the corners, and changes the optimum by far less.
 _LEAST_END_GAP = 1e-9
+#: So many of the lowest local minima on the grid are narrowed, by this factor, so many times.
 _BASINS, _ZOOM, _ROUNDS = 4, 16, 5
 _UNDERFLOW = 1e-290
 
 
-def best_axis(frame: PairFrames, criterion: CriterionName) -> Floats:
-    """The best unit axis for the one pair in `frame`, in that frame's coordinates, (n,)."""
-    values = log_criterion(frame, curve(frame, _GRID), criterion)
+def best_axis(pair: DiagonalPairs, criterion: CriterionName) -> Floats:
+    """The best unit axis for the one pair in `pair`, in that pair's coordinates, (n,)."""
+    values = log_criterion(pair, curve(pair, _GRID), criterion)
     padded = np.concatenate([[np.inf], values, [np.inf]])
-    dips = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]))
-    # Where the curve stands still, rounding makes many dips of one basin; keep one of each.
-    _, distinct = np.unique(np.round(values[dips], 10), return_index=True)
-    places, reach = _GRID[dips[distinct[:_BASINS]]], _GRID[1] - _GRID[0]
+    minima = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]))
+    # Where the curve stands still, rounding makes many equal minima. One of each is kept.
+    _, distinct = np.unique(np.round(values[minima], 10), return_index=True)
+    places, reach = _GRID[minima[distinct[:_BASINS]]], _GRID[1] - _GRID[0]
     for _ in range(_ROUNDS):
         trials = places[:, None] + np.linspace(-reach, reach, 2 * _ZOOM + 1)
-        values = log_criterion(frame, curve(frame, trials), criterion)
+        values = log_criterion(pair, curve(pair, trials), criterion)
         places, reach = trials[range(len(trials)), values.argmin(axis=1)], reach / _ZOOM
-    axis = curve(frame, places[values.min(axis=1).argmin()])
+    axis = curve(pair, places[values.min(axis=1).argmin()])
     return np.asarray(axis / np.linalg.norm(axis))
 
 
-def curve(frame: PairFrames, places: Floats) -> Floats:
+def curve(pair: DiagonalPairs, places: Floats) -> Floats:
     """The axes at the given values of the parameter, not normalised; (..., n)."""
-    first, second, gaps = frame.first[0], frame.second[0], frame.gaps[0].copy()
-    gaps /= np.abs(gaps).max() or 1.0
+    first, second, differences = pair.first[0], pair.second[0], pair.differences[0].copy()
+    differences /= np.abs(differences).max() or 1.0
     ends = [0, -1]
-    gaps[ends] = np.copysign(np.maximum(np.abs(gaps[ends]), _LEAST_END_GAP), gaps[ends])
+    differences[ends] = np.copysign(
+        np.maximum(np.abs(differences[ends]), _LEAST_END_GAP), differences[ends]
+    )
     ratios = first / second
     poles = np.abs(ratios - ratios[[0, -1], None]) * second
     poles = poles / (poles.max(axis=1, keepdims=True) + 1e-60) + 1e-60
-    return np.asarray(gaps / (np.exp(np.multiply.outer(places, [0.5, -0.5])) @ poles))
+    return np.asarray(differences / (np.exp(np.multiply.outer(places, [0.5, -0.5])) @ poles))
 
 
-def log_criterion(frame: PairFrames, axes: Floats, criterion: CriterionName) -> Floats:
+def log_criterion(pair: DiagonalPairs, axes: Floats, criterion: CriterionName) -> Floats:
     """The log of the criterion on each axis (..., n).
 
     Where one class wins everywhere the error is flat. There the value is raised by how far the
     other is from winning, which leads a search to the plateau's edge.
     """
     squares = axes**2
-    first, second = squares @ frame.first[0], squares @ frame.second[0]
-    gap = axes @ frame.gaps[0]
+    first, second = squares @ pair.first[0], squares @ pair.second[0]
+    gap = axes @ pair.differences[0]
     if criterion == "bhattacharyya":
         spread = np.log1p((first - second) / first * ((first - second) / second) / 4)
-        return np.asarray(frame.log_weights.mean() - gap**2 / (first + second) / 4 - spread / 4)
-    weights = np.exp(frame.log_weights[0])
+        return np.asarray(pair.log_weights.mean() - gap**2 / (first + second) / 4 - spread / 4)
+    weights = np.exp(pair.log_weights[0])
     narrow, wide = np.where(first <= second, *weights), np.where(first <= second, *weights[::-1])
     deviation = np.sqrt(np.minimum(first, second))
     gap, width = gap / deviation, np.sqrt(np.maximum(first, second)) / deviation

@@ -5,16 +5,11 @@ from typing import Literal
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.search.canonical import canonical
 from bayesproj.search.expansions import around_fisher, around_fukunaga, best_of, distance
-from bayesproj.search.result import (
-    Projection,
-    canonical,
-    checked_problem,
-    require_two_gaussians,
-    suitable_threads,
-)
+from bayesproj.search.result import Projection, checked_problem, require_two_gaussians
 
 _EXPANSIONS = {
     "auto": (around_fisher, around_fukunaga),
@@ -52,9 +47,8 @@ def perturbation_projection(
     require_two_gaussians(
         classes, "the perturbation solver", 'Use solver="auto", or the function best_projection.'
     )
-    with suitable_threads(classes):
-        frame, basis = diagonalise(classes, rival_pairs(classes))
-        axes = best_of(frame, [expansion(frame, k) for expansion in _EXPANSIONS[around]])
-        bound = float(np.exp(frame.log_weights.mean() - distance(frame, axes)))
-        components = canonical(classes, np.linalg.qr(axes.T)[0].T @ basis[0])
+    pair, basis = diagonalise(classes, rival_pairs(classes))
+    axes = best_of(pair, [expansion(pair, k) for expansion in _EXPANSIONS[around]])
+    bound = float(np.exp(pair.log_weights.mean() - distance(pair, axes)))
+    components = canonical(classes, np.linalg.qr(axes.T)[0].T @ basis[0])
     return Projection(components, bound, "expansion", "bhattacharyya")

@@ -1,6 +1,5 @@
 """What a search returns, and the checks that every search makes first."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, TypeAlias, get_args
@@ -8,13 +7,9 @@ from typing import Literal, TypeAlias, get_args
 from bayesproj.criteria.prepare import present
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.search.canonical import canonical_basis
 from bayesproj.search.curve import CriterionName
 
 Reason: TypeAlias = Literal["global optimum", "converged", "step limit", "plateau", "expansion"]
-
-_LARGE_EIGENPROBLEM = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +37,6 @@ class Projection:
     criterion: CriterionName
     standard_error: float = 0.0
     n_steps: int = 0
-
-
-def canonical(classes: GaussianClasses, axes: Floats) -> Floats:
-    """The same subspace in the canonical basis."""
-    centred = classes.with_moments(classes.means - classes.centre, classes.covariances)
-    return canonical_basis(centred.project(axes)) @ axes
-
-
-def suitable_threads(classes: GaussianClasses) -> AbstractContextManager[object]:
-    """One BLAS thread, unless the work is the one large eigenproblem of two Gaussians."""
-    large = len(classes.means) == 2 and classes.n_features >= _LARGE_EIGENPROBLEM
-    return nullcontext() if large else single_threaded_blas()
 
 
 def check_criterion(criterion: object) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.pair_frames import diagonalise
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
@@ -22,8 +22,8 @@ _NARROWEST_GAP = 0.02  # as a share of the largest difference in variance
 #: A turn of this many radians within this range of log scale is a jump. The sharpest smooth turn,
 #: a pitchfork, goes as the root of the range, and so stays far below it.
 _LEAST_JUMP, _RESOLUTION = 5e-3, 1e-8
-_SUBDIVISIONS = 4
-_PEAKS = 3
+#: The fastest turns are narrowed down, each by so many subdivisions at a time.
+_SUBDIVISIONS, _PEAKS = 4, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +72,30 @@ def transition(classes: GaussianClasses, criterion: CriterionName = "bhattachary
     classes = checked_problem(classes, 1)
     require_two_gaussians(classes, "the transition", "Pass one pair of classes at a time.")
     with single_threaded_blas():
-        frame, basis = diagonalise(classes, rival_pairs(classes))
-        gap = float(np.linalg.norm(frame.gaps))
+        pair, basis = diagonalise(classes, rival_pairs(classes))
+        gap = float(np.linalg.norm(pair.differences))
         if not gap:
             raise ValueError("the two means are equal, so there is no gap to scale.")
 
         def axes_at(logs: Floats) -> Floats:
-            frames = (frame._replace(gaps=frame.gaps * scale) for scale in np.exp(logs))
-            return np.array([best_axis(scaled, criterion) for scaled in frames])
+            pairs = (pair._replace(differences=pair.differences * scale) for scale in np.exp(logs))
+            return np.array([best_axis(scaled, criterion) for scaled in pairs])
 
-        narrowest = _NARROWEST_GAP * max(np.abs(frame.first - 1).max(), 1e-3)
+        narrowest = _NARROWEST_GAP * max(np.abs(pair.first - 1).max(), 1e-3)
         logs = np.linspace(np.log(_WIDEST_GAP / gap), np.log(narrowest / gap), _N_SCALES)
         scales, axes = np.exp(logs), axes_at(logs)
         kind, scale, jump = _classify(axes_at, logs, _angles(axes[:-1], axes[1:]))
         values = np.exp(
             [
-                log_criterion(frame._replace(gaps=frame.gaps * times), axis[None], criterion)[0]
+                log_criterion(
+                    pair._replace(differences=pair.differences * times), axis[None], criterion
+                )[0]
                 for times, axis in zip(scales, axes, strict=True)
             ]
         )
         if criterion == "bayes":  # on a plateau the curve's value stands above the error
             values = np.minimum(values, classes.priors.min())
-        angles = _angles(axes, frame.gaps / gap)
+        angles = _angles(axes, pair.differences / gap)
         return Transition(kind, scale, jump, scales, axes @ basis[0], angles, values)
 
 
