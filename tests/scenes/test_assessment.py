@@ -13,8 +13,8 @@ from scene_support import TRANSFORM, box, landscape, model, write_raster, write_
 from bayesproj import scenes
 from bayesproj.cli import main
 from bayesproj.scenes import assess, sample
-from bayesproj.scenes.assessment import class_map
-from bayesproj.scenes.assessment.estimation import StratifiedSample
+from bayesproj.scenes.assessment.estimation import SampleCells, StratifiedSample
+from bayesproj.scenes.labels import placed
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +54,49 @@ def test_the_worked_example_of_olofsson_and_others(tmp_path):
     assert (highs - lows) / 2 == pytest.approx(wald, rel=0.05)
 
 
+def test_the_worked_example_of_stehman_for_other_strata(tmp_path):
+    """His 40 points, ten in each stratum, on maps with a hundredth of the pixels."""
+    strata = np.repeat([1, 2, 3, 4], [400, 300, 200, 100]).astype(np.uint8)
+    places = np.add.outer([0, 400, 700, 900], np.arange(10)).ravel()
+    classes = strata.copy()
+    classes[places] = [*map(int, "1111111222 1222222222 2233333322 4444444444".replace(" ", ""))]
+    truth = [*map(int, "1111132123 1222221122 3333344221 4444444332".replace(" ", ""))]
+    write_shapes(tmp_path / "p.gpkg", centres(*np.divmod(places, 50)), truth)
+    paths = [
+        write_raster(tmp_path / f"{at}.tif", a.reshape(20, 50))
+        for at, a in enumerate((classes, strata))
+    ]
+    found = assess(paths[0], "p.gpkg", strata=paths[1])
+    assert found.accuracy.value == pytest.approx(0.63)
+    assert [area.estimated_share for area in found.areas.values()] == pytest.approx(
+        [0.35, 0.34, 0.2, 0.11]
+    )
+    assert found.areas[1].margin_share / 1.96 == pytest.approx(0.082, abs=5e-4)
+    assert found.users_accuracy[2].value == pytest.approx(0.574, abs=5e-4)
+    assert found.producers_accuracy[2].value == pytest.approx(0.794, abs=5e-4)
+    assert "1.tif" in found.design
+    assert "--strata" in assess(paths[0], "p.gpkg").design
+
+
+@pytest.mark.parametrize("size", [10, 60])
+def test_strata_may_lie_on_another_grid_and_cover_part_of_the_map(tmp_path, capsys, size):
+    """The map is wrong in the small stratum, and its last fifth lies in no stratum."""
+    write_raster(tmp_path / "map.tif", np.ones((50, 20), np.uint8))
+    transform = rasterio.Affine(size, 0, 400_000, 0, -size, 5_800_000)
+    strata = np.ones((1200 // size, 600 // size), np.uint8)
+    strata[: 120 // size] = 2
+    points = sample(write_raster(tmp_path / "strata.tif", strata, transform=transform), 20)
+    write_shapes(tmp_path / "p.gpkg", shapely.points(points.x, points.y), points.mapped)
+    assert (
+        main(["assess", "map.tif", "--reference", "p.gpkg", "--strata", "strata.tif", "--json"])
+        == 0
+    )
+    found = json.loads(capsys.readouterr().out)
+    assert found["accuracy"] == pytest.approx(0.9)
+    assert found["areas"]["2"]["estimated_ha"] == pytest.approx(7.2)
+    assert "20.0% of the map" in found["notes"][0]
+
+
 @pytest.mark.parametrize(("size", "shares"), [(1, [0.9, 0.09, 0.01]), (25, [0.5, 0.3, 0.2])])
 def test_intervals_cover_the_true_areas(size, shares):
     """Units of `size` pixels are right or wrong together."""
@@ -63,14 +106,15 @@ def test_intervals_cover_the_true_areas(size, shares):
     for _ in range(200):
         truth = (rng.random((len(mapped), 1)) > chances.cumsum(axis=1)[mapped]).sum(axis=1)
         pixels = rng.integers(1, size + 1, len(mapped))
-        drawn = StratifiedSample(shares, np.arange(len(mapped)), mapped, truth, pixels, size > 1)
+        cells = SampleCells(np.arange(len(mapped)), mapped, mapped, truth, pixels)
+        drawn = StratifiedSample(np.diag(shares), cells, size > 1)
         estimates, margins = np.transpose([drawn.share(code) for code in range(3)])
         covered.append(abs(estimates - shares @ chances) <= margins)
     assert np.mean(covered, axis=0).min() >= 0.92
 
 
 def test_a_polygon_is_worth_one_point_however_stripes_cut_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(class_map, "_STRIPE_PIXELS", 500)
+    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 500)
     _, classes = landscape(120, 120)
     rows, columns = np.indices((10, 10)).reshape(2, -1) * 12 + 2
     truth = np.where(np.arange(100) % 7, classes[rows, columns], 1)
@@ -135,8 +179,8 @@ def test_a_sample_without_mistakes_or_without_a_class_claims_no_certainty(tmp_pa
     assert found.accuracy.low < 0.9
     unseen = 0.6 * (1 - 0.05 ** (1 / 20))
     assert found.areas[2].margin_share == pytest.approx(unseen + 0.1)
-    assert "No reference lies where the map has '3'" in found.notes[0]
-    assert [(loss.count, loss.unit) for loss in found.losses] == [
+    assert "10.0% of the map, where it has '3'" in found.notes[0]
+    assert [(loss.count, loss.unit) for loss in found.skipped] == [
         *((20, "pixel"), (1, "reference pixel"))
     ]
 
@@ -183,7 +227,7 @@ def test_small_classes_get_enough_points_and_no_pixel_two(monkeypatch):
     rows, columns = (-points.y).astype(int), points.x.astype(int)
     assert tuple(classes[rows, columns]) == points.mapped
     assert len({*zip(rows, columns, strict=True)}) == 400
-    monkeypatch.setattr(class_map, "_STRIPE_PIXELS", 300)
+    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 300)
     assert np.array_equal(sample(classes, 400, random_state=1).x, points.x)
     for n in (7, 10_001):
         with pytest.raises(ValueError, match="can't draw"):

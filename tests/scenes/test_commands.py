@@ -67,7 +67,7 @@ def labelled(tmp_path, bands):
 def test_from_polygons_to_a_map_in_two_commands(run, bands, labelled):
     fitted = run("fit", *labelled, "-o", "model.json", "--json")
     assert (fitted["class_counts"], fitted["held_out_error"]) == (COUNTS, 0)
-    assert np.allclose(load("model.json").priors_, 1 / 3)
+    assert np.allclose(load("model.json").priors_, np.array([*COUNTS.values()]) / 1280)
     assert "1 = crop, 2 = forest, 3 = water" in run("predict", "model.json", *bands, "-o", "m.tif")
     assert np.array_equal(read("m.tif")[0][0], TRUTH)
     assert run("evaluate", "model.json", *labelled, "--json")["held_out_error"] == 0

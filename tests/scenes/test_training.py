@@ -27,7 +27,7 @@ from scene_support import (
 from scipy import ndimage
 
 from bayesproj import scenes
-from bayesproj.scenes.labels import stripes
+from bayesproj.scenes.labels import placed
 from bayesproj.scenes.reading.reader import Reader
 from bayesproj.validation.splits import make_splits
 
@@ -57,7 +57,7 @@ def same_partition(first, second):
 
 
 @pytest.mark.parametrize("suffix", [".shp", ".gpkg", ".geojson", ".fgb"])
-def test_polygons_give_their_pixels_groups_and_equal_priors(tmp_path, scene, suffix):
+def test_polygons_give_their_pixels_and_groups(tmp_path, scene, suffix):
     path = write_shapes(tmp_path / f"plots{suffix}", SHAPES, LABELS)
     pixels = scenes.training_pixels(scene, path, "class")
     X, y, groups = pixels.arrays()
@@ -66,19 +66,19 @@ def test_polygons_give_their_pixels_groups_and_equal_priors(tmp_path, scene, suf
     assert same_partition(groups, ndimage.label(PLOTS)[0][PLOTS > 0])
     dataset = pixels.dataset()
     assert dataset.group_counts == {name: LABELS.count(name) for name in NAMES}
-    assert (dataset.grouping, dataset.equal_priors, dataset.losses) == ("polygon", True, ())
+    assert (dataset.grouping, dataset.skipped) == ("polygon", ())
 
 
-def test_default_priors_are_equal_for_polygons_alone(labelled, scene):
-    assert np.allclose(scenes.fit(labelled(SHAPES, LABELS), **QUICK).priors_, 1 / 3)
+def test_default_priors_are_the_shares_of_the_training_pixels(labelled, scene):
     shares = np.array(list(COUNTS.values())) / sum(COUNTS.values())
+    assert np.allclose(scenes.fit(labelled(SHAPES, LABELS), **QUICK).priors_, shares)
     assert np.allclose(scenes.fit(scene, PLOTS, **QUICK).priors_, shares)
 
 
 @pytest.mark.parametrize("stripe_pixels", [120, 2**21])
 @pytest.mark.parametrize("turn", [0, 25])
 def test_a_pixel_trains_when_its_centre_is_inside(tmp_path, monkeypatch, stripe_pixels, turn):
-    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", stripe_pixels)
+    monkeypatch.setattr(placed, "_STRIPE_PIXELS", stripe_pixels)
     cos, sin = 30 * np.cos(np.radians(turn)), 30 * np.sin(np.radians(turn))
     transform = rasterio.Affine(cos, sin, 4e5, sin, -cos, 58e5)
     rows, columns = np.indices(TRUTH.shape) + 0.5
@@ -179,9 +179,9 @@ def test_points_take_the_pixel_that_they_lie_in(labelled):
     pixels = labelled(points, [label for *_, label in places])
     X, y, groups = pixels.arrays()
     assert np.array_equal(X, CUBE[[0, 5, 5, 30, 47], [0, 9, 10, 30, 59]])
-    assert (y.tolist(), groups.tolist()) == ([7, 7, 7, 0, 0], [0, 1, 1, 2, 3])
+    assert y.tolist() == [7, 7, 7, 0, 0]
+    assert same_partition(groups, np.array([0, 1, 1, 2, 3]))
     dataset = pixels.dataset()
-    assert not dataset.equal_priors
     assert losses(dataset) == {
         (2, "point", "outside the scene", 0),
         (1, "point", "in the same pixel as another", 7),
@@ -231,7 +231,7 @@ def test_which_value_of_a_label_raster_is_no_class(tmp_path, scene, declared, un
     path = write_raster(tmp_path / "ids.tif", ids, nodata=declared)
     dataset = scenes.training_pixels(scene, path, unlabelled=unlabelled).dataset()
     assert counts(dataset) == {value: (ids == value).sum() for value in classes}
-    assert (dataset.grouping, dataset.equal_priors) == ("patch", False)
+    assert dataset.grouping == "patch"
 
 
 def test_floating_point_labels_are_whole_numbers_or_refused():
@@ -274,7 +274,7 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
         1000 * v * (labels == v) + ndimage.label(labels == v, np.ones((3, 3)))[0] for v in (1, 2, 3)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stripes, "_STRIPE_PIXELS", 11 * rows)
+        patch.setattr(placed, "_STRIPE_PIXELS", 11 * rows)
         _, _, groups = scenes.training_pixels(CUBE[:19, :11], labels).arrays()
     assert same_partition(groups, patches[labels > 0])
 
@@ -282,7 +282,7 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
 def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
     cube, truth = landscape(160, 160, 3)
     whole = scenes.training_pixels(cube, truth).dataset(seed=3).summary
-    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", 160 * 8)
+    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 160 * 8)
     striped = scenes.training_pixels(cube, truth).dataset(seed=3).summary
     assert len(whole.sample) < truth.size
     assert np.array_equal(whole.sample.X, striped.sample.X)
@@ -291,7 +291,7 @@ def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
 
 
 def test_sparse_stripes_that_are_joined_give_the_same_pixels(tmp_path, monkeypatch):
-    monkeypatch.setattr(stripes, "_STRIPE_PIXELS", 60 * 8)
+    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 60 * 8)
     scene = write_raster(tmp_path / "a.tif", CUBE, tiled=True, blockxsize=32, blockysize=32)
     labels = np.where(np.arange(60) < 6, PLOTS, 0)
     X, y, groups = scenes.training_pixels(scene, labels).arrays()
@@ -470,8 +470,8 @@ def test_a_dataset_knows_its_pixels_places_ids_and_colours(tmp_path, scene):
     path = with_fields(tmp_path / "a.gpkg", name=LABELS, Color=colours)
     dataset = scenes.training_pixels(scene, path, "name").dataset()
     sample = dataset.summary.sample
-    assert np.array_equal(sample.X, CUBE.reshape(-1, 5)[dataset.positions])
-    rows, columns = np.divmod(dataset.positions, 60)
+    assert np.array_equal(sample.X, CUBE.reshape(-1, 5)[sample.numbers])
+    rows, columns = np.divmod(sample.numbers, 60)
     ids = [dataset.group_ids[group] for group in sample.groups]
     assert np.array_equal(ids, rows // 12 * 5 + columns // 12 + 1)
     assert dataset.colours == {"crop": "#ffff00", "forest": "#008000"}
@@ -483,3 +483,35 @@ def test_fill_in_a_label_raster_is_no_class(tmp_path, scene):
     for labels, unlabelled in ((ids, "auto"), (declared, 0)):
         dataset = scenes.training_pixels(scene, labels, unlabelled=unlabelled).dataset()
         assert list(counts(dataset)) == [1, 2, 3]
+
+
+def test_several_files_of_labels_add_up_whatever_their_kind(tmp_path, scene):
+    """One file has numbers in another CRS, one has text, and one is a raster."""
+    ids = [NAMES.index(name) + 1 for name in LABELS]
+    moved = shapely.transform(SHAPES, lambda xy: np.transpose(warp.transform(CRS, 4326, *xy.T)))
+    files = [
+        write_shapes(tmp_path / "a.gpkg", moved[:6], ids[:6], "EPSG:4326"),
+        write_shapes(tmp_path / "b.shp", SHAPES[5:10], [*map(str, ids[5:10])]),
+        write_raster(tmp_path / "c.tif", np.where(np.arange(48)[:, None] < 24, 0, PLOTS)),
+    ]
+    pixels = scenes.training_pixels(scene, files, "class")
+    X, y, groups = pixels.arrays()
+    assert np.array_equal(X, CUBE[PLOTS > 0])
+    assert np.array_equal(y, PLOTS[PLOTS > 0].astype(str))
+    assert same_partition(groups, ndimage.label(PLOTS)[0][PLOTS > 0])
+    assert {"6 of a.gpkg", "4 of b.shp"} <= set(pixels.dataset().group_ids.values())
+
+
+def test_a_pixel_that_two_files_give_different_classes_is_left_out(tmp_path, scene):
+    files = [write_shapes(tmp_path / "a.gpkg", SHAPES, LABELS)]
+    files.append(write_shapes(tmp_path / "b.gpkg", [box(0, 0, 4, 5)], ["water"]))
+    dataset = scenes.training_pixels(scene, files, "class").dataset()
+    assert losses(dataset) == {(6, "pixel", "claimed by more than one class", None)}
+    assert counts(dataset) == COUNTS | {"crop": COUNTS["crop"] - 6, "water": COUNTS["water"] + 14}
+
+
+def test_pixels_beyond_the_sample_can_be_read_again():
+    cube, truth = landscape(160, 160, 3)
+    batches = list(scenes.training_pixels(cube, truth).dataset().summary.batches())
+    assert len(batches) > 1
+    assert sum(rows.X[rows.y == 2].sum() for rows in batches) == cube[truth == 2].sum()

@@ -11,7 +11,7 @@ import click
 from bayesproj.cli import printing
 from bayesproj.cli.class_map import CLASS_MAP, open_class_map
 from bayesproj.cli.describe import losses_record, print_losses, print_notes
-from bayesproj.cli.options import JSON, REPORT
+from bayesproj.cli.options import JSON, REPORT, Command
 from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.wording import counted, percent
 
@@ -25,14 +25,20 @@ _REFERENCE = [
     ),
     click.Option(["--label"], default="class", metavar="NAME", help="Their field."),
     click.Option(["--layer"], metavar="NAME", help="Their layer, if the file has several."),
+    click.Option(
+        ["--strata"],
+        metavar="MAP",
+        help="The map from whose classes the reference was drawn.  [default: this one]",
+    ),
 ]
 
 
-@click.command(params=[*_REFERENCE, *CLASS_MAP, REPORT, JSON])
+@click.command(cls=Command, params=[*_REFERENCE, *CLASS_MAP, REPORT, JSON])
 def assess(
     reference: str,
     label: str,
     layer: str | None,
+    strata: str | None,
     report: Path | None,
     as_json: bool,
     **reading: Any,
@@ -49,10 +55,11 @@ def assess(
     from bayesproj.cli.outputs import check_outputs
     from bayesproj.scenes.reading.vector_files import open_vectors
 
-    class_map = open_class_map(**reading)
-    check_outputs((*class_map.files, *open_vectors(reference).files), report)
+    class_map, zones = open_class_map(**reading), open_class_map(strata) if strata else None
+    inputs = *class_map.files, *(zones.files if zones else ()), *open_vectors(reference).files
+    check_outputs(inputs, report)
     with printing.progress("Reading the map"):
-        found = scenes.assess(class_map, reference, label, layer=layer)
+        found = scenes.assess(class_map, reference, label, layer=layer, strata=zones)
     if report:
         from bayesproj.report.assessment import render_assessment
 
@@ -82,7 +89,8 @@ def _record(found: Assessment) -> dict[str, Any]:
         "counts": found.counts,
         "count": found.n_units,
         "unit": found.unit,
-        "skipped": losses_record(found.losses),
+        "design": found.design,
+        "skipped": losses_record(found.skipped),
         "notes": found.notes,
     }
 
@@ -92,6 +100,7 @@ def _print(found: Assessment) -> None:
         f"Overall accuracy {_with_interval(found.accuracy)}, "
         f"from {counted(found.n_units, found.unit)}. Intervals are 95%."
     )
+    printing.say(found.design)
     printing.say()
     printing.table(
         ("class", "mapped", "estimated", "user's accuracy", "producer's accuracy"),
@@ -113,7 +122,7 @@ def _print(found: Assessment) -> None:
         [(label, *(percent(share or None) for share in row)) for label, row in rows],
     )
     printing.say()
-    print_losses(found.losses, "left out")
+    print_losses(found.skipped, "left out")
     print_notes(found.notes)
 
 

@@ -48,9 +48,7 @@ def evaluate(
     model, notes = with_decisions(load(model_file), priors, costs)
     source = open_source(**reading)
     check_outputs((model_file, *cost_files(costs), *source.paths), report)
-    labelled = scoring.file_names(
-        [reading["training"]] if reading["training"] else reading["paths"]
-    )
+    labelled = scoring.file_names(reading["training"] or reading["paths"])
     dataset = source.dataset(0, model) if report else None
     result = scoring.evaluate(model, source.rows(model), labelled, dataset)
     result = replace(result, losses=source.losses, notes=notes + result.notes)

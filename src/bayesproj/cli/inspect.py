@@ -24,7 +24,7 @@ def inspect(as_json: bool, **reading: Any) -> None:
     from bayesproj.cli.opening import open_source
 
     source = open_source(**reading)
-    if hasattr(source, "overview") and reading["training"] is None:
+    if hasattr(source, "overview") and not reading["training"]:
         from bayesproj.cli.overview import present_overview
 
         present_overview(source.overview(), as_json)

@@ -8,7 +8,7 @@ import click
 from bayesproj.cli import printing
 from bayesproj.cli.class_map import CLASS_MAP, open_class_map
 from bayesproj.cli.describe import print_notes
-from bayesproj.cli.options import JSON, SEED
+from bayesproj.cli.options import JSON, SEED, Command
 from bayesproj.runtime.files import check_output
 from bayesproj.runtime.wording import counted
 
@@ -26,7 +26,7 @@ _POINTS = [
 ]
 
 
-@click.command(params=[*_POINTS, *CLASS_MAP, SEED, JSON])
+@click.command(cls=Command, params=[*_POINTS, *CLASS_MAP, SEED, JSON])
 def sample(n: int, output: Path, seed: int, as_json: bool, **reading: Any) -> None:
     """Draw random points from each class of a map, to label for `assess`.
 

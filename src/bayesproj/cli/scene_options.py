@@ -34,7 +34,12 @@ SCENE_READING = [
 
 #: For the commands that read labels.
 SCENE_LABELS = [
-    Option(["--training"], metavar="FILE", help="Polygons, points or a label raster."),
+    Option(
+        ["--training"],
+        multiple=True,
+        metavar="FILE",
+        help="Polygons, points or a label raster. Several add up.",
+    ),
     Option(["--layer"], metavar="NAME", help="Its layer, if it has several."),
     Option(
         ["--all-touched"],

@@ -18,22 +18,22 @@ def print_written(
                 "output": str(output),
                 "count": written.count,
                 "unit": written.unit,
-                "class_counts": written.class_counts,
-                "left_empty": losses_record(written.losses),
+                "class_counts": written.classes,
+                "left_empty": losses_record(written.skipped),
                 "notes": notes,
             }
         )
         return
-    if written.class_counts:
-        total = max(sum(written.class_counts.values()), 1)
+    if written.classes:
+        total = max(sum(written.classes.values()), 1)
         printing.table(
             ("predicted", f"{written.unit}s", "share"),
             [
                 (label, f"{count:,}", percent(count / total))
-                for label, count in written.class_counts.items()
+                for label, count in written.classes.items()
             ],
         )
         printing.say()
-    print_losses(written.losses, "left empty")
+    print_losses(written.skipped, "left empty")
     print_notes(notes)
     printing.say(f"Wrote {counted(written.count, written.unit)} to {output}")

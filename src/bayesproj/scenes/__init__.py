@@ -16,13 +16,14 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
 from bayesproj.scenes.assessment.accuracy import Area, Assessment, assess
 from bayesproj.scenes.assessment.sampling import SamplePoints, sample
 from bayesproj.scenes.fitting import fit
-from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
+from bayesproj.scenes.labels.opening import training_pixels
+from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
-from bayesproj.scenes.mapping.counts import MapCounts
 from bayesproj.scenes.mapping.maps import write_axes, write_map
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.scenes.reading.scene import Scene
+from bayesproj.workflow.source import Written as MapCounts
 
 __all__ = [
     "Area",

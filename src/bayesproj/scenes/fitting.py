@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.wording import warn_of
-from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
+from bayesproj.scenes.labels.opening import training_pixels
+from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.reading.scene import SceneLike
 
 
@@ -30,8 +31,8 @@ def fit(
     random_state : int
         The seed of the sample and the folds.
     **options
-        Those of `BayesClassifier` or, if `n_components` is given, of `BayesProjection`. With
-        polygons, `priors` are equal by default.
+        Those of `BayesClassifier` or, if `n_components` is given, of `BayesProjection`. By
+        default, `priors` are the classes' shares of the training pixels.
 
     Returns
     -------

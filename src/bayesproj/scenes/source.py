@@ -1,4 +1,4 @@
-"""A scene as the workflow's `Source`."""
+"""A scene as the workflow's `DataSource`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,9 @@ import numpy as np
 from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.wording import warn_of
-from bayesproj.scenes.labels.neighbours import surroundings
-from bayesproj.scenes.labels.source import Matched
-from bayesproj.scenes.labels.training import TrainingPixels, training_pixels
+from bayesproj.scenes.labels.opening import training_pixels
+from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.mapping.arrays import QuickLook, quick_look
-from bayesproj.scenes.mapping.counts import MapCounts
 from bayesproj.scenes.mapping.legend import colours_by_label
 from bayesproj.scenes.mapping.maps import write_axes, write_map
 from bayesproj.scenes.mapping.matching import matched
@@ -33,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class SceneSource:
-    """A `Source` of pixels. The keywords are the command line's; `open_scene` takes the rest."""
+    """A `DataSource` of pixels. Its keywords are the options, and `open_scene` takes the rest."""
 
     def __init__(
         self,
@@ -41,7 +39,7 @@ class SceneSource:
         progress: ProgressBar,
         *,
         label: str | None = None,
-        training: str | None = None,
+        training: Sequence[str] = (),
         layer: str | None = None,
         all_touched: bool = False,
         unlabelled: float | Literal["auto", "none"] = "auto",
@@ -56,7 +54,7 @@ class SceneSource:
             raise ValueError(
                 f"{error} If it is a table, end its name in .csv, .tsv, .parquet or .xlsx."
             ) from None
-        if label is not None and training is None:
+        if label is not None and not training:
             raise _unlabelled(self._scene)
         self._progress, self._training, self._check_units = progress, training, not any_units
         self._context, self._colours = context, _parse_colours(colours) if colours else {}
@@ -68,12 +66,15 @@ class SceneSource:
             all_touched=all_touched,
             unlabelled=None if unlabelled == "none" else unlabelled,
         )
-        self.losses: tuple[Skipped, ...] = ()
+        self.skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def losses(self) -> tuple[Skipped, ...]:
+        return self.skipped
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        labelled = self._training is not None
-        return self._scene.files + (self._pixels.labels.files if labelled else ())
+        return self._pixels.files if self._training else self._scene.files
 
     def overview(self) -> Overview:
         return overview(self._scene)
@@ -81,7 +82,7 @@ class SceneSource:
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         pixels = self._pixels if model is None else self._for(model)
         with self._progress("Reading") as update:
-            dataset = pixels.dataset(seed, update, every_class=model is None)
+            dataset = pixels.dataset(seed, update)
         given = colours_by_label(self._colours, dataset.summary.labels)
         return replace(dataset, colours={**dataset.colours, **given})
 
@@ -92,18 +93,18 @@ class SceneSource:
         census, model = pixels.census(), model.narrowed()
         with self._progress("Scoring") as update:
             for rows in pixels.batches(census, update):
-                places = np.asarray(rows.groups)
-                around = partial(surroundings, pixels.scene, places["position"])
-                yield from in_context(model, replace(rows, groups=places["area"]), around)
-        self.losses = census.losses
-        warn_of(pixels.scene.remarks)
+                around = partial(pixels.surroundings, np.asarray(rows.numbers))
+                yield from in_context(model, rows, around)
+        self.skipped = pixels.skipped(census)
+        warn_of(dict.fromkeys(note for part in pixels.parts for note in part.scene.remarks))
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:
-        if len(paths) > 1:
-            raise ValueError(f"--test is given {len(paths)} times, but a scene takes one file.")
         other = copy(self)
         other._check_units = False  # it is the scene that the model was trained on
-        other._pixels = replace(self._labelled_by(paths[0]), excluded=self._pixels.labels)
+        pairs = zip(self._labelled_by(paths).parts, self._pixels.parts, strict=True)
+        other._pixels = TrainingPixels(
+            tuple(new._replace(excluded=old.labels) for new, old in pairs)
+        )
         return other
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
@@ -141,14 +142,13 @@ class SceneSource:
             "Pixel counts are not areas, since they carry the map's mistakes. For areas, label "
             "the points from `bayesproj sample`, and run `bayesproj assess`."
         )
-        return _written(counts, notes)
+        return replace(counts, notes=(*counts.notes, *notes))
 
     def write_axes(self, model: FittedModel, output: Path) -> Written:
         with self._progress("Projecting") as update:
-            counts = write_axes(
+            return write_axes(
                 model, self._scene, output, check_units=self._check_units, progress=update
             )
-        return _written(counts, [])
 
     def quick_look(self, model: FittedModel) -> QuickLook:
         with self._progress("Drawing the map"):
@@ -156,15 +156,17 @@ class SceneSource:
 
     @cached_property
     def _pixels(self) -> TrainingPixels:
-        if self._training is None:
+        if not self._training:
             raise _unlabelled(self._scene)
         return self._labelled_by(self._training)
 
     def _for(self, model: FittedModel) -> TrainingPixels:
-        _, scene = matched(model, self._scene, self._check_units)
-        return replace(
-            self._pixels, scene=scene, labels=Matched(self._pixels.labels, model.classes_)
-        )
+        """The labelled pixels, with the model's bands and its spelling of the classes."""
+        parts = [
+            part._replace(scene=matched(model, part.scene, self._check_units)[1])
+            for part in self._pixels.parts
+        ]
+        return TrainingPixels(tuple(parts), model.classes_)
 
 
 def _unlabelled(scene: Scene) -> ValueError:
@@ -182,7 +184,3 @@ def _parse_colours(text: str) -> dict[str, str]:
             f"can't read the colours {text!r}. Give a list such as water=blue,crop=#f2cf4a."
         )
     return dict(re.findall(entry, text))
-
-
-def _written(counts: MapCounts, notes: list[str]) -> Written:
-    return Written(counts.pixels, "pixel", counts.classes, counts.losses, (*counts.notes, *notes))

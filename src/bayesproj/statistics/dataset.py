@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bayesproj.runtime.arrays import Array, Indices
+import numpy as np
+
+from bayesproj.runtime.arrays import Array, Indices, Labels
 from bayesproj.statistics.summary import Summary
 
 
@@ -18,6 +20,13 @@ class Skipped:
     label: Any = None
 
 
+def skipped_by_class(y: Labels, unit: str, cause: str) -> tuple[Skipped, ...]:
+    """One record for each class, given the class of everything that was left out for a cause."""
+    labels, counts = np.unique(y, return_counts=True)
+    pairs = zip(labels.tolist(), counts.tolist(), strict=True)
+    return tuple(Skipped(count, unit, cause, label) for label, count in pairs)
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Summarised rows, with what their source knows about them.
@@ -29,14 +38,12 @@ class Dataset:
     unit : what a row is called, "row" or "pixel"
     grouping : what a group is called ("polygon", "patch", a column's name), if there are groups
     group_counts : groups of each class, by label
-    equal_priors : whether class sizes say nothing about priors, as with digitised polygons
-    losses : what was left out
+    skipped : what was left out
     notes : anything else that the user should be told, each a sentence
     surroundings : for pixels, a function of some rows of the sample and a radius r. It gives the
         values of the pixels that near to them, and an index (rows, 2r + 1, 2r + 1) into those,
         -1 where there is none.
     whole_scene : for pixels, a function that samples the whole scene, labelled or not
-    positions : of each row of the sample in its scene, as row × width + column
     group_ids : what the user's file calls each group, such as a polygon's feature id
     colours : of each class, by label, as the training file spells them
     """
@@ -46,11 +53,15 @@ class Dataset:
     unit: str = "row"
     grouping: str | None = None
     group_counts: dict[Any, int] = field(default_factory=dict)
-    equal_priors: bool = False
-    losses: tuple[Skipped, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     surroundings: Callable[[Indices, int], tuple[Array, Indices]] | None = None
     whole_scene: Callable[[], Array] | None = None
-    positions: Indices | None = None
     group_ids: dict[Any, Any] = field(default_factory=dict)
     colours: dict[Any, str] = field(default_factory=dict)
+    equal_priors: bool = False
+    losses: tuple[Skipped, ...] = ()  # the former name of `skipped`
+
+    def __post_init__(self) -> None:
+        for name in ("skipped", "losses"):
+            object.__setattr__(self, name, self.skipped or self.losses)

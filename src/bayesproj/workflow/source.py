@@ -41,24 +41,41 @@ class Extras:
 
 @dataclass(frozen=True)
 class Written:
-    """What `predict` or `transform` wrote.
+    """What a table of predictions, a map or a file of axes holds. `MapCounts` is this class.
+
+    A map's counts are not areas, since they carry its mistakes: `assess` estimates those.
 
     Attributes
     ----------
-    count, unit : how many of what ("row", "pixel"), empty ones included
-    class_counts : how many got each label; empty for axes
-    losses : those left empty, and why
+    count, unit : how many of what ("row", "pixel") were written, empty ones included
+    classes : how many got each label; empty for axes
+    skipped : those left empty, by cause
     notes : anything else that the user should be told, each a sentence
+    ids : the value that stands for each label in a map
+    rejected, rejected_id : how many of a map's pixels are unlike every class, and their value
     """
 
     count: int
     unit: str
-    class_counts: dict[Any, int] = field(default_factory=dict)
-    losses: tuple[Skipped, ...] = ()
+    classes: dict[Any, int] = field(default_factory=dict)
+    skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    ids: dict[Any, int] = field(default_factory=dict)
+    rejected: int = 0
+    rejected_id: int | None = None
+
+    @property
+    def pixels(self) -> int:
+        """The size of a map."""
+        return self.count
+
+    @property
+    def nodata(self) -> int:
+        """How many of a map's pixels are nodata."""
+        return sum(each.count for each in self.skipped) - self.rejected
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     """An input with its options. Each method reads it afresh and shows its own progress.
 
     Given a model, a method delivers the features of `model.narrowed()`, in their order, and labels
@@ -79,9 +96,12 @@ class Source(Protocol):
     def losses(self) -> tuple[Skipped, ...]:
         """What the last finished pass of `rows` left out."""
 
-    def for_testing(self, names: Sequence[str | Path]) -> Source:
+    def for_testing(self, names: Sequence[str | Path]) -> DataSource:
         """The source that `--test` names: other tables, or other labels on the same scene."""
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written: ...
 
     def write_axes(self, model: FittedModel, output: Path) -> Written: ...
+
+
+Source = DataSource  # its former name

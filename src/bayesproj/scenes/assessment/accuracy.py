@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted, percent
-from bayesproj.scenes.assessment.class_map import ClassMap
+from bayesproj.scenes.assessment.class_map import ClassMap, cross_table, on_one_grid
 from bayesproj.scenes.assessment.estimation import StratifiedSample
-from bayesproj.scenes.assessment.sampling import FIELD
+from bayesproj.scenes.assessment.sampling import FIELD, WEIGHT_FIELD
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.validation.intervals import Estimate
 
@@ -54,7 +55,8 @@ class Assessment:
     counts : (m, m), the reference pixels in each
     n_units, unit : how many points or polygons were used
     colours : of the classes, in the order of `labels`
-    losses, notes : what was left out, and what else there is to know
+    design : a sentence on the sampling design that the estimates assume
+    skipped, notes : what was left out, and what else there is to know
     """
 
     labels: tuple[Any, ...]
@@ -67,23 +69,34 @@ class Assessment:
     n_units: int
     unit: str
     colours: tuple[str, ...]
-    losses: tuple[Skipped, ...]
+    design: str
+    skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+
+    @property
+    def losses(self) -> tuple[Skipped, ...]:
+        return self.skipped
 
 
 def assess(
-    map: Any, reference: Any, label: str | None = FIELD, *, layer: str | None = None
+    map: Any,
+    reference: Any,
+    label: str | None = FIELD,
+    *,
+    layer: str | None = None,
+    strata: Any = None,
 ) -> Assessment:
     """Estimate a map's accuracy, and the true area of each class, from reference labels.
 
-    The estimates hold if the reference was placed at random, over the map or within each of its
-    classes as `sample` does it, and was not trained on.
+    The estimates hold if the reference was placed at random, over the whole map or within each
+    stratum, and was not trained on.
 
     Parameters
     ----------
     map : a raster of class ids, from any program, or an array of them
     reference : a file of points or polygons, or a GeoDataFrame. A polygon is one observation.
     label, layer : the field that holds the true classes, as ids or as the map's names; its layer
+    strata : the map from whose classes the reference was drawn, on any grid, if it is another
 
     Returns
     -------
@@ -94,24 +107,34 @@ def assess(
     P. Olofsson, G. M. Foody, M. Herold, S. V. Stehman, C. E. Woodcock and M. A. Wulder (2014),
     "Good practices for estimating area and assessing accuracy of land change", Remote Sensing of
     Environment 148, 42–57.
+
+    S. V. Stehman (2014), "Estimating area and map accuracy for stratified random sampling when
+    the strata are different from the map classes", International Journal of Remote Sensing 35,
+    4923–4939.
     """
     from bayesproj.scenes.assessment.reference import read_reference  # it loads shapely
 
-    classes = ClassMap(map)
-    strata = classes.strata()
-    found = read_reference(classes, strata.ids, reference, label, layer)
-    labels, cells = found.labels, (found.units, found.mapped, found.truth)
-    m, total = len(labels), float(strata.areas.sum())
-    shares = np.pad(strata.areas / total, (0, m - len(strata.ids)))
-    sample = StratifiedSample(shares, *cells, found.weights, found.has_polygons)
+    classes = zones = ClassMap(map)
+    n_classified, overlap = int(classes.sizes.pixels.sum()), np.diag(classes.sizes.areas)
+    n_blank = classes.grid.height * classes.grid.width - n_classified
+    if strata is not None:
+        classes, zones = on_one_grid(classes, ClassMap(strata))
+        overlap = cross_table(classes, zones)[1][:-1].T  # its last stratum is the ground in none
+    found = read_reference(classes, zones, reference, label, layer)
+    labels, cells, total = found.labels, found.cells, float(overlap.sum())
+    m = len(labels)
+    overlap = np.pad(overlap / total, ((0, 0), (0, m - overlap.shape[1])))
+    sample = StratifiedSample(overlap, cells, found.has_polygons)
 
     def area(code: int) -> Area:
-        parts = float(shares[code]), *sample.share(code)
-        hectares = [part * total if classes.ground.in_hectares else None for part in parts]
-        figures: list[Any] = [*hectares, *parts]
+        shares = float(overlap[:, code].sum()), *sample.share(code)
+        hectares = [share * total if classes.ground.in_hectares else None for share in shares]
+        figures: list[Any] = [*hectares, *shares]
         return Area(*figures)
 
-    given = [classes.key.colours.get(class_id) for class_id in strata.ids.tolist()]
+    colours = [classes.key.colours.get(each) for each in classes.sizes.ids.tolist()]
+    counts = np.bincount(cells.mapped * m + cells.truth, found.pixels, m * m).astype(np.intp)
+    notes = _notes(labels, labels[len(colours) :], sample.unsampled, found.has_polygons)
     return Assessment(
         tuple(labels),
         sample.accuracy(),
@@ -119,26 +142,39 @@ def assess(
         {name: sample.producers_accuracy(code) for code, name in enumerate(labels)},
         {name: area(code) for code, name in enumerate(labels)},
         sample.matrix(),
-        np.bincount(found.mapped * m + found.truth, found.pixels, m * m)
-        .reshape(m, m)
-        .astype(np.intp),
-        int(found.units.max()) + 1,
+        counts.reshape(m, m),
+        int(cells.units.max()) + 1,
         "polygon" if found.has_polygons else "point",
-        class_colours(labels, given + [None] * (m - len(given))),
-        classes.unclassified(strata) + found.losses,
-        classes.ground.notes + found.notes + _notes(labels, sample, found.has_polygons),
+        class_colours(labels, colours + [None] * (m - len(colours))),
+        _design(None if strata is None else zones.path, found.weighted),
+        (Skipped(n_blank, "pixel", "no class in the map"),) * (n_blank > 0) + found.skipped,
+        classes.ground.notes + found.notes + notes,
     )
 
 
-def _notes(labels: list[Any], sample: StratifiedSample, has_polygons: bool) -> tuple[str, ...]:
-    notes, mapped = [], sample.shares > 0
-    if (unsampled := np.flatnonzero(mapped & ~sample.sampled)).size:
+def _design(strata: str | None, weighted: bool) -> str:
+    if strata:
+        return f"Assumed sampling design: random within each class of {PurePath(strata).name}."
+    if weighted:
+        return f"Sampling design: that of `bayesproj sample`, from the field {WEIGHT_FIELD!r}."
+    return (
+        "Assumed sampling design: random over this map, or within each of its classes. If the "
+        "reference was drawn from the classes of another map, name that with --strata."
+    )
+
+
+def _notes(
+    labels: list[Any], absent: list[Any], unsampled: Floats, has_polygons: bool
+) -> tuple[str, ...]:
+    notes = []
+    if unsampled.any():
         notes.append(
-            f"No reference lies where the map has {listing([labels[at] for at in unsampled])} "
-            f"({percent(sample.shares[unsampled].sum())} of it). Accuracies leave that area out, "
-            "and every margin includes all of it. If it is fill, name its value with --nodata."
+            f"No reference lies in the strata of {percent(unsampled.sum())} of the map, where it "
+            f"has {listing([labels[at] for at in np.flatnonzero(unsampled)])}. Accuracies leave "
+            "that area out, and every margin includes all of it. If it is fill, name its value "
+            "with --nodata."
         )
-    if absent := [label for label, found in zip(labels, mapped, strict=True) if not found]:
+    if absent:
         notes.append(
             f"The reference has {counted(len(absent), 'class')} that the map lacks: "
             f"{listing(absent)}."

@@ -1,103 +1,112 @@
-"""The stratified estimators of Olofsson and others (2014), for samples of points or of polygons.
+"""Estimates of accuracy and area from a stratified random sample of points or of polygons.
 
-The map's classes are the strata. A unit of the sample is a point, or a polygon with all of its
-pixels. Variances are those of the units' totals, and for points they equal the paper's.
+The estimators are those of Stehman (2014), which hold for any strata. Where the strata are the
+map's own classes, they are those of Olofsson and others (2014). A unit of the sample is a point,
+or a polygon with all of its pixels, and variances are those of the units' totals.
 """
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.validation.intervals import Estimate, score_interval
 
-_MISSED = 0.05  # the share of samples whose interval may miss
-_Z = NormalDist().inv_cdf(1 - _MISSED / 2)
+_ALPHA = 0.05  # the share of samples whose interval may miss
+
+
+class SampleCells(NamedTuple):
+    """A sample, cut into cells: the pixels of one unit that share a stratum and a mapped class.
+
+    Attributes
+    ----------
+    units, strata, mapped, truth : each cell's unit, stratum, mapped class and reference class
+    sizes : how much ground each cell stands for, relative to the others of its stratum
+    """
+
+    units: Indices
+    strata: Indices
+    mapped: Indices
+    truth: Indices
+    sizes: Floats
 
 
 class StratifiedSample:
-    """Cells, each with the pixels of one unit that lie in one stratum.
+    """A sample, with `overlap` (strata, classes): the map's share in each stratum and class."""
 
-    Parameters
-    ----------
-    shares : (m,) each class's share of the mapped area
-    units, mapped, truth : each cell's unit, stratum and reference class
-    sizes : how much ground each stands for, beside the others of its stratum
-    """
-
-    def __init__(
-        self,
-        shares: Floats,
-        units: Indices,
-        mapped: Indices,
-        truth: Indices,
-        sizes: Floats,
-        has_polygons: bool,
-    ) -> None:
-        self.shares, self._units, self._mapped, self._truth = shares, units, mapped, truth
-        self._within = sizes / np.bincount(mapped, sizes)[mapped]
+    def __init__(self, overlap: Floats, cells: SampleCells, has_polygons: bool) -> None:
+        self._units, self._strata, self._mapped, self._truth, sizes = cells
+        self._overlap, self._shares = overlap, overlap.sum(axis=1)
+        self._within = sizes / self._by_stratum(sizes)[self._strata]
         #: The share of the map that each cell stands for.
-        self._weights = shares[mapped] * self._within
+        self._weights = self._shares[self._strata] * self._within
         squares = self._by_stratum(self._within**2)
-        self.sampled: Mask = squares > 0
-        #: How many units of equal size each stratum's are worth (Kish).
-        self._effective = 1 / np.where(self.sampled, squares, 1)
+        self._sampled = squares > 0
+        #: How many units of equal size each stratum's are worth (Kish's effective sample size).
+        self._effective = 1 / np.where(self._sampled, squares, 1)
         #: Polygons are few and unequal, so margins allow for one more mistake in the largest.
-        self._allowance = np.bincount(units, self._weights).max() ** 2 if has_polygons else 0.0
+        self._allowance = has_polygons * np.bincount(self._units, self._weights).max() ** 2
+        #: The share of the map, by mapped class, that lies in strata without a unit.
+        self.unsampled: Floats = overlap[~self._sampled].sum(axis=0)
 
     def matrix(self) -> Floats:
         """The share of the map in each mapped class (row) and reference class (column)."""
-        m = len(self.shares)
+        m = self._overlap.shape[1]
         cells = np.bincount(self._mapped * m + self._truth, self._weights, m * m)
         return cells.reshape(m, m).astype(np.float64)
 
     def accuracy(self) -> Estimate:
-        return self._correct_among(np.ones(len(self._units), bool), self.sampled)
+        return self._correct_among(np.ones(len(self._units), bool), self._shares)
 
     def users_accuracy(self, code: int) -> Estimate | None:
-        if not self.sampled[code]:
-            return None
-        return self._correct_among(self._mapped == code, np.arange(len(self.shares)) == code)
+        own = self._mapped == code
+        return self._correct_among(own, self._overlap[:, code]) if own.any() else None
 
     def producers_accuracy(self, code: int) -> Estimate | None:
         own = self._truth == code
-        return self._correct_among(own, self.sampled) if own.any() else None
+        return self._correct_among(own, self._shares) if own.any() else None
 
     def share(self, code: int) -> tuple[float, float]:
         """A class's true share of the map, and half the width of its 95% interval.
 
-        The paper's margin is zero where the sample holds no mistake. This one always allows for
+        The papers' margin is zero where the sample holds no mistake. This one always allows for
         as much of a stratum as its units could all have missed. A stratum without units counts
-        as rightly mapped, and all of it is in doubt.
+        as rightly mapped, and all of it is added to the margin.
         """
-        own, here = self._truth == code, self._mapped == code
-        margin = _Z * (self._variance(own * 1.0) + self._allowance) ** 0.5
-        unseen = self.sampled * self.shares * (1 - _MISSED ** (1 / self._effective))
-        committed, omitted = (self._weights @ wrong for wrong in (here & ~own, own & ~here))
+        truly, mapped = self._truth == code, self._mapped == code
+        deviation = (self._variance(truly * 1.0) + self._allowance) ** 0.5
+        unseen = self._sampled * self._shares * (1 - _ALPHA ** (1 / self._effective))
+        inside, outside = self._overlap[:, code], self._shares - self._overlap[:, code]
         margin = max(
-            margin, unseen[code] - committed, np.delete(unseen, code).max(initial=0) - omitted
+            NormalDist().inv_cdf(1 - _ALPHA / 2) * deviation,
+            np.minimum(unseen, inside).max() - self._weights @ (mapped & ~truly),
+            np.minimum(unseen, outside).max() - self._weights @ (truly & ~mapped),
         )
-        unsampled = self.shares * ~self.sampled
-        return float(self._weights @ own + unsampled[code]), float(margin + unsampled.sum())
+        estimate = self._weights @ truly + self.unsampled[code]
+        return float(estimate), float(margin + self.unsampled.sum())
 
-    def _correct_among(self, among: Mask, strata: Mask) -> Estimate:
-        """The ratio estimator, with Wilson's interval. Unseen mistakes could lie in `strata`."""
+    def _correct_among(self, among: Mask, room: Floats) -> Estimate:
+        """The ratio estimator, with Wilson's interval.
+
+        `room` is the share of the map, by stratum, in which a mistake could have gone unseen.
+        """
         correct, total = among & (self._mapped == self._truth), self._weights @ among
         ratio = min(float(self._weights @ correct / total), 1.0)
         variance = self._variance(correct - ratio * among) / total**2
-        heaviest = (self.shares / self._effective)[strata].max()
+        heaviest = np.minimum(self._shares / self._effective, room)[self._sampled].max()
         return score_interval(ratio, float(variance), float(total / heaviest))
 
     def _variance(self, values: Floats) -> float:
-        """Of the area-weighted mean of the cells' values.
+        """The variance of the area-weighted mean of the cells' values.
 
-        Each cell's pull on its own stratum's mean is undone as by Bell and McCaffrey (2002), which
-        for points is the usual n / (n − 1).
+        Residuals are scaled up for each cell's leverage on its stratum's mean, as by Bell and
+        McCaffrey (2002). For points, that is the usual factor n / (n − 1).
         """
-        centred = values - self._by_stratum(self._within * values)[self._mapped]
+        centred = values - self._by_stratum(self._within * values)[self._strata]
         centred /= np.sqrt(np.where(self._within < 1, 1 - self._within, 1))
         totals = np.bincount(self._units, self._weights * centred)
         return float(totals @ totals)
 
     def _by_stratum(self, values: Floats) -> Floats:
-        return np.bincount(self._mapped, values, len(self.shares)).astype(np.float64)
+        return np.bincount(self._strata, values, len(self._shares)).astype(np.float64)

@@ -6,13 +6,13 @@ import numpy as np
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
 
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.scenes.reading.grid import Grid
 
 _HECTARE = 10_000
 _GEOCENTRIC = "EPSG:4978"
-_MEASURED = 129  # rows and columns; interpolating between them errs by 0.01% on the whole globe
-#: A projection this true, as UTM is, keeps its own areas, which are those that a GIS shows.
+_LATTICE_SIDE = 129  # measured rows and columns; interpolation errs by 0.01% on the whole globe
+#: A projection that distorts areas less, as UTM does, keeps its own areas, which a GIS shows too.
 _TOLERATED_DISTORTION = 0.01
 
 
@@ -21,7 +21,7 @@ class PixelAreas:
 
     Attributes
     ----------
-    uniform : the area of every pixel, if they have one. It is 1 where the unit is not known.
+    uniform : the area of every pixel, if all have the same. It is 1 if the unit is not known.
     in_hectares : whether the unit is known
     notes : what the user should know of the areas
     """
@@ -34,7 +34,7 @@ class PixelAreas:
             self.notes = ("The map has no CRS, so its areas are shares and not hectares.",)
             return
         self._rows, columns = (
-            np.linspace(0, side - 1, min(side, _MEASURED)) for side in (grid.height, grid.width)
+            np.linspace(0, side - 1, min(side, _LATTICE_SIDE)) for side in (grid.height, grid.width)
         )
         self.uniform = None
         if not grid.crs.is_geographic:
@@ -59,14 +59,23 @@ class PixelAreas:
             self._across = np.array([np.interp(range(grid.width), columns, at) for at in measured])
 
     def of(self, rows: slice) -> Floats:
-        """The area of each pixel in some whole rows, where it is not uniform."""
+        """The area of each pixel in some whole rows, flat, where it is not uniform."""
         places = np.interp(range(rows.start, rows.stop), self._rows, range(len(self._rows)))
         above, below = (self._across[end(places).astype(int)] for end in (np.floor, np.ceil))
-        return np.asarray(above + (places % 1)[:, None] * (below - above))
+        return np.asarray(above + (places % 1)[:, None] * (below - above)).ravel()
+
+    def totals(
+        self, codes: Indices, n_codes: int, rows: slice, among: Mask | slice = slice(None)
+    ) -> tuple[Indices, Floats]:
+        """The pixels and the area of each code, given for the pixels `among` some whole rows."""
+        counts = np.bincount(codes, minlength=n_codes)
+        if self.uniform:
+            return counts, counts * self.uniform
+        return counts, np.bincount(codes, self.of(rows)[among], n_codes).astype(np.float64)
 
 
 def _on_ellipsoid(grid: Grid, columns: Floats, rows: Floats) -> Floats:
-    """Half the cross product of a pixel's diagonals in space, which no pole or meridian upsets."""
+    """Each pixel's area, as half the cross product of its diagonals in three dimensions."""
 
     def corner(across: int, down: int) -> Any:
         x, y = grid.to_ground(np.stack([columns.ravel() + across, rows.ravel() + down], axis=1)).T

@@ -16,7 +16,7 @@ from bayesproj.statistics.labels import as_number
 _NAME_USAGE, _VALUE_USAGE, _TEXT = "2", "5", "2"  # GDAL's numbers, in an attribute table
 
 
-class Key(NamedTuple):
+class MapKey(NamedTuple):
     """Names and colours by class id, and the id that stands for a rejected pixel."""
 
     names: dict[Any, str]
@@ -24,11 +24,11 @@ class Key(NamedTuple):
     rejected: int | None = None
 
 
-def read_key(scene: Scene) -> Key:
+def read_key(scene: Scene) -> MapKey:
     """The key of a scene's one band, without names that repeat the ids or each other."""
     source = scene.bands[0].source
     if isinstance(source, Cube) or not source.files:
-        return Key({}, {})
+        return MapKey({}, {})
     path = source.path if source.is_file else source.files[0]  # xarray's, as it was opened
     with failures(f"can't read {path}", "Is it undamaged?"), open_dataset(path) as dataset:
         tags = dataset.tags(1)
@@ -46,7 +46,7 @@ def read_key(scene: Scene) -> Key:
     }
     rejected = as_number(tags.get(REJECTED_TAG))
     names = {at: name for at, name in names.items() if name and name != str(at) and at != rejected}
-    return Key(
+    return MapKey(
         names if len(set(names.values())) == len(names) else {},
         {at: f"#{bytes(colour[:3]).hex()}" for at, colour in palette.items()},
         None if rejected is None else int(rejected),

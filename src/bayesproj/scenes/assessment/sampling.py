@@ -11,12 +11,13 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
-from bayesproj.scenes.assessment.class_map import ClassMap, Strata
+from bayesproj.scenes.assessment.class_map import ClassMap, ClassSizes
 
 #: The field to fill in, the map's class, and the billionths of the map that a point stands for.
 FIELD, MAPPED_FIELD, WEIGHT_FIELD = "class", "mapped", "weight_ppb"
 _FIELDS = ["point", FIELD, MAPPED_FIELD, WEIGHT_FIELD]
-#: A rare class needs the first of these for a usable interval, and gains little past the second.
+#: A rare class needs the first number of points for a usable interval, and gains little from more
+#: than the second.
 _FEWEST, _AMPLE = 30, 100
 _FORMATS: dict[str, dict[str, Any]] = {
     ".gpkg": {"driver": "GPKG"},
@@ -54,7 +55,7 @@ class SamplePoints:
     def save(self, path: PathLike) -> None:
         """Write a GeoPackage or GeoJSON file, with the empty field "class" to fill in.
 
-        It replaces no shapes but those of an earlier sample that nobody has labelled.
+        A file of shapes is replaced only if it holds an earlier sample that nobody has labelled.
         """
         import pyogrio
         import shapely
@@ -108,13 +109,12 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
     {1: 150, 2: 50}
     """
     classes, rng = ClassMap(map), np.random.default_rng(random_state)
-    strata = classes.strata()
+    strata, labels = classes.sizes, classes.labels
     sizes = _allocate(strata, n)
-    positions, codes = _draw(classes, strata, sizes, rng)
+    positions, codes = _draw(classes, sizes, rng)
     order = rng.permutation(n)
     rows, columns = np.divmod(positions[order], classes.grid.width)
     x, y = classes.grid.to_ground(np.stack([columns, rows], axis=1) + 0.5).T
-    labels = [classes.name(class_id) for class_id in strata.ids.tolist()]
     notes: tuple[str, ...] = ()
     if (few := np.flatnonzero(sizes < np.minimum(strata.pixels, _FEWEST))).size:
         notes = (
@@ -147,8 +147,8 @@ def check_points_output(path: Path) -> None:
             raise ValueError(f"{path} holds labels, or other work. Choose another name.")
 
 
-def _allocate(strata: Strata, n: int) -> Indices:
-    """In proportion to area, but with a least number for every class, and at most its pixels."""
+def _allocate(strata: ClassSizes, n: int) -> Indices:
+    """Each class's points: in proportion to area, but at least a few, and at most its pixels."""
     m, available = len(strata.ids), int(strata.pixels.sum())
     if not (isinstance(n, int | np.integer) and min(2 * m, available) <= n <= available):
         raise ValueError(
@@ -165,22 +165,21 @@ def _allocate(strata: Strata, n: int) -> Indices:
     return np.asarray(sizes)
 
 
-def _draw(
-    classes: ClassMap, strata: Strata, sizes: Indices, rng: np.random.Generator
-) -> tuple[Indices, Indices]:
-    """Each class's pixels of least key, which is exponential at the rate of the pixel's area."""
+def _draw(classes: ClassMap, sizes: Indices, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """The positions and classes of pixels drawn with probability in proportion to their areas.
+
+    This is weighted reservoir sampling: each pixel gets an exponential key, whose rate is its
+    area, and each class keeps the pixels with the smallest keys so far.
+    """
     positions, codes, keys = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
     limits = np.full(len(sizes), np.inf)
-    for stripe in classes.stripes():
-        places = np.flatnonzero(stripe.classified)
-        own, drawn = (
-            np.searchsorted(strata.ids, stripe.ids[places]),
-            rng.exponential(size=len(places)),
-        )
-        if stripe.areas is not None:
-            drawn /= stripe.areas[places]
+    for rows, stripe in classes.stripes():
+        places = np.flatnonzero(stripe < len(sizes))
+        own, drawn = stripe[places], rng.exponential(size=len(places))
+        if classes.ground.uniform is None:
+            drawn /= classes.ground.of(rows)[places]
         low = drawn < limits[own]
-        positions = np.append(positions, places[low] + stripe.rows.start * classes.grid.width)
+        positions = np.append(positions, places[low] + rows.start * classes.grid.width)
         codes, keys = np.append(codes, own[low]), np.append(keys, drawn[low])
         order = np.lexsort((keys, codes))
         ranks = np.arange(len(order)) - np.searchsorted(codes[order], codes[order])

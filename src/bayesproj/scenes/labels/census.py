@@ -1,13 +1,12 @@
-"""The account of one pass over training pixels: what was kept, what was lost, and why."""
+"""Counts of one pass over the labelled pixels: which were kept, which were skipped, and why."""
 
-from collections import defaultdict
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Indices, Labels, Mask
-from bayesproj.scenes.labels.groups import Patches, spatial_blocks
-from bayesproj.scenes.labels.source import NONE, Labelled, LabelSource
+from bayesproj.runtime.quoting import listing
+from bayesproj.scenes.labels.pixels import pixels_at
 from bayesproj.scenes.reading.missing import (
     N_CAUSES,
     PARTLY,
@@ -17,151 +16,108 @@ from bayesproj.scenes.reading.missing import (
     advice_on_gaps,
     by_cause,
 )
+from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.scene import Scene
-from bayesproj.statistics.dataset import Skipped
+from bayesproj.statistics.dataset import Skipped, skipped_by_class
 from bayesproj.statistics.labels import show
-
-_MOST_NAMED = 8
 
 
 class Census:
-    """Counts as stripes go by. An area is a polygon, or the piece of a patch in one stripe."""
+    """Counts that grow as the pixels are read.
 
-    def __init__(self, scene: Scene, source: LabelSource) -> None:
-        self._scene, self._source = scene, source
-        self._patches = None if source.has_polygons else Patches(scene.grid.width)
-        self.grouping = "polygon" if source.has_polygons else "patch"
-        self._claimed: defaultdict[Any, list[Indices]] = defaultdict(list)
-        self._kept: defaultdict[Any, list[Indices]] = defaultdict(list)
-        self._lost: defaultdict[Any, Any] = defaultdict(int)
-        self._gaps: defaultdict[Any, Any] = defaultdict(int)
-        self.contested = self.trained_on = self._n_kept = 0
+    Parameters
+    ----------
+    scene : names the bands
+    labels, codes : the sorted classes, and each group's index into them
+    is_polygon : whether each group is a polygon
 
-    def claim(self, stripe: Labelled) -> Indices:
-        """Note a stripe's labelled pixels, and return the area of each."""
-        areas = self._patches.add(stripe) if self._patches else stripe.polygons
-        assert areas is not None
-        if self._source.has_polygons:
-            _note_areas(self._claimed, stripe.labels, stripe.codes, areas)
-        return areas
+    Attributes
+    ----------
+    kept : whether each group has a usable pixel
+    contested, trained_on : the pixels that several classes claim, and that a test leaves out
+    """
 
-    def keep(self, labels: Labels, codes: Indices, areas: Indices) -> None:
-        _note_areas(self._kept, labels, codes, areas)
-        self._n_kept += len(codes)
+    def __init__(self, scene: Scene, labels: Labels, codes: Indices, is_polygon: Mask) -> None:
+        self._bands, self._labels = scene.bands, labels
+        self._codes, self._is_polygon = codes, is_polygon
+        self._claimed, self.kept = np.zeros((2, len(codes)), bool)
+        self.contested = self.trained_on = 0
+        self._by_cause = np.zeros((len(labels), N_CAUSES), np.intp)
+        self._missing_by_band = np.zeros((len(labels), len(scene.bands)), np.intp)
 
-    def lose(self, labels: Labels, codes: Indices, lost: Losses, gaps: Mask) -> None:
-        """Note lost pixels. `gaps` (pixels, bands) tells which bands those lost `PARTLY` lack."""
-        present = np.unique(codes)
-        for code, label in zip(present, labels[present].tolist(), strict=True):
-            self._lost[label] += np.bincount(lost[codes == code], minlength=N_CAUSES)
-            self._gaps[label] += gaps[codes[lost > PARTLY] == code].sum(axis=0)
-
-    @property
-    def group_counts(self) -> dict[Any, int]:
-        merged = self._patches.merged() if self._patches else None
-        areas = {label: np.concatenate(self._kept[label]) for label in sorted(self._kept)}
-        return {
-            label: len(np.unique(own if merged is None else merged[own]))
-            for label, own in areas.items()
-        }
-
-    def groups(self, y: Labels, areas: Indices, positions: Indices) -> Indices:
-        """The group of some pixels. A class that lies in one group is cut into blocks."""
-        groups = self._patches.merged()[areas] if self._patches else areas.astype(np.intp)
-        for label in self._single():
-            if (own := y == label).any():
-                blocks = spatial_blocks(positions[own], self._scene.grid.width)
-                groups[own] = groups.max() + 1 + blocks
-        return groups
+    def count(self, scene: Scene, positions: Indices, groups: Indices, lost: Losses) -> None:
+        """Count pixels by class and cause. Those that lack bands are read again, to name them."""
+        codes, self._claimed[groups] = self._codes[groups], True
+        cells = np.bincount(codes * N_CAUSES + lost, minlength=self._by_cause.size)
+        self._by_cause += cells.reshape(-1, N_CAUSES)
+        if (partly := lost > PARTLY).any():
+            with reading(replace(scene, gaps=True)) as reader:
+                missing = np.isnan(pixels_at(reader, positions[partly])[0])
+            for code in np.unique(codes[partly]):
+                self._missing_by_band[code] += missing[codes[partly] == code].sum(axis=0)
 
     @property
-    def losses(self) -> tuple[Skipped, ...]:
-        losses = list(self._source.losses)
-        if self._source.has_polygons:
-            for label, count in self._source.in_scene.items():
-                claimed = len(np.unique(np.concatenate(self._claimed.get(label) or [NONE])))
-                losses.append(
-                    Skipped(count - claimed, "polygon", "no pixel centre of its own", label)
-                )
-        losses.append(Skipped(self.contested, "pixel", "claimed by more than one class"))
-        losses.append(Skipped(self.trained_on, "pixel", "among the training pixels too"))
-        for label in sorted(self._lost):
-            for cause, count in by_cause(self._lost[label]).items():
-                losses.append(Skipped(count, "pixel", self._why(label, cause), label))
-        return tuple(loss for loss in losses if loss.count)
+    def skipped(self) -> tuple[Skipped, ...]:
+        empty = self._labels[self._codes[self._is_polygon & ~self._claimed]]
+        skipped = [
+            *skipped_by_class(empty, "polygon", "no pixel centre of its own"),
+            Skipped(self.contested, "pixel", "claimed by more than one class"),
+            Skipped(self.trained_on, "pixel", "among the training pixels too"),
+        ]
+        for code, label in enumerate(self._labels.tolist()):
+            for cause, count in by_cause(self._by_cause[code]).items():
+                skipped.append(Skipped(count, "pixel", self._reason(code, cause), label))
+        return tuple(each for each in skipped if each.count)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = self._scene.notes + self._source.notes
-        if absent := [label for label, count in self._source.in_scene.items() if not count]:
-            notes += (f"Left out, as lying wholly outside the scene: {_classes(absent)}.",)
-        if beyond := [label for label in self._lost if self._is_beyond_region(label)]:
-            notes += (f"Left out, as lying wholly outside the region: {_classes(beyond)}.",)
-        counts = sum(self._lost.values(), np.zeros(N_CAUSES, int))
-        counts[0] = self._n_kept
-        notes += advice_on_gaps(counts)
-        if single := self._single():
-            notes += (
-                f"With a single {self.grouping} to hold out, spatial blocks of it stand in for "
-                f"{_classes(single)}. Blocks are alike, so that accuracy is optimistic.",
-            )
+        notes = advice_on_gaps(self._by_cause.sum(axis=0))
+        beyond = [code for code in self._empty_classes() if self._is_beyond_region(code)]
+        if beyond:
+            named = name_classes(self._labels[beyond].tolist())
+            return (f"Left out, as lying wholly outside the region: {named}.", *notes)
         return notes
 
     def check_classes(self) -> None:
-        """Refuse to go on without a class that the user has drawn on this scene."""
-        for label in sorted(self._lost.keys() - self._kept.keys()):
-            if not self._is_beyond_region(label):
-                raise ValueError(f"class {show(label)} has no pixels left: {self._why_none(label)}")
-        for label, count in self._source.in_scene.items():
-            if count and label not in self._kept and label not in self._lost:
+        """Refuse to go on without a class that the user has drawn on the scene."""
+        for code in self._empty_classes():
+            label = show(self._labels[code])
+            if not self._by_cause[code].any():
                 raise ValueError(
-                    f"class {show(label)} has no pixels: its shapes hold no pixel's centre, or "
-                    "only pixels that another class claims too. Draw larger ones, or see whether "
+                    f"class {label} has no pixels: its shapes hold no pixel's centre, or only "
+                    "pixels that another class claims too. Draw larger ones, or see whether "
                     "--all-touched is right for them."
                 )
+            if not self._is_beyond_region(code):
+                raise ValueError(f"class {label} has no pixels left: {self._why_empty(code)}")
 
-    def _single(self) -> list[Any]:
-        return [label for label, count in self.group_counts.items() if count == 1]
+    def _empty_classes(self) -> list[int]:
+        return np.flatnonzero(self._by_cause[:, 0] == 0).tolist()
 
-    def _is_beyond_region(self, label: Any) -> bool:
-        return label not in self._kept and list(by_cause(self._lost[label])) == [Cause.REGION]
+    def _is_beyond_region(self, code: int) -> bool:
+        return list(by_cause(self._by_cause[code])) == [Cause.REGION]
 
-    def _why(self, label: Any, cause: Cause) -> str:
-        gaps = self._gaps[label]
-        if cause != Cause.NODATA or not self._lost[label][cause + PARTLY]:
+    def _reason(self, code: int, cause: Cause) -> str:
+        if cause != Cause.NODATA or not self._by_cause[code, cause + PARTLY]:
             return WORDING[cause]
-        others = int(np.count_nonzero(gaps)) - 1
-        worst = self._scene.bands[gaps.argmax()].title
+        missing = self._missing_by_band[code]
+        others = int(np.count_nonzero(missing)) - 1
+        worst = self._bands[missing.argmax()].title
         return f"nodata in {worst}" + (f" or {others} more" if others else "")
 
-    def _why_none(self, label: Any) -> str:
-        lost = self._lost[label]
-        count, partly = int(lost.sum()), int(lost[PARTLY + 1 :].sum())
-        causes = [f"{n:,} are {self._why(label, cause)}" for cause, n in by_cause(lost).items()]
-        if not partly:
+    def _why_empty(self, code: int) -> str:
+        counts, missing = self._by_cause[code], self._missing_by_band[code]
+        causes = [f"{n:,} are {self._reason(code, cause)}" for cause, n in by_cause(counts).items()]
+        if not counts[PARTLY + 1 :].any():
             return f"{'; '.join(causes)}."
-        if len(whole := np.flatnonzero(self._gaps[label] == partly)):
-            titles = ", ".join(self._scene.bands[at].title for at in whole[:_MOST_NAMED])
-            titles += f" and {len(whole) - _MOST_NAMED} more" * (len(whole) > _MOST_NAMED)
-            causes = [f"{titles} {'is' if len(whole) == 1 else 'are'} nodata in all {count:,}"]
+        if (absent := np.flatnonzero(missing == counts.sum())).size:
+            others = f" and {len(absent) - 1} more are" if len(absent) > 1 else " is"
+            causes = [f"{self._bands[absent[0]].title}{others} nodata in all {counts.sum():,}"]
         return (
             f"{'; '.join(causes)}. Use each pixel with the bands that it has with --gaps, leave "
             "such bands out with --bands or, if the nodata value is false, give --nodata none."
         )
 
 
-def _note_areas(
-    book: defaultdict[Any, list[Indices]], labels: Labels, codes: Indices, areas: Indices
-) -> None:
-    changes = np.flatnonzero(np.diff(areas, prepend=-1))
-    distinct, first = np.unique(areas[changes], return_index=True)
-    owners = codes[changes[first]]
-    present = np.unique(owners)
-    for code, label in zip(present, labels[present].tolist(), strict=True):
-        book[label].append(distinct[owners == code])
-
-
-def _classes(labels: list[Any]) -> str:
-    more = f" and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
-    named = ", ".join(map(show, labels[:_MOST_NAMED]))
-    return f"class{'es' * (len(labels) > 1)} {named}{more}"
+def name_classes(labels: list[object]) -> str:
+    return f"class {show(labels[0])}" if len(labels) == 1 else f"classes {listing(labels)}"

@@ -1,4 +1,4 @@
-"""Shapes with a class each: which field and layer hold the classes, and what others add."""
+"""Reading shapes with a class each, from the layer and the field that hold the classes."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from bayesproj.runtime.arrays import Indices, Labels, Mask
+from bayesproj.runtime.arrays import Labels, Mask
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.wording import counted
-from bayesproj.scenes.labels.source import whole_numbers
+from bayesproj.scenes.labels.placed import whole_numbers
 from bayesproj.scenes.reading.vector_files import (
     Features,
     Geometries,
@@ -33,7 +33,7 @@ class Vectors(NamedTuple):
 
     Attributes
     ----------
-    labels, codes : sorted classes, and each shape's index into them
+    y : each shape's class
     ids : each shape's feature id, or its row number if it has none
     fields : the values of its other fields
     colours : of the classes that a field gives one, by label
@@ -42,18 +42,17 @@ class Vectors(NamedTuple):
     path: str
     files: tuple[Path, ...]
     shapes: Geometries
-    labels: Labels
-    codes: Indices
+    y: Labels
     crs: Any
     ids: NDArray[Any]
     fields: dict[str, NDArray[Any]]
     colours: dict[Any, str]
-    losses: tuple[Skipped, ...]
+    skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
 
 
 def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
-    """From a file or a GeoDataFrame."""
+    """Read a file or a GeoDataFrame. Shapes without a geometry or a class are counted."""
     vectors = open_vectors(given)
     layers, field = _locate(vectors, field, layer)
     shapes, ids, fields, crs = _joined(vectors, layers, field)
@@ -67,19 +66,16 @@ def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
     plain = values.dtype.kind != "O" or isinstance(values[0], str)
     labels, codes = encode_classes(values if plain else np.array(values.tolist()))
     check_class_count(len(labels))
-    labels = whole_numbers(labels)
+    y = whole_numbers(labels)[codes]
     causes = {"no geometry": no_shape, f"no value in the field {field!r}": no_label & ~no_shape}
-    losses = [Skipped(int(lost.sum()), "shape", why) for why, lost in causes.items() if lost.any()]
+    skipped = [Skipped(int(own.sum()), "shape", why) for why, own in causes.items() if own.any()]
     notes = [
         note
         for name, other in fields.items()
-        for note in _ids_with_two_names(
-            Path(vectors.path).name, {field: labels[codes], name: other}
-        )
+        for note in _ids_with_two_names(Path(vectors.path).name, {field: y, name: other})
     ]
-    colours = _colours(labels[codes], fields)
-    place = shapes[kept], labels, codes, crs, ids[kept], fields
-    return Vectors(vectors.path, vectors.files, *place, colours, tuple(losses), tuple(notes))
+    about = _colours(y, fields), tuple(skipped), tuple(notes)
+    return Vectors(vectors.path, vectors.files, shapes[kept], y, crs, ids[kept], fields, *about)
 
 
 def _locate(
@@ -117,7 +113,7 @@ def _locate(
 
 
 def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) -> Features:
-    """The layers end to end, with the fields that all have. Their ids repeat, so rows count."""
+    """The layers end to end, with the fields that all have. Row numbers replace their ids."""
     parts = [vectors.read(layer) for layer in layers]
     for layer, part in zip(layers, parts, strict=True):
         part.fields.setdefault(field, np.full(len(part.shapes), layer, object))
@@ -144,7 +140,7 @@ def _colours(labels: Labels, fields: dict[str, NDArray[Any]]) -> dict[Any, str]:
 
 
 def _ids_with_two_names(path: str, pair: dict[str, NDArray[Any]]) -> list[str]:
-    """Where a field of ids and one of names nearly always agree, the exceptions are slips."""
+    """If a field of ids and one of names nearly always go together, note the likely typos."""
     numeric = [name for name, values in pair.items() if values.dtype.kind in "iuf"]
     if len(numeric) != 1:
         return []

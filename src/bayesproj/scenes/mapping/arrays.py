@@ -9,11 +9,18 @@ from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.wording import describe_skipped, warn_of
-from bayesproj.scenes.mapping import products
+from bayesproj.scenes.mapping import renderers
 from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.windows import Layer, Planes, Product, count_codes, plan, render_all
+from bayesproj.scenes.mapping.windows import (
+    Layer,
+    LayerValues,
+    Renderer,
+    count_codes,
+    plan_windows,
+    render_all,
+)
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
@@ -62,13 +69,13 @@ def predict(
     model, scene = matched(model, scene, check_units)
     labels, legend = model.classes_, Legend.of(model.classes_)
     with reading(scene) as reader:
-        ((codes,),), lost = _gather(reader, products.classes(model, scene, reject, context))
+        ((codes,),), lost = _gather(reader, renderers.classes(model, scene, reject, context))
     counts = map_counts(scene, lost, legend, count_codes(codes, len(legend.values)))
     warn_of(counts.notes)
     if counts.rejected:
-        warn_of([describe_skipped(counts.losses[-1], "left empty")])
+        warn_of([describe_skipped(counts.skipped[-1], "left empty")])
     blank: Any
-    # What lies under the mask is no class either, for those who drop the mask.
+    # The value under the mask is no class either, in case the caller drops the mask.
     if labels.dtype.kind in "iu":
         values, blank = legend.look_up(codes), legend.nodata
     else:
@@ -89,11 +96,11 @@ def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
     A float32 array (rows, columns, k), NaN at nodata. For a scene from xarray, a DataArray.
     """
     model, scene = matched(model, scene, check_units)
-    product = products.axes(model, scene)
+    renderer = renderers.axes(model, scene)
     with reading(scene) as reader:
-        (planes,), lost = _gather(reader, product)
+        (planes,), lost = _gather(reader, renderer)
     warn_of(map_counts(scene, lost).notes)
-    return scene.with_coordinates(np.moveaxis(planes, 0, 2), product.layers[0].bands)
+    return scene.with_coordinates(np.moveaxis(planes, 0, 2), renderer.layers[0].bands)
 
 
 def quick_look(model: Any, scene: SceneLike, size: int = 700) -> QuickLook:
@@ -111,7 +118,7 @@ def quick_look(model: Any, scene: SceneLike, size: int = 700) -> QuickLook:
     if size < 1:
         raise ValueError(f"size must be at least 1 pixel, not {size}.")
     model, scene = matched(model, scene, check_units=False)
-    classes, shown = products.classes(model, scene), _red_green_blue(scene)
+    classes, shown = renderers.classes(model, scene), _red_green_blue(scene)
     both = classes._replace(
         layers=[*classes.layers, Layer("RGB", np.dtype(np.float64), np.nan)],
         render=lambda pixels: [*classes.render(pixels), np.moveaxis(pixels.values, 2, 0)[shown]],
@@ -138,18 +145,18 @@ def _red_green_blue(scene: Scene) -> list[int]:
     return [0, 1, 2] if n_bands == 3 else [5 * n_bands // 6, (n_bands - 1) // 2, n_bands // 6]
 
 
-def _gather(reader: Reader, product: Product, step: int = 1) -> tuple[Planes, Indices]:
-    """A product's layers at every `step`th row and column, and the pixels lost for each cause."""
+def _gather(reader: Reader, renderer: Renderer, step: int = 1) -> tuple[LayerValues, Indices]:
+    """A renderer's layers at every `step`th row and column, and the pixels lost for each cause."""
 
     def thinned(span: slice) -> slice:
         return slice(-(-span.start // step), -(-span.stop // step))
 
     shape = Window(*map(thinned, reader.scene.grid.whole)).shape
-    outputs = [np.empty((len(layer.bands), *shape), layer.dtype) for layer in product.layers]
+    outputs = [np.empty((len(layer.bands), *shape), layer.dtype) for layer in renderer.layers]
 
-    def place(window: Window, planes: Planes) -> None:
+    def place(window: Window, planes: LayerValues) -> None:
         kept = [slice(-span.start % step, None, step) for span in window]
         for output, plane in zip(outputs, planes, strict=True):
             output[:, *map(thinned, window)] = plane[:, *kept]
 
-    return outputs, render_all(reader, product, plan(reader, product), place)
+    return outputs, render_all(reader, renderer, plan_windows(reader, renderer), place)

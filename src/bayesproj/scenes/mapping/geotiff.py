@@ -20,8 +20,7 @@ from bayesproj.runtime.wording import plain
 from bayesproj.scenes.mapping.legend import SIDECAR, Legend
 from bayesproj.scenes.mapping.windows import Layer
 from bayesproj.scenes.reading.gdal import bounded_cache, failures, open_dataset
-from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.scene import Scene
+from bayesproj.scenes.reading.grid import Grid, Window
 
 _TILE = 256
 #: Deflate is the compression that every reader knows. Its higher levels cost far more time than
@@ -44,11 +43,8 @@ class Draft:
 
     legend: Legend | None = None
 
-    def __init__(
-        self, path: Path, folder: Path, scene: Scene, layer: Layer, window: Window
-    ) -> None:
+    def __init__(self, path: Path, folder: Path, grid: Grid, layer: Layer, window: Window) -> None:
         self.path, self._draft, self.finished = path, folder / "draft.tif", folder / "finished.tif"
-        grid = scene.grid
         profile = {"height": grid.height, "width": grid.width, "crs": grid.crs}
         profile |= {"count": len(layer.bands), "dtype": layer.dtype.name, "nodata": layer.nodata}
         profile |= {"transform": grid.transform} if grid.is_placed else grid.control or {}
@@ -106,15 +102,19 @@ class Draft:
 
 @contextmanager
 def drafts(
-    paths: Sequence[Path], scene: Scene, layers: Sequence[Layer], window: Window
+    paths: Sequence[Path],
+    layers: Sequence[Layer],
+    grid: Grid,
+    window: Window,
+    inputs: Sequence[Path],
 ) -> Iterator[list[Draft]]:
-    """A draft for each layer, to fill in windows like this one. All take their names together."""
-    _check_paths(paths, scene)
+    """A draft for each layer, to fill in windows like this one. The files appear at the end."""
+    _check_paths(paths, inputs)
     with bounded_cache(), ExitStack() as stack:
         opened = []
         for path, layer in zip(paths, layers, strict=True):
             folder = stack.enter_context(TemporaryDirectory(prefix=".", dir=path.resolve().parent))
-            opened.append(Draft(path, Path(folder), scene, layer, window))
+            opened.append(Draft(path, Path(folder), grid, layer, window))
             stack.callback(opened[-1].dataset.close)
         yield opened
         for draft in opened:
@@ -129,11 +129,11 @@ def drafts(
                     name.unlink(missing_ok=True)
 
 
-def _check_paths(paths: Sequence[Path], scene: Scene) -> None:
+def _check_paths(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
     for path in paths:
         if path.suffix.lower() not in (".tif", ".tiff"):
             raise ValueError(f"a scene's output is a GeoTIFF, so {path} must end in .tif or .tiff.")
         for suffix in ("", *_COMPANIONS):
-            check_output(f"{path}{suffix}", scene.files)
+            check_output(f"{path}{suffix}", inputs)
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("the map and each raster that goes with it need their own file.")

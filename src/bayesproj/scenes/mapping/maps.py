@@ -11,16 +11,23 @@ from numpy.typing import NDArray
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.files import PathLike
-from bayesproj.scenes.mapping import products
-from bayesproj.scenes.mapping.counts import MapCounts, map_counts
+from bayesproj.scenes.mapping import renderers
+from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.geotiff import drafts
 from bayesproj.scenes.mapping.legend import Legend, legend_colours
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.windows import Planes, Product, count_codes, plan, render_all
+from bayesproj.scenes.mapping.windows import (
+    LayerValues,
+    Renderer,
+    count_codes,
+    plan_windows,
+    render_all,
+)
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.scenes.reading.workers import Progress
+from bayesproj.workflow.source import Written
 
 
 def write_map(
@@ -36,7 +43,7 @@ def write_map(
     colours: Mapping[Any, str] | None = None,
     check_units: bool = True,
     progress: Progress | None = None,
-) -> MapCounts:
+) -> Written:
     """Classify a scene into a cloud-optimised GeoTIFF with class ids, colours and names.
 
     Parameters
@@ -56,9 +63,9 @@ def write_map(
     model, scene = matched(model, scene, check_units)
     named = {"confidence": confidence, "probabilities": probabilities, "typicality": typicality}
     extras = {name: Path(given) for name, given in named.items() if given}
-    product = products.classes(model, scene, reject, context, [*extras])
+    renderer = renderers.classes(model, scene, reject, context, [*extras])
     legend = Legend.of(model.classes_, reject is not None, legend_colours(model, colours))
-    return _write(scene, product, [Path(path), *extras.values()], progress, legend)
+    return _write(scene, renderer, [Path(path), *extras.values()], progress, legend)
 
 
 def write_axes(
@@ -68,7 +75,7 @@ def write_axes(
     *,
     check_units: bool = True,
     progress: Progress | None = None,
-) -> MapCounts:
+) -> Written:
     """Write the scene on the model's axes, as a float32 GeoTIFF with a band for each.
 
     Parameters
@@ -80,22 +87,22 @@ def write_axes(
     MapCounts
     """
     model, scene = matched(model, scene, check_units)
-    return _write(scene, products.axes(model, scene), [Path(path)], progress)
+    return _write(scene, renderers.axes(model, scene), [Path(path)], progress)
 
 
 def _write(
     scene: Scene,
-    product: Product,
+    renderer: Renderer,
     paths: list[Path],
     progress: Progress | None,
     legend: Legend | None = None,
-) -> MapCounts:
+) -> Written:
     """Write each layer to its file. With a legend, the first holds codes, which become its ids."""
-    layers, done, tallies = list(product.layers), 0, []
+    layers, done, tallies = list(renderer.layers), 0, []
     if legend:
         layers[0] = layers[0]._replace(dtype=legend.ids.dtype, nodata=legend.nodata)
 
-    def to_ids(window: Window, planes: Planes) -> tuple[Window, Planes]:
+    def to_ids(window: Window, planes: LayerValues) -> tuple[Window, LayerValues]:
         if legend:
             tallies.append(count_codes(planes[0], len(legend.values)))
             planes[0] = legend.look_up(planes[0])
@@ -111,9 +118,9 @@ def _write(
             progress(done, scene.grid.height * scene.grid.width)
 
     with reading(scene) as reader:
-        windows = plan(reader, product)
-        with drafts(paths, scene, layers, windows[0]) as outputs:
-            lost = render_all(reader, product, windows, to_ids, write)
+        windows = plan_windows(reader, renderer)
+        with drafts(paths, layers, scene.grid, windows[0], scene.files) as outputs:
+            lost = render_all(reader, renderer, windows, to_ids, write)
             if legend is None:
                 return map_counts(scene, lost)
             tally = np.sum(tallies, axis=0)

@@ -15,37 +15,37 @@ from bayesproj.scenes.reading.workers import in_order
 
 Result = TypeVar("Result")
 #: One array (bands, rows, columns) for each layer.
-Planes: TypeAlias = list[NDArray[Any]]
+LayerValues: TypeAlias = list[NDArray[Any]]
 
-_LARGEST_WINDOW_BYTES = 64 * 2**20  # of the scene and of its product together
-_SIDE_PER_HALO = 16  # so that the seams, which are worked on twice, are an eighth of a window
+_LARGEST_WINDOW_BYTES = 64 * 2**20  # of the pixels read and the layers made, together
+_SIDE_PER_HALO = 16  # the overlaps, which are rendered twice, are then an eighth of a window
 
 
 class Layer(NamedTuple):
-    """One output: the names of its bands, their type, and their value at a lost pixel."""
+    """One output: the names of its bands, their type, and their value at an unusable pixel."""
 
     bands: Sequence[str]
     dtype: np.dtype[Any]
     nodata: float
 
 
-class Product(NamedTuple):
+class Renderer(NamedTuple):
     """`render` turns a rectangle of pixels into layers. A pixel depends on those within `halo`."""
 
     layers: Sequence[Layer]
-    render: Callable[[Pixels], Planes]
+    render: Callable[[Pixels], LayerValues]
     halo: int = 0
 
 
-def plan(reader: Reader, product: Product) -> list[Window]:
+def plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
     """Equal windows in reading order, which decode each block of the scene once where they can."""
     grid, (height, width) = reader.scene.grid, reader.scene.block
-    least = _SIDE_PER_HALO * product.halo
+    least = _SIDE_PER_HALO * renderer.halo
     height, width = (side * max(-(-least // side), 1) for side in (height, width))
     wanted = max(PIECE_BYTES // (height * width * reader.pixel_bytes), 1)
     across = min(wanted, -(-grid.width // width))
     height, width = min(height * (wanted // across), grid.height), min(width * across, grid.width)
-    made = sum(len(layer.bands) * layer.dtype.itemsize for layer in product.layers)
+    made = sum(len(layer.bands) * layer.dtype.itemsize for layer in renderer.layers)
     most = _LARGEST_WINDOW_BYTES // (reader.pixel_bytes + made)
     parts = -(-height * width // most)
     return grid.whole.split(-(-height // parts), min(width, most))
@@ -53,16 +53,16 @@ def plan(reader: Reader, product: Product) -> list[Window]:
 
 def render_all(
     reader: Reader,
-    product: Product,
+    renderer: Renderer,
     windows: Sequence[Window],
-    finish: Callable[[Window, Planes], Result],
+    finish: Callable[[Window, LayerValues], Result],
     use: Callable[[Result], None] = lambda result: None,
 ) -> Indices:
     """Render every pixel once, and return how many were lost for each cause.
 
     Each part of the result goes to `finish` on its own thread, and from there to `use` in order.
     """
-    seams = Seams(reader, windows, product.halo)
+    seams = Seams(reader, windows, renderer.halo)
 
     def work(window: Window) -> tuple[list[Result], Indices]:
         pixels, held, done = seams.read(window)
@@ -74,11 +74,11 @@ def render_all(
         else:
             counts[0] = done.shape[0] * done.shape[1]
         if counts[0]:
-            planes = [plane[:, *done.within(held)] for plane in product.render(pixels)]
+            planes = [plane[:, *done.within(held)] for plane in renderer.render(pixels)]
         else:
             planes = [
                 np.full((len(layer.bands), *done.shape), layer.nodata, layer.dtype)
-                for layer in product.layers
+                for layer in renderer.layers
             ]
         return [finish(done, planes)], counts
 

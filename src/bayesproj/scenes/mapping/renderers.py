@@ -10,7 +10,7 @@ from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.threads import slices
-from bayesproj.scenes.mapping.windows import Layer, Planes, Product
+from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
 from bayesproj.scenes.reading.reader import Pixels
 from bayesproj.scenes.reading.scene import Scene
 
@@ -18,8 +18,8 @@ _FLOAT = np.dtype(np.float32)
 _VOTES_AT_ONCE = 2**19  # few enough to stay in cache
 
 
-class Usable:
-    """The pixels of a rectangle that are not lost, as rows X, in the order that they lie in memory.
+class _UsablePixels:
+    """The pixels of a rectangle that are usable, as rows X, in the order that they lie in memory.
 
     Results are built as (bands, pixels) over the whole rectangle, in that same order.
     """
@@ -59,19 +59,20 @@ class Usable:
             band[self._kept] = column
         return plane
 
-    def folded(self, planes: Planes) -> Planes:
+    def as_images(self, planes: LayerValues) -> LayerValues:
+        """Each layer in the shape (bands, rows, columns)."""
         planes = [plane.reshape(-1, *self.shape) for plane in planes]
         return [plane.swapaxes(1, 2) for plane in planes] if self._by_column else planes
 
 
-def axes(model: FittedModel, scene: Scene) -> Product:
+def axes(model: FittedModel, scene: Scene) -> Renderer:
     layer = Layer([f"axis{at + 1}" for at in range(model.n_components_)], _FLOAT, np.nan)
 
-    def render(pixels: Pixels) -> Planes:
-        usable = Usable(scene, pixels)
-        return usable.folded([usable.spread(layer, model.transform(usable.X))])
+    def render(pixels: Pixels) -> LayerValues:
+        usable = _UsablePixels(scene, pixels)
+        return usable.as_images([usable.spread(layer, model.transform(usable.X))])
 
-    return Product([layer], render)
+    return Renderer([layer], render)
 
 
 def classes(
@@ -80,10 +81,10 @@ def classes(
     reject: Rejection = "gross",
     context: ContextChoice = "auto",
     extras: Sequence[str] = (),
-) -> Product:
+) -> Renderer:
     """Codes, then a layer for each of the `extras`, which are fields of `Decisions`.
 
-    With m classes, the code m stands for a rejected pixel and m + 1 for a lost one.
+    With m classes, the code m stands for a rejected pixel and m + 1 for an unusable one.
     """
     check_rejection(reject)
     m, chosen = len(model.classes_), overridden(model.context, context)
@@ -91,13 +92,13 @@ def classes(
     for name in extras:
         bands = [*map(str, model.classes_.tolist())] if name == "probabilities" else [name]
         layers[name] = Layer(bands, _FLOAT, np.nan)
-    weighed = [name for name in extras if name != "typicality"]
+    from_odds = [name for name in extras if name != "typicality"]
     # With context, this first decision is only a vote, for the most probable class.
     first = model.with_costs(None) if chosen else model
-    asked = {name: True for name in extras if not (chosen and name in weighed)}
+    asked = {name: True for name in extras if not (chosen and name in from_odds)}
 
-    def render(pixels: Pixels) -> Planes:
-        usable = Usable(scene, pixels)
+    def render(pixels: Pixels) -> LayerValues:
+        usable = _UsablePixels(scene, pixels)
         decisions = first.decide(usable.X, reject=reject, **asked)
         planes = {
             name: usable.spread(layer, results)
@@ -106,16 +107,16 @@ def classes(
             for name, layer in layers.items()
         }
         if chosen:
-            _reconsider(model, chosen, usable, planes)
-        for name in weighed:
+            _apply_context(model, chosen, usable, planes)
+        for name in from_odds:
             planes[name][:, planes["codes"][0] >= m] = np.nan
-        return usable.folded([*planes.values()])
+        return usable.as_images([*planes.values()])
 
-    return Product([*layers.values()], render, chosen.reach if chosen else 0)
+    return Renderer([*layers.values()], render, chosen.reach if chosen else 0)
 
 
-def _reconsider(
-    model: FittedModel, context: Context, usable: Usable, planes: dict[str, NDArray[Any]]
+def _apply_context(
+    model: FittedModel, context: Context, usable: _UsablePixels, planes: dict[str, NDArray[Any]]
 ) -> None:
     """Replace each pixel's vote by its class in context, and fill in its probabilities."""
     m, (height, width), reach = len(model.classes_), usable.shape, context.reach
