@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Array, Indices, Labels
+from bayesproj.statistics.imagery import Imagery
 from bayesproj.statistics.summary import Summary
 
 
@@ -40,6 +41,7 @@ class Dataset:
     group_counts : groups of each class, by label
     skipped : what was left out
     notes : anything else that the user should be told, each a sentence
+    imagery : for pixels, what a model remembers of their scene
     surroundings : for pixels, a function of some rows of the sample and a radius r. It gives the
         values of the pixels that near to them, and an index (rows, 2r + 1, 2r + 1) into those,
         -1 where there is none.
@@ -55,6 +57,7 @@ class Dataset:
     group_counts: dict[Any, int] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    imagery: Imagery | None = None
     surroundings: Callable[[Indices, int], tuple[Array, Indices]] | None = None
     whole_scene: Callable[[], Array] | None = None
     group_ids: dict[Any, Any] = field(default_factory=dict)

@@ -96,6 +96,7 @@ class TrainingPixels:
             group_counts=counts,
             skipped=self.skipped(census),
             notes=self._notes(census, counts, "polygon" if polygons else "patch"),
+            imagery=scene.imagery,
             surroundings=partial(self.surroundings, numbers),
             whole_scene=lambda: np.vstack([sample_pixels(part.scene) for part in self.parts]),
             group_ids=dict(zip(groups.tolist(), ids.tolist(), strict=True)),
