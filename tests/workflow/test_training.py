@@ -92,12 +92,9 @@ def test_only_priors_that_were_chosen_change_what_is_judged():
     y = np.random.default_rng(0).permutation(np.repeat([0, 1], [360, 40]))
     rows = dataset(around([[0, 0], [1.5, 0]], y), y)
     assert train(rows, PLAIN).confusion.prior_error is None
-    for result in (
-        train(rows, replace(PLAIN, priors="balanced")),
-        train(replace(rows, equal_priors=True), PLAIN),
-    ):
-        for scores in (result.confusion, result.lda):
-            assert scores.risk.value == pytest.approx(1 - scores.recall.mean())
+    result = train(rows, replace(PLAIN, priors="balanced"))
+    for scores in (result.confusion, result.lda):
+        assert scores.risk.value == pytest.approx(1 - scores.recall.mean())
 
 
 def test_a_tiny_class_of_a_large_table_is_tested_whole():

@@ -10,7 +10,7 @@ import click
 
 from bayesproj.cli import printing
 from bayesproj.cli.class_map import CLASS_MAP, open_class_map
-from bayesproj.cli.describe import losses_record, print_losses, print_notes
+from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
 from bayesproj.cli.options import JSON, REPORT, Command
 from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.wording import counted, percent
@@ -90,7 +90,7 @@ def _record(found: Assessment) -> dict[str, Any]:
         "count": found.n_units,
         "unit": found.unit,
         "design": found.design,
-        "skipped": losses_record(found.skipped),
+        "skipped": skipped_record(found.skipped),
         "notes": found.notes,
     }
 
@@ -122,7 +122,7 @@ def _print(found: Assessment) -> None:
         [(label, *(percent(share or None) for share in row)) for label, row in rows],
     )
     printing.say()
-    print_losses(found.skipped, "left out")
+    print_skipped(found.skipped, "left out")
     print_notes(found.notes)
 
 

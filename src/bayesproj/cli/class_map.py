@@ -18,4 +18,5 @@ CLASS_MAP = [Argument(["path"], metavar="MAP"), NODATA, *MASKING]
 def open_class_map(path: str, **options: Any) -> Scene:
     from bayesproj.scenes import open_scene
 
-    return open_scene(path, **{name: value for name, value in options.items() if value is not None})
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    return open_scene(path, **given)

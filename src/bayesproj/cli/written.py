@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bayesproj.cli import printing
-from bayesproj.cli.describe import losses_record, print_losses, print_notes
+from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.workflow.source import Written
 
@@ -19,7 +19,7 @@ def print_written(
                 "count": written.count,
                 "unit": written.unit,
                 "class_counts": written.classes,
-                "left_empty": losses_record(written.skipped),
+                "left_empty": skipped_record(written.skipped),
                 "notes": notes,
             }
         )
@@ -34,6 +34,6 @@ def print_written(
             ],
         )
         printing.say()
-    print_losses(written.skipped, "left empty")
+    print_skipped(written.skipped, "left empty")
     print_notes(notes)
     printing.say(f"Wrote {counted(written.count, written.unit)} to {output}")

@@ -47,12 +47,12 @@ def fit(
     >>> fit(cube, labels, n_components=1).classes_.tolist()
     [1, 2]
     """
-    from bayesproj.projection.settings import Settings
+    from bayesproj.projection.settings import ClassifierSettings, Settings
     from bayesproj.workflow.training import train
 
     if options.get("n_components") is None:
         options.pop("n_components", None)
-    settings = Settings(**options) if "n_components" in options else Settings.classifier(**options)
+    settings = (Settings if "n_components" in options else ClassifierSettings)(**options)
     pixels = scene if isinstance(scene, TrainingPixels) else training_pixels(scene, labels, label)
     result = train(pixels.dataset(random_state), settings, score=False, context=context)
     warn_of(result.notes)

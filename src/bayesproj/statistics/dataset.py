@@ -62,7 +62,6 @@ class Dataset:
     whole_scene: Callable[[], Array] | None = None
     group_ids: dict[Any, Any] = field(default_factory=dict)
     colours: dict[Any, str] = field(default_factory=dict)
-    equal_priors: bool = False
     losses: tuple[Skipped, ...] = ()  # the former name of `skipped`
 
     def __post_init__(self) -> None:

@@ -45,7 +45,6 @@ def train(
     Parameters
     ----------
     dataset : Dataset
-        If its class sizes say nothing about priors, those are equal unless the settings give them.
     settings : Settings or SelectionSettings
     score : bool
         Whether to cross-validate. All tuning is repeated inside each fold.
@@ -60,8 +59,6 @@ def train(
         Whatever the fit would warn of is among its notes.
     """
     overridden(None, context)  # refuses a bad radius before any long work
-    if settings.priors is None and dataset.equal_priors:
-        settings = replace(settings, priors="equal")
     summary = merged(dataset.summary)  # so that no row is tested on its own copy
     splits = scoring_splits(summary, settings) if score else []
     # The final fit is one more task, so that every core is busy.
@@ -103,7 +100,8 @@ def _unscored(
         model, choices = fitting.select(dataset.summary, settings)
     else:
         model, choices = fitting.fit(dataset.summary, settings), ()
-    model = replace(model, features=replace(model.features, wavelengths=dataset.wavelengths))
+    features = replace(model.features, wavelengths=dataset.wavelengths)
+    model = replace(model, features=features, imagery=dataset.imagery)
     if dataset.colours:
         model = replace(model, colours=tuple(map(dataset.colours.get, model.classes_.tolist())))
     if dataset.whole_scene:
@@ -117,6 +115,6 @@ def _unscored(
         dataset,
         curve=error_by_dimension(dataset.summary, settings) if curve and not points else points,
         choices=choices,
-        losses=dataset.losses,
+        losses=dataset.skipped,
         notes=dataset.notes + model.record.notes,
     )
