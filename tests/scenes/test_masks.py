@@ -49,10 +49,50 @@ def lost(source, **options):
 )
 def test_undeclared_fill_in_every_band_is_nodata(tmp_path, dtype, fill):
     cube = (CUBE // 16).astype(dtype)
-    cube[BORDER], cube[30, 30, :4] = fill, fill
+    cube[BORDER] = fill
     for source in (cube, write_bands(tmp_path, cube)):
         assert np.array_equal(whole(source)[1] == "FILL", BORDER)
         assert not lost(source, nodata=None).any()
+
+
+@pytest.mark.parametrize(("dtype", "code"), [("uint16", 0), ("uint16", 65535), ("int16", -9999)])
+def test_stripes_that_lie_apart_from_a_band_s_values_are_missing_in_that_band(dtype, code):
+    stripes = (ROWS[:, :, None] + COLUMNS[:, :, None] // 8 + np.arange(5)) % 24 < 2
+    cube = np.where(stripes, code, CUBE + np.int32(7000)).astype(dtype)
+    assert np.array_equal(whole(cube, (7, 9))[1] == "FILL", stripes.any(axis=2))
+    assert np.array_equal(np.isnan(whole(cube, gaps=True)[0]), stripes)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint8", 255), ("uint16", 65535)])
+def test_the_ends_of_a_stretched_histogram_are_ground_unless_they_reach_the_edge(dtype, white):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(*TRUTH.shape, 1)) + rng.normal(0, 0.2, (*TRUTH.shape, 3))
+    picture = (white * (0.5 + scores / 4).clip(0, 1)).astype(dtype)
+    assert (picture == 0).all(axis=2).sum() > 20 < (picture == white).all(axis=2).sum()
+    assert not lost(picture).any()
+    picture[BORDER] = 0
+    assert lost(picture)[BORDER].all()
+
+
+def test_a_flag_of_0_and_1_is_no_fill_beside_bands_that_never_come_near_0():
+    assert not lost(np.dstack([CUBE + 7000, TRUTH == 1])).any()
+
+
+@pytest.mark.parametrize("codes", ["7,8", ("7", "8"), [7, 8.0], np.array([7, 8])])
+def test_several_values_can_be_named_as_nodata(tmp_path, codes):
+    cube = CUBE.copy()
+    cube[0, :3, 1] = 7, 8, 9
+    path = write_raster(tmp_path / "a.tif", cube, nodata=9)
+    assert np.argwhere(lost(path, nodata=codes)).tolist() == [[0, 0], [0, 1]]
+    with pytest.raises(ValueError, match="only numbers"):
+        scenes.open_scene(path, nodata=("7", "NA"))
+
+
+def test_several_masks_add_up(tmp_path):
+    drawn = write_shapes(tmp_path / "clouds.gpkg", [box(0, 0, 6, 60)], ["cloud"])
+    masks = [write_raster(tmp_path / "m.tif", BORDER.astype("uint8")), drawn, COLUMNS > 50]
+    found = lost(write_raster(tmp_path / "a.tif", CUBE), mask=masks)
+    assert np.array_equal(found, BORDER | (ROWS < 6) | (COLUMNS > 50))
 
 
 def test_water_that_is_0_in_the_chosen_bands_alone_is_no_fill():
@@ -227,7 +267,7 @@ def test_training_counts_each_class_s_losses_by_cause(tmp_path):
     cube[0, :3], scl[1, :4], scl[2, 12:17] = 0, 9, 3
     path = write_raster(tmp_path / "a.tif", np.dstack([cube, scl]), (*"abcde", "SCL"))
     assert losses(scenes.training_pixels(path, TRUTH).dataset()) == {
-        (3, "pixel", "the same fill value in every band (--nodata none overrides)", 1),
+        (3, "pixel", "fill that no file declares (--nodata none overrides)", 1),
         (4, "pixel", "cloud, by the quality layer", 1),
         (5, "pixel", "cloud shadow, by the quality layer", 3),
     }

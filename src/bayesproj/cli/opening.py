@@ -28,8 +28,6 @@ def open_source(paths: tuple[str, ...], **options: Any) -> Source:
     else:
         from bayesproj.scenes.source import SceneSource
 
-        if codes := given.get("nodata"):
-            given["nodata"] = "none" if codes == ("none",) else float(*codes)
         source = SceneSource(paths, progress, **given)
     if misplaced:  # only now, since a file of an unknown format is no scene either
         raise ValueError(f"{misplaced[0].opts[-1]} is for {other}, but {paths[0]} is a {kind}.")

@@ -8,9 +8,10 @@ from bayesproj.cli.types import NumberOr
 MASKING = [
     Option(
         ["--mask"],
+        multiple=True,
         metavar="FILE|BAND|none",
         help="A raster on any grid (FILE:8 for one of its bands), a band of the scene, or "
-        "polygons, to leave pixels out by. none declines QA_PIXEL and SCL.",
+        "polygons, to leave pixels out by. It may be repeated. none ignores the quality layers.",
     ),
     Option(
         ["--mask-values"],

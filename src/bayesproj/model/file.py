@@ -12,6 +12,7 @@ from bayesproj.model.step import ColumnChoice, Step
 from bayesproj.model.typicality.stage import Typicality
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.documents import Fields, typed_labels
+from bayesproj.statistics.imagery import Imagery
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
@@ -61,8 +62,6 @@ def model_parts(fields: Fields) -> dict[str, Any]:
     if fields.has("context"):
         parts["context"] = Context.from_fields(fields.section("context"))
     if fields.has("imagery"):
-        from bayesproj.statistics.imagery import Imagery
-
         parts["imagery"] = Imagery.from_fields(fields.section("imagery"), len(features.minimum))
     if fields.has("colours"):
         texts = fields.items("colours", str, m, nullable=True)

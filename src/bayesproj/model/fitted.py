@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -42,9 +42,7 @@ from bayesproj.runtime.documents import read_document, write_document
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.quoting import listing
 from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
-
-if TYPE_CHECKING:
-    from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.imagery import Imagery
 
 
 class PriorChange(NamedTuple):
@@ -103,7 +101,7 @@ class FittedModel:
     typicality_stage: Typicality | None = None
     context: Context | None = None
     colours: tuple[str | None, ...] | None = None
-    imagery: "Imagery | None" = None
+    imagery: Imagery | None = None
     by_position: bool = False
 
     @property

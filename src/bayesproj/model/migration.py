@@ -11,6 +11,7 @@ from bayesproj.gaussians.classes import checked_priors
 from bayesproj.model.columns.stage import Columns
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
+from bayesproj.statistics.imagery import Imagery
 
 
 def to_version_3(old: Fields) -> Fields:
@@ -52,6 +53,7 @@ def to_version_3(old: Fields) -> Fields:
         members=[member],
         temperature=1,
         floor=0,
+        imagery=Imagery(product_offsets=False).fields(),
         fitted_priors=priors,
         record=record.content | {"classifier": classifier},
     )

@@ -9,16 +9,16 @@ from bayesproj.runtime.arrays import Indices, Labels, Mask
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.scenes.labels.groups import connected_components, find_patches
 from bayesproj.scenes.labels.placed import PlacedLabels, Stripe, stripe_rows, whole_numbers
-from bayesproj.scenes.reading.bands import Source
+from bayesproj.scenes.reading.bands import BandSource
+from bayesproj.scenes.reading.fill import FILL_CODES, storable
 from bayesproj.scenes.reading.grid import Grid, Window
-from bayesproj.scenes.reading.handles import Handles
-from bayesproj.scenes.reading.missing import fill_values
+from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.resampling import Resampling
 from bayesproj.statistics.labels import encode_classes
 
 
 def place_raster(
-    source: Source, grid: Grid, unlabelled: float | Literal["auto"] | None
+    source: BandSource, grid: Grid, unlabelled: float | Literal["auto"] | None
 ) -> PlacedLabels:
     """Read the raster once to find its patches. On another grid, it is read at pixel centres."""
     raster = _LabelRaster(source, grid, unlabelled)
@@ -39,7 +39,7 @@ def place_raster(
 
 class _LabelRaster:
     def __init__(
-        self, source: Source, grid: Grid, unlabelled: float | Literal["auto"] | None
+        self, source: BandSource, grid: Grid, unlabelled: float | Literal["auto"] | None
     ) -> None:
         if len(source.bands) != 1:
             raise ValueError(
@@ -49,7 +49,7 @@ class _LabelRaster:
         self._band, self._width = source.bands[0], grid.width
         self.resampling, nodata = Resampling(source, grid), self._band.nodata
         if unlabelled == "auto":
-            self._unlabelled = [nodata or 0, *fill_values(self._band.dtype, shared=False).tolist()]
+            self._unlabelled = [nodata or 0, *storable(FILL_CODES, self._band.dtype)]
         else:
             self._unlabelled = [] if unlabelled is None else [unlabelled, nodata or unlabelled]
 
@@ -64,14 +64,8 @@ class _LabelRaster:
 
     def _read(self, window: Window) -> tuple[NDArray[Any], Mask]:
         """The values in a window of the scene, and where the raster has them."""
-        source, indices = self._band.source, [self._band.index]
-        lookup = self.resampling.onto(window)
-        values = np.empty((1, *window.shape), self._band.dtype)
-        with Handles() as handles, handles.lent(source) as handle:
-            lookup.read(lambda part, out: source.read(handle, indices, part, out), values)
-            hidden = lookup.flags(lambda part: source.hidden(handle, indices, part))
-        known = np.ones(window.shape, bool) if hidden is None else ~hidden[0]
-        return values[0], known if lookup.outside is None else known & ~lookup.outside
+        with OpenFiles({self._band.source: self.resampling}) as files:
+            return files.read_band(self._band, window)
 
 
 def _number_patches(raster: _LabelRaster, grid: Grid) -> tuple[dict[int, int], Indices, Labels]:

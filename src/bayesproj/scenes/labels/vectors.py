@@ -15,10 +15,10 @@ from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.labels.placed import whole_numbers
 from bayesproj.scenes.reading.vector_files import (
-    Features,
     Geometries,
     VectorFile,
     VectorFrame,
+    VectorLayer,
     open_vectors,
 )
 from bayesproj.statistics.dataset import Skipped
@@ -112,7 +112,7 @@ def _locate(
     return holders, field
 
 
-def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) -> Features:
+def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) -> VectorLayer:
     """The layers end to end, with the fields that all have. Row numbers replace their ids."""
     parts = [vectors.read(layer) for layer in layers]
     for layer, part in zip(layers, parts, strict=True):
@@ -122,7 +122,7 @@ def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) ->
     shapes = np.concatenate([part.shapes for part in parts])
     shared = [name for name in parts[0].fields if all(name in part.fields for part in parts)]
     fields = {name: np.concatenate([part.fields[name] for part in parts]) for name in shared}
-    return Features(shapes, np.arange(1, len(shapes) + 1), fields, parts[0].crs)
+    return VectorLayer(shapes, np.arange(1, len(shapes) + 1), fields, parts[0].crs)
 
 
 def _is_blank(values: NDArray[Any]) -> Mask:

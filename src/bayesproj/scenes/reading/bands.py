@@ -1,10 +1,11 @@
 """A band, the source that holds it, and how a user picks some."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ _RANGE = re.compile(r"([\d.]+)(?:\s*[-:]\s*([\d.]+))?\s*(nm)?")
 _MOST_LISTED = 12
 
 
-class Source(Protocol):
+class BandSource(ABC):
     """A file or an array that holds bands.
 
     Attributes
@@ -35,27 +36,30 @@ class Source(Protocol):
     is_file : whether that is a path, which then helps to name its bands
     files : all that it is read from, such as a header or the sources of a VRT
     block : the rows and columns that are decoded together
+    has_masks : whether it has masks of its own, such as an alpha band
     """
 
     path: str
-    is_file: bool
-    files: tuple[Path, ...]
     grid: Grid
     block: tuple[int, int]
     bands: list["Band"]
-    has_masks: bool
-    notes: tuple[str, ...]
+    is_file = has_masks = False
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def open(self) -> Any:
         """A handle for one thread at a time, to be closed; None if the source needs none."""
+        return None
 
+    @abstractmethod
     def read(
         self, handle: Any, indices: Sequence[int], window: Window, out: Planes | None = None
     ) -> Planes:
         """The stored values of some bands of one type, in `out` if that is given."""
 
-    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask | None:
-        """What masks hide, with one plane for each of these bands or one for all of them."""
+    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask:
+        """What its masks hide, with one plane for each of these bands or one for all of them."""
+        return np.zeros((1, *window.shape), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ class Band:
     other_tiles : the same band in the other tiles of a mosaic
     """
 
-    source: Source
+    source: BandSource
     index: int
     dtype: np.dtype[Any]
     name: str = ""

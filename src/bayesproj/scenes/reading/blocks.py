@@ -1,4 +1,4 @@
-"""How a scene is stored: the windows in which it is cheapest to read."""
+"""The size of window in which a scene's files are cheapest to read."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.scenes.reading.bands import Band, Source
+from bayesproj.scenes.reading.bands import Band, BandSource
 from bayesproj.scenes.reading.grid import Grid
 from bayesproj.scenes.reading.resampling import Resampling
 
 
 class Blocking(NamedTuple):
-    """The rows and columns to read together, and what to keep so that nothing is decoded twice.
+    """The rows and columns to read together, and what GDAL must cache to decode nothing twice.
 
     `row_bytes` is 0 if such windows cut through no source's blocks. Otherwise it is the size of
     all the blocks that a row of windows touches.
@@ -24,10 +24,10 @@ class Blocking(NamedTuple):
 
 
 def blocking(
-    bands: Iterable[Band], resampling: Mapping[Source, Resampling], grid: Grid
+    bands: Iterable[Band], resampling: Mapping[BandSource, Resampling], grid: Grid
 ) -> Blocking:
-    """Windows that hold whole blocks of every source if there are such, and else of the bulk."""
-    pixel_bytes: Counter[Source] = Counter()
+    """Windows that hold whole blocks of every file if possible, or else of most of the data."""
+    pixel_bytes: Counter[BandSource] = Counter()
     for tile in (tile for band in bands for tile in band.tiles):
         pixel_bytes[tile.source] += tile.dtype.itemsize
     sources, whole = list(pixel_bytes), np.array(grid.whole.shape)

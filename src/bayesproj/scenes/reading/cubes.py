@@ -9,16 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Mask
-from bayesproj.scenes.reading.bands import Band, Planes, Source
+from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Grid, Window
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
-class Cube:
-    """A `Source`. A masked array's mask marks nodata."""
-
-    notes: tuple[str, ...] = ()
+class Cube(BandSource):
+    """An array, of which a masked array's mask marks the missing values."""
 
     def __init__(self, array: Any, path: str | None = None) -> None:
         self.path, self.is_file = path or "the array", path is not None
@@ -31,16 +29,12 @@ class Cube:
             )
         self._values = np.atleast_3d(values)
         self._offset = array.offset if path and isinstance(array, np.memmap) else None
-        self._mask = np.atleast_3d(array.mask) if np.ma.is_masked(array) else None
-        self.has_masks = self._mask is not None
+        self._mask, self.has_masks = np.atleast_3d(np.ma.getmask(array)), np.ma.is_masked(array)
         height, width, count = self._values.shape
         self.grid = Grid(height, width)
         by_column = abs(values.strides[0]) < abs(values.strides[1])
         self.block = (height, 1) if by_column else (1, width)
         self.bands = [Band(self, index, values.dtype) for index in range(count)]
-
-    def open(self) -> None:
-        """An array needs no handle."""
 
     def read(
         self, handle: None, indices: Sequence[int], window: Window, out: Planes | None = None
@@ -55,8 +49,8 @@ class Cube:
             out[...] = planes
         return planes if out is None else out
 
-    def hidden(self, handle: None, indices: Sequence[int], window: Window) -> Mask | None:
-        return None if self._mask is None else _planes(self._mask, indices, window)
+    def hidden(self, handle: None, indices: Sequence[int], window: Window) -> Mask:
+        return _planes(self._mask, indices, window)
 
 
 def _planes(cube: NDArray[Any], indices: Sequence[int], window: Window) -> Planes:
@@ -66,7 +60,7 @@ def _planes(cube: NDArray[Any], indices: Sequence[int], window: Window) -> Plane
     return cube[*window, slice(first, last + 1) if consecutive else indices].transpose(2, 0, 1)
 
 
-def refuse_bands_first(source: Source) -> None:
+def refuse_bands_first(source: BandSource) -> None:
     """For a scene that would fit its labels or its model if its first axis were the bands."""
     if isinstance(source, Cube):
         shape = source.grid.height, source.grid.width, len(source.bands)

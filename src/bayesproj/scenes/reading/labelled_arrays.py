@@ -11,7 +11,7 @@ import numpy as np
 from rasterio.crs import CRS
 from rasterio.transform import IDENTITY, Affine
 
-from bayesproj.scenes.reading.bands import Band, Planes, is_numbered
+from bayesproj.scenes.reading.bands import Band, BandSource, Planes, is_numbered
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
 from bayesproj.scenes.reading.wavelengths import in_nanometres
 
@@ -24,11 +24,8 @@ def is_xarray(given: Any) -> bool:
     return xarray is not None and isinstance(given, xarray.DataArray | xarray.Dataset)
 
 
-class LabelledArray:
-    """A `Source`. Each variable, and step along a dimension other than y and x, is a band."""
-
-    notes: tuple[str, ...] = ()
-    has_masks = False
+class LabelledArray(BandSource):
+    """Each variable, and each step along a dimension other than y and x, is a band."""
 
     def __init__(self, given: Any) -> None:
         self.path, self._axes = f"the {type(given).__name__}", _spatial_dimensions(given)
@@ -55,9 +52,6 @@ class LabelledArray:
         if self.is_file:
             self.path = str(self.files[0])
 
-    def open(self) -> None:
-        """xarray looks after its own files."""
-
     def read(
         self, handle: None, indices: Sequence[int], window: Window, out: Planes | None = None
     ) -> Planes:
@@ -78,9 +72,6 @@ class LabelledArray:
                 planes[tuple(each for _, each in steps.values())] if steps else planes[None]
             )
         return parts[0] if len(parts) == 1 and out is None else np.concatenate(parts, out=out)
-
-    def hidden(self, handle: None, indices: Sequence[int], window: Window) -> None:
-        """xarray turns what masks hide into NaN."""
 
     def like(self, array: Any, names: Sequence[str] | None = None) -> Any:
         """(rows, columns) or (rows, columns, bands) as a DataArray with these coordinates."""

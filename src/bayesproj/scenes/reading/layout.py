@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.reading.bands import Band, Source, is_numbered
+from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
 from bayesproj.scenes.reading.coordinates import footprint, window_around
 from bayesproj.scenes.reading.grid import Grid, show_bounds, show_crs
 from bayesproj.scenes.reading.naming import (
@@ -41,7 +41,7 @@ class _Tile(NamedTuple):
         return self.bands[0].source.path
 
 
-def arrange(sources: Sequence[Source]) -> tuple[list[Band], list[Band]]:
+def arrange(sources: Sequence[BandSource]) -> tuple[list[Band], list[Band]]:
     """The stack of named bands, in the sources' order, and the quality layers of every tile."""
     tiles = [_Tile(extent, name_bands(place)) for extent, place in _places(sources)]
     mosaics: list[list[_Tile]] = []
@@ -65,9 +65,9 @@ def _titled(band: Band) -> Band:
     return named_after_file(band, stem_of(band.source))
 
 
-def _places(sources: Sequence[Source]) -> list[tuple[Floats, list[Source]]]:
+def _places(sources: Sequence[BandSource]) -> list[tuple[Floats, list[BandSource]]]:
     first = sources[0].grid
-    places: list[list[Source]] = []
+    places: list[list[BandSource]] = []
     extents = np.empty((len(sources), 2, 2))
     for source in sources:
         own = source.grid if source.grid.is_placed and first.is_placed else first

@@ -7,8 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bayesproj.scenes.reading.bands import Band, Planes
-from bayesproj.scenes.reading.missing import Cause, Losses
+from bayesproj.scenes.reading.bands import Band
+from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.missing import Cause, Losses, worst
+from bayesproj.scenes.reading.open_files import OpenFiles
 
 #: Numbers, or text such as "3,8-10".
 MaskValues: TypeAlias = str | float | Iterable[float]
@@ -38,8 +40,9 @@ class MaskLayer:
     values: Ranges | None = None
     acquisitions: frozenset[str] | None = None
 
-    def losses(self, stored: Planes) -> Losses | None:
-        """Why each of the layer's pixels is masked, or None if none is."""
+    def read(self, files: OpenFiles, window: Window) -> Losses | None:
+        """Why each pixel is masked, as one plane, or None if none is."""
+        stored = files.values(self.band.source, [self.band.index], window)
         if self.values is not None:
             within = [(stored >= low) & (stored <= high) for low, high in self.values]
             found = [(np.logical_or.reduce(within), Cause.MASKED)]
@@ -57,13 +60,8 @@ class MaskLayer:
         for pixels, cause in found:
             if pixels.any():
                 lost = worst(lost, cause.at(pixels))
-        return lost
-
-
-def worst(first: Losses | None, second: Losses | None) -> Losses | None:
-    if first is None or second is None:
-        return second if first is None else first
-    return np.maximum(first, second)
+        uncovered = files.uncovered(self.band.source, window)
+        return lost if lost is None or uncovered is None else lost * ~uncovered
 
 
 def own_masks(

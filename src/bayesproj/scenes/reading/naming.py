@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path, PurePath
 
-from bayesproj.scenes.reading.bands import Band, Source, is_numbered
+from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
 
 
 def _last_word(pattern: str) -> re.Pattern[str]:
@@ -49,7 +49,7 @@ def _by_number(text: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def name_bands(sources: Sequence[Source]) -> list[Band]:
+def name_bands(sources: Sequence[BandSource]) -> list[Band]:
     """The bands of sources that cover one place, each under a name of its own."""
     single = [source for source in sources if len(source.bands) == 1 and source.is_file]
     names = dict(zip(single, _own_words([stem_of(source) for source in single]), strict=True))
@@ -62,7 +62,7 @@ def name_bands(sources: Sequence[Source]) -> list[Band]:
     return told_apart(_coarser_copies_aside(bands))
 
 
-def stem_of(source: Source) -> str:
+def stem_of(source: BandSource) -> str:
     """The file's name without dates or a resolution."""
     stem = PurePath(_whole_name(source)).name
     bare = re.sub(r"([\W_])[\W_]+", r"\1", _DATE.sub("", stem)).strip("_-. ")
@@ -77,7 +77,7 @@ def named_after_file(band: Band, name: str) -> Band:
     return _as(band, name, acquisition, _quality(name) or _quality(band.name))
 
 
-def _whole_name(source: Source) -> str:
+def _whole_name(source: BandSource) -> str:
     """The path without a suffix or a resolution. NETCDF:scene.nc:red ends in its variable."""
     path = Path(source.path).absolute().as_posix()
     path = re.sub(r":+(\w+)$", r"/\1", re.sub(r"\.\w+$", "", path))
@@ -100,7 +100,7 @@ def _own_words(stems: Sequence[str]) -> list[str]:
     return ["".join(split) for split in words]
 
 
-def _named_within(source: Source, path: str) -> list[Band]:
+def _named_within(source: BandSource, path: str) -> list[Band]:
     """By the descriptions if these tell the bands apart, or else by wavelength or by place."""
     bands = source.bands
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
 from rasterio.io import DatasetReaderBase
 
 from bayesproj.runtime.limits import check_feature_count
@@ -15,7 +16,7 @@ from bayesproj.scenes.reading.bands import (
     PALETTED,
     Band,
     BandChoice,
-    Source,
+    BandSource,
     choose_bands,
 )
 from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
@@ -37,7 +38,7 @@ def open_scene(
     source: SceneLike,
     *,
     bands: BandChoice | None = None,
-    nodata: NodataSetting | Literal["none"] = "declared",
+    nodata: float | str | Sequence[float | str] | None = "declared",
     mask: Any = "quality",
     mask_values: MaskValues | None = None,
     region: Any = None,
@@ -53,11 +54,11 @@ def open_scene(
     bands : str or list, optional
         Those to use, as in `[1, 2, "B8A"]` or "1-5,7,400-900nm". By default all are, but for
         quality layers, by-products and those on an ENVI header's bad-band list.
-    nodata : float or None, optional
-        The stored value that marks a missing pixel, in place of what the files declare. None
+    nodata : float, list of floats or None, optional
+        The stored values that mark a missing pixel, in place of what the files declare. None
         ignores what they declare, masks included, and looks for no undeclared fill. NaN and
         infinity are always missing.
-    mask : band, raster or polygons, optional
+    mask : band, raster or polygons, or a list of these, optional
         What else leaves pixels out: the number or name of one of the scene's bands, a raster on
         any grid ("clouds.tif", or "stack.tif:8" for one band of it), or polygons. QA_PIXEL and SCL
         among the bands mask fill, cloud and shadow unless this is None.
@@ -81,12 +82,12 @@ def open_scene(
     (30, 40, 3)
     """
     scene = source if isinstance(source, Scene) else _assembled(source)
-    mask = None if isinstance(mask, str) and mask.lower() == "none" else mask
-    outlines = [(region, True)] * (region is not None)
-    if is_vector(mask):
-        outlines, mask = [*outlines, (mask, False)], "quality"
-    if mask_values is not None or not (isinstance(mask, str) and mask == "quality"):
-        scene = _masked(scene, mask, mask_values)
+    masks = [*mask] if isinstance(mask, list | tuple) else [mask]
+    outlines = [(region, True)] * (region is not None) + [(m, False) for m in masks if is_vector(m)]
+    masks = [None if _is_word(each, "none") else each for each in masks if not is_vector(each)]
+    for each in sorted(masks, key=lambda each: each is not None) or ["quality"]:
+        if mask_values is not None or not _is_word(each, "quality"):
+            scene = _masked(scene, each, mask_values)
     if bands is not None:
         scene = replace(scene, bands=choose_bands(scene.stack, bands), chosen=True)
     if scene is not source:
@@ -96,12 +97,12 @@ def open_scene(
 
         placed = [Outlines(given, scene.grid, is_region) for given, is_region in outlines]
         scene = replace(scene, outlines=(*scene.outlines, *placed))
-    if nodata != "declared":
-        scene = replace(scene, nodata=None if nodata in (None, "none") else float(nodata))
+    if not _is_word(nodata, "declared"):
+        scene = replace(scene, nodata=_parse_nodata(nodata))
     return replace(scene, gaps=True) if gaps else scene
 
 
-def open_source(given: Any, dimensions: int = 3) -> Source:
+def open_source(given: Any, dimensions: int = 3) -> BandSource:
     """`dimensions` tells which variable of a MATLAB file is meant."""
     if isinstance(given, str | os.PathLike):
         path = os.fspath(given)
@@ -115,6 +116,23 @@ def is_vector(given: Any) -> bool:
     if isinstance(given, str | os.PathLike):
         return Path(given).suffix.lower() in _VECTOR_SUFFIXES
     return hasattr(type(given), "__geo_interface__")
+
+
+def _is_word(given: Any, word: str) -> bool:
+    return isinstance(given, str) and given.lower() == word
+
+
+def _parse_nodata(given: Any) -> NodataSetting:
+    items = given.split(",") if isinstance(given, str) else np.ravel(given).tolist()
+    if given is None or any(_is_word(item, "none") for item in items):
+        return None
+    try:
+        return tuple(map(float, items))
+    except ValueError:
+        raise ValueError(
+            f"a scene holds only numbers, so {','.join(map(str, items))!r} can't be its nodata. "
+            "Give numbers, such as 0,-9999, or none."
+        ) from None
 
 
 def _assembled(given: Any) -> Scene:
@@ -153,7 +171,7 @@ def _without_companions(paths: Iterable[str]) -> list[str]:
 
 def _masked(scene: Scene, mask: Any, values: MaskValues | None) -> Scene:
     ranges = None if values is None else parse_values(values)
-    if mask is None or (isinstance(mask, str) and mask == "quality"):
+    if mask is None or _is_word(mask, "quality"):
         if ranges is not None and (mask is None or not scene.masks):
             raise ValueError("values to mask need a raster or a band. Name it with --mask.")
         kept = () if mask is None else scene.masks
@@ -192,7 +210,7 @@ def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
     return bands if choice is None else choose_bands(bands, choice)
 
 
-def _same_file(first: Source, second: Source) -> bool:
+def _same_file(first: BandSource, second: BandSource) -> bool:
     paths = [os.path.realpath(source.path) for source in (first, second)]
     return first.is_file and second.is_file and paths[0] == paths[1]
 
@@ -211,7 +229,7 @@ def _on_finest_grid(scene: Scene) -> Scene:
     return replace(scene, bands=bands, grid=grid, resampling=_laid_on(grid, sources))
 
 
-def _laid_on(grid: Grid, sources: Iterable[Source]) -> dict[Source, Resampling]:
+def _laid_on(grid: Grid, sources: Iterable[BandSource]) -> dict[BandSource, Resampling]:
     """Sources on one grid share the work of resampling."""
     shared: dict[Any, Resampling] = {}
     laid = {}

@@ -99,7 +99,7 @@ def overview(scene: SceneLike) -> Overview:
 
 
 def _of_band(scene: Scene, band: Band, span: list[float], missing: float) -> BandOverview:
-    own, nodata = band.source.grid, scene.nodata_of(band)
+    own, nodata = band.source.grid, next(iter(scene.nodata_of(band)), None)
     low, high = (None, None) if np.isnan(span[0]) else span
     return BandOverview(
         band.name,

@@ -15,7 +15,7 @@ from rasterio.errors import RasterioIOError
 
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading import envi
-from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, Planes
+from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, BandSource, Planes
 from bayesproj.scenes.reading.gdal import failures, on_disk, open_dataset
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.wavelengths import described
@@ -29,8 +29,8 @@ class UnknownFormat(OSError):
     """A file that neither GDAL nor its name shows to be a raster."""
 
 
-class Raster:
-    """A `Source`, from a path or an open rasterio dataset.
+class Raster(BandSource):
+    """A path, or an open rasterio dataset.
 
     Each thread opens a path for itself. An open dataset may have no file that could be opened
     again, so threads take turns with it.
@@ -46,7 +46,6 @@ class Raster:
                 raise ValueError(f"the dataset {given.name} is closed. Give its path instead.")
             self._turn = threading.Lock()
         self.path: str = envi.data_file(given) if self._dataset is None else given.name
-        self.notes: tuple[str, ...] = ()
         with self._reading(), self._describing() as dataset:
             _check_bands(dataset)
             header = envi.header_of(dataset)
@@ -72,8 +71,10 @@ class Raster:
             planes: Planes = (handle or self._dataset).read(numbers, out, window.ranges)
         return planes
 
-    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask | None:
-        hidden = None if self._alpha is None else self.read(handle, [self._alpha], window) == 0
+    def hidden(self, handle: Any, indices: Sequence[int], window: Window) -> Mask:
+        hidden = super().hidden(handle, indices, window)
+        if self._alpha is not None:
+            hidden = self.read(handle, [self._alpha], window) == 0
         if any(self._masks[index] for index in indices):
             indices = indices[:1] if self._one_mask else indices
             with self._turn, self._reading():
@@ -81,7 +82,7 @@ class Raster:
                     [index + 1 for index in indices], window=window.ranges
                 )
             valid[[not self._masks[index] for index in indices]] = 255
-            hidden = valid == 0 if hidden is None else hidden | (valid == 0)
+            hidden = hidden | (valid == 0)
         return hidden
 
     @contextmanager

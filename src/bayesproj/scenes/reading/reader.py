@@ -1,27 +1,22 @@
-"""Reading a scene's windows from any thread, and telling why any pixel is lost."""
+"""Reading a scene's windows from any thread, and telling why any pixel is left out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.scenes.reading.acquisitions import (
-    BANDS_FOR_FILL,
-    Acquisition,
-    Reading,
-    Visit,
-    read_mosaic,
-)
-from bayesproj.scenes.reading.bands import Band
+from bayesproj.scenes.reading.acquisitions import Acquisition, read_mosaic
+from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.fill import BANDS_FOR_FILL
 from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.handles import Handles
-from bayesproj.scenes.reading.masks import worst
-from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses
+from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses, worst
 from bayesproj.scenes.reading.naming import is_terrain
+from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.scene import Scene
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
@@ -31,9 +26,9 @@ _LARGEST_CACHE_BYTES = 200 * 2**20
 
 
 class Pixels(NamedTuple):
-    """Stored values (rows, columns, bands), and why each pixel is lost: 0 if it is not.
+    """Stored values (rows, columns, bands), and why each pixel is left out: 0 if it is not.
 
-    If the scene allows gaps, a missing band is NaN and a pixel is lost only if all are.
+    With `gaps`, a missing value is NaN, and a pixel is left out only if all of its values are.
     """
 
     values: NDArray[Any]
@@ -44,21 +39,23 @@ class Reader:
     """Made by `reading`. What it gives for a pixel does not depend on the window."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene, self._block = scene, scene.block
-        self.dtype = _common_type(scene)
+        self.scene = scene
+        floats = [np.float32] * bool(scene.gaps or scene.converts_on_reading)
+        types = {tile.dtype for band in scene.bands for tile in band.tiles}
+        self.dtype: np.dtype[Any] = np.result_type(*types, *floats)
+        self._keeps_type = not floats
         self.pixel_bytes = len(scene.bands) * self.dtype.itemsize
-        kept = scene.blocking.row_bytes
-        self.cache_bytes = min(CACHE_BYTES + kept, _LARGEST_CACHE_BYTES)
-        self.handles = Handles(one_each=kept > 0 and len({b.source for b in scene.bands}) > 1)
-        self._masks = [layer for layer in scene.masks if layer.acquisitions is None]
-        self._mosaics = self._acquisitions()
+        cached = scene.blocking.row_bytes
+        self.cache_bytes = min(CACHE_BYTES + cached, _LARGEST_CACHE_BYTES)
+        take_turns = cached > 0 and len({band.source for band in scene.bands}) > 1
+        self.files = OpenFiles(scene.resampling, take_turns)
+        self._mosaics = [*self._acquisitions()]
         read = {band: at for at, band in enumerate(b for m in self._mosaics for b in m[0].bands)}
         self._order = [read[band] for band in scene.bands]
-        self._reordered = self._order != sorted(self._order)
 
     def pieces(self, window: Window) -> list[Window]:
         """Split a window into parts small enough to read, along the edges of blocks if it can."""
-        (height, width), (block_height, block_width) = window.shape, self._block
+        (height, width), (block_height, block_width) = window.shape, self.scene.block
         if block_width == 1 and block_height > 1:
             return window.split(height, max(PIECE_BYTES // (height * self.pixel_bytes), 1))
         row_bytes = width * self.pixel_bytes
@@ -66,94 +63,83 @@ class Reader:
         return window.split(max(min(rows, _LARGEST_PIECE_BYTES // row_bytes), 1), width)
 
     def read(self, window: Window) -> Pixels:
-        visit, masked = Visit(self.scene, self.handles, window), None
-        for outlines in self.scene.outlines:
-            masked = worst(masked, outlines.losses(window))
+        scene = self.scene
+        masked = reduce(worst, (each.losses(window) for each in scene.outlines), None)
         if masked is not None and (masked == Cause.REGION).all():
-            nothing = np.zeros(len(self.scene.bands), self.dtype)
+            nothing = np.zeros(len(scene.bands), self.dtype)
             return Pixels(np.broadcast_to(nothing, (*window.shape, len(nothing))), masked)
-        for layer in self._masks:
-            masked = worst(masked, visit.masked(layer))
-        planes, lost, blank = self._stack(visit)
-        if lost is not None:
-            partly = lost != 0 if blank is None else (lost != 0) & ~blank
-            if masked is not None:
-                partly &= masked == 0
-                lost = np.maximum(lost, masked)
-            lost = lost * ~partly if self.scene.gaps else lost + partly * np.uint8(PARTLY)
-        lost = masked if lost is None else lost
+        for layer in scene.masks:
+            if layer.acquisitions is None:
+                masked = worst(masked, layer.read(self.files, window))
+        planes, causes = self._stack(window)
+        lost = _pixel_losses(causes, masked, bool(scene.gaps))
         return Pixels(planes.transpose(1, 2, 0), lost if lost is not None and lost.any() else None)
 
-    def _stack(self, visit: Visit) -> Reading:
-        scene, ((first, *others), *rest) = self.scene, self._mosaics
-        if not (others or rest or scene.gaps) and first.is_one_read:
-            return first.read(visit, None)
-        planes = np.empty((len(scene.bands), *visit.window.shape), self.dtype)
-        start, lost, blanks = 0, None, []
+    def _stack(self, window: Window) -> tuple[Planes, list[Losses | None]]:
+        """The values of every band, and the causes of those missing in each acquisition."""
+        scene, ((first, *other_tiles), *others) = self.scene, self._mosaics
+        if self._keeps_type and not (other_tiles or others):
+            planes, own = first.read(window)
+            return planes, [own]
+        planes = np.empty((len(self._order), *window.shape), self.dtype)
+        start, causes = 0, []
         for tiles in self._mosaics:
-            stop = start + len(tiles[0].bands)
-            _, own, blank = read_mosaic(tiles, visit, planes[start:stop], scene.gaps)
-            start, lost = stop, worst(lost, own)
-            blanks.append(blank)
-        known = [blank for blank in blanks if blank is not None]
-        blank = np.logical_and.reduce(known) if len(known) == len(blanks) else None
-        return Reading(planes[self._order] if self._reordered else planes, lost, blank)
+            part = planes[start : (start := start + len(tiles[0].bands))]
+            causes.append(own := read_mosaic(tiles, window, part, by_band=bool(scene.gaps)))
+            if scene.gaps and own is not None:
+                np.copyto(part, np.nan, where=own != 0)
+        return planes if self._order == sorted(self._order) else planes[self._order], causes
 
-    def _acquisitions(self) -> list[list[Acquisition]]:
-        """The bands in use, by acquisition, and each acquisition by tile."""
-        scene, key = self.scene, _acquisition_key(self.scene)
-        used: defaultdict[Hashable, list[Band]] = defaultdict(list)
-        spare: defaultdict[Hashable, list[Band]] = defaultdict(list)
-        for band in scene.bands:
-            used[key(band)].append(band)
-        for band in scene.measurements:
-            spare[key(band)].append(band)
-        largest = max(map(len, [*spare.values(), *used.values()]))
-        mosaics, in_use = [], set(scene.bands)
-        for name, bands in used.items():
-            others = [band for band in spare[name] if band not in in_use]
-            witnesses = others[:: len(others) // BANDS_FOR_FILL or 1][:BANDS_FOR_FILL]
-            shared = len(bands) + len(witnesses) >= max(min(BANDS_FOR_FILL, largest), 2)
-            shared &= not is_terrain(bands[0])  # at sea, height, slope and aspect are all 0
-            tiles = zip(*(band.tiles for band in bands + witnesses), strict=True)
-            count = len(bands)
-            mosaics.append(
-                [
-                    Acquisition(scene, self.handles, own[:count], self.dtype, own[count:], shared)
-                    for own in tiles
-                ]
-            )
-        return mosaics
+    def _acquisitions(self) -> Iterator[list[Acquisition]]:
+        """For each group of bands that were taken together, its acquisition in every tile."""
+        scene, in_use = self.scene, set(self.scene.bands)
+        groups = _taken_together(scene, list(dict.fromkeys([*scene.bands, *scene.measurements])))
+        fewest = max(min(BANDS_FOR_FILL, max(map(len, groups))), 2)
+        for group in groups:
+            if not (count := len(used := [band for band in group if band in in_use])):
+                continue
+            unused = group[count:]
+            unused = unused[:: len(unused) // BANDS_FOR_FILL or 1][:BANDS_FOR_FILL]
+            # At sea, height, slope and aspect are all 0.
+            is_image = len(group) >= fewest and not is_terrain(used[0])
+            yield [
+                Acquisition(scene, self.files, tile[:count], tile[count:], is_image)
+                for tile in zip(*(band.tiles for band in used + unused), strict=True)
+            ]
 
 
-def _acquisition_key(scene: Scene) -> Callable[[Band], Hashable]:
-    """Acquisitions of one band each, as in a series of one index, are taken together."""
+def _taken_together(scene: Scene, bands: Sequence[Band]) -> list[list[Band]]:
+    """Bands by acquisition and type. Dates of one band each, as of an index, form one group."""
     sizes = Counter(band.acquisition for band in scene.stack)
     masked = {name for layer in scene.masks for name in layer.acquisitions or ()}
-
-    def key(band: Band) -> Hashable:
+    groups: defaultdict[Hashable, list[Band]] = defaultdict(list)
+    for band in bands:
         alone = sizes[band.acquisition] == 1 and band.acquisition not in masked
-        return (
-            None if alone else band.acquisition,
-            is_terrain(band),
-            band.dtype,
-            *(tile.dtype for tile in band.other_tiles),
-        )
-
-    return key
+        types = (tile.dtype for tile in band.tiles)
+        groups[None if alone else band.acquisition, is_terrain(band), *types].append(band)
+    return list(groups.values())
 
 
-def _common_type(scene: Scene) -> np.dtype[Any]:
-    tiles = [(band, tile) for band in scene.bands for tile in band.other_tiles]
-    rescaled = any((band.scale, band.offset) != (tile.scale, tile.offset) for band, tile in tiles)
-    floats = [np.float32] * (scene.gaps or rescaled)
-    return np.result_type(
-        *{band.dtype for band in scene.bands}, *{t.dtype for _, t in tiles}, *floats
-    )
+def _pixel_losses(
+    causes: Sequence[Losses | None], masked: Losses | None, gaps: bool
+) -> Losses | None:
+    """Why each pixel is left out, from the causes of its missing values and what masks them all."""
+    found = [each for each in causes if each is not None]
+    masked = None if masked is None else masked.reshape(masked.shape[-2:])
+    if not found or (gaps and masked is None and len(found) < len(causes)):
+        return masked
+    highest = reduce(np.maximum, (each.max(axis=0) for each in found))
+    partly = highest != 0
+    if len(found) == len(causes):
+        partly &= reduce(np.minimum, (each.min(axis=0) for each in found)) == 0
+    if masked is not None:
+        partly &= masked == 0
+        highest = np.maximum(highest, masked)
+    return np.asarray(highest * ~partly if gaps else highest + partly * np.uint8(PARTLY))
 
 
 @contextmanager
 def reading(scene: Scene) -> Iterator[Reader]:
     reader = Reader(scene)
-    with bounded_cache(reader.cache_bytes), reader.handles:
+    with bounded_cache(reader.cache_bytes), reader.files:
         yield reader

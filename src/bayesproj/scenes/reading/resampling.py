@@ -1,10 +1,12 @@
-"""Reading a source on another grid: each pixel takes the value that lies under its centre.
+"""Nearest-neighbour resampling: each pixel of a grid takes the value under its centre.
 
-No value is made up between others, so nodata and class codes keep their meaning.
+No value is interpolated, so nodata values and class codes keep their meaning. GDAL's warper finds
+the pixels, unless the two grids have parallel axes. Their rows and columns are then indexed
+separately, which is faster than either a VRT or a warp.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +14,37 @@ from rasterio import warp
 
 from bayesproj.runtime.arrays import Indices, Mask
 from bayesproj.runtime.threads import slices
-from bayesproj.scenes.reading.bands import Planes, Source
+from bayesproj.scenes.reading.bands import BandSource, Planes
 from bayesproj.scenes.reading.coordinates import footprint, locate, window_around
 from bayesproj.scenes.reading.gdal import failures, quietly
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window, no_overlap
 
 _MOST_PIXELS = 2**22  # of a finer source that are held at once
-#: GDAL interpolates along the rows of what it warps. Whatever the window, it is given whole spans
-#: of this many columns, so that a pixel's value does not depend on how the scene is split.
+#: GDAL interpolates coordinates along each row that it warps. It is always given the same spans of
+#: this many columns, so that a pixel's value does not depend on how the scene is split.
 _SPAN = 1024
+
+
+class Lookup(NamedTuple):
+    """Where the pixels of one window of a grid lie in a source.
+
+    Attributes
+    ----------
+    target, needed : that window, and the window of the source that holds its pixels
+    picks : into `needed`, either as row numbers and column numbers, or as one flat index
+    covered : which pixels the source has
+    """
+
+    target: Window
+    needed: Window
+    picks: tuple[Indices, ...]
+    covered: Mask
+
+    def take(self, planes: Planes) -> Planes:
+        if len(self.picks) == 1:
+            return planes.reshape(len(planes), -1).take(self.picks[0], axis=1, mode="clip")
+        rows, columns = self.picks
+        return planes.take(columns, axis=2, mode="clip").take(rows, axis=1, mode="clip")
 
 
 class Resampling:
@@ -33,11 +57,11 @@ class Resampling:
     same : whether the two grids are one
     """
 
-    def __init__(self, source: Source, grid: Grid) -> None:
+    def __init__(self, source: BandSource, grid: Grid) -> None:
         own = source.grid
         self._own, self._grid = own, grid
         if not (own.is_placed and grid.is_placed):
-            check_unplaced(source, grid)
+            _check_pixel_for_pixel(source, grid)
             self.extent, self.steps, self.same = grid.whole, (1.0, 1.0), True
             return
         extent = footprint(own, grid)
@@ -47,63 +71,45 @@ class Resampling:
         across, down = (np.ptp(extent, axis=0) / (own.width, own.height)).tolist()
         self.steps = down, across
         corners = grid.to_pixels(own.corners)
-        self._aligned = np.array_equal(locate(own.corners, own.crs, grid), corners) and _near(
+        self._parallel = np.array_equal(locate(own.corners, own.crs, grid), corners) and _near(
             corners[[0, 1, 0, 2], [0, 0, 1, 1]], corners[[2, 3, 1, 3], [0, 0, 1, 1]]
         )
-        self.same = self._aligned and _near(corners, grid.to_pixels(grid.corners))
+        self.same = self._parallel and _near(corners, grid.to_pixels(grid.corners))
         self.same &= own.whole == grid.whole
 
-    def onto(self, window: Window) -> "Lookup":
-        """Where in the source the pixels of a window of the scene lie."""
-        if self.same:
-            return Lookup(window)
-        if not self.extent.meets(window):
-            return Lookup(window, [], np.ones(window.shape, bool))
-        height, width = window.shape
+    def lookups(self, window: Window) -> Iterator[Lookup]:
+        """One for each part of the window that the source reaches."""
+        width = window.shape[1]
         rows = max(int(_MOST_PIXELS * self.steps[0] * self.steps[1] / width), 1)
-        outside, parts = np.ones(window.shape, bool), []
-        for part in window.split(rows if min(self.steps) < 1 else height, width):
-            at = part.within(window)
-            if found := (self._by_axes if self._aligned else self._by_warping)(part, outside[at]):
-                parts.append((at, *found))
-        return Lookup(window, parts, outside if outside.any() else None)
+        for part in filter(self.extent.meets, window.split(rows, width)):
+            if lookup := self._by_axes(part) if self._parallel else self._by_warping(part):
+                yield lookup
 
-    def _by_axes(self, window: Window, outside: Mask) -> tuple[Window, "Take"] | None:
-        """Rows and columns can be looked up apart, many times faster than a warp would."""
-        own = self._own
-        origin, far = own.to_pixels(self._grid.corners)[[0, 3]]
-        scales = (far - origin) / self._grid.whole.shape[::-1]
+    def _by_axes(self, window: Window) -> Lookup:
+        origin, far = self._own.to_pixels(self._grid.corners)[[0, 3], ::-1]
+        scales = (far - origin) / self._grid.whole.shape
+        needed, index, inside = [], [], []
+        for axis, size in enumerate(self._own.whole.shape):
+            centres = np.arange(window[axis].start, window[axis].stop) + 0.5
+            numbers = np.floor((origin[axis] + scales[axis] * centres).round(6)).astype(np.intp)
+            clipped = numbers.clip(0, size - 1)
+            needed.append(slice(int(clipped.min()), int(clipped.max()) + 1))
+            index.append(clipped - clipped.min())
+            inside.append(numbers == clipped)
+        return Lookup(window, Window(*needed), tuple(index), np.logical_and.outer(*inside))
 
-        def numbers(span: slice, axis: int) -> Indices:
-            centres = origin[axis] + scales[axis] * (np.arange(span.start, span.stop) + 0.5)
-            return np.asarray(np.floor(centres.round(6)).astype(np.intp))
-
-        rows, columns = numbers(window.rows, 1), numbers(window.columns, 0)
-        inside = rows.clip(0, own.height - 1), columns.clip(0, own.width - 1)
-        np.logical_or((rows != inside[0])[:, None], columns != inside[1], out=outside)
-        needed = Window(*(slice(int(each.min()), int(each.max()) + 1) for each in inside))
-        rows, columns = inside[0] - needed.rows.start, inside[1] - needed.columns.start
-
-        def take(planes: Planes, out: Planes) -> None:
-            for plane, target in zip(planes, out, strict=True):
-                widened = plane.take(columns, axis=1, mode="clip").astype(out.dtype, copy=False)
-                widened.take(rows, axis=0, out=target, mode="clip")
-
-        return needed, take
-
-    def _by_warping(self, window: Window, outside: Mask) -> tuple[Window, "Take"] | None:
+    def _by_warping(self, window: Window) -> Lookup | None:
         """GDAL warps the pixels' numbers, which then serve every band and mask of the source."""
         own, grid = self._own, self._grid
         extent = footprint(grid.part(window), own)
         if np.isnan(extent).any() or not window_around(extent, 2).meets(own.whole):
             return None
         needed = window_around(extent, 2).grown(0, own)
-        height, width = needed.shape
-        numbers = np.arange(height * width, dtype=np.int32).reshape(height, width)
+        numbers = np.arange(np.prod(needed.shape), dtype=np.int32).reshape(needed.shape)
         first = window.columns.start // _SPAN * _SPAN
         spans = slices(-(-window.columns.stop // _SPAN) * _SPAN, _SPAN, first)
         warped = np.full((len(spans), window.shape[0], _SPAN), -1, np.int32)
-        crs = grid.crs or own.crs or "EPSG:3857"  # without two, they share one, whichever it is
+        crs = grid.crs or own.crs or "EPSG:3857"  # if neither has a CRS, any one will do for both
         with failures("can't resample", "Does each file declare its true CRS?"), quietly():
             for span, target in zip(spans, warped, strict=True):
                 warp.reproject(
@@ -115,55 +121,11 @@ class Resampling:
                     dst_crs=crs,
                     dst_nodata=-1,
                 )
-        taken = np.hstack(list(warped))[:, window.columns.start - first :][:, : window.shape[1]]
-        np.less(taken, 0, out=outside)
-
-        def take(planes: Planes, out: Planes) -> None:
-            out[...] = planes.reshape(len(planes), -1).take(taken, axis=1, mode="clip")
-
-        return needed, take
+        index = np.hstack(list(warped))[:, window.columns.start - first :][:, : window.shape[1]]
+        return Lookup(window, needed, (index,), index >= 0)
 
 
-Take = Callable[[Planes, Planes], None]
-
-
-class Lookup:
-    """The parts of a source that fill a window. `outside` marks the pixels that it lacks."""
-
-    def __init__(
-        self,
-        window: Window,
-        parts: list[tuple[Window, Window, Take]] | None = None,
-        outside: Mask | None = None,
-    ) -> None:
-        self._window, self._parts, self.outside = window, parts, outside
-
-    def read(self, fetch: Callable[[Window, Planes | None], Planes], out: Planes) -> None:
-        """Fill `out` by `fetch(window, out)`, which reads on the source's own grid."""
-        if self._parts is None:
-            fetch(self._window, out)
-            return
-        for at, needed, take in self._parts:
-            take(fetch(needed, None), out[:, *at])
-        if self.outside is not None:
-            np.copyto(out, 0, where=self.outside, casting="unsafe")
-
-    def flags(self, fetch: Callable[[Window], NDArray[Any] | None]) -> NDArray[Any] | None:
-        """The same for planes that `fetch` gives as None where they would be all zero."""
-        if self._parts is None:
-            return fetch(self._window)
-        out = None
-        for at, needed, take in self._parts:
-            if (planes := fetch(needed)) is not None:
-                if out is None:
-                    out = np.zeros((len(planes), *self._window.shape), planes.dtype)
-                take(planes, out[:, *at])
-        if out is not None and self.outside is not None:
-            out[:, self.outside] = 0
-        return out
-
-
-def check_unplaced(source: Source, grid: Grid) -> None:
+def _check_pixel_for_pixel(source: BandSource, grid: Grid) -> None:
     """Without a transform on both sides, pixels can only be paired one to one."""
     own = source.grid
     if own.whole != grid.whole:

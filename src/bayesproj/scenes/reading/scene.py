@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.reading.bands import Band, Source, is_numbered, list_bands
+from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered, list_bands
 from bayesproj.scenes.reading.blocks import Blocking, blocking
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # it loads shapely
 
 #: A `Scene`, or anything that `open_scene` takes.
 SceneLike: TypeAlias = Any
-NodataSetting: TypeAlias = float | Literal["declared"] | None
+NodataSetting: TypeAlias = tuple[float, ...] | Literal["declared"] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,11 +42,11 @@ class Scene:
     remarks : what to tell the user, beyond what `notes` can work out
     """
 
-    sources: tuple[Source, ...]
+    sources: tuple[BandSource, ...]
     stack: tuple[Band, ...]
     bands: tuple[Band, ...]
     grid: Grid
-    resampling: dict[Source, Resampling]
+    resampling: dict[BandSource, Resampling]
     chosen: bool = False
     masks: tuple[MaskLayer, ...] = ()
     outlines: tuple["Outlines", ...] = ()
@@ -127,22 +127,30 @@ class Scene:
     def block(self) -> tuple[int, int]:
         return self.blocking.block
 
-    @property
+    @cached_property
+    def converts_on_reading(self) -> bool:
+        """Whether a reader must apply the scales and offsets, since those of the tiles differ."""
+        return any(len({(t.scale, t.offset) for t in band.tiles}) > 1 for band in self.bands)
+
+    @cached_property
     def calibration(self) -> tuple[Floats, Floats] | None:
-        """Each band's scale and offset, or None if the stored values are the true ones."""
+        """Each band's scale and offset, or None if what a reader gives needs neither."""
         scales, offsets = np.array([(band.scale, band.offset) for band in self.bands], float).T
-        return (scales, offsets) if (scales != 1).any() or offsets.any() else None
+        needed = (scales != 1).any() or offsets.any()
+        return (scales, offsets) if needed and not self.converts_on_reading else None
 
     def calibrated(self, stored: NDArray[Any]) -> NDArray[Any]:
-        """Stored values, with bands along the last axis, after their scales and offsets."""
+        """What a reader gives, with bands along the last axis, after the scales and offsets."""
         calibration = self.calibration
         return stored if calibration is None else stored * calibration[0] + calibration[1]
 
     def is_mask(self, band: Band) -> bool:
         return any((m.band.source, m.band.index) == (band.source, band.index) for m in self.masks)
 
-    def nodata_of(self, band: Band) -> float | None:
-        return band.nodata if self.nodata == "declared" else self.nodata
+    def nodata_of(self, band: Band) -> tuple[float, ...]:
+        if self.nodata == "declared":
+            return () if band.nodata is None else (band.nodata,)
+        return self.nodata or ()
 
     def with_coordinates(self, array: Any, names: Sequence[str] | None = None) -> Any:
         """An array on the scene's grid, as a DataArray if the scene came from xarray."""

@@ -20,7 +20,7 @@ _COMPANIONS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".tab": (".dat", ".map"
 _COMPANIONS |= {".mif": (".mid",)}
 
 
-class Features(NamedTuple):
+class VectorLayer(NamedTuple):
     """Shapes, of which some may be None, with their feature ids and the values of their fields."""
 
     shapes: Geometries
@@ -51,7 +51,7 @@ class VectorFile:
             }
         _check_length(file)
 
-    def read(self, layer: str, fields: Sequence[str] | None = None) -> Features:
+    def read(self, layer: str, fields: Sequence[str] | None = None) -> VectorLayer:
         import pyogrio
 
         with self._reading():
@@ -64,7 +64,7 @@ class VectorFile:
                 datetime_as_string=True,
             )
         columns = dict(zip(about["fields"], values, strict=True))
-        return Features(
+        return VectorLayer(
             shapely.from_wkb(encoded, on_invalid="fix"), ids, columns, _crs(about["crs"])
         )
 
@@ -95,10 +95,10 @@ class VectorFrame:
         self._columns = {str(name): name for name in names if name != given.geometry.name}
         self.layers = {"": list(self._columns)}
 
-    def read(self, layer: str, fields: Sequence[str] | None = None) -> Features:
+    def read(self, layer: str, fields: Sequence[str] | None = None) -> VectorLayer:
         given = self._given
         if isinstance(given, shapely.Geometry):
-            return Features(np.array([given]), np.zeros(1, int), {}, None)
+            return VectorLayer(np.array([given]), np.zeros(1, int), {}, None)
         columns = {}
         for name in self._columns if fields is None else fields:
             column = given[self._columns[name]]
@@ -108,7 +108,7 @@ class VectorFrame:
         numbered = given.index.dtype.kind in "iu" and given.index.is_unique
         ids = given.index.to_numpy() if numbered else np.arange(len(given))
         shapes = shapely.force_2d(given.geometry.to_numpy())
-        return Features(shapes, ids, columns, _crs(given.crs and given.crs.to_wkt()))
+        return VectorLayer(shapes, ids, columns, _crs(given.crs and given.crs.to_wkt()))
 
 
 def open_vectors(given: Any) -> VectorFile | VectorFrame:

@@ -1,0 +1,182 @@
+"""Finding missing values among stored ones: declared nodata, and fill that no file declares.
+
+A conventional value such as 0 or -9999 is fill if it lies apart from a band's other values, or if
+it covers a region that reaches the edge of the scene. The black and white of a stretched picture
+do neither: they are the ends of its histogram.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesproj.runtime.arrays import Floats, Mask
+from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.missing import Cause, Losses, worst
+
+BANDS_FOR_FILL = 3  # two bands can truly be 0 together
+
+#: Codes for a missing value that are seldom a measurement.
+FILL_CODES = (-9999, -99999, -999999, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1)
+#: Those that may be one, and are fill only where every band holds them. So is any negative value.
+_SHARED_CODES = (0, -999, 9999, 99999)
+#: Fill such as 1e20, 9.97e36 and -3.4e38 is often declared with too few digits to match.
+_HUGE = 1e19
+#: A histogram runs up to a value if it comes within this share of its own width.
+_CONTINUOUS = 0.02
+_PATCH_SIDE = 96  # of each of the nine patches from which histograms are taken
+
+
+def storable(values: Iterable[float], dtype: np.dtype[Any]) -> list[float]:
+    """Those of the values that a band of this type can hold, rounded as it would store them."""
+    given = np.array([*values], np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        stored = given.astype(dtype).astype(np.float64)
+    return list(stored[np.isfinite(stored) & ((stored == given) | (dtype.kind == "f"))].tolist())
+
+
+class MissingValueFinder:
+    """For the bands of one acquisition, which all have one type.
+
+    Each value is judged once, from fixed patches of the scene, and only after a window has raised
+    the question. So what is found at a pixel does not depend on the window.
+
+    Parameters
+    ----------
+    read : gives the stored values of some bands in a window
+    extent : the window that the bands cover
+    declared : the nodata values of each band
+    unused : a few more bands of the acquisition, which are read only to tell fill from a true 0
+    find_fill : whether to look for undeclared fill at all
+    is_image : whether the bands were imaged together, so that 0 in all of them may be fill
+    """
+
+    def __init__(
+        self,
+        read: Callable[[Sequence[Band], Window], Planes],
+        extent: Window,
+        bands: Sequence[Band],
+        declared: Sequence[Sequence[float]],
+        unused: Sequence[Band],
+        find_fill: bool,
+        is_image: bool,
+    ) -> None:
+        self._read, self._extent, self._bands, self._unused = read, extent, bands, unused
+        self._dtype, self._is_image = bands[0].dtype, is_image and find_fill
+        own = [storable(values, self._dtype) for values in declared]
+        self._declared = {
+            value: np.array([value in each for each in own]) for value in set().union(*own)
+        }
+        codes = storable((*FILL_CODES, *[0] * is_image), self._dtype) if find_fill else []
+        self._codes = [code for code in codes if not np.all(self._declared.get(code))]
+        self._distances: dict[float, Floats] = {}
+
+    def causes(self, planes: Planes) -> Losses | None:
+        """Why each value is missing, or None if none is."""
+        low, high, causes = float(planes.min()), float(planes.max()), None
+        if self._dtype.kind == "f" and not -_HUGE < low <= high < _HUGE:  # NaN fails this too
+            causes = Cause.NODATA.at(~(np.abs(planes) < np.float32(_HUGE)))
+            low, high = -np.inf, np.inf
+        fill = {code: self._is_fill_in(code) for code in self._codes if low <= code <= high}
+        for cause, markers in ((Cause.NODATA, self._declared), (Cause.FILL, fill)):
+            for value, bands in markers.items():
+                if low <= value <= high and bands.any():
+                    found = planes == planes.dtype.type(value)
+                    found[~bands] = False
+                    causes = worst(causes, cause.at(found))
+        return causes if causes is not None and causes.any() else None
+
+    def shared_fill(self, planes: Planes, window: Window) -> Losses | None:
+        """The pixels whose bands all hold one fill value, as a single plane."""
+        first = planes[0]
+        if not (self._is_image and self._is_shared_fill(first[first == planes[-1]]).any()):
+            return None
+        found = (planes == first).all(axis=0)
+        found[found] = self._is_shared_fill(first[found])
+        if self._unused and found.any():
+            # Water is 0 in the infrared alone. But one band of a stack may be a mask or a height.
+            agreeing, count = (self._read(self._unused, window) == first).sum(0), len(self._unused)
+            found &= agreeing >= max(count - 1, min(BANDS_FOR_FILL - len(planes), count))
+        if (black := found & (first == 0)).any() and not self._black_is_fill:
+            found &= ~black
+        if (white := found & (first == np.uint8(255))).any() and not self._white_is_fill:
+            found &= ~white
+        return Cause.FILL.at(found[None]) if found.any() else None
+
+    def _is_shared_fill(self, values: NDArray[Any]) -> Mask:
+        found = np.isin(values, [*_SHARED_CODES, *[255] * (self._dtype == np.uint8)])
+        if len(self._bands) + len(self._unused) >= BANDS_FOR_FILL:
+            found |= values < 0
+        return found & ~np.isin(values, [*self._declared])
+
+    def _is_fill_in(self, code: float) -> Mask:
+        """The bands in which a code is fill, whatever the other bands hold at that pixel.
+
+        Dark ground can be 0 in a band or two. So 0 must lie further from a band's values than
+        they spread, and must do so in at least half of the bands.
+        """
+        distances = self._distance_to(code)
+        if code == 0:
+            apart = (distances > 1) & (np.mean(distances > 1) >= 0.5)
+        else:
+            apart = ~(distances < _CONTINUOUS)
+        return apart[: len(self._bands)] & ~self._declared.get(code, np.False_)
+
+    @cached_property
+    def _black_is_fill(self) -> bool:
+        if self._reaches_the_edge(0):
+            return True
+        is_lower_end = all((values > 0).all() for values in self._samples)
+        return not (is_lower_end and (self._distance_to(0) < _CONTINUOUS).all())
+
+    @cached_property
+    def _white_is_fill(self) -> bool:
+        """White surrounds an orthophoto, but elsewhere it is a roof, a cloud or snow."""
+        return self._reaches_the_edge(255)
+
+    def _reaches_the_edge(self, value: float) -> bool:
+        """Whether every band holds the value along the edge for eight pixels from some corner."""
+        rows, columns = self._extent
+        for down, across in product((0, -1), repeat=2):
+            corner = Window(_spans(rows, 8, 2)[down], _spans(columns, 8, 2)[across])
+            found = (self._read([*self._bands, *self._unused], corner) == value).all(axis=0)
+            if found[down].all() or found[:, across].all():
+                return True
+        return False
+
+    def _distance_to(self, value: float) -> Floats:
+        """How far a value lies from each band's measurements, in widths of their central 90%."""
+        if value not in self._distances:
+            self._distances[value] = np.array([_distance(value, each) for each in self._samples])
+        return self._distances[value]
+
+    @cached_property
+    def _samples(self) -> list[Floats]:
+        """Some measurements of each band, without any value that might be fill."""
+        bands = [*self._bands, *self._unused]
+        patches = product(*(_spans(span, _PATCH_SIDE, 3) for span in self._extent))
+        parts = [self._read(bands, Window(*patch)).reshape(len(bands), -1) for patch in patches]
+        sample = np.hstack([part[:, :: part.shape[1] * len(parts) // 5000 | 1] for part in parts])
+        usable = np.abs(sample.astype(np.float64)) < _HUGE
+        usable &= ~np.isin(sample, [0, *FILL_CODES, *self._declared])
+        return [values[kept].astype(float) for values, kept in zip(sample, usable, strict=True)]
+
+
+def _distance(value: float, sample: Floats) -> float:
+    """NaN for a band with too few distinct values to have a histogram, such as a flag."""
+    deciles = np.unique(np.quantile(sample, np.linspace(0.05, 0.95, 10))) if sample.size else ()
+    if len(deciles) < 4:
+        return np.nan
+    return float(np.abs(sample - value).min() / np.ptp(deciles))
+
+
+def _spans(span: slice, length: int, most: int) -> list[slice]:
+    """Up to `most` spans of that length, evenly spread from one end of `span` to the other."""
+    length = min(length, span.stop - span.start)
+    count = min(most, -(-(span.stop - span.start) // length))
+    starts = np.linspace(span.start, span.stop - length, count).astype(int).tolist()
+    return [slice(start, start + length) for start in starts]
