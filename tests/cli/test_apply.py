@@ -113,7 +113,7 @@ def test_a_late_failure_leaves_the_old_output_alone(shell, monkeypatch):
     for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
         monkeypatch.setattr(delimited, constant, 8)
     saved_model()
-    save(TABLE, [*ROWS, [1, "x", 3, "oak"]])
+    save(TABLE, [*ROWS, [1, 2, "oak"]])
     OUT.write_text("old")
     assert "row 62" in shell.refusal(*PREDICT)
     assert OUT.read_text() == "old" and len(list(Path().iterdir())) == 3

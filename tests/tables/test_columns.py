@@ -26,15 +26,15 @@ NOT_FEATURES = {
     "text": ("site", [f"plot {n}" for n in SHUFFLED], "text that seldom repeats"),
     "dates": ("taken", DAYS, "dates or times"),
     "dates as digits": ("taken", [day.strftime("%Y%m%d") for day in DAYS], "dates"),
-    "spreadsheet days": ("taken", (45300 + SHUFFLED // 2).tolist(), "dates"),
+    "spreadsheet days": ("date taken", (45300 + SHUFFLED // 2).tolist(), "dates"),
     "row numbers": ("n", range(1, 61), "row numbers"),
     "shuffled row numbers": ("k", (SHUFFLED + 100).tolist(), "row numbers"),
     "row numbers with gaps": ("obs", (2 * SHUFFLED).tolist(), "row numbers"),
     "row numbers in steps": ("code", (1000 + 10 * SHUFFLED).tolist(), "row numbers"),
-    "row numbers after a filter": ("x", (6 * np.arange(60) + SHUFFLED % 5).tolist(), "row numbers"),
+    "row numbers after a filter": ("x", (2 * np.arange(60) + SHUFFLED % 2).tolist(), "row numbers"),
     "sparse sample numbers": ("No.", (SHUFFLED**3).tolist(), "row numbers"),
     "Unix times": ("created_at", (1_700_000_000 + SHUFFLED // 2).tolist(), "times"),
-    "identifier": ("plot_id", (SHUFFLED // 9).tolist(), "an identifier"),
+    "identifier": ("plot_id", (SHUFFLED // 3).tolist(), "an identifier"),
     "data frame index": ("", (SHUFFLED * 77).tolist(), "no name"),
     "earlier prediction": ("predicted", (SHUFFLED % 3).tolist(), "an earlier prediction"),
     "the label's code": ("target", [10, 20, 30] * 20, "the label in another form"),
@@ -93,7 +93,7 @@ def test_measurements_are_kept(tmp_path, name, cells):
 
 
 def test_numbers_that_cannot_be_read_are_refused_rather_than_left_out(tmp_path):
-    path = save(tmp_path / "a.csv", with_column("cover", [f"{n}%" for n in SHUFFLED]))
+    path = save(tmp_path / "a.csv", with_column("cover", [f"{n}-" for n in SHUFFLED]))
     with pytest.raises(ValueError, match=r"column 'cover'.*is not a number"):
         read(path)
     assert read(path, roles={"exclude": ("cover",)}).summary.sample.names == NAMES
@@ -133,7 +133,7 @@ def test_wavelengths_are_a_header(tmp_path):
 def test_rows_with_gaps_stay_unless_nothing_is_left(tmp_path):
     rows = [list(row) for row in ROWS]
     rows[1][3], rows[2][:3], rows[3][0], rows[4][1], rows[5][2] = " ", "?-.", "", "#DIV/0!", -77
-    dataset = read(save(tmp_path / "a.csv", rows), roles={"nodata": (-77,)})
+    dataset = read(save(tmp_path / "a.csv", rows), nodata=(-77,))
     expected = X[2:].copy()
     expected[[0, 1, 2], [0, 1, 2]] = np.nan
     np.testing.assert_array_equal(dataset.summary.sample.X, expected)
@@ -226,7 +226,7 @@ def fields(tmp_path, name, spelling=int, shuffled=False, spread=3):
         ("originfid", {"shuffled": True, "spread": 0}),
         ("Patient", {"spelling": "P{}".format}),
         ("farm", {"spelling": lambda number: "abcdefghijklm"[number] * 3}),
-        ("lot", {"spread": 0}),
+        ("lot", {}),
         ("lot", {"shuffled": True}),
     ],
 )

@@ -163,7 +163,7 @@ REFUSED = {
     "a remark below": ([*ROWS, ["Source: me", "", "", ""]], "row 62.*delete the row"),
     "aligned columns": (
         "".join("".join(f"{cell:>9}" for cell in row) + "\n" for row in ROWS),
-        "aligned with spaces",
+        "--separator whitespace",
     ),
     "no header": (ROWS[1:], "--no-header"),
     "one decimal comma": (with_cell(9, 0, "5,125"), "row 9, column 'length'.*--decimal"),

@@ -3,7 +3,12 @@
 from click import Choice, IntRange, Option
 
 TABLE_READING = [
-    Option(["--separator"], metavar="CHAR", help="Between cells, or 'tab'. Found from the header."),
+    Option(
+        ["--separator"],
+        metavar="CHAR",
+        help="The sign between cells, or 'tab', or 'whitespace' for runs of blanks.  "
+        "[default: found from the header]",
+    ),
     Option(["--decimal"], type=Choice([".", ","]), help="The decimal mark, where it is unclear."),
     Option(["--skip-rows"], type=IntRange(0), metavar="N", help="Lines above the header."),
     Option(["--no-header"], is_flag=True, help="Name the columns column1, column2, ..."),
@@ -25,7 +30,7 @@ TABLE_LABELS = [
         ["--group"],
         metavar="NAME|none",
         help="Rows that share its value are held out together.  "
-        "[default: an identifier that repeats]",
+        "[default: a column that names sources]",
     ),
     Option(["--weight"], metavar="NAME", help="How many times each row counts."),
 ]

@@ -1,5 +1,6 @@
 """Arrays and the data frames of pandas, Polars and Arrow, as one matrix of numbers."""
 
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Number
 from typing import Any, NamedTuple
@@ -8,12 +9,12 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Array, Floats, Indices, as_matrix
 from bayesproj.runtime.quoting import quote
-from bayesproj.statistics.labels import TRUTHS
-from bayesproj.statistics.levels import MISSING, Levels, coded, is_category
+from bayesproj.statistics.levels import Levels, are_stray_words, coded, is_category
+from bayesproj.statistics.numerals import read_number
 
 
-class _Cells(NamedTuple):
-    """A column that is not typed as numbers."""
+class _Factorised(NamedTuple):
+    """A column that is not typed as numbers: its distinct cells, and each row's place in them."""
 
     distinct: list[Any]
     places: Indices
@@ -42,10 +43,11 @@ def by_name(X: Any, names: Sequence[str] | None) -> Any:
 
 
 def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Array, Levels]:
-    """X with NaN for gaps and codes for levels, uncopied if it already is numbers; and the levels.
+    """X as a matrix, with NaN for missing values and codes for levels, and the levels.
 
-    `categories` are the numbers of the columns that hold levels. By default those are a frame's
-    categorical columns, and its text unless that spells numbers.
+    An array of numbers is not copied. A fitted model passes `categories`, the numbers of its
+    columns that hold levels. Without that, they are a frame's categorical columns, and its text
+    unless that spells numbers.
     """
     if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
@@ -59,13 +61,14 @@ def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Arra
         return as_matrix(X), {}
     matrix, levels, names = np.empty(X.shape, order="F"), {}, column_names(X)
     for at, column in enumerate(columns):
-        if isinstance(column, _Cells):
+        if isinstance(column, _Factorised):
             name = quote(names[at]) if names else str(at)
             if _holds_levels(column, name) if categories is None else at in categories:
-                values, levels[at] = coded(column.distinct)
+                codes, levels[at] = coded(column.distinct)
+                column = np.array(codes)[column.places]
             else:
-                values = [_number(cell, name) for cell in column.distinct]
-            column = np.array(values, np.float64)[column.places]
+                numbers = _numbers(column, name, tolerant=categories is not None)
+                column = np.array(numbers, np.float64)[column.places]
         matrix[:, at] = column
     return matrix, levels
 
@@ -78,21 +81,22 @@ def _kind(dtype: Any) -> str:
     return dtype.kind if isinstance(dtype, np.dtype) else "O"
 
 
-def _pandas_columns(frame: Any) -> Iterator[Floats | _Cells]:
+def _pandas_columns(frame: Any) -> Iterator[Floats | _Factorised]:
     for name, series in frame.items():
-        if series.dtype.kind in "biuf":
+        arrow_type = getattr(series.dtype, "pyarrow_dtype", None)
+        categorical = series.dtype.name == "category" or hasattr(arrow_type, "index_type")
+        if series.dtype.kind in "biuf" and not categorical:
             yield series.to_numpy(np.float64, na_value=np.nan)
             continue
         try:
             places, distinct = series.factorize()
         except TypeError:
             raise _unusable(quote(name), "lists or the like") from None
-        categorical = series.dtype.name == "category"
         cells = list(map(str, distinct)) if categorical else list(distinct)
-        yield _Cells([*cells, None], places % (len(cells) + 1), categorical)
+        yield _Factorised([*cells, None], places % (len(cells) + 1), categorical)
 
 
-def _arrow_columns(frame: Any) -> Iterator[Floats | _Cells]:
+def _arrow_columns(frame: Any) -> Iterator[Floats | _Factorised]:
     import pyarrow as pa
 
     table, kinds = pa.table(frame), pa.types
@@ -106,15 +110,15 @@ def _arrow_columns(frame: Any) -> Iterator[Floats | _Cells]:
         encoded = column.combine_chunks().dictionary_encode()
         cells = encoded.dictionary.to_pylist()
         places = encoded.indices.cast(pa.int64()).fill_null(len(cells)).to_numpy()
-        yield _Cells([*cells, None], places, kinds.is_dictionary(column.type))
+        yield _Factorised([*cells, None], places, kinds.is_dictionary(column.type))
 
 
-def _object_column(cells: Any) -> _Cells:
+def _object_column(cells: Any) -> _Factorised:
     distinct, places = np.unique(cells.astype(str), return_inverse=True)
-    return _Cells(distinct.tolist(), places)
+    return _Factorised(distinct.tolist(), places)
 
 
-def _holds_levels(column: _Cells, name: str) -> bool:
+def _holds_levels(column: _Factorised, name: str) -> bool:
     for cell in column.distinct:
         if not (column.categorical or isinstance(cell, str | Number | np.bool_ | None)):
             raise _unusable(name, f"values such as {quote(cell)}")
@@ -123,15 +127,21 @@ def _holds_levels(column: _Cells, name: str) -> bool:
     return column.categorical or is_category(dict(zip(texts, counts, strict=True)))
 
 
-def _number(cell: Any, name: str) -> float:
-    text = str(cell).strip().lower()
-    try:
-        return np.nan if text in MISSING else float(TRUTHS.get(text, text))
-    except ValueError:
-        raise ValueError(
-            f"column {name} should hold numbers, but holds {quote(cell)}. Correct that or, if the "
-            "column is a category, give it that type when fitting."
-        ) from None
+def _numbers(column: _Factorised, name: str, tolerant: bool) -> list[float | None]:
+    """The number in each distinct cell. If `tolerant`, a stray word is missing, with a warning."""
+    texts = [str(cell).strip() for cell in column.distinct]
+    numbers = list(map(read_number, texts))
+    if words := [text for text, number in zip(texts, numbers, strict=True) if number is None]:
+        problem = f"column {name} should hold numbers, but holds {quote(words[0])}"
+        counts = np.bincount(column.places, minlength=len(texts))
+        n_words = counts[[number is None for number in numbers]].sum()
+        if not (tolerant and are_stray_words(words, n_words, len(column.places))):
+            raise ValueError(
+                f"{problem}. Correct that or, if the column is a category, give it that type when "
+                "fitting."
+            )
+        warnings.warn(f"{problem}. Such words are read as missing values.", stacklevel=2)
+    return numbers
 
 
 def _unusable(name: str, content: str) -> ValueError:

@@ -3,7 +3,6 @@
 A level's code depends on its text alone, so batches, folds and models need no shared dictionary.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
@@ -12,32 +11,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bayesproj.statistics.labels import as_number
+from bayesproj.statistics.numerals import MISSING, NO_NUMBER, is_undetected, looks_numeric
 
 #: For each column that is a category, by its number, the text of each code.
 Levels: TypeAlias = Mapping[int, Mapping[float, str]]
 
-#: These say that there is no number, but are levels like any other, as in "+" and "-".
-_NO_NUMBER = frozenset(["none", "unknown", "-", "--"])
-#: In lower case. Among labels these are text like any other.
-MISSING = _NO_NUMBER.union(
-    ["", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing", "?", "."]
-    + [f"#{error}" for error in ("n/a", "div/0!", "value!", "ref!", "name?", "num!", "null!")]
-)
-#: Meant as a number, though perhaps not readable as one.
-_NUMBER_LIKE = re.compile(
-    r"[-+−(<>]?[$€£]?\s*(\d{1,3}([.,'’\s]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+|inf)"
-    r"(e[-+]?\d+)?\s*[-)%€]?|true|false",
-    re.IGNORECASE,
-)
-_FEW_LEVELS = 12
-#: Fewer rows of a level teach nothing, and a word that rare among numbers is a slip.
+#: A column with at most this many values may be a category although most of them are numbers.
+FEW_LEVELS = 12
+#: A level with fewer rows is too rare to learn from, and a word that rare among numbers is a typo.
 LEAST_ROWS = 5
 
 
 def level_of(cell: Any) -> str:
     """A cell as the text of its level, which is empty if it is missing."""
     text = unicodedata.normalize("NFC", "" if cell is None else str(cell).strip())
-    return "" if text.lower() in MISSING and text.lower() not in _NO_NUMBER else text
+    return "" if text.lower() in MISSING and text.lower() not in NO_NUMBER else text
 
 
 def code_of(level: str) -> float:
@@ -47,7 +35,8 @@ def code_of(level: str) -> float:
     """
     if not level:
         return np.nan
-    if (number := as_number(level)) is not None:
+    # Python would read both 1_12 and 11_2 as the number 112.
+    if "_" not in level and (number := as_number(level)) is not None:
         return float(number)
     text = level.casefold() if len(level) > 2 else level
     digest = blake2b(text.encode(errors="replace"), digest_size=6).digest()
@@ -74,10 +63,21 @@ def least_rows(n_rows: int) -> int:
 def is_category(counts: Mapping[str, int]) -> bool:
     """Whether cells of text, given with their counts, are levels rather than numbers.
 
-    They are if most are words, or if they take few values and the words are no slips, as in
-    1, 2, 3, "more".
+    They are if most are words. They also are if the words are too common to be typos, and either
+    the column has few values (1, 2, 3, "more") or the words are many and various (ticket codes).
     """
-    present = {text: n for text, n in counts.items() if text.strip().lower() not in MISSING}
-    words = sum(n for text, n in present.items() if not _NUMBER_LIKE.fullmatch(text.strip()))
-    few = len(present) <= _FEW_LEVELS
-    return 2 * words > sum(present.values()) or (few and words >= LEAST_ROWS)
+    texts = {text.strip(): count for text, count in counts.items()}
+    present = [text for text in texts if text.lower() not in MISSING and not is_undetected(text)]
+    words = [texts[text] for text in present if not looks_numeric(text)]
+    if 2 * sum(words) > sum(texts[text] for text in present):
+        return True
+    various = len(words) >= max(FEW_LEVELS, len(present) / FEW_LEVELS)
+    return various or (len(present) <= FEW_LEVELS and sum(words) >= LEAST_ROWS)
+
+
+def are_stray_words(words: Iterable[str], n_words: int, n_rows: int) -> bool:
+    """Whether a fitted model may take these unreadable cells among its numbers as missing values.
+
+    It may not if they fill most of the column, or if one is a number in an unknown notation.
+    """
+    return n_words < max(LEAST_ROWS, n_rows / 2) and not any(map(looks_numeric, words))

@@ -18,12 +18,13 @@ from bayesproj.tables import formats, results
 from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.cells import as_cells
 from bayesproj.tables.classes import read_groups
-from bayesproj.tables.columns import Roles, expected_names, match_by_name, match_features
+from bayesproj.tables.columns import Roles, match_by_name
 from bayesproj.tables.features import FeatureReader, sample_of
+from bayesproj.tables.matching import expected_names, match_features
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.parquet import with_metadata
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.table import Batch, Dialect, is_text
+from bayesproj.tables.table import CellBatch, Dialect, is_text
 from bayesproj.tables.writing import check_format, write_table
 from bayesproj.workflow.source import Extras, Written
 
@@ -45,13 +46,13 @@ class Application:
         self._tables = open_tables(paths, dialect, expected_names(model))
         choices = [match_features(table, roles, model) for table in self._tables]
         self._readers = [
-            FeatureReader(table, choice.features, choice.categories, roles.nodata or ())
+            FeatureReader(table, choice, for_model=True)
             for table, choice in zip(self._tables, choices, strict=True)
         ]
         self._groups = [roles.special(table).get("group") for table in self._tables]
         self._trained_on = model.features.names or choices[0].features
         self._model = model.narrowed()
-        if roles.nodata is None:
+        if dialect.nodata is None:
             self._model = self._model.with_first_member(columns=self._model.columns.unfenced())
         self._blemishes = Blemishes(self._model.columns, choices[0].features)
         self._notes, self._count = list(choices[0].notes), 0
@@ -96,7 +97,8 @@ class Application:
         first, model, counts = self._tables[0], self._model, np.zeros(1, np.int64)
 
         def project(X: Floats, groups: Labels | None) -> list[pa.Array]:
-            completed, lacking = model.columns.complete(X), np.zeros(len(X), bool)
+            completed = model.columns.complete(model.through_steps(X))
+            lacking = np.zeros(len(X), bool)
             lacking[completed.incomplete] = completed.lacking
             counts[0] += lacking.sum()
             places = pa.array((~lacking).cumsum() - 1, mask=lacking)
@@ -132,15 +134,18 @@ class Application:
         check_format(output)
         names = self._made_room(kept, stale | set(added)) + added
         typed = formats.suffix(output) in formats.PARQUET
+        numeric = set(self._readers[0].numeric) - set(added)
 
         def parts() -> Generator[pa.Table]:
             for done, columns in ahead(self._columns(kept, compute, typed)):
+                if any(reader.numbers.stray_words for reader in self._readers):
+                    numeric.clear()  # a stray word may be a formula
                 part = pa.table(columns, names=names)
                 yield with_metadata(part, self._tables, added) if typed else part
                 progress(done, len(self._tables))
 
         paths = [table.path for table in self._tables]
-        write_table(output, parts(), set(self._readers[0].numeric) - set(added), paths)
+        write_table(output, parts(), numeric, paths)
         if empty_rows := sum(table.empty_rows for table in self._tables):
             self._notes.append(f"Wholly empty rows are not copied; there were {empty_rows:,}.")
 
@@ -174,11 +179,14 @@ class Application:
     def _written(self, class_counts: dict[Any, int], causes: list[str], counts: Any) -> Written:
         pairs = zip(counts.tolist(), causes, strict=True)
         losses = tuple(Skipped(count, "row", cause) for count, cause in pairs if count)
-        notes = (*self._notes, *self._blemishes.notes)
+        words = [note for reader in self._readers for note in reader.numbers.notes]
+        notes = (*self._notes, *self._blemishes.notes, *words)
         return Written(self._count, "row", class_counts, losses, notes)
 
 
-def _copied(reader: FeatureReader, batch: Batch, names: Sequence[str], typed: bool) -> list[Any]:
+def _copied(
+    reader: FeatureReader, batch: CellBatch, names: Sequence[str], typed: bool
+) -> list[Any]:
     """Cells as they were written, but for features that must become plain numbers."""
     columns = {name: batch.cells[name] for name in names}
     if typed or reader.numbers.decimal == "," or reader.table.dialect.decimal:

@@ -1,138 +1,165 @@
-"""How columns go with the labels and with each other, which gives bookkeeping away."""
+"""What labelled rows show of a column: that it repeats the label, or names the rows' sources.
 
-import re
-from typing import NamedTuple
+A source is a polygon, a patient or a specimen. Its rows are alike, so they are held out together.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.levels import least_rows
 from bayesproj.statistics.rows import Rows
+from bayesproj.tables.bookkeeping import IDENTIFIER, NEARLY_ALL, is_named_as_source
+from bayesproj.tables.profiles import words_of
 
-_ENOUGH_EVIDENCE = 6  # rows that would break a pattern, if it held by chance alone
-_SLIPS = 0.01  # the share of those that may, among typed words
-_FEWEST_GROUPS = 5
-_FEWEST_NUMBERED = 8
-_WITNESSES = 32  # columns in which groups are sought
-_CLUSTERED = 4  # times as far apart as chance would put the means of neighbouring groups
+#: What is known of a column that may name sources: that it is an `identifier`, that it holds the
+#: `stem` of names such as 309_1, or only that it `repeats`.
+Suspicion: TypeAlias = Literal["identifier", "stem", "repeats"]
 
-
-class Association(NamedTuple):
-    """What the labelled rows show of one column.
-
-    Attributes
-    ----------
-    follows_label : each class has one value, so it is the label's name, code or parent class
-    identifies : its values mark sets of related rows, such as a polygon's pixels
-    describes_sets : it has one value to each such set, such as its area, and may be a measurement
-    seldom_repeats : it is text, mostly of levels too rare to learn from
-    n_groups : how many values it has, if they could group the rows; otherwise 0
-    pure : each value has one class
-    """
-
-    follows_label: bool
-    identifies: bool
-    describes_sets: bool
-    seldom_repeats: bool
-    n_groups: int
-    pure: bool
+#: A pattern is no accident if chance alone would have made this many rows break it.
+_ENOUGH_EVIDENCE = 6
+_MANY_SOURCES = 10
+_TESTED_FEATURES = 32
+#: Features cluster by a column if it explains this share of their variance within the classes.
+_LEAST_INTRACLASS_CORRELATION = 0.1
 
 
-@np.errstate(invalid="ignore", over="ignore")
-def associations(rows: Rows) -> dict[int, Association]:
-    """For each column, by number, that holds text or numbers which could be bookkeeping."""
-    distinct = _count_distinct(rows.X)
-    by_class = [_count_distinct(rows.X[rows.codes == code]) for code in np.unique(rows.codes)]
-    present = np.count_nonzero(~np.isnan(rows.X), axis=0)
-    pure = np.sum(by_class, axis=0) == distinct
-    changes = np.count_nonzero(np.abs(np.diff(rows.X, axis=0)) > 0, axis=0)
-    whole = ~(np.floor(rows.X) < rows.X).any(axis=0)
-    numbering = whole & (distinct < present) & (pure | (changes < distinct))
-    numbering |= pure & (2 * distinct <= distinct.max())
-    texts = np.isin(np.arange(len(distinct)), list(rows.levels))
-    columns = np.flatnonzero((texts | numbering | (np.max(by_class, axis=0) == 1)) & (distinct > 1))
-    return {column: _association(rows, column) for column in columns.tolist()}
+class Findings(NamedTuple):
+    """The reasons to leave features out, by their numbers, and the column that groups the rows."""
+
+    reasons: dict[int, str]
+    group: int | None
+
+
+def examine(rows: Rows, suspicions: Sequence[Suspicion], judge_features: bool) -> Findings:
+    """Examine the last columns of `rows`, one for each suspicion, and perhaps the features too."""
+    n_features = rows.X.shape[1] - len(suspicions)
+    suspects = dict(enumerate(suspicions, n_features))
+    for at in _suspect_features(rows, n_features) if judge_features else ():
+        suspects[at] = "repeats"
+    reasons = {at: "the label in another form" for at in suspects if _repeats_label(rows, at)}
+    features = [at for at in range(n_features) if at not in reasons]
+    groupings = []
+    for at in suspects.keys() - reasons.keys():
+        if (source := _as_source(rows, at, suspects[at], features)) is None:
+            continue
+        if source.is_identifier:
+            reasons[at] = IDENTIFIER
+        if source.can_be_held_out:
+            # Prefer an identifier to a measurement, then one class to a source, then large sources.
+            groupings.append((not source.is_identifier, not source.is_pure, source.n_sources, at))
+    reasons = {at: reasons[at] for at in sorted(reasons) if at < n_features}
+    return Findings(reasons, min(groupings)[-1] if groupings else None)
+
+
+@np.errstate(invalid="ignore")
+def _suspect_features(rows: Rows, n_features: int) -> list[int]:
+    """Categories, columns named as sources, and numbers that go with the classes exactly."""
+    X = rows.X[:, :n_features]
+    distinct = _count_distinct(X)
+    by_class = np.array([_count_distinct(X[rows.codes == code]) for code in np.unique(rows.codes)])
+    exact = (by_class.sum(axis=0) == distinct) | (by_class.max(axis=0) == 1)
+    exact &= 2 * distinct <= len(X)
+    return [
+        at
+        for at, name in enumerate((rows.names or ())[:n_features])
+        if distinct[at] > 1
+        and (exact[at] or at in rows.levels or is_named_as_source(words_of(name)))
+    ]
 
 
 def _count_distinct(X: Floats) -> Indices:
-    """The distinct values of each column, gaps aside."""
+    """How many distinct values each column has, missing ones aside."""
     ordered = np.array(X.T, order="C")
     ordered.sort(axis=1)
     return np.asarray((ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(ordered[:, 0]))
 
 
-def _association(rows: Rows, column: int) -> Association:
-    filled = np.flatnonzero(~np.isnan(rows.X[:, column]))
-    values, groups, counts = np.unique(
-        rows.X[filled, column], return_inverse=True, return_counts=True
-    )
-    classes, levels = rows.codes[filled], rows.levels.get(column)
-    texts = levels is not None and not all(map(str.isdecimal, levels.values()))
-    pairs = np.unique(groups * len(rows.labels) + classes)
-    groups_by_class = np.bincount(pairs % len(rows.labels))
-    groups_by_class = groups_by_class[groups_by_class > 0]
-
-    def determined(by: Indices, other: Indices) -> bool:
-        n_values = int(np.count_nonzero(np.bincount(by)))
-        shares = np.bincount(other) / len(other)
-        by_chance = (len(by) - n_values) * (1 - shares @ shares)
-        slips = len(pairs) - n_values
-        if 0 < slips <= texts * _SLIPS * by_chance:  # then it is worth counting their rows
-            table = np.zeros((by.max() + 1, other.max() + 1), np.int32)
-            np.add.at(table, (by, other), 1)
-            slips = len(by) - int(table.max(axis=1).sum())
-        return bool(by_chance >= _ENOUGH_EVIDENCE and slips <= texts * _SLIPS * by_chance)
-
-    pure, steps = determined(groups, classes), np.diff(groups)
-    in_runs = np.count_nonzero(steps) == len(values) - 1 and 2 * len(values) <= len(groups)
-    if texts:
-        numbered = all(re.search(r"\d", level) for level in (levels or {}).values())
-    else:
-        numbered = not (values % 1).any() and (np.ptp(values) < 2 * len(values) or steps.min() >= 0)
-    eligible = len(values) >= _FEWEST_NUMBERED and (numbered or (pure and not _rounded(values)))
-    signs = int(pure) + int(in_runs) if eligible else 0
-    marks_sets = signs == 2 or (signs == 1 and _clustered(rows, column, filled, groups))
-    # Whole groups can be held out only if that leaves most classes some rows to learn from.
-    divisible = len(groups) > len(values) >= _FEWEST_GROUPS and np.median(groups_by_class) > 1
-    rare = counts[counts < least_rows(len(rows))].sum()
-    return Association(
-        determined(classes, groups)
-        or (texts and pure and not divisible and len(values) < len(groups) / 2),
-        (texts and pure) or (marks_sets and bool(numbered)),
-        marks_sets,
-        texts and bool(2 * rare > len(groups)),
-        len(values) * bool(divisible),
-        pure,
-    )
+def _repeats_label(rows: Rows, column: int) -> bool:
+    """Whether each class has one value. Levels too rare to learn, such as typos, don't count."""
+    _, levels, counts = np.unique(rows.X[:, column], return_inverse=True, return_counts=True)
+    counted = ~np.isnan(rows.X[:, column])
+    common = counted & (counts[levels] >= least_rows(len(rows)))
+    if column in rows.levels and common.sum() > NEARLY_ALL * counted.sum():
+        counted = common
+    return bool(counted.any()) and _determines(rows.codes[counted], levels[counted])
 
 
-def _rounded(values: Floats) -> bool:
-    """Whether rising values mostly, but not always, take the least step, as rounding makes them."""
-    steps = np.diff(values)
-    least = np.isclose(steps, steps.min())
-    return bool(0.5 <= least.mean() < 1)
+def _determines(given: Indices, other: Indices) -> bool:
+    """Whether each value of `given` goes with one value of `other`, and not by chance."""
+    n_values, shares = len(np.unique(given)), np.bincount(other) / len(other)
+    exceptions_by_chance = (len(given) - n_values) * (1 - shares @ shares)
+    n_pairs = len(np.unique(given.astype(np.int64) * len(shares) + other))
+    return bool(n_pairs == n_values and exceptions_by_chance >= _ENOUGH_EVIDENCE)
 
 
-def _clustered(rows: Rows, column: int, filled: Indices, groups: Indices) -> bool:
-    """Whether other columns cluster by these groups, in no order.
+class _SourceColumn(NamedTuple):
+    n_sources: int
+    is_pure: bool  # each source has one class
+    is_identifier: bool  # rather than a measurement of each source, such as a polygon's area
+    can_be_held_out: bool  # most classes have several sources
 
-    They cluster by a related measurement too, but then the groups' means change smoothly with it,
-    and von Neumann's ratio is near 0 rather than 1.
+
+def _as_source(
+    rows: Rows, column: int, suspicion: Suspicion, features: list[int]
+) -> _SourceColumn | None:
+    """A column names sources if it has few blanks and shows three of four signs.
+
+    The signs are a name such as `plot`, many values, one class to a value, and features that
+    cluster by it. A stem has no name to go by, so its clustering counts twice.
     """
-    others = [at for at in range(rows.X.shape[1]) if at != column and at not in rows.levels]
-    X = rows.X[:, others[:: len(others) // _WITNESSES + 1]][filled]
-    X = X[:, np.isfinite(X).all(axis=0)]
-    classes, counts = np.unique(rows.codes[filled], return_inverse=True)[1], np.bincount(groups)
-    X = X - _means(X, classes)[classes]
-    means = _means(X, groups)
-    within = ((X - means[groups]) ** 2).sum(axis=0) / (len(X) - len(means))
-    steps = (np.diff(means, axis=0) ** 2).mean(axis=0)
-    by_chance = 2 * within * np.mean(1 / counts)
-    clustered = (steps > _CLUSTERED * by_chance) & (steps > means.var(axis=0))
-    return bool(2 * clustered.sum() > len(clustered))
+    filled = np.flatnonzero(~np.isnan(rows.X[:, column]))
+    values, sources = np.unique(rows.X[filled, column], return_inverse=True)
+    if len(filled) < NEARLY_ALL * len(rows) or not 2 < len(values) < len(filled):
+        return None
+    classes, whole = rows.codes[filled], not (values % 1).any()
+    name = rows.names[column] if rows.names and suspicion == "repeats" else ""
+    named = whole and is_named_as_source(words_of(name))
+    pure = _determines(sources, classes)
+    signs = named + pure + (len(values) >= _MANY_SOURCES) + (suspicion == "stem")
+    if suspicion != "identifier" and not (named and signs == 3):
+        others = [at for at in features[:: len(features) // _TESTED_FEATURES + 1] if at != column]
+        if signs < 2 or not _clusters(rows.X[:, others][filled], sources, classes):
+            return None
+    numbered = whole and np.ptp(values) < 2 * len(values)
+    by_class = [len(np.unique(sources[classes == code])) for code in np.unique(classes)]
+    is_identifier = bool(named or numbered or column in rows.levels)
+    return _SourceColumn(len(values), pure, is_identifier, bool(np.median(by_class) > 1))
 
 
-def _means(X: Floats, groups: Indices) -> Floats:
-    sums = np.zeros((groups.max() + 1, X.shape[1]))
-    np.add.at(sums, groups, X)
+def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:
+    """Whether at least half of the columns of X cluster by source within the classes.
+
+    This is an analysis of variance on ranks. The variance between sources is measured from the
+    steps between neighbours in the order of `sources`. A column that merely rises or falls with a
+    measurement takes even steps, so it does not count.
+    """
+    span = sources.max() + 1
+    keys, cells, sizes = np.unique(
+        classes.astype(np.int64) * span + sources, return_inverse=True, return_counts=True
+    )
+    cell_classes = np.unique(keys // span, return_inverse=True)[1]
+    neighbours = np.diff(cell_classes) == 0
+    freedom_between, freedom_within = int(neighbours.sum()) - 1, len(X) - len(keys)
+    if not X.size or min(freedom_between, freedom_within) < 1:
+        return False
+    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T])
+    means = _means(ranks, cells)
+    within = ((ranks - means[cells]) ** 2).sum(axis=0) / freedom_within
+    between = np.diff(means, axis=0)[neighbours].var(axis=0, ddof=1) / 2
+    noise = within * np.mean(1 / sizes)
+    freedom = 1 / (1 / freedom_between + 1 / freedom_within)
+    significant = between > noise * chi_square_bound(freedom, surprise=3) / freedom
+    strong = between - noise > _LEAST_INTRACLASS_CORRELATION * (between - noise + within)
+    spread = (means - _means(means, cell_classes)[cell_classes]).var(axis=0)
+    clustered = significant & strong & (2 * between > spread)
+    # Exact copies of rows are no sources, and validation keeps them together in any case.
+    return bool(within.any() and 2 * clustered.sum() >= np.count_nonzero(within + between))
+
+
+def _means(X: Floats | Indices, groups: Indices) -> Floats:
+    sums = np.column_stack([np.bincount(groups, column) for column in X.T])
     return sums / np.bincount(groups)[:, None]

@@ -9,8 +9,8 @@ from bayesproj.model.columns.stage import Columns
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.runtime.wording import counted
-from bayesproj.tables.features import Features
-from bayesproj.tables.table import Batch
+from bayesproj.tables.features import FeatureMatrix
+from bayesproj.tables.table import CellBatch
 
 
 class Blemishes:
@@ -23,7 +23,7 @@ class Blemishes:
         self._unknown: Counter[int] = Counter()
         self._examples: dict[int | None, str] = {}
 
-    def add(self, batch: Batch, features: Features) -> None:
+    def add(self, batch: CellBatch, features: FeatureMatrix) -> None:
         X = features.X
         for category in self._columns.categories:
             at, codes = category.column, X[:, category.column]

@@ -1,221 +1,169 @@
-"""Columns that keep the books and measure nothing: one table of rules, the first that applies."""
+"""Columns that measure nothing, such as identifiers, dates and coordinates, known without labels.
+
+A name only raises a suspicion, which the values must confirm. No rule looks at the rows' order.
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 import pyarrow as pa
 
-from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.tables.association import Association
+from bayesproj.statistics.levels import FEW_LEVELS, least_rows
 from bayesproj.tables.numbers import is_numeric
+from bayesproj.tables.profiles import ColumnProfile, read_values
 from bayesproj.tables.results import is_earlier_result
 from bayesproj.tables.table import UNNAMED, Table, is_text
 
-EMPTY, IDENTIFIER = "empty", "an identifier"
-#: What a rule looks at: a sample of the cells, the numbers of the first batch, or the labels too.
-Evidence = Literal["cells", "numbers", "labels"]
+EMPTY, IDENTIFIER, RARE_TEXT = "empty", "an identifier", "text that seldom repeats"
+#: The share of a column's cells that stands for all of them, leaving room for a few bad ones.
+NEARLY_ALL = 0.9
+#: If chance would give this many ties among whole numbers, having none shows that they count rows.
+_EXPECTED_TIES = 12
+
+# Patterns of names are searched for in `ColumnProfile.words`.
+_SOURCE = "poly(gon)?|plot|field|parcel|patch|roi|sample|specimen|subject|patient|speaker|animal"
+_ID_NAME = re.compile(rf"\b(\w*f|object|row|u|{_SOURCE})?id$|^id |^mrn$")
+_SOURCE_NAME = re.compile(rf"^({_SOURCE}|participant) ?(no|nr|num(ber)?|code|name)?$")
+_COUNTER_NAME = re.compile(r"^(index|idx|row ?(names?)?|record|obs|)$|\b(no|nr|number)$")
+_FOLD_NAME = re.compile(r"(?<!skin )\b((cv|k)?folds?|cv|split|partition)( ?(id|no|nr|index|\d+))?$")
+#: The reason to leave out a column of such a name, if its numbers lie between these limits.
+_NAMES_AND_RANGES = [
+    ("dates or times", re.compile(r"\b(date|datetime|timestamp)\b"), 1e4, inf),  # counted in days
+    ("dates or times", re.compile(r"\b(time|epoch|ts|at)\b"), 6e8, inf),  # in seconds from 1970
+    ("coordinates", re.compile(r"latitude\b"), -90, 90),
+    ("coordinates", re.compile(r"longitude\b"), -180, 360),
+    ("coordinates", re.compile(r"\b(easting|northing)\b|^[xy] ?(coord|utm)"), -inf, inf),
+    ("coordinates", re.compile(r"^(point|coords?|centroid|utm) ?[xy]$"), -inf, inf),
+    ("random numbers", re.compile(r"\b(rand(om)?|rnd|runif)\b"), 0, 1),
+]
+_is_date = re.compile(
+    r"(?i)((\d\d?|\d{4})([-/.])(\d\d?|[a-z]{3,9})\3(\d\d?|\d{4})|\d\d? [a-z]{3,9} \d{4}"
+    r"|[a-z]{3,9} \d\d?, \d{4}|(19|20)\d\d-[01]\d|[0-2]\d:\d\d|\d:\d\d:\d\d)([ T:.+Z].*)?"
+    r"|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?"
+).fullmatch
+_is_split = re.compile(
+    r"(?i)train(ing)?|test(ing)?|val(id(ation)?)?|cal(ibration)?|dev|holdout"
+).fullmatch
 
 
-_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+def find_bookkeeping(table: Table, columns: Sequence[ColumnProfile]) -> dict[str, str]:
+    """The names of the columns to leave out of the features, each with the reason."""
+    reasons = {column.name: reason_from_cells(table, column) for column in columns}
+    remaining = [column for column in columns if not reasons[column.name]]
+    read_values(table, remaining)
+    reasons |= {column.name: _reason_from_values(column) for column in remaining}
+    reasons |= {column.name: "coordinates" for column in _coordinate_pairs(remaining)}
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _pattern(text: str) -> Callable[[str], object]:
-    """`<` and `>` stand for any words before and after, which camelCase may part too."""
-    text = text.replace("<", r"(?:.*[\W_])?").replace(">", r"(?:[\W_\d].*)?")
-    matches = re.compile(text, re.IGNORECASE).fullmatch
-    return lambda name: matches(name) or matches(_HUMP.sub("_", name))
+def is_named_as_source(words: str) -> bool:
+    """Whether a name, given as by `words_of`, suggests that its values tell sources apart."""
+    return bool(_ID_NAME.search(words) or _SOURCE_NAME.search(words))
 
 
-_SOURCES = "poly(gon)?|plot|field|parcel|patch|roi|sample|specimen|subject|patient|speaker|animal"
-_ID_NAME = _pattern(rf"<(.*f|object|row|u|{_SOURCES})?id|id[\W_].*|mrn")
-_SOURCE_NAME = _pattern(rf"({_SOURCES}|participant)[\W_]?(no\.?|nr|num(ber)?|code|name)?")
-_COUNTER_NAME = _pattern(r"index|idx|row|#|n[or]\.?|record|obs|.*[\W_](no\.?|nr|number)")
-_TIME_NAME = _pattern(r"<(time|epoch|ts|at)([\W_].*)?")
-_DATE_NAME = _pattern(
-    r"(?!.*(since|until|days|[\W_]to[\W_]))(<(date|datetime|timestamp)|date[\W_].*)"
-)
-_FOLD_NAME = _pattern(
-    r"(cv|k|strat\w*|test|val\w*|outer|data|train)?[\W_]?(folds?|split|partition)"
-    r"[\W_]?(id|no|nr|num(ber)?|index|\d+)?|is[\W_]?(train|test)"
-)
-_FOLD_WORD = _pattern(r"(?!skin)<(k?folds?|cv|splits?)>")
-_PLACE_NAME = _pattern(
-    r"<(decimal)?(longitude|latitude|easting|northing)>|"
-    r"(point|coords?|centroid|utm)[\W_]?[xy]|[xy][\W_]?(coord.*|utm)"
-)
-_RANDOM_NAME = _pattern(r"<(rand(om)?|rnd|runif)>")
-_DATE = _pattern(
-    r"(\d{1,4}([-/.])(\d\d?|[a-z]{3,9})\2\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4}"
-    r"|\d{4}-\d\d|[0-2]\d:\d\d|\d:\d\d:\d\d)([ T:.+Z].*)?"
-)
-_SPLIT = _pattern(r"train(ing)?|test(ing)?|val(id(ation)?)?|cal(ibration)?|dev|holdout")
-#: Words that are coordinates where two names differ in nothing else.
-_PAIRS = [("lat", "lon"), ("lat", "long"), ("lat", "lng"), ("east", "north")]
-_MOST_FOLDS = 20
-_FRACTION = re.compile(r"^[-+]?\d*[.,]0*[1-9]").search
-_SPREADSHEET_DAYS = (40_179, 49_310)  # 2010 to 2035
-_UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
-_TIES_EXPECTED = 12  # in whole-number measurements; the chance of none is then e⁻¹²
-_TIES_EXPECTED_IN_ORDER = 3  # few tables are sorted by a measurement, so less evidence will do
+def _is_identifier(column: ColumnProfile) -> bool:
+    """Whether it is named as one, and has many values, none of them a fraction.
 
-
-@dataclass
-class Column:
-    """What is known of a column so far.
-
-    Attributes
-    ----------
-    cells : some of those that hold something, as text
-    category : whether they are levels rather than numbers
-    values : its finite numbers in the first batch
-    whole : whether those are all whole
-    alone : whether few other columns have numbers of that size
-    association : how it goes with the labels
+    With few values it may be a category, and the labelled rows must decide.
     """
-
-    table: Table
-    name: str
-    kind: pa.DataType
-    cells: list[str]
-    category: bool
-    values: Floats = field(default_factory=lambda: np.empty(0))
-    whole: bool = False
-    alone: bool = False
-    association: Association | None = None
-
-
-class Rule(NamedTuple):
-    evidence: Evidence
-    reason: str
-    applies: Callable[[Column], object]
-
-
-def _most(test: Callable[[str], object], cells: Collection[str]) -> bool:
-    return 2 * sum(1 for cell in cells if test(cell)) > len(cells)
-
-
-def _named_identifier(column: Column) -> object:
-    if _ID_NAME(column.name):
-        return not any(map(_FRACTION, column.cells))
-    # A "sample" may as well be blood or urine.
-    return _SOURCE_NAME(column.name) and all(
-        re.search(r"\d", cell) and not _FRACTION(cell) for cell in column.cells
-    )
-
-
-def _named_place(column: Column) -> object:
-    name, find = column.name.lower(), column.table.find
-    words = re.split(r"[\W_]", _HUMP.sub("_", column.name).lower())
-    paired = _most(_FRACTION, column.cells) and any(
-        one in words and find(name.replace(one, other))
-        for pair in _PAIRS
-        for one, other in (pair, pair[::-1])
-    )
-    exact = any(name in pair and all(map(find, pair)) for pair in [*_PAIRS[:3], ("row", "col")])
-    return not column.category and (paired or exact or _PLACE_NAME(column.name))
-
-
-def _numbers_folds(column: Column, values: Floats) -> object:
-    """Whether a few numbers from 0 or 1 share out the rows. A "fold_change" does not."""
-    if not _FOLD_WORD(column.name) or values.min() not in (0, 1) or values.max() > _MOST_FOLDS:
+    if not is_named_as_source(column.words) or pa.types.is_nested(column.cells.type):
         return False
-    counts = np.bincount((values - values.min()).astype(np.intp))
-    return len(counts) > 2 and 2 * counts.min() >= counts.max()
+    # A "sample" may as well be blood or urine, so its values must be numbered.
+    numbered = _ID_NAME.search(column.words) or all(re.search(r"\d", t) for t in column.texts)
+    fractions = any(re.fullmatch(r"[-+]?\d*[.,]0*[1-9]\d*", text) for text in column.texts)
+    many = len(column.counts) > max(2, min(FEW_LEVELS, column.counts.total() / 2))
+    return bool(numbered and many and not fractions)
 
 
-def _on_a_map(column: Column, values: Floats) -> object:
-    """Whether x and y are a small patch far from 0, as degrees and metres are."""
-    find = column.table.find
-    if column.name.lower() not in ("x", "y") or not (find("x") and find("y")) or find("z"):
+def reason_from_cells(table: Table, column: ColumnProfile) -> str | None:
+    """Why a column is no feature, as far as that shows before its numbers are read."""
+    kind, texts = column.cells.type, column.texts
+    if not texts:
+        return EMPTY
+    if is_earlier_result(table, column.name):
+        return "an earlier prediction"
+    if column.name.startswith(UNNAMED):
+        return "no name in the header"
+    if column.name in table.index:
+        return "a data frame's saved index"
+    if pa.types.is_temporal(kind):
+        return "dates or times"
+    if not (is_numeric(kind) or is_text(kind)):
+        return "not numbers or text"
+    if _is_identifier(column):
+        return IDENTIFIER
+    dates = column.is_category and 2 * sum(map(bool, map(_is_date, texts))) > len(texts)
+    if dates or all(map(_is_date, texts)):
+        return "dates or times"
+    if all(map(_is_split, texts)):
+        return "a split into training and test"
+    if _numbers_folds(column):
+        return "fold numbers"
+    return RARE_TEXT if column.is_category and _seldom_repeats(column) else None
+
+
+def _reason_from_values(column: ColumnProfile) -> str | None:
+    for reason, name, low, high in _NAMES_AND_RANGES:
+        if name.search(column.words) and _lies_within(column, low, high):
+            return reason
+    return "row numbers" if column.is_whole and _numbers_rows(column) else None
+
+
+def _numbers_folds(column: ColumnProfile) -> bool:
+    """Whether it is named for folds, and counts from 0 or 1 to more than a yes or no."""
+    if not _FOLD_NAME.search(column.words):
         return False
-    small = np.ptp(values) < np.abs(values).min() / 10 or values.min() > 1e5
-    return small and len(column.table.names) > 3
+    found = [re.fullmatch(r"\D*(\d+)(\.0)?", text) for text in column.counts]
+    numbers = sorted({int(one[1]) for one in found if one})
+    return all(found) and len(numbers) > 2 and numbers[0] <= 1 and numbers[-1] <= len(numbers)
 
 
-def _dates_as_digits(column: Column, values: Floats) -> bool:
-    if values.min() < 19000101 or values.max() > 20991231:
-        low, high = _SPREADSHEET_DAYS
-        return bool(column.alone and low <= values.min() and values.max() <= high)
-    months, days = values // 100 % 100, values % 100
-    return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
+def _seldom_repeats(column: ColumnProfile) -> bool:
+    least = least_rows(len(column.cells))
+    rare = sum(count for count in column.counts.values() if count < least)
+    return rare > NEARLY_ALL * column.counts.total()
 
 
-def _unix_times(column: Column, values: Floats) -> object:
-    first, last = _UNIX_SECONDS
-    return _TIME_NAME(column.name) and any(
-        first * unit < values.min() and values.max() < last * unit for unit in (1, 1e3, 1e6, 1e9)
-    )
-
-
-def _counts_rows(column: Column, values: Floats) -> bool:
-    """Whether whole numbers are all different, and not by chance."""
-    count = len(values)
-    if np.ptp(values) + 1 < count or not (steps := np.diff(ordered := np.sort(values))).all():
+def _numbers_rows(column: ColumnProfile) -> bool:
+    """Whether whole numbers are all different, and either so named or too dense for chance."""
+    count = len(column.values)
+    if count < 5 or not count - 1 <= np.ptp(column.values) < 2**53:
         return False
-    from_one = ordered[0] in (0, 1) and steps[0] == 1
-    even = (steps == steps[0]).all() and count >= (5 if from_one else 10)
-    ties = count**2 / (2 * (steps.sum() + 1))
-    in_order = count >= 10 and (values == ordered).all()
-    enough = _TIES_EXPECTED_IN_ORDER if in_order else _TIES_EXPECTED
-    return bool(even or ties > enough or _COUNTER_NAME(column.name))
+    steps = np.diff(np.sort(column.values)).astype(np.int64)
+    if not steps.all():
+        return False
+    slots = int(steps.sum() // np.gcd.reduce(steps)) + 1
+    dense = slots == count or count**2 / (2 * slots) > _EXPECTED_TIES
+    return dense or bool(_COUNTER_NAME.search(column.words))
 
 
-def _random(column: Column, values: Floats) -> object:
-    """A "random_glucose" is a measurement, and does not lie between 0 and 1."""
-    named = _RANDOM_NAME(column.name)
-    return named and (column.name.isalpha() or (values.min() >= 0 and values.max() <= 1))
+def _coordinate_pairs(columns: Sequence[ColumnProfile]) -> Iterator[ColumnProfile]:
+    """Short names such as `lat` and `x` mean coordinates only if a partner agrees with them."""
+    by_words = {column.words: column for column in columns}
+    for words, lat in by_words.items():
+        for word in ("lon", "long", "lng") if "lat" in words.split() else ():
+            lon = by_words.get(re.sub(r"\blat\b", word, words))
+            if lon and _lies_within(lat, -90, 90) and _lies_within(lon, -180, 360):
+                yield from (lat, lon)
+    for names, fits in (("x y", _is_on_a_map), ("east north", _is_on_a_map), ("row col", _is_cell)):
+        pair = [by_words[name] for name in names.split() if name in by_words]
+        if len(pair) == 2 < len(columns) and "z" not in by_words and all(map(fits, pair)):
+            yield from pair
 
 
-def _numbers(reason: str, test: Callable[[Column, Floats], object], whole: bool = False) -> Rule:
-    def applies(column: Column) -> object:
-        known = len(column.values) > 1 and (column.whole or not whole)
-        return known and test(column, column.values)
-
-    return Rule("numbers", reason, applies)
+def _lies_within(column: ColumnProfile, low: float, high: float) -> bool:
+    """Whether it has more values than a yes or no, and nearly all lie between the limits."""
+    inside = (low <= column.values) & (column.values <= high)
+    return len(np.unique(column.values)) > 2 and bool(inside.mean() > NEARLY_ALL)
 
 
-def _labels(reason: str, test: Callable[[Association], object]) -> Rule:
-    return Rule("labels", reason, lambda column: column.association and test(column.association))
+def _is_on_a_map(column: ColumnProfile) -> bool:
+    """Whether its numbers are a small patch far from 0, as a study area's degrees or metres are."""
+    sizes = np.abs(column.values)
+    return bool(len(sizes) and (np.ptp(sizes) < sizes.min() / 10 or sizes.min() > 1e5))
 
 
-RULES = (
-    Rule("cells", EMPTY, lambda c: not c.cells),
-    Rule("cells", "an earlier prediction", lambda c: is_earlier_result(c.table, c.name)),
-    Rule("cells", "no name in the header", lambda c: c.name.startswith(UNNAMED)),
-    Rule("cells", "dates or times", lambda c: pa.types.is_temporal(c.kind) or _DATE_NAME(c.name)),
-    Rule("cells", "not numbers or text", lambda c: not (is_numeric(c.kind) or is_text(c.kind))),
-    Rule("cells", "fold numbers", lambda c: _FOLD_NAME(c.name) and not _most(_FRACTION, c.cells)),
-    Rule("cells", IDENTIFIER, _named_identifier),
-    Rule("cells", "a data frame's saved index", lambda c: c.name in c.table.index),
-    Rule("cells", "dates or times", lambda c: c.category and _most(_DATE, c.cells)),
-    Rule("cells", "a split into training and test", lambda c: all(map(_SPLIT, c.cells))),
-    Rule("cells", "coordinates", _named_place),
-    _numbers("coordinates", _on_a_map),
-    _numbers("fold numbers", _numbers_folds, whole=True),
-    _numbers("random numbers", _random),
-    _numbers("dates", _dates_as_digits, whole=True),
-    _numbers("times, counted from 1970", _unix_times, whole=True),
-    _numbers("row numbers", _counts_rows, whole=True),
-    _labels("the label in another form", lambda found: found.follows_label),
-    _labels(IDENTIFIER, lambda found: found.identifies),
-    _labels("text that seldom repeats", lambda found: found.seldom_repeats),
-)
-
-
-def judge(columns: Iterable[Column], evidence: Evidence) -> dict[str, str]:
-    """The columns that the rules on this evidence leave out, each with the reason."""
-    rules = [rule for rule in RULES if rule.evidence == evidence]
-    reasons = (
-        (column.name, next((rule.reason for rule in rules if rule.applies(column)), None))
-        for column in columns
-    )
-    return {name: reason for name, reason in reasons if reason}
-
-
-def is_day_sized(values: Floats) -> Mask:
-    """Which columns of `values` are about as large as a spreadsheet's count of days."""
-    low, high = _SPREADSHEET_DAYS
-    return np.asarray(~((values < low / 2) | (values > 2 * high)).any(axis=0))
+def _is_cell(column: ColumnProfile) -> bool:
+    return column.is_whole and _lies_within(column, 0, inf)

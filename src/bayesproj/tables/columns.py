@@ -1,18 +1,26 @@
-"""The features of a table: chosen for a fit, or matched to those of a model."""
+"""The part that each column of a table plays in a fit: label, group, weight, feature or none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.quoting import listing, not_found, quote
-from bayesproj.statistics.labels import match
-from bayesproj.tables.bookkeeping import EMPTY
+from bayesproj.runtime.quoting import listing, not_found
+from bayesproj.tables.association import Suspicion
+from bayesproj.tables.bookkeeping import (
+    EMPTY,
+    IDENTIFIER,
+    NEARLY_ALL,
+    RARE_TEXT,
+    find_bookkeeping,
+    is_named_as_source,
+    reason_from_cells,
+)
 from bayesproj.tables.header import is_number
 from bayesproj.tables.names import match_names, positions_of
-from bayesproj.tables.survey import Survey, present
-from bayesproj.tables.table import TRANSPOSE_HINT, Table
+from bayesproj.tables.profiles import ColumnProfile, present, profile_columns
+from bayesproj.tables.table import TRANSPOSE_HINT, UNNAMED, Table
 
 _LEAST_WAVELENGTH = 100  # in nanometres or per centimetre
 
@@ -21,8 +29,7 @@ _LEAST_WAVELENGTH = 100  # in nanometres or per centimetre
 class Roles:
     """What the user says about the columns.
 
-    `columns` and `exclude` are lists of names. `ungrouped` declines an identifier's groups, and
-    `nodata` is as in `Rows`.
+    `columns` and `exclude` are lists of names. `ungrouped` says not to look for groups.
     """
 
     label: str | None = None
@@ -31,7 +38,6 @@ class Roles:
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     ungrouped: bool = False
-    nodata: tuple[float, ...] | None = ()
 
     @property
     def finds_group(self) -> bool:
@@ -58,105 +64,138 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """The columns to read from one table.
 
     Attributes
     ----------
     features : their names, though the rules that need labels may yet leave some out
-    categories : the numbers, among `columns`, of those that hold levels
-    identifiers : those that may group the rows
-    empty : those passed over for being empty so far
+    categories : the numbers, among `features`, of those that hold levels
+    suspects : other columns that may name the rows' sources, with what is known of each
+    left_out : the reason why each other column is no feature, unless the user said so
     notes : what to tell the user
     """
 
     features: tuple[str, ...]
     categories: tuple[int, ...] = ()
-    identifiers: tuple[str, ...] = ()
-    empty: tuple[str, ...] = ()
+    suspects: dict[str, Suspicion] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.features + self.identifiers
+        return (*self.features, *self.suspects)
 
 
-def choose_features(tables: Sequence[Table], roles: Roles) -> tuple[Survey, list[Choice]]:
-    """The columns that the user lists, or else all that pass the rules, in each table."""
-    first, allowed = tables[0], roles.allowed(tables[0])
-    survey = Survey.of(first, allowed, numbers=not roles.columns)
-    shared = {name for name in first.names if all(table.find(name) for table in tables)}
-    if roles.columns:
-        survey = Survey(survey.columns)
-    else:
-        unshared = dict.fromkeys(survey.categories - shared, "text that some of the tables lack")
-        survey = replace(survey, reasons=unshared | survey.reasons)
-    features = require_some(first, survey.features, survey)
+def choose_features(tables: Sequence[Table], roles: Roles) -> list[ColumnChoice]:
+    """For each table, the columns that the user lists, or else all that are not bookkeeping."""
+    first = tables[0]
+    columns = profile_columns(first, roles.allowed(first))
+    left_out = {}
+    if not roles.columns:
+        unshared = [one for one in columns if one.is_category and not _in_all(tables, one.name)]
+        left_out = {column.name: "text that some of the tables lack" for column in unshared}
+        left_out |= find_bookkeeping(first, columns)
+    kept = [column for column in columns if column.name not in left_out]
+    features = tuple(column.name for column in kept)
+    require_features(first, features, left_out)
     _check_named(first, features)
-    empty = tuple(name for name, reason in survey.reasons.items() if reason == EMPTY)
-    # An identifier groups the rows even if the user has left it out of the features.
-    others = set(first.names) - {*allowed, *roles.special(first).values()}
-    spare = Survey.of(first, sorted(others), numbers=False).only_identifiers()
-    survey = Survey(survey.columns + spare.columns, survey.reasons | spare.reasons)
-    identifiers = tuple(name for name in survey.identifiers if roles.finds_group and name in shared)
-    levelled = survey.categories | set(identifiers)
-    categories = tuple(at for at, name in enumerate(features + identifiers) if name in levelled)
-    choice = Choice(features, categories, identifiers, empty)
-    return survey, [choice, *(_match_table(table, roles, first, choice) for table in tables[1:])]
+    categories = tuple(at for at, column in enumerate(kept) if column.is_category)
+    choice = ColumnChoice(features, categories, left_out=left_out)
+    return [choice, *(_match_table(table, roles, first, choice) for table in tables[1:])]
 
 
-def require_some(table: Table, features: tuple[str, ...], survey: Survey) -> tuple[str, ...]:
+def with_suspects(
+    tables: Sequence[Table], roles: Roles, choices: Sequence[ColumnChoice]
+) -> list[ColumnChoice]:
+    """The choices, with the unused columns that may group the rows, even if they are excluded."""
+    first = tables[0]
+    used = {*choices[0].features, *roles.special(first).values()}
+    unused = [name for name in first.names if name not in used and _in_all(tables, name)]
+    suspects = {
+        column.name: suspicion
+        for column in profile_columns(first, unused if roles.finds_group else [])
+        if (suspicion := _suspicion(column, reason_from_cells(first, column)))
+    }
+    return [
+        replace(choice, suspects={str(table.find(name)): why for name, why in suspects.items()})
+        for table, choice in zip(tables, choices, strict=True)
+    ]
+
+
+def stems_of(names: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Names with a star in place of their last number, so that `309_1` gives `309_*`."""
+    return pc.replace_substring_regex(names.cast(pa.string()), r"\d+\D*$", "*")
+
+
+def _suspicion(column: ColumnProfile, reason: str | None) -> Suspicion | None:
+    could_name = column.is_category or is_named_as_source(column.words)
+    if not could_name or reason not in (None, IDENTIFIER, RARE_TEXT):
+        return None
+    n_values, n_rows = len(column.counts), column.counts.total()
+    mostly_distinct = n_values > NEARLY_ALL * n_rows
+    if mostly_distinct and 2 < len(stems_of(column.cells).unique()) <= n_rows / 2:
+        return "stem"
+    if reason == IDENTIFIER:
+        return "identifier" if n_values < n_rows else None
+    return None if mostly_distinct else "repeats"
+
+
+def _in_all(tables: Sequence[Table], name: str) -> bool:
+    return all(table.find(name) for table in tables)
+
+
+def describe_left_out(left_out: dict[str, str]) -> str:
+    """The columns by reason. Those with neither a name nor a value go without saying."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        if not (reason == EMPTY and name.startswith(UNNAMED)):
+            by_reason.setdefault(reason, []).append(name)
+    return "; ".join(f"{listing(names)} ({reason})" for reason, names in by_reason.items())
+
+
+def require_features(table: Table, features: Collection[object], left_out: dict[str, str]) -> None:
     if not features:
+        reasons = describe_left_out(left_out)
         raise ValueError(
-            f"{table.path} has no column of measurements to use"
-            + (f": {survey.left_out}. " if survey.left_out else ". ")
-            + "Check --separator and --skip-rows, or name the features with --columns."
+            f"{table.path} has no column of measurements to use{': ' * bool(reasons)}{reasons}. "
+            "Check --separator and --skip-rows, or name the features with --columns."
         )
-    return features
 
 
 def _check_named(table: Table, features: Sequence[str]) -> None:
     """Refuse a first row of data that passes for the header because --label names its class."""
-    if table.header_assumed and not table.dialect.no_header and all(map(is_number, features)):
+    if table.header_assumed and all(map(is_number, features)):
         positions = list(positions_of(features).values())
         spectral = len(positions) == len(features) and positions == sorted(positions)
         if not (spectral and positions[0] >= _LEAST_WAVELENGTH):
-            raise _doubtful_header(table, features)
+            raise doubtful_header(table, features)
 
 
-def expected_names(model: FittedModel) -> tuple[str, ...]:
-    return model.narrowed().features.names or ()
+def doubtful_header(table: Table, features: Sequence[str]) -> ValueError:
+    return ValueError(
+        f"{table.path} starts with the numbers {listing(features)}. Pass --no-header if they are "
+        "data, or --skip-rows 0 if they are the header."
+    )
 
 
-def match_features(table: Table, roles: Roles, model: FittedModel) -> Choice:
-    """The table's columns for the features of `model.narrowed()`, in their order."""
-    if not model.features.names:
-        return _match_by_place(table, roles, model)
-    features = match_by_name(table, expected_names(model), "the model needs")
-    if barred := set(features) - set(replace(roles, group=None).allowed(table)):
-        raise ValueError(
-            f"the model needs the column {quote(min(barred))}, which the options leave out of the "
-            "features or give another role."
-        )
-    return Choice(features, tuple(model.narrowed().columns.category_columns))
-
-
-def _match_table(table: Table, roles: Roles, first: Table, choice: Choice) -> Choice:
+def _match_table(table: Table, roles: Roles, first: Table, choice: ColumnChoice) -> ColumnChoice:
     """A further table's columns for the features of the first, which must be all that it has."""
     features = match_by_name(table, choice.features, f"{first.path} has")
     others = [name for name in table.names if not roles.columns and first.find(name) is None]
-    survey = Survey.of(table, others)
-    if measured := [name for name in survey.features if name not in survey.categories]:
+    numeric = [column for column in profile_columns(table, others) if not column.is_category]
+    bookkeeping = find_bookkeeping(table, numeric)
+    if measured := [column.name for column in numeric if column.name not in bookkeeping]:
         raise ValueError(
             f"{table.path} has {listing(measured)}, which {first.path} lacks. "
             "List the features that they share with --columns."
         )
-    identifiers = match_by_name(table, choice.identifiers, f"{first.path} has")
-    empty = tuple(filter(None, map(table.find, choice.empty)))
-    return Choice(features, choice.categories, identifiers, empty)
+    left_out = {own: why for name, why in choice.left_out.items() if (own := table.find(name))}
+    return replace(choice, features=features, left_out=left_out)
 
 
 def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[str, ...]:
+    """The table's own spellings of the `wanted` names, all of which it must have."""
     found = [table.find(name) for name in wanted]
     exact = set(wanted) & set(table.names)
     # Of two features that differ only in case, one must not stand in for the other.
@@ -177,8 +216,8 @@ def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[
 
 
 def _transpose_hint(table: Table, name: str) -> str:
-    down_the_side = present(table.head.cells[table.names[0]])
-    return TRANSPOSE_HINT * (name.casefold() in map(str.casefold, down_the_side))
+    first_column = present(table.head.cells[table.names[0]], table)
+    return TRANSPOSE_HINT * (name.casefold() in map(str.casefold, first_column))
 
 
 def _require(table: Table, name: str, flag: str) -> str:
@@ -188,57 +227,3 @@ def _require(table: Table, name: str, flag: str) -> str:
     hint = " If that row is data, pass --no-header." if headless else ""
     hint = _transpose_hint(table, name) or hint
     raise ValueError(f"{flag}: in {table.path}, {not_found(name, table.names)}{hint}")
-
-
-def _match_by_place(table: Table, roles: Roles, model: FittedModel) -> Choice:
-    """For a model without feature names, the columns of measurements count from the left."""
-    survey, (choice,) = choose_features([table], replace(roles, ungrouped=True))
-    any_kind = roles.columns or model.columns.categories
-    features = [name for name in choice.features if any_kind or name not in survey.categories]
-    n_features, selected = model.n_features_in_, model.features.selected
-    if roles.label is None and not roles.columns and len(features) == n_features + 1:
-        labels = [name for name in features if _holds_labels(table, name, model)]
-        if len(labels) == 1:
-            features.remove(labels[0])
-    if len(features) != n_features and not (selected and len(features) == len(selected)):
-        raise ValueError(
-            f"the model has {n_features} features and no names for them, but {table.path} has "
-            f"{len(features)} columns of measurements: {listing(features)}. "
-            "Choose with --columns or --exclude."
-        )
-    if selected and len(features) == n_features:
-        features = [features[at] for at in selected]
-    elif selected:  # its own columns alone, still in the order of the training table
-        features = [features[rank] for rank in np.argsort(np.argsort(selected))]
-    if table.header_assumed and not table.dialect.no_header:
-        _check_header(table, features, model.narrowed())
-    note = f"The model has no feature names, so it took these in order: {listing(features)}."
-    return Choice(tuple(features), tuple(model.narrowed().columns.category_columns), notes=(note,))
-
-
-def _holds_labels(table: Table, name: str, model: FittedModel) -> bool:
-    cells = present(table.head.cells[name].unique())
-    try:
-        return set(match(cells, model.classes_)) <= set(model.classes_.tolist())
-    except ValueError:
-        return False
-
-
-def _check_header(table: Table, features: list[str], model: FittedModel) -> None:
-    """Refuse a header of numbers that could be the first row of data."""
-    try:
-        values = np.array([name.replace(",", ".") for name in features], float)
-    except ValueError:
-        return
-    low, high = np.array(model.features.minimum), np.array(model.features.maximum)
-    plausible = (abs(2 * values - low - high) <= 5 * (high - low)).mean() >= 0.5
-    counts_up = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    if plausible and not counts_up:
-        raise _doubtful_header(table, features)
-
-
-def _doubtful_header(table: Table, features: Sequence[str]) -> ValueError:
-    return ValueError(
-        f"{table.path} starts with the numbers {listing(features)}. Pass --no-header if they are "
-        "data, or --skip-rows 0 if they are the header."
-    )

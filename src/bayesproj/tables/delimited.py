@@ -3,6 +3,8 @@
 import codecs
 import csv
 import gzip
+import io
+import re
 from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Sequence
 from pathlib import Path
@@ -19,7 +21,7 @@ from bayesproj.tables.formats import is_gzipped
 from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
 from bayesproj.tables.table import (
     BATCH_CELLS,
-    Batch,
+    CellBatch,
     Dialect,
     Table,
     blaming,
@@ -54,12 +56,14 @@ class Delimited(Table):
         self.encoding = _checked_encoding(dialect.encoding)
         lines = _first_lines(path, self.encoding, dialect.skip_rows or 0)
         separators = _checked_separator(dialect.separator) or _SEPARATORS
+        if dialect.separator == "whitespace":
+            lines = list(map(_single_spaced, lines))
         layouts = [found for one in separators if (found := _layout(lines, one, expected, dialect))]
         if not layouts:
             raise ValueError(f"{path} is empty, or holds no table where one is expected.")
         self._layout = layout = max(layouts, key=lambda layout: layout.merit)
         self.separator = layout.separator
-        self.header_assumed = not layout.header.hits and dialect.skip_rows is None
+        self.header_assumed = dialect.assumes_header(layout.header.hits > 0)
         longest = max(map(len, lines))
         self._block_bytes = max(
             _BLOCK_BYTES, min(_ROWS_PER_BLOCK * longest, _LARGEST_BLOCK_BYTES), 4 * longest
@@ -69,10 +73,10 @@ class Delimited(Table):
 
     def read(
         self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
-    ) -> Generator[Batch]:
+    ) -> Generator[CellBatch]:
         return self.without_empty_rows(self._parse(set(numeric), typed))
 
-    def _parse(self, numeric: set[str], typed: bool, done: int = 0) -> Iterator[Batch]:
+    def _parse(self, numeric: set[str], typed: bool, done: int = 0) -> Iterator[CellBatch]:
         """The rows after the first `done`."""
         if not any(self._layout.rows):
             return
@@ -84,7 +88,7 @@ class Delimited(Table):
                     new = cells[max(done - count, 0) :]
                     count += len(cells)
                     numbers = odd.numbers(count - len(new), len(new))
-                    batch = Batch(new, numbers, file.tell() / size)
+                    batch = CellBatch(new, numbers, file.tell() / size)
                     for name in self.names:
                         if name not in numeric:
                             self._check_text(batch, name)
@@ -102,14 +106,19 @@ class Delimited(Table):
         yield from self._parse(numeric, False, count)
 
     def _reader(self, file: pa.NativeFile, odd: "_OddRows", numbers: set[str]) -> Any:
+        stream, encoding = file, self.encoding
+        if is_gzipped(self.path):
+            stream = pa.CompressedInputStream(file, "gzip")
+        if self.dialect.separator == "whitespace":
+            stream, encoding = _SingleSpaced(stream, encoding), "utf-8"
         return pyarrow.csv.open_csv(
-            pa.CompressedInputStream(file, "gzip") if is_gzipped(self.path) else file,
+            stream,
             pyarrow.csv.ReadOptions(
                 use_threads=bool(numbers),  # it then can't tell which row is odd
                 block_size=self._block_bytes,
                 skip_rows=self._layout.lines_above,
                 column_names=self.names,
-                encoding=self.encoding,
+                encoding=encoding,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -127,7 +136,7 @@ class Delimited(Table):
             ),
         )
 
-    def _check_text(self, batch: Batch, name: str) -> None:
+    def _check_text(self, batch: CellBatch, name: str) -> None:
         """Refuse another encoding, and a cell that holds whole rows because a quote is open."""
         column = batch.cells[name]
         text = b"".join(map(text_bytes, column.chunks))
@@ -159,9 +168,9 @@ class _OddRows:
         if not row.text.replace(self.layout.separator, "").strip().strip("\x1a"):
             self.rows_before_blanks.append(place - len(self.rows_before_blanks))
             return "skip"
-        aligned = self.layout.separator == " " and "  " in row.text
+        aligned = self.layout.separator in " \t" and re.search(r"[ \t]{2}", row.text)
         remedy = (
-            "Columns aligned with spaces can't be read: save the table as CSV."
+            "If runs of spaces or tabs part the columns, pass --separator whitespace."
             if aligned
             else "Mend or delete it, or pass --separator or --skip-rows."
         )
@@ -176,6 +185,25 @@ class _OddRows:
         places = np.arange(start, start + count)
         blanks = np.searchsorted(self.rows_before_blanks, places, side="right")
         return places + blanks + self.layout.header.first_row + 1
+
+
+class _SingleSpaced(io.RawIOBase):
+    """A stream of text as UTF-8, with one space in place of each run of blanks."""
+
+    def __init__(self, stream: pa.NativeFile, encoding: str) -> None:
+        self._text, self._ready = io.TextIOWrapper(stream, encoding), b""
+
+    def read(self, size: int = _BLOCK_BYTES) -> bytes:
+        while len(self._ready) < size and (lines := self._text.readlines(size)):
+            self._ready += "".join(map(_single_spaced, lines)).encode()
+        block, self._ready = self._ready[:size], self._ready[size:]
+        return block
+
+
+def _single_spaced(line: str) -> str:
+    """The cells of a line with one space between them. Blanks within quotes are kept."""
+    cells = re.findall(r'"[^"]*"\S*|\S+', line) if '"' in line else line.split()
+    return " ".join(cells) + "\n"
 
 
 def _gathered(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -245,11 +273,13 @@ def _fitted_names(layout: _Layout) -> list[str]:
 
 
 def _checked_separator(text: str | None) -> str | None:
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(text or "", text)
+    separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(text or "", text)
     if separator is not None and not (
         len(separator) == 1 and separator.isascii() and not separator.isalnum()
     ):
-        raise ValueError(f"--separator must be one ASCII sign, tab or space, not {quote(text)}.")
+        raise ValueError(
+            f"--separator must be one ASCII sign, tab, space or whitespace, not {quote(text)}."
+        )
     return separator
 
 

@@ -1,6 +1,6 @@
-"""A table's batches as matrices of features: numbers, NaN for gaps, and codes for levels."""
+"""A table's batches as matrices: numbers, NaN for missing values, and codes for levels."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,66 +8,67 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.levels import Levels, coded
 from bayesproj.tables.classes import read_categories
+from bayesproj.tables.columns import ColumnChoice, stems_of
 from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.pipeline import ahead
-from bayesproj.tables.table import Batch, Table, blaming
+from bayesproj.tables.table import CellBatch, Table, blaming
 
 _SAMPLED_ROWS = 4096
 
 
-class Features(NamedTuple):
+class FeatureMatrix(NamedTuple):
     X: Floats
     levels: Levels
 
 
 class FeatureReader:
-    """Reads the named columns of one table. `nodata` values become gaps, in numbers and levels."""
+    """Reads the chosen columns of one table. For a fitted model, a stray word is no error."""
 
-    def __init__(
-        self,
-        table: Table,
-        names: Sequence[str],
-        categories: Collection[int],
-        nodata: Sequence[float],
-    ) -> None:
-        self.table, self.names, self.numbers = table, names, NumberReader(table)
-        self._categories, self._nodata = set(categories), nodata
-        self._places = [at for at in range(len(names)) if at not in self._categories]
-        self.numeric = [names[at] for at in self._places]
+    def __init__(self, table: Table, choice: ColumnChoice, for_model: bool) -> None:
+        self.table, self.choice = table, choice
+        self.numbers = NumberReader(table, "note" if for_model else "refuse")
+        self._names = choice.columns
+        self._categories = {*choice.categories, *range(len(choice.features), len(self._names))}
+        self._places = [at for at in range(len(self._names)) if at not in self._categories]
+        self.numeric = [self._names[at] for at in self._places]
 
-    def batches(self, others: Sequence[str], as_written: bool) -> Generator[tuple[Batch, Features]]:
+    def batches(
+        self, others: Sequence[str], as_written: bool
+    ) -> Generator[tuple[CellBatch, FeatureMatrix]]:
         """Every row, with the cells of the `others` columns too. Text stays so if `as_written`."""
         typed = not as_written and self.numbers.are_plain(self.table.head, self.numeric)
-        wanted = list(dict.fromkeys([*others, *self.names]))
+        wanted = list(dict.fromkeys([*others, *self._names]))
         for batch in ahead(self.table.read(wanted, self.numeric, typed)):
             yield batch, self.read(batch)
 
-    def read(self, batch: Batch) -> Features:
+    def read(self, batch: CellBatch) -> FeatureMatrix:
         X = numbers = self.numbers.matrix(batch, self.numeric)
         _check_not_totals(self.table, batch, numbers)
         if self._categories:
-            X = np.empty((len(batch), len(self.names)), order="F")
+            X = np.empty((len(batch), len(self._names)), order="F")
             X[:, self._places] = numbers
         levels = {}
         for at in self._categories:
+            cells = batch.cells[self._names[at]]
             with blaming(self.table.path):
-                cells, places = read_categories(batch.cells[self.names[at]])
-            codes, levels[at] = coded(cells)
+                by_stem = self.choice.suspects.get(self._names[at]) == "stem"
+                distinct, places = read_categories(stems_of(cells) if by_stem else cells)
+            codes, levels[at] = coded(distinct)
             X[:, at] = np.array(codes)[places]
-        for value in self._nodata:
+        for value in self.table.dialect.nodata or ():
             X[value == X] = np.nan
-        return Features(X, levels)
+        return FeatureMatrix(X, levels)
 
 
 def sample_of(readers: Sequence[FeatureReader]) -> Floats:
-    """Rows spread over the first batch of each table."""
-    most = -(-_SAMPLED_ROWS // len(readers))
+    """The features of rows spread over the first batch of each table."""
+    most, n_features = -(-_SAMPLED_ROWS // len(readers)), len(readers[0].choice.features)
     heads = (reader.read(reader.table.head).X for reader in readers)
-    return np.concatenate([X[:: -(-len(X) // most)] for X in heads])
+    return np.concatenate([X[:: -(-len(X) // most), :n_features] for X in heads])
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _check_not_totals(table: Table, batch: Batch, X: Floats) -> None:
+def _check_not_totals(table: Table, batch: CellBatch, X: Floats) -> None:
     """Refuse a table whose last row sums the others. Such tables are small: one batch."""
     if min(X.shape) < 2 or len(X) < 5 or batch.done < 1:
         return

@@ -1,6 +1,6 @@
 """Tables as a stream of labelled rows, with a count of all that is left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
-from bayesproj.runtime.arrays import Floats, Indices, Labels, Mask
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.statistics.dataset import Dataset, Skipped
@@ -20,178 +20,211 @@ from bayesproj.statistics.levels import level_named
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
+from bayesproj.tables.association import examine
 from bayesproj.tables.blemishes import Blemishes
+from bayesproj.tables.bookkeeping import EMPTY
 from bayesproj.tables.classes import check_classes, read_categories, read_groups
-from bayesproj.tables.columns import Choice, Roles
-from bayesproj.tables.features import FeatureReader, Features, sample_of
+from bayesproj.tables.columns import Roles
+from bayesproj.tables.features import FeatureMatrix, FeatureReader, sample_of
+from bayesproj.tables.matching import expected_names, match_features
 from bayesproj.tables.names import wavelengths_of
 from bayesproj.tables.opening import open_tables
 from bayesproj.tables.pipeline import Progress, ahead
-from bayesproj.tables.survey import Survey, present
-from bayesproj.tables.table import Batch, Dialect, Table, blaming
+from bayesproj.tables.profiles import present
+from bayesproj.tables.table import CellBatch, Dialect, Table, blaming
+
+#: For each cause of skipping a row, how many rows of each label it has cost. None has the rest.
+_RowCounts = defaultdict[str | None, Counter[Any]]
 
 
 class LabelledRows:
-    """One pass over the labelled rows of some tables, optionally matched to a model.
+    """The labelled rows of some tables, for a fit or matched to a model.
 
-    `losses` and `surprises` are complete once `batches` has run out.
+    `skipped` and `notes` are complete once `dataset` has returned or `batches` has run out.
     """
 
     def __init__(
         self, paths: Sequence[Path], dialect: Dialect, roles: Roles, model: FittedModel | None
     ) -> None:
         expected = [name for name in (roles.label, roles.group, roles.weight) if name]
-        expected += columns.expected_names(model) if model else ()
+        expected += expected_names(model) if model else ()
         self.tables, self.roles = open_tables(paths, dialect, expected), roles
-        first = self.tables[0]
         if roles.label is None:
-            raise ValueError(f"name the column of classes with --label: {listing(first.names)}.")
-        self._model = model and model.narrowed()
-        self._kept: Counter[Any] = Counter()
-        self._skipped: dict[str, Counter[Any]] = {}
-        self._groups: dict[Any, set[str]] = {}
+            header = listing(self.tables[0].names)
+            raise ValueError(f"name the column of classes with --label: {header}.")
         if model is None:
-            self._survey, self.choices = columns.choose_features(self.tables, roles)
+            choices = columns.choose_features(self.tables, roles)
         else:
-            self.choices = [columns.match_features(table, roles, model) for table in self.tables]
-        self.notes = self.choices[0].notes
+            choices = [match_features(table, roles, model) for table in self.tables]
+        choices = columns.with_suspects(self.tables, roles, choices)
         self._readers = [
-            FeatureReader(table, choice.columns, choice.categories, roles.nodata or ())
-            for table, choice in zip(self.tables, self.choices, strict=True)
+            FeatureReader(table, choice, for_model=model is not None)
+            for table, choice in zip(self.tables, choices, strict=True)
         ]
-        self._blemishes = self._model and Blemishes(self._model.columns, self.choices[0].features)
-        if model is not None and roles.finds_group and (group := self._group_of_head()):
-            self.roles = replace(roles, group=group)
-            self.notes += (_grouped_note(group),)
+        self._model, self._choice = model and model.narrowed(), choices[0]
+        self._notes = list(self._choice.notes)
+        names = self._choice.features
+        self._blemishes = Blemishes(self._model.columns, names) if self._model else None
+        self._counts: _RowCounts = defaultdict(Counter)
+        self._group_names: defaultdict[Any, set[str]] = defaultdict(set)
+        #: What `_examine` finds: the numbers of the features, and of the column with the groups.
+        self._features = np.arange(len(self._choice.features))
+        self._group: int | None = None
+        self._group_levels: dict[float, str] = {}
 
     @property
-    def losses(self) -> tuple[Skipped, ...]:
-        causes = self._skipped.items()
-        return tuple(Skipped(counts.total(), "row", cause) for cause, counts in causes if counts)
+    def skipped(self) -> tuple[Skipped, ...]:
+        causes = self._counts.items()
+        return tuple(Skipped(n.total(), "row", cause) for cause, n in causes if cause and n)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self._notes, *(note for one in self._readers for note in one.numbers.notes))
 
     @property
     def surprises(self) -> tuple[str, ...]:
-        """Notes on the wild values and unknown levels that the model has met so far."""
+        """Notes on the outliers and unknown levels that the model has met so far."""
         return tuple(self._blemishes.surprises) if self._blemishes else ()
 
     def check_alike(self, insist: bool) -> list[str]:
         """Refuse rows that are mostly unlike the model's training data, or return notes on them."""
         assert self._model is not None
-        names = self.choices[0].features
+        names = self._choice.features
         return check_alike(self._model, sample_of(self._readers), names=names, insist=insist)
 
     def dataset(self, seed: int, progress: Progress) -> Dataset:
-        summary = Summary.of_batches(self.batches(progress), seed)
+        """The rules that need labels judge the sample, which is drawn from all of the input."""
+        summary = Summary.of_batches(self._first_pass(progress), seed)
         if not summary.class_rows.any():
             raise ValueError(f"--weight: every weight in {quote(self.roles.weight)} is 0.")
-        if self._model is None:
-            summary = self._without_bookkeeping(summary)
-        names = summary.sample.names
+        self._examine(summary.sample)
+        summary = replace(summary, sample=self._grouped(summary.sample))
+        self._count_groups(summary.sample)
+        summary = summary.rereading(self._further_pass).with_columns(self._features)
         return Dataset(
             summary,
-            wavelengths=wavelengths_of(names) if names else None,
-            grouping=self.roles.group,
-            group_counts={label: len(groups) for label, groups in self._groups.items()},
-            losses=self.losses,
+            wavelengths=wavelengths_of(names) if (names := summary.sample.names) else None,
+            grouping=self.roles.group if self._group is None else self._grouping,
+            group_counts={label: len(names) for label, names in self._group_names.items()},
+            losses=self.skipped,
             notes=self.notes,
         )
 
     def batches(self, progress: Progress) -> Iterator[Rows]:
-        for number, (reader, choice) in enumerate(zip(self._readers, self.choices, strict=True)):
-            for rows, done in ahead(self._read(reader, choice)):
+        """The rows to score a model on. Their groups are sought in the first batch."""
+        for number, rows in enumerate(self._first_pass(progress)):
+            if number == 0:
+                self._examine(rows)
+            yield self._grouped(rows).with_columns(self._features)
+
+    def _first_pass(self, progress: Progress) -> Iterator[Rows]:
+        for number, reader in enumerate(self._readers):
+            for rows, done in ahead(self._read(reader, self._counts, self._blemishes)):
                 self._count_groups(rows)
                 yield rows
                 progress(number + done, len(self.tables))
-        if not self._kept:
-            causes = " and ".join(loss.cause for loss in self.losses) or "no cells"
+        if not (kept := self._counts[None]):
+            causes = " and ".join(loss.cause for loss in self.skipped) or "no cells"
             raise ValueError(f"{self.tables[0].path} has no usable row: all have {causes}.")
         if self._model is None:
-            check_classes(self._kept, self.roles.label or "")
-            for cause, counts in self._skipped.items():
-                for label in counts.keys() - self._kept.keys() - {None}:
+            check_classes(kept, self.roles.label or "")
+            for cause, counts in self._counts.items():
+                for label in counts.keys() - kept.keys() - {None}:
                     raise ValueError(
                         f"class {quote(label)} has no rows left: {counts[label]:,} have {cause}. "
                         "Fill them in, or delete them."
                     )
 
-    def _without_bookkeeping(self, summary: Summary) -> Summary:
-        """Apply the rules that need labels to the sample, which is drawn from all of the input."""
-        sample, names = summary.sample, self.choices[0].columns
-        survey, group = self._survey.with_labels(sample)
-        features = self.choices[0].features if self.roles.columns else survey.features
-        features = columns.require_some(self.tables[0], features, survey)
-        if survey.left_out and not self.roles.columns:
-            self.notes += (f"Not used as features: {survey.left_out}. --columns overrides this.",)
-        if group and self.roles.finds_group and not (self.roles.columns and group in features):
-            sample = replace(sample, groups=_level_names(sample, names.index(group)))
-            self.roles = replace(self.roles, group=group)
-            self.notes += (_grouped_note(group),)
-            self._count_groups(sample)
-        kept = np.flatnonzero(np.isin(names, features))
-        return replace(summary, sample=sample).with_columns(kept)
+    def _further_pass(self) -> Iterator[Rows]:
+        """The rows of the first pass, with the groups that were found after it."""
+        for reader in self._readers:
+            for rows, _ in ahead(self._read(reader, defaultdict(Counter), None)):
+                yield self._grouped(rows)
 
-    def _group_of_head(self) -> str | None:
-        """The identifier that groups the first batch, among the columns that the model leaves."""
-        table, used = self.tables[0], {*self.choices[0].features}
-        used.update(self.roles.special(table).values())
-        others = [name for name in table.names if all(one.find(name) for one in self.tables)]
-        survey = Survey.of(table, [name for name in others if name not in used], numbers=False)
-        if not (names := survey.identifiers):
-            return None
-        X, levels = FeatureReader(table, names, range(len(names)), ()).read(table.head)
-        labels, codes = read_categories(table.head.cells[self.roles.special(table)["label"]])
-        rows = Rows(X, np.array(labels, object), codes, names=names, levels=levels)
-        return survey.with_labels(rows)[1]
+    def _examine(self, rows: Rows) -> None:
+        """Settle the features and the groups, by the rules that need labels."""
+        choice, judge_features = self._choice, self._model is None and not self.roles.columns
+        reasons, group = examine(rows, list(choice.suspects.values()), judge_features)
+        left_out = choice.left_out | {choice.columns[at]: why for at, why in reasons.items()}
+        self._features = np.setdiff1d(self._features, list(reasons)).astype(np.intp)
+        columns.require_features(self.tables[0], self._features.tolist(), left_out)
+        if described := columns.describe_left_out(left_out):
+            self._notes.append(f"Not used as features: {described}. --columns overrides this.")
+        if group is not None and self.roles.finds_group:
+            self._group, self._group_levels = group, dict(rows.levels.get(group, {}))
+            self._grouping = name = choice.columns[group]
+            shared = "stem of " * (choice.suspects.get(name) == "stem") + quote(name)
+            self._notes.append(
+                f"Rows with the same {shared} are held out together. --group none declines this."
+            )
 
-    def _read(self, reader: FeatureReader, choice: Choice) -> Generator[tuple[Rows, float]]:
+    def _grouped(self, rows: Rows) -> Rows:
+        """The rows with the groups that were found, each spelt the same in every batch."""
+        if self._group is None:
+            return rows
+        codes, places = np.unique(rows.X[:, self._group], return_inverse=True)
+        known = {**rows.levels.get(self._group, {}), **self._group_levels}
+        names = [level_named(code, known) for code in codes.tolist()]
+        return replace(rows, groups=np.array(names, object)[places])
+
+    def _count_groups(self, rows: Rows) -> None:
+        if rows.groups is not None:
+            for code, label in enumerate(rows.labels.tolist()):
+                self._group_names[label].update(rows.groups[rows.codes == code])
+
+    def _read(
+        self, reader: FeatureReader, counts: _RowCounts, blemishes: Blemishes | None
+    ) -> Generator[tuple[Rows, float]]:
         table, special = reader.table, self.roles.special(reader.table)
-        for batch, features in reader.batches([*special.values(), *choice.empty], as_written=False):
-            _check_still_empty(table, batch, choice.empty)
-            if self._blemishes:
-                self._blemishes.add(batch, features)
-            weights = None
-            if "weight" in special:
-                weights = reader.numbers.matrix(batch, [special["weight"]])[:, 0]
-                for at in np.flatnonzero(weights < 0):
-                    raise ValueError(
-                        f"{table.path}, row {batch.numbers[at]}: the weight {weights[at]:g} is "
-                        "negative. Weights count rows, from 0 up."
-                    )
+        empty = [name for name, reason in reader.choice.left_out.items() if reason == EMPTY]
+        for batch, features in reader.batches([*special.values(), *empty], as_written=False):
+            _check_still_empty(table, batch, empty)
+            if blemishes:
+                blemishes.add(batch, features._replace(X=features.X[:, self._features]))
+            weights = _weights(reader, batch, special["weight"]) if "weight" in special else None
             with blaming(table.path):
-                rows = self._rows(batch, features, weights, special)
+                rows = self._rows(batch, features, weights, special, counts)
             if rows is not None:
                 yield rows, batch.done
 
     def _rows(
-        self, batch: Batch, features: Features, weights: Floats | None, special: dict[str, str]
+        self,
+        batch: CellBatch,
+        features: FeatureMatrix,
+        weights: Floats | None,
+        special: dict[str, str],
+        counts: _RowCounts,
     ) -> Rows | None:
         labels, codes = read_categories(batch.cells[special["label"]])
         check_class_count(len(labels) - 1)
+        names: tuple[str, ...] | None = self._choice.columns
         if self._model:
             matched = iter(match([one for one in labels if one is not None], self._model.classes_))
             labels = [None if label is None else next(matched) for label in labels]
+            names = self._model.features.names
+            names = names and (*names, *self._choice.suspects)
         unusable = {
             "no label": np.array([label is None for label in labels])[codes],
             "no weight": weights is not None and ~np.isfinite(weights),
-            "too many missing values": self._lacking(features.X),
+            "too many missing values": self._lacking(features.X[:, : len(self._choice.features)]),
         }
         kept = np.ones(len(batch), bool)
         for cause, mask in unusable.items():
-            self._skipped.setdefault(cause, Counter()).update(_tally(labels, codes[kept & mask]))
+            counts[cause].update(_tally(labels, codes[kept & mask]))
             kept &= np.logical_not(mask)
-        if not (counts := _tally(labels, codes[kept])):
+        if not (class_rows := _tally(labels, codes[kept])):
             return None
-        self._kept.update(counts)
-        place = {label: at for at, label in enumerate(sorted(counts))}
+        counts[None].update(class_rows)
+        place = {label: at for at, label in enumerate(sorted(class_rows))}
         rows = Rows(
             features.X,
             np.array(list(place)),
             np.array([place.get(label, 0) for label in labels])[codes],
             weights,
             read_groups(batch.cells[special["group"]]) if "group" in special else None,
-            self._model.features.names if self._model else self.choices[0].columns,
+            names,
             features.levels,
-            self.roles.nodata,
+            self.tables[0].dialect.nodata,
             batch.numbers,
         )
         return rows if kept.all() else rows.take(np.flatnonzero(kept))
@@ -199,26 +232,20 @@ class LabelledRows:
     def _lacking(self, X: Floats) -> Mask:
         """The rows that a model would not label; or, for a fit, those with no feature at all."""
         if self._model:
-            return self._model.columns.lacking(np.isnan(X))
+            return self._model.columns.lacking(np.isnan(self._model.through_steps(X)))
         lacking = np.isnan(X[:, 0])
-        lacking[lacking] = np.isnan(X[lacking, : len(self.choices[0].features)]).all(axis=1)
+        lacking[lacking] = np.isnan(X[lacking]).all(axis=1)
         return lacking
 
-    def _count_groups(self, rows: Rows) -> None:
-        if rows.groups is not None:
-            for code, label in enumerate(rows.labels.tolist()):
-                self._groups.setdefault(label, set()).update(rows.groups[rows.codes == code])
 
-
-def _grouped_note(name: str) -> str:
-    return f"Rows with the same {quote(name)} are held out together. --group none declines this."
-
-
-def _level_names(rows: Rows, column: int) -> Labels:
-    codes, places = np.unique(rows.X[:, column], return_inverse=True)
-    known = rows.levels.get(column, {})
-    names = [level_named(code, known) for code in codes.tolist()]
-    return np.array(names, object)[places]
+def _weights(reader: FeatureReader, batch: CellBatch, name: str) -> Floats:
+    weights = reader.numbers.matrix(batch, [name])[:, 0]
+    for at in np.flatnonzero(weights < 0):
+        raise ValueError(
+            f"{reader.table.path}, row {batch.numbers[at]}: the weight {weights[at]:g} is "
+            "negative. Weights count rows, from 0 up."
+        )
+    return weights
 
 
 def _tally(labels: list[Any], codes: Indices) -> Counter[Any]:
@@ -229,10 +256,10 @@ def _tally(labels: list[Any], codes: Indices) -> Counter[Any]:
     return +counts
 
 
-def _check_still_empty(table: Table, batch: Batch, names: Sequence[str]) -> None:
+def _check_still_empty(table: Table, batch: CellBatch, names: Sequence[str]) -> None:
     for name in names:
         column = batch.cells[name]
-        if not pa.types.is_nested(column.type) and present(column.unique()):
+        if not pa.types.is_nested(column.type) and present(column.unique(), table):
             raise ValueError(
                 f"{table.path}: column {quote(name)} is empty down to row "
                 f"{table.head.numbers[-1]:,} but not below. Leave it out with --exclude, or use "

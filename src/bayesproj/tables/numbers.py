@@ -1,29 +1,26 @@
-"""Cells as numbers, strictly: what is neither a number nor a word for "missing" is refused."""
+"""A table's cells as numbers, with one decimal mark for the whole table."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.quoting import listing, quote
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
-from bayesproj.statistics.levels import MISSING
+from bayesproj.statistics.levels import are_stray_words, code_of
+from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, looks_numeric, read_number
 from bayesproj.tables.cells import as_floats, copy_floats, end_to_end, text_bytes
-from bayesproj.tables.table import Batch, Table, check_encoding, is_text
+from bayesproj.tables.table import CellBatch, Table, check_encoding, is_text
 
-_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-#: With the point as decimal mark; cells with decimal commas have the two swapped first.
-_GROUPED = r"^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}\x{2019}]\d{3})+(\.\d*)?$"
-_GROUP_MARKS = r"[, '\x{a0}\x{202f}\x{2019}]"
-_EITHER_WAY = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
-_MARKED_TWICE = re.compile(r"[-+]?\d[\d.,'’\s]*[.,'’\s]\d+")
-_SWAP = bytes.maketrans(b".,", b",.")
-_PIECE_CELLS = 2**17
+#: A number whose one mark may stand before decimals or between thousands.
+_AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$"
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_CELLS_PARSED_AT_ONCE = 2**17
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -32,20 +29,39 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 
 class NumberReader:
-    """Reads one table's numbers, holding every batch to the same decimal mark."""
+    """Reads the numbers of one table.
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.decimal = table.dialect.decimal
-        self._untidy = False  # once a plain cast has failed, it is not tried again
+    A cell that is no number is refused, or ignored, or with `words="note"` read as a missing value
+    if such cells are few. `stray_words` then has an example from each column that had one.
+    """
 
-    def are_plain(self, batch: Batch, names: Sequence[str]) -> bool:
+    def __init__(self, table: Table, words: Literal["refuse", "note", "ignore"] = "refuse") -> None:
+        self.table, self.decimal, self._words = table, table.dialect.decimal, words
+        self.stray_words: dict[str, str] = {}
+        self._undetected: dict[str, str] = {}
+        self._all_plain = True  # a cast that fails is slow, so it is not tried again
+
+    @property
+    def notes(self) -> Iterator[str]:
+        for name, example in list(self.stray_words.items())[:1]:
+            yield (
+                f"Words among the numbers of {listing(list(self.stray_words))} were read as "
+                f"missing values, such as {example} of {quote(name)}."
+            )
+        for example in list(self._undetected.values())[:1]:
+            yield (
+                f"In {listing(list(self._undetected))}, cells such as {example} were taken to be "
+                "below a detection limit, and read as 0. If they are missing, name them with "
+                "--nodata."
+            )
+
+    def are_plain(self, batch: CellBatch, names: Sequence[str]) -> bool:
         """Whether a batch writes these numbers as programs do, so that the rest may as well."""
         self.matrix(batch, names)
         points = self.decimal == "." or (not self.decimal and self.table.separator == ",")
-        return points and not self._untidy
+        return points and self._all_plain
 
-    def matrix(self, batch: Batch, names: Sequence[str]) -> Floats:
+    def matrix(self, batch: CellBatch, names: Sequence[str]) -> Floats:
         """The named columns as (rows, columns), with NaN where a value is missing."""
         values = np.empty((len(names), len(batch)))
         columns = [batch.cells[name] for name in names]
@@ -61,28 +77,30 @@ class NumberReader:
                 )
         if written and self.decimal is None:
             self._choose_decimal(batch, [names[at] for at in written])
-        for piece in slices(len(written), max(1, _PIECE_CELLS // len(batch))):
+        for piece in slices(len(written), max(1, _CELLS_PARSED_AT_ONCE // len(batch))):
             places = written[piece]
             texts = end_to_end(columns[at] for at in places)
-            parsed = self._parse(texts, batch, [names[at] for at in places])
-            values[places] = parsed.reshape(len(places), -1)
+            values[places] = self._parse(texts, batch, [names[at] for at in places])
         return values.T
 
-    def _choose_decimal(self, batch: Batch, names: list[str]) -> None:
+    def _choose_decimal(self, batch: CellBatch, names: list[str]) -> None:
         """Take the commoner mark, unless every use of it could as well be between thousands."""
         texts = end_to_end(batch.cells[name] for name in names)
-        data = text_bytes(texts)
+        if b"," in (data := text_bytes(texts)):
+            # Words say nothing of the mark, and dollars and pounds have commas between thousands.
+            texts = pc.if_else(pc.match_substring_regex(texts, r"[$£]|^\D*$"), None, texts)
+            data = text_bytes(texts.drop_null())
         if b"," not in data and b"." not in data:
             return
         mark = "," if data.count(b",") > data.count(b".") else "."
         if mark == "," or self.table.separator == ";" or self._may_be_grouped(texts, len(batch)):
-            marked = pc.match_substring(texts, mark)
-            if pc.all(pc.match_substring_regex(texts.filter(marked), _EITHER_WAY)).as_py():
-                at = pc.index(marked, True).as_py()
+            marked = pc.match_substring_regex(texts, rf"[{mark}]\d")
+            if pc.all(pc.match_substring_regex(texts.filter(marked), _AMBIGUOUS)).as_py():
+                column, row = divmod(at := pc.index(marked, True).as_py(), len(batch))
                 raise ValueError(
-                    f"{self._place(at, batch, names)}: in {quote(texts[at].as_py())}, the {mark!r} "
-                    "may mark decimals or thousands. Give the decimal mark: --decimal . or "
-                    "--decimal ,"
+                    f"{self._place(batch, row, names[column])}: in {quote(texts[at].as_py())}, the "
+                    f"{mark!r} may mark decimals or thousands. Give the decimal mark: --decimal . "
+                    "or --decimal ,"
                 )
         self.decimal = mark
 
@@ -91,64 +109,68 @@ class NumberReader:
         if self.table.separator in (None, ","):
             return False
         marked = pc.match_substring(texts, ".").fill_null(False)
-        if not pc.all(pc.match_substring_regex(texts.filter(marked)[:100], _EITHER_WAY)).as_py():
+        if not pc.all(pc.match_substring_regex(texts.filter(marked)[:100], _AMBIGUOUS)).as_py():
             return False
         hundreds = pc.match_substring_regex(texts, r"^\s*-?\d{3}\s*$").fill_null(False)
         both = np.array([marked, hundreds]).reshape(2, -1, n_rows)
         return bool(both.any(axis=2).all(axis=0).any())
 
-    def _parse(self, written: pa.StringArray, batch: Batch, names: list[str]) -> Floats:
+    def _parse(self, written: pa.StringArray, batch: CellBatch, names: list[str]) -> Floats:
+        """Columns of text, end to end, as (columns, rows). Arrow reads the plain numbers."""
         texts = _swap_marks(written) if self.decimal == "," else written
-        if not self._untidy:
+        if self._all_plain:
             with suppress(pa.ArrowInvalid):
-                return as_floats(texts)
-            self._untidy = True
+                return as_floats(texts).reshape(len(names), -1)
+            self._all_plain = False
         check_encoding(written, self.table.path)
         texts = pc.utf8_trim_whitespace(texts)
-        texts = _without_missing(texts, "," if self.decimal == "," else ".")
-        with suppress(pa.ArrowInvalid):
-            return as_floats(texts)
-        texts = _truths_as_digits(pc.replace_substring(texts, "\N{MINUS SIGN}", "-"), len(batch))
-        grouped = pc.match_substring_regex(texts, _GROUPED)
-        if not self.table.dialect.decimal:  # a guessed mark is too little to multiply by 1,000 on
-            grouped = pc.and_not(grouped, pc.match_substring_regex(texts, _EITHER_WAY))
-        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, _GROUP_MARKS, ""), texts)
-        at = pc.index(pc.match_substring_regex(texts, _PLAIN), False).as_py()
-        if at >= 0:
-            cell = written[at].as_py()
-            raise ValueError(
-                f"{self._place(at, batch, names)}: {quote(cell)} is not a number. "
-                + self._remedy(cell)
-            )
-        return as_floats(texts)
+        plain = pc.match_substring_regex(texts, PLAIN_NUMBER)
+        values = as_floats(pc.if_else(plain, texts, None)).reshape(len(names), -1).copy()
+        others = ~np.array(plain.fill_null(True)).reshape(values.shape)
+        for at in np.flatnonzero(others.any(axis=1)):
+            rows, mixed = np.flatnonzero(others[at]), bool(np.isfinite(values[at]).any())
+            values[at, rows] = self._read_others(batch, names[at], rows, mixed)
+        return values
 
-    def _place(self, at: int, batch: Batch, names: list[str]) -> str:
-        column, row = divmod(at, len(batch))
-        return f"{self.table.path}, row {batch.numbers[row]}, column {quote(names[column])}"
+    def _read_others(self, batch: CellBatch, name: str, rows: Indices, mixed: bool) -> Floats:
+        """The cells of a column that are no plain numbers. It is `mixed` if it has plain ones."""
+        encoded = batch.cells[name].take(rows).combine_chunks().dictionary_encode()
+        cells, places = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        dialect, numbers, words = self.table.dialect, np.full(len(cells), np.nan), []
+        for at, cell in enumerate(map(str.strip, cells)):
+            if dialect.nodata and code_of(cell) in dialect.nodata:
+                continue
+            number = read_number(cell, self.decimal or ".", dialect.decimal is not None)
+            if number is None or (mixed and cell.lower() in TRUTHS):
+                words.append(at)
+                continue
+            numbers[at] = number
+            if number == 0 and is_undetected(cell):
+                self._undetected.setdefault(name, quote(cell))
+        if words and self._words != "ignore":
+            unread = rows[np.isin(places, words)]
+            stray = are_stray_words([cells[at] for at in words], len(unread), len(batch))
+            if self._words == "refuse" or not stray:
+                raise self._refusal(batch, unread[0], name, cells[words[0]])
+            example = f"{quote(cells[words[0]])} in row {batch.numbers[unread[0]]}"
+            self.stray_words.setdefault(name, example)
+        return np.asarray(numbers[places])
 
-    def _remedy(self, cell: str) -> str:
-        if _MARKED_TWICE.fullmatch(cell.strip()) and not self.table.dialect.decimal:
-            return "Correct it, or give the decimal mark: --decimal . or --decimal ,"
-        return (
-            "Correct the cell, delete the row if it holds units, names or remarks, or leave the "
-            "column out with --exclude."
+    def _place(self, batch: CellBatch, row: int, name: str) -> str:
+        return f"{self.table.path}, row {batch.numbers[row]}, column {quote(name)}"
+
+    def _refusal(self, batch: CellBatch, row: int, name: str, cell: str) -> ValueError:
+        remedy = (
+            "Correct it, or give the decimal mark: --decimal . or --decimal ,"
+            if looks_numeric(cell.strip()) and not self.table.dialect.decimal
+            else "Correct the cell, name it with --nodata if it means a missing value, delete the "
+            "row if it holds units, names or remarks, or leave the column out with --exclude."
         )
-
-
-def _truths_as_digits(texts: pa.StringArray, n_rows: int) -> pa.StringArray:
-    """Columns of just true and false as 1 and 0. Among numbers, those words are slips."""
-    found = pc.index_in(pc.ascii_lower(texts), pa.array(list(TRUTHS)))
-    fitting = pc.or_(found.is_valid(), texts.is_null()).to_numpy(zero_copy_only=False)
-    logical = np.repeat(fitting.reshape(-1, n_rows).all(axis=1), n_rows)
-    return pc.if_else(logical, pa.array(map(str, TRUTHS.values())).take(found), texts)
+        place = self._place(batch, row, name)
+        return ValueError(f"{place}: {quote(cell)} is not a number. {remedy}")
 
 
 def _swap_marks(texts: pa.StringArray) -> pa.StringArray:
     valid, offsets, data = texts.buffers()
-    swapped = pa.py_buffer(data.to_pybytes().translate(_SWAP))
+    swapped = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
     return pa.Array.from_buffers(texts.type, len(texts), [valid, offsets, swapped])
-
-
-def _without_missing(texts: pa.StringArray, point: str) -> pa.StringArray:
-    words = pa.array([word.replace(".", point) for word in MISSING])
-    return pc.if_else(pc.is_in(pc.ascii_lower(texts), words), None, texts)

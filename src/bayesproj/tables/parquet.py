@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from bayesproj.tables.table import BATCH_CELLS, Batch, Dialect, Table, blaming
+from bayesproj.tables.table import BATCH_CELLS, CellBatch, Dialect, Table, blaming
 
 _BUFFER_BYTES = 2**26  # shared by the columns, so that a huge row group is not read whole
 
@@ -25,7 +25,7 @@ class Parquet(Table):
 
     def read(
         self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
-    ) -> Generator[Batch]:
+    ) -> Generator[CellBatch]:
         stored, count = [self._stored[name] for name in columns], 0
         buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:
@@ -35,7 +35,7 @@ class Parquet(Table):
                 numbers = np.arange(count, count + len(cells)) + 1
                 count += len(cells)
                 if len(cells):
-                    yield Batch(cells, numbers, count / reader.metadata.num_rows)
+                    yield CellBatch(cells, numbers, count / reader.metadata.num_rows)
 
 
 def with_metadata(part: pa.Table, sources: Sequence[Table], added: Collection[str]) -> pa.Table:

@@ -1,5 +1,6 @@
 """Tables as the workflow's `Source`."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -9,6 +10,8 @@ from typing import Any
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.statistics.levels import code_of
+from bayesproj.statistics.numerals import PLAIN_NUMBER
 from bayesproj.statistics.rows import Rows
 from bayesproj.tables.applying import Application
 from bayesproj.tables.columns import Roles
@@ -40,28 +43,28 @@ class TableSource:
         **dialect: Any,
     ) -> None:
         self.paths, self._progress = paths, progress
-        self.losses: tuple[Skipped, ...] = ()
-        self._dialect, self._testing = Dialect(**dialect), False
+        self.skipped: tuple[Skipped, ...] = ()
+        codes = None if nodata == ("none",) else tuple(map(_nodata_code, nodata))
+        self._dialect, self._testing = Dialect(**dialect, nodata=codes), False
         self._any_units, ungrouped = any_units, group == "none"
-        fills = None if nodata == ("none",) else tuple(map(float, nodata))
         self._roles = Roles(
-            label, None if ungrouped else group, weight, columns, exclude, ungrouped, fills
+            label, None if ungrouped else group, weight, columns, exclude, ungrouped
         )
 
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         with self._progress("Reading") as update:
-            return LabelledRows(self.paths, self._dialect, self._roles, model).dataset(seed, update)
+            return self._labelled(model).dataset(seed, update)
 
     def rows(self, model: FittedModel) -> Iterator[Rows]:
-        labelled = LabelledRows(self.paths, self._dialect, self._roles, model)
-        notes = labelled.notes
+        labelled = self._labelled(model)
+        notes: list[str] = []
         # After a fit, it is too late to refuse; and its baseline has no measure of typicality.
         if not self._testing or model.typicality_stage:
-            notes += tuple(labelled.check_alike(insist=self._any_units or self._testing))
+            notes = labelled.check_alike(insist=self._any_units or self._testing)
         with self._progress("Scoring") as update:
             yield from labelled.batches(update)
-        self.losses = labelled.losses
-        for note in notes + labelled.surprises:
+        self.skipped = labelled.skipped
+        for note in (*labelled.notes, *notes, *labelled.surprises):
             warnings.warn(note, stacklevel=2)
 
     def for_testing(self, names: Sequence[str | Path]) -> "TableSource":
@@ -82,11 +85,31 @@ class TableSource:
         return other
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
-        job = Application(self.paths, self._dialect, self._roles, model, self._any_units)
         with self._progress("Predicting") as update:
-            return job.predict(output, update, extras)
+            return self._application(model).predict(output, update, extras)
 
     def write_axes(self, model: FittedModel, output: Path) -> Written:
-        job = Application(self.paths, self._dialect, self._roles, model, self._any_units)
         with self._progress("Projecting") as update:
-            return job.transform(output, update)
+            return self._application(model).transform(output, update)
+
+    @property
+    def losses(self) -> tuple[Skipped, ...]:
+        return self.skipped
+
+    def _labelled(self, model: FittedModel | None) -> LabelledRows:
+        return LabelledRows(self.paths, self._dialect_for(model), self._roles, model)
+
+    def _application(self, model: FittedModel) -> Application:
+        dialect = self._dialect_for(model)
+        return Application(self.paths, dialect, self._roles, model, self._any_units)
+
+    def _dialect_for(self, model: FittedModel | None) -> Dialect:
+        """The dialect, with the codes for missing values that the model remembers."""
+        if model is None or (given := self._dialect.nodata) is None:
+            return self._dialect
+        return replace(self._dialect, nodata=(*given, *model.columns.nodata))
+
+
+def _nodata_code(text: str) -> float:
+    """A finite number as itself, and a word as the code that it would have as a level."""
+    return float(text) if re.match(PLAIN_NUMBER, text) and text[-1].isdigit() else code_of(text)

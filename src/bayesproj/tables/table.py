@@ -28,7 +28,10 @@ TRANSPOSE_HINT = " If each sample is a column, pass --transpose."
 
 @dataclass(frozen=True)
 class Dialect:
-    """What the user says about how a table is written. None leaves it to be found out."""
+    """What the user says about how a table is written. None leaves it to be found out.
+
+    `nodata` is the exception: it is as in `Rows`, and holds a word as the code of that level.
+    """
 
     separator: str | None = None
     decimal: str | None = None
@@ -37,10 +40,15 @@ class Dialect:
     encoding: str | None = None
     sheet: str | None = None
     transpose: bool = False
+    nodata: tuple[float, ...] | None = ()
+
+    def assumes_header(self, confirmed: bool) -> bool:
+        """Whether a row is taken for the header with nothing to confirm it."""
+        return not (confirmed or self.no_header) and self.skip_rows is None
 
 
 @dataclass(frozen=True)
-class Batch:
+class CellBatch:
     """Consecutive rows, each with its number as a spreadsheet shows it.
 
     `done` is the share of the file read so far.
@@ -84,7 +92,7 @@ class Table(ABC):
     @abstractmethod
     def read(
         self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
-    ) -> Generator[Batch]:
+    ) -> Generator[CellBatch]:
         """Every row, with at least these columns. No batch is empty.
 
         The caller will cast the `numeric` columns strictly, which spares them the checks on text.
@@ -92,7 +100,7 @@ class Table(ABC):
         """
 
     @cached_property
-    def head(self) -> Batch:
+    def head(self) -> CellBatch:
         """The first batch, from which the kinds of the columns are judged."""
         with closing(self.read(self.names)) as batches:
             for batch in batches:
@@ -113,7 +121,7 @@ class Table(ABC):
             spellings.setdefault(fold(name), []).append(name)
         return spellings
 
-    def without_empty_rows(self, batches: Iterable[Batch]) -> Generator[Batch]:
+    def without_empty_rows(self, batches: Iterable[CellBatch]) -> Generator[CellBatch]:
         self.empty_rows = 0
         seen, first = 0, None
         for batch in batches:
@@ -125,7 +133,7 @@ class Table(ABC):
                 empty = empty[is_blank(cells).to_numpy()]
             if len(empty):
                 kept = np.delete(np.arange(len(batch)), empty)
-                batch = Batch(batch.cells.take(kept), batch.numbers[kept], batch.done)
+                batch = CellBatch(batch.cells.take(kept), batch.numbers[kept], batch.done)
             if len(batch):
                 first = int(batch.numbers[0]) if first is None else first
                 seen += len(batch)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.tables.cells import end_to_end
-from bayesproj.tables.table import MAX_CELLS_HELD, Batch, Table, blaming, is_text
+from bayesproj.tables.table import MAX_CELLS_HELD, CellBatch, Table, blaming, is_text
 
 
 class Transposed(Table):
@@ -32,9 +32,9 @@ class Transposed(Table):
         order = np.arange(len(kept) * len(header)).reshape(len(kept), -1).T.ravel()
         cells = end_to_end(samples[at] for at in kept).take(order)
         columns = [cells.slice(start, len(kept)) for start in range(0, len(cells), len(kept))]
-        self._batch = Batch(pa.table(columns, names=self.names), np.array(kept) + 2, 1)
+        self._batch = CellBatch(pa.table(columns, names=self.names), np.array(kept) + 2, 1)
 
     def read(
         self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
-    ) -> Generator[Batch]:
+    ) -> Generator[CellBatch]:
         yield self._batch

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.tables.header import SEARCHED_ROWS, find_header
-from bayesproj.tables.table import BATCH_CELLS, MAX_CELLS_HELD, Batch, Dialect, Table, blaming
+from bayesproj.tables.table import BATCH_CELLS, MAX_CELLS_HELD, CellBatch, Dialect, Table, blaming
 
 MAX_UNPACKED_BYTES = 2 * 2**30
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
@@ -43,15 +43,15 @@ class Workbook(Table):
                 f"{path} has several sheets: {listing([name, *rivals])}. Choose one with --sheet."
             )
         self._sheet, self._first_row = sheets[name], headers[name].first_row
-        self.header_assumed = not most and dialect.skip_rows is None
+        self.header_assumed = dialect.assumes_header(most > 0)
         super().__init__(path, dialect, headers[name].names[(self._sheet.start or (0, 0))[1] :])
 
     def read(
         self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
-    ) -> Generator[Batch]:
+    ) -> Generator[CellBatch]:
         return self.without_empty_rows(self._convert())
 
-    def _convert(self) -> Iterator[Batch]:
+    def _convert(self) -> Iterator[CellBatch]:
         rows = islice(self._sheet.iter_rows(), self._first_row, None)
         start, decimal = self._first_row, self.dialect.decimal or "."
         while block := list(islice(rows, max(64, BATCH_CELLS // len(self.names)))):
@@ -62,7 +62,7 @@ class Workbook(Table):
             numbers = np.arange(start, start + len(block)) + 1
             start += len(block)
             done = start / ((self._sheet.end or (0, 0))[0] + 1)
-            yield Batch(pa.table(columns, names=self.names), numbers, done)
+            yield CellBatch(pa.table(columns, names=self.names), numbers, done)
 
 
 def _text(cell: Any, decimal: str) -> str | None:

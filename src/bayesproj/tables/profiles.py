@@ -1,0 +1,92 @@
+"""What the first batch of a table shows of each column, before any label is looked at."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.statistics.levels import code_of, is_category
+from bayesproj.statistics.numerals import MISSING
+from bayesproj.tables.numbers import NumberReader, is_numeric
+from bayesproj.tables.table import Table, is_text
+
+_SAMPLED_CELLS = 100_000
+
+
+@dataclass(eq=False)
+class ColumnProfile:
+    """One column of a table's first batch.
+
+    Attributes
+    ----------
+    cells : the whole column
+    texts : a sample of the cells that are not missing, as text
+    is_category : whether it holds levels rather than numbers
+    values : its finite numbers, once `read_values` has been called
+    """
+
+    name: str
+    cells: pa.ChunkedArray
+    texts: list[str]
+    is_category: bool
+    values: Floats = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def words(self) -> str:
+        return words_of(self.name)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it has numbers, and all of them are whole."""
+        return bool(len(self.values) and (self.values == np.floor(self.values)).all())
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each distinct cell occurs, missing ones aside."""
+        cells, counts = self.cells.value_counts().flatten()
+        pairs = zip(map(str, cells.to_pylist()), counts.to_pylist(), strict=True)
+        return Counter({text: n for text, n in pairs if text.strip().lower() not in MISSING})
+
+
+def words_of(name: str) -> str:
+    """A name as lower-case words with spaces between: `plotID_2` gives `plot id 2`."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def profile_columns(table: Table, names: Sequence[str]) -> list[ColumnProfile]:
+    size = min(500, max(16, _SAMPLED_CELLS // max(len(names), 1)))
+    spread = pa.array(np.unique(np.linspace(0, len(table.head) - 1, size, dtype=int)))
+    profiles = []
+    for name in names:
+        cells = table.head.cells[name]
+        texts = present(cells.take(spread), table)
+        if 2 * len(texts) <= len(spread) and not pa.types.is_nested(cells.type):
+            texts = present(cells.drop_null()[:_SAMPLED_CELLS], table)
+        category = is_text(cells.type) and is_category(Counter(texts))
+        profiles.append(ColumnProfile(name, cells, texts, category))
+    return profiles
+
+
+def read_values(table: Table, profiles: Sequence[ColumnProfile]) -> None:
+    """Fill in the `values` of those columns that hold numbers. Stray words are passed over."""
+    numeric = [
+        column
+        for column in profiles
+        if is_numeric(column.cells.type) or (is_text(column.cells.type) and not column.is_category)
+    ]
+    X = NumberReader(table, "ignore").matrix(table.head, [column.name for column in numeric])
+    for column, values in zip(numeric, X.T, strict=True):
+        column.values = values[np.isfinite(values)]
+
+
+def present(cells: pa.Array | pa.ChunkedArray, table: Table) -> list[str]:
+    """The cells that are not missing, as text."""
+    texts = [str(cell).strip() for cell in cells.drop_null().to_pylist()]
+    nodata = table.dialect.nodata
+    codes = {text for text in set(texts) if code_of(text) in nodata} if nodata else ()
+    return [text for text in texts if text.lower() not in MISSING and text not in codes]
