@@ -9,8 +9,8 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Array, Floats, Indices, as_matrix
 from bayesproj.runtime.quoting import quote
-from bayesproj.statistics.levels import Levels, are_stray_words, coded, is_category
-from bayesproj.statistics.numerals import read_number
+from bayesproj.statistics.levels import Levels, coded, is_category, words_are_missing
+from bayesproj.statistics.numerals import looks_numeric, read_number
 
 
 class _Factorised(NamedTuple):
@@ -67,7 +67,7 @@ def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Arra
                 codes, levels[at] = coded(column.distinct)
                 column = np.array(codes)[column.places]
             else:
-                numbers = _numbers(column, name, tolerant=categories is not None)
+                numbers = _numbers(column, name, fitted=categories is not None)
                 column = np.array(numbers, np.float64)[column.places]
         matrix[:, at] = column
     return matrix, levels
@@ -127,15 +127,15 @@ def _holds_levels(column: _Factorised, name: str) -> bool:
     return column.categorical or is_category(dict(zip(texts, counts, strict=True)))
 
 
-def _numbers(column: _Factorised, name: str, tolerant: bool) -> list[float | None]:
-    """The number in each distinct cell. If `tolerant`, a stray word is missing, with a warning."""
+def _numbers(column: _Factorised, name: str, fitted: bool) -> list[float | None]:
+    """The number in each distinct cell, or None for a word that is taken as a missing value."""
     texts = [str(cell).strip() for cell in column.distinct]
     numbers = list(map(read_number, texts))
     if words := [text for text, number in zip(texts, numbers, strict=True) if number is None]:
         problem = f"column {name} should hold numbers, but holds {quote(words[0])}"
         counts = np.bincount(column.places, minlength=len(texts))
         n_words = counts[[number is None for number in numbers]].sum()
-        if not (tolerant and are_stray_words(words, n_words, len(column.places))):
+        if not words_are_missing(words, n_words, any(map(looks_numeric, texts)), fitted):
             raise ValueError(
                 f"{problem}. Correct that or, if the column is a category, give it that type when "
                 "fitting."

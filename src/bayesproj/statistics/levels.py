@@ -63,21 +63,25 @@ def least_rows(n_rows: int) -> int:
 def is_category(counts: Mapping[str, int]) -> bool:
     """Whether cells of text, given with their counts, are levels rather than numbers.
 
-    They are if most are words. They also are if the words are too common to be typos, and either
-    the column has few values (1, 2, 3, "more") or the words are many and various (ticket codes).
+    Among a few different numbers, words that are no typos make a category: 1, 2, 3, "more". Among
+    many, the words must be various too, as in ticket codes. Otherwise they mark a missing number.
     """
-    texts = {text.strip(): count for text, count in counts.items()}
-    present = [text for text in texts if text.lower() not in MISSING and not is_undetected(text)]
-    words = [texts[text] for text in present if not looks_numeric(text)]
-    if 2 * sum(words) > sum(texts[text] for text in present):
-        return True
-    various = len(words) >= max(FEW_LEVELS, len(present) / FEW_LEVELS)
-    return various or (len(present) <= FEW_LEVELS and sum(words) >= LEAST_ROWS)
+    present = [text for text in counts if text.strip().lower() not in MISSING]
+    numbers = [counts[text] for text in present if looks_numeric(text.strip())]
+    words = [counts[text] for text in present if _is_word(text.strip())]
+    if len(numbers) > FEW_LEVELS:
+        return len(words) > max(FEW_LEVELS, len(numbers) / FEW_LEVELS)
+    return sum(words) >= LEAST_ROWS or sum(words) > sum(numbers)
 
 
-def are_stray_words(words: Iterable[str], n_words: int, n_rows: int) -> bool:
-    """Whether a fitted model may take these unreadable cells among its numbers as missing values.
+def _is_word(text: str) -> bool:
+    return not (looks_numeric(text) or is_undetected(text))
 
-    It may not if they fill most of the column, or if one is a number in an unknown notation.
+
+def words_are_missing(words: Iterable[str], n_rows: int, has_numbers: bool, fitted: bool) -> bool:
+    """Whether words in `n_rows` cells of a numeric column are missing values, rather than errors.
+
+    Words that recur are a code, such as "refused", unless the column has nothing else. A rare one
+    is a typo, which stops a fit but not a `fitted` model. An ambiguous number stops both.
     """
-    return n_words < max(LEAST_ROWS, n_rows / 2) and not any(map(looks_numeric, words))
+    return (has_numbers if n_rows >= LEAST_ROWS else fitted) and not any(map(looks_numeric, words))

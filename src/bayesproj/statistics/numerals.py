@@ -18,7 +18,7 @@ PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 #: Whether a cell says that a value is below a limit of detection, without giving the limit.
 is_undetected = re.compile(
     r"(?i)(<|b|below)\s*(l?lo[dq]|[lm]?dl|m?rl|lor|detection( limit)?)|b\.d\.(l\.)?|n\.?d\.?"
-    r"|not detected"
+    r"|not detected|trace"
 ).fullmatch
 #: Whether a cell is meant as a number, though it may be ambiguous or unreadable.
 looks_numeric = re.compile(

@@ -46,7 +46,7 @@ class Application:
         self._tables = open_tables(paths, dialect, expected_names(model))
         choices = [match_features(table, roles, model) for table in self._tables]
         self._readers = [
-            FeatureReader(table, choice, for_model=True)
+            FeatureReader(table, choice, fitted=True)
             for table, choice in zip(self._tables, choices, strict=True)
         ]
         self._groups = [roles.special(table).get("group") for table in self._tables]

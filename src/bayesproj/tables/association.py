@@ -119,15 +119,17 @@ def _as_source(
     name = rows.names[column] if rows.names and suspicion == "repeats" else ""
     named = whole and is_named_as_source(words_of(name))
     pure = _determines(sources, classes)
+    divisible = np.mean([np.ptp(sources[classes == code]) > 0 for code in set(classes)]) > 0.5
     signs = named + pure + (len(values) >= _MANY_SOURCES) + (suspicion == "stem")
     if suspicion != "identifier" and not (named and signs == 3):
         others = [at for at in features[:: len(features) // _TESTED_FEATURES + 1] if at != column]
-        if signs < 2 or not _clusters(rows.X[:, others][filled], sources, classes):
+        if signs < 2 or not (named or divisible):
+            return None
+        if not _clusters(rows.X[:, others][filled], sources, classes):
             return None
     numbered = whole and np.ptp(values) < 2 * len(values)
-    by_class = [len(np.unique(sources[classes == code])) for code in np.unique(classes)]
     is_identifier = bool(named or numbered or column in rows.levels)
-    return _SourceColumn(len(values), pure, is_identifier, bool(np.median(by_class) > 1))
+    return _SourceColumn(len(values), pure, is_identifier, bool(divisible))
 
 
 def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:

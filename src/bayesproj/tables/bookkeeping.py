@@ -50,7 +50,7 @@ _is_split = re.compile(
 
 def find_bookkeeping(table: Table, columns: Sequence[ColumnProfile]) -> dict[str, str]:
     """The names of the columns to leave out of the features, each with the reason."""
-    reasons = {column.name: reason_from_cells(table, column) for column in columns}
+    reasons = {column.name: reason_from_cells(column) for column in columns}
     remaining = [column for column in columns if not reasons[column.name]]
     read_values(table, remaining)
     reasons |= {column.name: _reason_from_values(column) for column in remaining}
@@ -77,9 +77,9 @@ def _is_identifier(column: ColumnProfile) -> bool:
     return bool(numbered and many and not fractions)
 
 
-def reason_from_cells(table: Table, column: ColumnProfile) -> str | None:
+def reason_from_cells(column: ColumnProfile) -> str | None:
     """Why a column is no feature, as far as that shows before its numbers are read."""
-    kind, texts = column.cells.type, column.texts
+    table, kind, texts = column.table, column.cells.type, column.texts
     if not texts:
         return EMPTY
     if is_earlier_result(table, column.name):

@@ -115,7 +115,7 @@ def with_suspects(
     suspects = {
         column.name: suspicion
         for column in profile_columns(first, unused if roles.finds_group else [])
-        if (suspicion := _suspicion(column, reason_from_cells(first, column)))
+        if (suspicion := _suspicion(column, reason_from_cells(column)))
     }
     return [
         replace(choice, suspects={str(table.find(name)): why for name, why in suspects.items()})

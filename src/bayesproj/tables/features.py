@@ -24,9 +24,9 @@ class FeatureMatrix(NamedTuple):
 class FeatureReader:
     """Reads the chosen columns of one table. For a fitted model, a stray word is no error."""
 
-    def __init__(self, table: Table, choice: ColumnChoice, for_model: bool) -> None:
+    def __init__(self, table: Table, choice: ColumnChoice, fitted: bool) -> None:
         self.table, self.choice = table, choice
-        self.numbers = NumberReader(table, "note" if for_model else "refuse")
+        self.numbers = NumberReader(table, fitted)
         self._names = choice.columns
         self._categories = {*choice.categories, *range(len(choice.features), len(self._names))}
         self._places = [at for at in range(len(self._names)) if at not in self._categories]

@@ -58,7 +58,7 @@ class LabelledRows:
             choices = [match_features(table, roles, model) for table in self.tables]
         choices = columns.with_suspects(self.tables, roles, choices)
         self._readers = [
-            FeatureReader(table, choice, for_model=model is not None)
+            FeatureReader(table, choice, fitted=model is not None)
             for table, choice in zip(self.tables, choices, strict=True)
         ]
         self._model, self._choice = model and model.narrowed(), choices[0]

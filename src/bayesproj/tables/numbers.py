@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.quoting import listing, quote
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
-from bayesproj.statistics.levels import are_stray_words, code_of
+from bayesproj.statistics.levels import code_of, words_are_missing
 from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, looks_numeric, read_number
 from bayesproj.tables.cells import as_floats, copy_floats, end_to_end, text_bytes
 from bayesproj.tables.table import CellBatch, Table, check_encoding, is_text
@@ -31,12 +30,12 @@ def is_numeric(kind: pa.DataType) -> bool:
 class NumberReader:
     """Reads the numbers of one table.
 
-    A cell that is no number is refused, or ignored, or with `words="note"` read as a missing value
-    if such cells are few. `stray_words` then has an example from each column that had one.
+    Words among them are refused or read as missing values, by the rule of `words_are_missing`.
+    `stray_words` has an example from each column in which they were read so.
     """
 
-    def __init__(self, table: Table, words: Literal["refuse", "note", "ignore"] = "refuse") -> None:
-        self.table, self.decimal, self._words = table, table.dialect.decimal, words
+    def __init__(self, table: Table, fitted: bool) -> None:
+        self.table, self.decimal, self._fitted = table, table.dialect.decimal, fitted
         self.stray_words: dict[str, str] = {}
         self._undetected: dict[str, str] = {}
         self._all_plain = True  # a cast that fails is slow, so it is not tried again
@@ -147,10 +146,10 @@ class NumberReader:
             numbers[at] = number
             if number == 0 and is_undetected(cell):
                 self._undetected.setdefault(name, quote(cell))
-        if words and self._words != "ignore":
-            unread = rows[np.isin(places, words)]
-            stray = are_stray_words([cells[at] for at in words], len(unread), len(batch))
-            if self._words == "refuse" or not stray:
+        if words:
+            unread, has_numbers = rows[np.isin(places, words)], mixed or any(np.isfinite(numbers))
+            fitted = self._fitted or name in self.stray_words
+            if not words_are_missing([cells[at] for at in words], len(unread), has_numbers, fitted):
                 raise self._refusal(batch, unread[0], name, cells[words[0]])
             example = f"{quote(cells[words[0]])} in row {batch.numbers[unread[0]]}"
             self.stray_words.setdefault(name, example)
