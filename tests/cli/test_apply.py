@@ -139,7 +139,22 @@ def test_parquet_columns_pass_through_with_their_types(shell):
     written = pq.read_table("out.parquet")
     assert written.drop_columns("predicted").equals(pq.read_table("a.parquet"))
     assert written["predicted"].to_pylist() == model.predict(X).tolist()
-    assert "'tags'" in shell.refusal("predict", "m.json", "a.parquet", "-o", OUT)
+    assert "'tags'" in shell("predict", "m.json", "a.parquet", "-o", OUT)
+    assert list(records(OUT)[0]) == [*NAMES, "when", "predicted"]
+
+
+def test_a_word_among_numbers_is_a_missing_value_and_stays_text(shell):
+    expected = saved_model().predict(X).tolist()
+    save(TABLE, [ROWS[0], [ROWS[1][0], "=rotary", *ROWS[1][2:]], *ROWS[2:]])
+    assert "'=rotary' in row 2" in shell(*PREDICT)
+    assert column("mass")[0] == "'=rotary" and column("predicted")[1:] == expected[1:]
+
+
+@pytest.mark.parametrize("cells", [["heavy"] * 60, ["1,234", *X[1:, 1]]], ids=["words", "unclear"])
+def test_a_column_of_words_or_an_unclear_number_stops_a_prediction(shell, cells):
+    saved_model()
+    save(TABLE, [ROWS[0], *([x[0], cell, *x[2:]] for x, cell in zip(ROWS[1:], cells, strict=True))])
+    assert "row 2, column 'mass'" in shell.refusal(*PREDICT)
 
 
 def test_transform_replaces_the_features_by_the_axes(shell):

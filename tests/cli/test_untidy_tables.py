@@ -142,3 +142,12 @@ def test_evaluate_refuses_another_unit_and_counts_wild_values(predicted, shell):
 def test_a_feature_may_name_the_groups(predicted):
     out, _ = predicted(plants(9, 1).assign(tilt=[19, 20, 21] * 3), "--group", "tilt")
     assert out["group_predicted"].tolist() == out["class"].tolist()
+
+
+def test_the_model_remembers_a_word_that_means_a_missing_value(shell):
+    frame = plants().astype({"mass": str})
+    frame.loc[5, "mass"] = frame.loc[6, "leaf"] = "n.r."
+    frame.to_csv("a.csv", index=False)
+    shell(*FIT, "--nodata", "-1,n.r.")
+    notes = " ".join(shell.json("predict", "m.json", "a.csv", "-o", "out.csv")["notes"])
+    assert "2 cells" in notes and "n.r." not in notes

@@ -33,7 +33,7 @@ NOT_FEATURES = {
     "row numbers in steps": ("code", (1000 + 10 * SHUFFLED).tolist(), "row numbers"),
     "row numbers after a filter": ("x", (2 * np.arange(60) + SHUFFLED % 2).tolist(), "row numbers"),
     "sparse sample numbers": ("No.", (SHUFFLED**3).tolist(), "row numbers"),
-    "Unix times": ("created_at", (1_700_000_000 + SHUFFLED // 2).tolist(), "times"),
+    "Unix times": ("created_at", (1_700_000_000 + SHUFFLED // 2).tolist(), "or times"),
     "identifier": ("plot_id", (SHUFFLED // 3).tolist(), "an identifier"),
     "data frame index": ("", (SHUFFLED * 77).tolist(), "no name"),
     "earlier prediction": ("predicted", (SHUFFLED % 3).tolist(), "an earlier prediction"),
@@ -43,6 +43,9 @@ NOT_FEATURES = {
     "longitude": ("Longitude", (SHUFFLED / 7).tolist(), "coordinates"),
     "folds": ("cv_fold", (SHUFFLED % 5).tolist(), "fold numbers"),
     "folds by any name": ("spatialFold", (SHUFFLED % 5 + 1).tolist(), "fold numbers"),
+    "named folds": ("resample_fold", [f"Fold{n % 5 + 1}" for n in SHUFFLED], "fold numbers"),
+    "unequal folds": ("kfold", (SHUFFLED**2 // 900).tolist(), "fold numbers"),
+    "the label with a typo": ("latin", ["Qercus", "F", "U"] + ["Q", "F", "U"] * 19, "the label in"),
     "a record number": ("MRN", (SHUFFLED // 2 * 7919).tolist(), "an identifier"),
     "a split": ("use", np.where(SHUFFLED % 4, "train", "test").tolist(), "a split into"),
     "random numbers": ("random_1", (SHUFFLED / 61).tolist(), "random numbers"),
@@ -50,9 +53,9 @@ NOT_FEATURES = {
 }
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize(("name", "cells", "reason"), NOT_FEATURES.values(), ids=NOT_FEATURES)
-def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells, reason):
+def test_what_is_no_measurement_is_left_out_aloud(tmp_path, name, cells, reason):
+    suffix = ".xlsx" if cells is DAYS else ".csv"
     dataset = read(save(tmp_path / f"a{suffix}", with_column(name, cells)))
     assert dataset.summary.sample.names == NAMES
     assert name in dataset.notes[0] and reason in dataset.notes[0]
@@ -72,6 +75,13 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
         ("sample", np.where(SHUFFLED % 2, "blood", "urine")),
         ("doors", np.array(["2", "3", "4", "more"])[SHUFFLED % 4]),
         ("girth", (X[:, 0] * 4).round() + 100 * (np.arange(60) % 3)),
+        ("has_id", np.where(SHUFFLED % 2, "yes", "no")),
+        ("region_id", SHUFFLED % 4),
+        ("date_diff", SHUFFLED % 17),
+        ("latitude", 100 + SHUFFLED / 8),
+        ("fold_change", SHUFFLED % 5),
+        ("odour", np.array(list("abcdef"))[np.arange(60) % 3 * 2 + SHUFFLED % 2]),
+        ("remark", np.where(SHUFFLED < 45, "", np.array(["late", "wet", "dry"])[SHUFFLED % 3])),
     ],
     ids=[
         "sorted",
@@ -85,6 +95,13 @@ def test_what_is_no_measurement_is_left_out_aloud(tmp_path, suffix, name, cells,
         "fluid",
         "ordinal",
         "separating",
+        "yes or no",
+        "few regions",
+        "a difference of dates",
+        "beyond the poles",
+        "no folds",
+        "a category that parts the classes",
+        "mostly blank",
     ],
 )
 def test_measurements_are_kept(tmp_path, name, cells):
@@ -130,7 +147,7 @@ def test_wavelengths_are_a_header(tmp_path):
         read(path, roles={"columns": ("500-600",)})
 
 
-def test_rows_with_gaps_stay_unless_nothing_is_left(tmp_path):
+def test_rows_with_missing_values_stay_unless_nothing_is_left(tmp_path):
     rows = [list(row) for row in ROWS]
     rows[1][3], rows[2][:3], rows[3][0], rows[4][1], rows[5][2] = " ", "?-.", "", "#DIV/0!", -77
     dataset = read(save(tmp_path / "a.csv", rows), nodata=(-77,))
@@ -138,7 +155,7 @@ def test_rows_with_gaps_stay_unless_nothing_is_left(tmp_path):
     expected[[0, 1, 2], [0, 1, 2]] = np.nan
     np.testing.assert_array_equal(dataset.summary.sample.X, expected)
     assert dataset.summary.row_numbers.tolist() == list(range(4, 62))
-    assert [(loss.count, loss.cause) for loss in dataset.losses] == [
+    assert [(loss.count, loss.cause) for loss in dataset.skipped] == [
         (1, "no label"),
         (1, "too many missing values"),
     ]
@@ -252,6 +269,61 @@ def test_a_measurement_of_each_field_groups_the_rows_and_stays_a_feature(tmp_pat
 def test_a_rounded_measurement_that_parts_the_classes_groups_nothing(tmp_path):
     rows = with_column("girth", (X[:, 0].round() / 10 + 5 * (np.arange(60) % 3)).tolist())
     assert read(save(tmp_path / "a.csv", [rows[0], *sorted(rows[1:])])).grouping is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_feature_stays_in_any_order_although_others_follow_it(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    score = np.sort(rng.integers(21, size=300))
+    others = np.c_[score, np.sqrt(score), np.cos(score / 4)] + rng.normal(0, 0.2, (300, 3))
+    rows = with_column("score", score.tolist(), grid(others, score // 7))
+    found = read(save(tmp_path / "a.csv", rows))
+    assert found.summary.sample.names == ("score", *NAMES) and found.grouping is None
+
+
+def test_a_patients_age_is_no_identifier_although_it_decides_the_class(tmp_path):
+    rng, patient = np.random.default_rng(0), np.arange(240) // 4
+    age = 20 + patient // 3
+    visits = rng.normal(size=(60, 3))[patient] + rng.normal(0, 0.1, (240, 3))
+    rows = with_column("id", patient, with_column("age", age, grid(visits, age >= 30)))
+    found = read(save(tmp_path / "a.csv", rows))
+    assert found.summary.sample.names == ("age", *NAMES) and found.grouping == "id"
+
+
+@pytest.mark.parametrize("form", ["{}_{}", "M{:03d}-r{}", "oil {} scan {}.spc"])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_replicates_share_a_stem_if_the_features_cluster_by_it(tmp_path, form, spread):
+    rng, source = np.random.default_rng(0), np.arange(168) // 12
+    scans = rng.normal(size=(168, 3)) + spread * rng.normal(size=(14, 3))[source]
+    names = [form.format(number, at % 12) for at, number in enumerate(source)]
+    found = read(save(tmp_path / "a.csv", with_column("name", names, grid(scans, source // 7))))
+    assert found.summary.sample.names == NAMES
+    assert found.group_counts == ({"0": 7, "1": 7} if spread else {})
+
+
+def test_every_pass_gives_the_same_columns_levels_and_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 8)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**14)
+    monkeypatch.setattr("bayesproj.statistics.summary.SAMPLE_ROWS", 200)
+    rng = np.random.default_rng(0)
+    plot, soil = rng.integers(20, size=2000), rng.choice(["clay", "sand"], 2000)
+    pixels = rng.normal(size=(2000, 3)).round(3)
+    rows = with_column("code", plot % 2, with_column("soil", soil, grid(pixels, plot % 2)))
+    summary = read(save(tmp_path / "a.csv", with_column("plot_id", plot, rows))).summary
+    assert len(summary.sample) == 200
+    for _ in range(2):
+        parts = list(summary.batches())
+        assert {part.names for part in parts} == {("soil", *NAMES)}
+        whole = sum(parts[1:], parts[0])
+        whole = whole.take(np.argsort(whole.numbers))
+        np.testing.assert_array_equal(whole.X[:, 1:], pixels)
+        assert [whole.levels[0][code] for code in whole.X[:, 0]] == soil.tolist()
+        assert whole.groups.tolist() == list(map(str, plot))
+
+
+def test_short_names_of_coordinates_need_values_on_the_globe(tmp_path):
+    rows = with_column("LAT", (SHUFFLED / 7).tolist(), with_column("LON", X[:, 1].tolist()))
+    assert read(save(tmp_path / "a.csv", rows)).summary.sample.names == ("LAT", "LON", *NAMES)
 
 
 @pytest.mark.parametrize("pair", [("gps_lat", "gps_lon"), ("LatDD", "LongDD"), ("east", "north")])

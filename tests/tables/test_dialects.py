@@ -26,7 +26,7 @@ def assert_clean(dataset):
     assert sample.names == NAMES
     np.testing.assert_array_equal(sample.X, X)
     np.testing.assert_array_equal(sample.y, Y)
-    assert dataset.losses == ()
+    assert dataset.skipped == ()
 
 
 def with_cell(row, column, cell):
@@ -74,6 +74,16 @@ SAME = {
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
 def test_text_files(tmp_path, text):
     assert_clean(read(save(tmp_path / "a.csv", text)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_runs_of_blanks(tmp_path, encoding):
+    lines = [f' {a}\t \t{b:>9}  {c} "{label}" ' for a, b, c, label in ROWS]
+    path = tmp_path / "a.txt"
+    path.write_text("My survey\n\n" + "\r\n".join(lines), encoding)
+    assert_clean(read(path, separator="whitespace", encoding=encoding))
+    path.write_text("\n".join(lines).replace("oak", "red  oak"))
+    assert "red  oak" in read(path, separator="whitespace").summary.labels
 
 
 def test_gzip(tmp_path):

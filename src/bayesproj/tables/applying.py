@@ -132,8 +132,11 @@ class Application:
         stale: set[str],
     ) -> None:
         check_format(output)
+        typed, cells = formats.suffix(output) in formats.PARQUET, self._tables[0].head.cells
+        if nested := [name for name in kept if not typed and pa.types.is_nested(cells[name].type)]:
+            self._notes.append(f"Text can't hold {listing(nested)}. Write .parquet to keep them.")
+            kept = [name for name in kept if name not in nested]
         names = self._made_room(kept, stale | set(added)) + added
-        typed = formats.suffix(output) in formats.PARQUET
         numeric = set(self._readers[0].numeric) - set(added)
 
         def parts() -> Generator[pa.Table]:

@@ -35,22 +35,33 @@ class Findings(NamedTuple):
 
 
 def examine(rows: Rows, suspicions: Sequence[Suspicion], judge_features: bool) -> Findings:
-    """Examine the last columns of `rows`, one for each suspicion, and perhaps the features too."""
+    """Examine the last columns of `rows`, one for each suspicion, and perhaps the features too.
+
+    Of several columns that name sources, the group is an identifier with one class to a source if
+    there is one, and then the one with the largest sources.
+    """
     n_features = rows.X.shape[1] - len(suspicions)
     suspects = dict(enumerate(suspicions, n_features))
     for at in _suspect_features(rows, n_features) if judge_features else ():
         suspects[at] = "repeats"
     reasons = {at: "the label in another form" for at in suspects if _repeats_label(rows, at)}
     features = [at for at in range(n_features) if at not in reasons]
+    sources = {
+        at: source
+        for at in sorted(suspects.keys() - reasons.keys())
+        if (source := _as_source(rows, at, suspects[at], features))
+    }
+    # Features also cluster by a patient's age, but then a finer column names the patients.
+    finest = max((one.n_sources for one in sources.values() if one.is_text_or_named), default=0)
     groupings = []
-    for at in suspects.keys() - reasons.keys():
-        if (source := _as_source(rows, at, suspects[at], features)) is None:
+    for at, source in sources.items():
+        if not source.is_text_or_named and source.n_sources < finest:
             continue
-        if source.is_identifier:
+        # A measurement of each source, such as a polygon's area, stays a feature.
+        if source.is_text_or_named or source.is_numbered:
             reasons[at] = IDENTIFIER
         if source.can_be_held_out:
-            # Prefer an identifier to a measurement, then one class to a source, then large sources.
-            groupings.append((not source.is_identifier, not source.is_pure, source.n_sources, at))
+            groupings.append((at not in reasons, not source.is_pure, source.n_sources, at))
     reasons = {at: reasons[at] for at in sorted(reasons) if at < n_features}
     return Findings(reasons, min(groupings)[-1] if groupings else None)
 
@@ -99,7 +110,8 @@ def _determines(given: Indices, other: Indices) -> bool:
 class _SourceColumn(NamedTuple):
     n_sources: int
     is_pure: bool  # each source has one class
-    is_identifier: bool  # rather than a measurement of each source, such as a polygon's area
+    is_text_or_named: bool
+    is_numbered: bool  # by whole numbers that are nearly consecutive
     can_be_held_out: bool  # most classes have several sources
 
 
@@ -128,8 +140,8 @@ def _as_source(
         if not _clusters(rows.X[:, others][filled], sources, classes):
             return None
     numbered = whole and np.ptp(values) < 2 * len(values)
-    is_identifier = bool(named or numbered or column in rows.levels)
-    return _SourceColumn(len(values), pure, is_identifier, bool(divisible))
+    named |= column in rows.levels
+    return _SourceColumn(len(values), pure, named, bool(numbered), bool(divisible))
 
 
 def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:

@@ -106,7 +106,7 @@ class LabelledRows:
             wavelengths=wavelengths_of(names) if (names := summary.sample.names) else None,
             grouping=self.roles.group if self._group is None else self._grouping,
             group_counts={label: len(names) for label, names in self._group_names.items()},
-            losses=self.skipped,
+            skipped=self.skipped,
             notes=self.notes,
         )
 

@@ -42,10 +42,10 @@ class NumberReader:
 
     @property
     def notes(self) -> Iterator[str]:
-        for name, example in list(self.stray_words.items())[:1]:
+        for example in list(self.stray_words.values())[:1]:
             yield (
                 f"Words among the numbers of {listing(list(self.stray_words))} were read as "
-                f"missing values, such as {example} of {quote(name)}."
+                f"missing values, such as {example}."
             )
         for example in list(self._undetected.values())[:1]:
             yield (
