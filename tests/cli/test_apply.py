@@ -53,14 +53,12 @@ def test_a_missing_column_is_named(shell):
     assert "no column is named 'length'" in shell.refusal(*PREDICT)
 
 
-@pytest.mark.parametrize("gaps", [[2, 59], list(range(60))], ids=["some", "all"])
-def test_incomplete_rows_stay_with_an_empty_label(shell, gaps):
+@pytest.mark.parametrize("blank", [[2, 59], list(range(60))], ids=["some", "all"])
+def test_rows_without_values_stay_with_an_empty_label(shell, blank):
     expected = saved_model().predict(X)
-    expected[gaps] = ""
-    save(
-        TABLE, [[row[0], "" if at - 1 in gaps else row[1], *row[2:]] for at, row in enumerate(ROWS)]
-    )
-    assert f"{len(gaps)} rows left empty" in shell(*PREDICT, "--probabilities")
+    expected[blank] = ""
+    save(TABLE, [["", "", "", row[3]] if at - 1 in blank else row for at, row in enumerate(ROWS)])
+    assert f"{len(blank)} rows left empty" in shell(*PREDICT, "--probabilities")
     assert column("predicted") == expected.tolist()
 
 

@@ -84,8 +84,8 @@ def test_a_rare_word_among_few_numbers_makes_a_category_wherever_it_stands(tmp_p
 
 
 def test_named_codes_are_missing_whether_numbers_or_words(tmp_path):
-    dataset = from_file(tmp_path, ["1", "2", "8", ".a"] * 10, nodata=(8, code_of(".a")))
-    np.testing.assert_array_equal(dataset.summary.sample.X[:, 0], [1, 2, NAN, NAN] * 10)
+    dataset = from_file(tmp_path, ["1", "2", "3", "8", ".a"] * 8, nodata=(8, code_of(".a")))
+    np.testing.assert_array_equal(dataset.summary.sample.X[:, 0], [1, 2, 3, NAN, NAN] * 8)
     assert not dataset.summary.sample.levels and not dataset.notes
 
 

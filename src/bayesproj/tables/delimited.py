@@ -193,6 +193,9 @@ class _SingleSpaced(io.RawIOBase):
     def __init__(self, stream: pa.NativeFile, encoding: str) -> None:
         self._text, self._ready = io.TextIOWrapper(stream, encoding), b""
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int = _BLOCK_BYTES) -> bytes:
         while len(self._ready) < size and (lines := self._text.readlines(size)):
             self._ready += "".join(map(_single_spaced, lines)).encode()
