@@ -14,7 +14,7 @@ class BayesClassifier(BayesProjection):
     It is `BayesProjection` with other defaults, and has the same methods and attributes.
     Validation decides how many Gaussians each class gets, whether to warp the features, and how
     long to train the Gaussians on the rows. Small, wide and truly Gaussian tables keep one
-    Gaussian to a class. It takes raw features, with gaps and categories.
+    Gaussian to a class. It takes raw features, with missing values and categories.
 
     Parameters
     ----------

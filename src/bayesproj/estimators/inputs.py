@@ -34,7 +34,7 @@ class Summariser(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, reset: bool, as_it_is: bool = False) -> Any:
-        """X, uncopied. Gaps, categories and other devices are left to the model's own reading."""
+        """X, uncopied. The model itself reads data frames, masked arrays and other devices."""
         as_it_is = as_it_is or is_frame(X) or is_foreign(X) or np.ma.isMaskedArray(X)
         return validate_data(
             self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False

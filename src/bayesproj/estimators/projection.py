@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayesproj.estimators.base import ModelClassifier
-from bayesproj.estimators.seen import Seen
+from bayesproj.estimators.rows_so_far import RowsSoFar
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.parameters import Start
 from bayesproj.projection.settings import Amount, Settings
@@ -68,7 +68,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     held_out_error_ : the error on validation rows, corrected for the choices made on them; None
         if nothing was left to validate, or there were only statistics
     error_by_dimension_ : size, error and standard error of each k that "auto" tried
-    statistics_ : the `ClassStatistics` so far; None for very wide data, gaps or categories
+    statistics_ : the `ClassStatistics` so far; None for wide data, missing values or categories
     model_ : the `FittedModel`; its `record` has every choice, so that a fit can be repeated
 
     See Also
@@ -123,7 +123,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         Parameters
         ----------
         X : array, data frame or Dask collection, (rows, n)
-            It may have gaps, and a data frame may have text and categorical columns.
+            It may have missing values, and a data frame may have text and categorical columns.
         y : (rows,) labels of any one type
         sample_weight : (rows,) or None
             A row of weight w counts as w copies of it.
@@ -139,7 +139,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         self._forget()
         summary, splits = self._summarise(X, y, sample_weight, groups)
         self._model = fitting.fit(summary, settings, splits)
-        self._seen = Seen.after_fit(summary)
+        self._seen = RowsSoFar.after_fit(summary)
         return self
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
@@ -156,7 +156,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         settings = self._settings()
         self._forget()
         self._model = fitting.fit_statistics(statistics, settings)
-        self._seen = Seen(statistics)
+        self._seen = RowsSoFar(statistics)
         self._remember_features(statistics.n_features, statistics.feature_names)
         return self
 
@@ -188,7 +188,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
                 raise ValueError(f"y holds the label {show(unknown[0])}, which classes lacks.")
             labels, _, places = unite(declared, rows.labels)
             rows = replace(rows, labels=labels, codes=places[rows.codes])
-        seen = self._seen.plus(rows) if started else Seen.of(rows, self._seed())
+        seen = self._seen.plus(rows) if started else RowsSoFar.of(rows, self._seed())
         if not isinstance(seen.data, Summary):
             settings.check_without_rows()
         self._seen, self._pending = seen, settings

@@ -16,19 +16,17 @@ from bayesproj.runtime.products import unbuffered
 from bayesproj.runtime.threads import slices, thread_map
 from bayesproj.statistics.rows import Rows
 
-_BLOCK_VALUES = 2**19
-_LARGEST_BLOCK_VALUES = 2**23
-_DEVICE_BLOCK_VALUES = 2**25
+#: Values in one block of rows: as a rule, at most, and on a device such as a GPU.
+_BLOCK_VALUES, _MOST_VALUES, _DEVICE_BLOCK_VALUES = 2**19, 2**23, 2**25
 _ROWS_PER_CLASS = 512  # fewer, and adding up n × n results costs more than forming them
-_LANE_VALUES = 2**23
+#: Blocks are summed in at most this many independent runs, or lanes, which threads share out.
 _MAX_LANES = 16
 _SHARED_ROWS = 2**15  # from here, an even number of blocks keeps two cores busy
-_NARROW = 16
-_FIRST_LOOK = 2**12
+_NARROW = 16  # with fewer features than this, rows are centred column by column
 
 
 class UnsummableError(ValueError):
-    """Rows hold what no moments can: gaps, or values too large to square."""
+    """The rows have no moments: they hold missing values, or values too large to square."""
 
 
 class Sums(NamedTuple):
@@ -44,13 +42,13 @@ def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, F
     shifts = _one_row_per_class(rows)
     n_classes, n_features = shifts.shape
     values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
-    values = max(values, min(_ROWS_PER_CLASS * n_classes * n_features, _LARGEST_BLOCK_VALUES))
+    values = max(values, min(_ROWS_PER_CLASS * n_classes * n_features, _MOST_VALUES))
     n_blocks = -(-len(rows) * n_features // values)
     if len(rows) > _SHARED_ROWS:
         n_blocks += n_blocks % 2
     blocks = slices(len(rows), -(-len(rows) // n_blocks))
     # Lanes depend on the shape alone, so the result is the same on any number of cores.
-    n_lanes = min(len(blocks), _MAX_LANES, max(2, _LANE_VALUES // (n_classes * n_features**2)))
+    n_lanes = min(len(blocks), _MAX_LANES, max(2, _MOST_VALUES // (n_classes * n_features**2)))
     lanes = thread_map(
         lambda lane: _sum_blocks(rows, shifts, blocks[lane::n_lanes]), range(n_lanes)
     )
@@ -70,7 +68,7 @@ def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, F
 def _one_row_per_class(rows: Rows) -> Floats:
     """Sums about one of a class's own rows lose no digits to a large offset."""
     chosen = np.full(len(rows.labels), -1)
-    for stop in (_FIRST_LOOK, len(rows)):
+    for stop in (_ROWS_PER_CLASS * len(chosen), len(rows)):  # the first rows usually suffice
         numbers = np.arange(min(stop, len(rows)))
         numbers = numbers if rows.weights is None else numbers[rows.weights[:stop] > 0]
         chosen[rows.codes[numbers]] = numbers

@@ -1,8 +1,8 @@
-"""Repeated rows and weights, counted as the evidence that they are.
+"""Duplicate rows and sample weights, and how many independent observations they amount to.
 
-A copy of a row says nothing new, and validating on it flatters. But where features are coarse, or
-a class has a point mass, rows repeat by chance, and each is an observation of its own. A row of
-weight w is w copies.
+A copy of a row adds no information, and testing on it understates the error. But where features are
+coarse, or a class has a point mass, rows repeat by chance, and each is an observation of its own. A
+row of weight w is treated as w copies.
 """
 
 from dataclasses import replace

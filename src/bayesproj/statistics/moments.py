@@ -134,9 +134,9 @@ class ClassStatistics:
             theirs, sign * other.counts, other.means, other.scatters, strict=True
         ):
             if count:
-                gap, share = mean - means[at], count / (counts[at] + count)
-                scatters[at] += sign * scatter + counts[at] * share * np.outer(gap, gap)
-                means[at] = means[at] + share * gap if counts[at] else mean
+                shift, share = mean - means[at], count / (counts[at] + count)
+                scatters[at] += sign * scatter + counts[at] * share * np.outer(shift, shift)
+                means[at] = means[at] + share * shift if counts[at] else mean
                 counts[at] += count
         return ClassStatistics(
             labels,

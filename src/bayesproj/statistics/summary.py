@@ -171,7 +171,7 @@ class Summary:
         return self.positions if self.sample.numbers is None else self.sample.numbers
 
     def with_sample(self, sample: Rows) -> "Summary":
-        """The sampled rows in another form. They now stand for the rest, which had the old one."""
+        """With the sampled rows in another form, and without the other rows, which lack it."""
         partial = self.totals is not None or self.whole_counts is not None
         counts = self.counts if partial else None
         return replace(self, sample=sample, totals=None, whole_counts=counts, remainder=None)
@@ -218,14 +218,14 @@ class Summary:
         if self.totals is not None and sample.groups is None:
             left_out = self.sample.take(np.setdiff1d(np.arange(len(self.sample)), rows))
             totals = self.totals.without(ClassStatistics.from_rows(left_out))
-        # Undo the sample's levelling of classes, and nothing else: the rest is the subset's own.
+        # The sample holds too few rows of large classes. Scale each back to its true share.
         levelled = self.sample.class_counts()
         counts = sample.class_counts() * self.priors / np.where(levelled > 0, levelled, 1)
         positions, shares = self.positions[rows], counts / counts.sum()
         return Summary(sample, positions, class_rows, totals, self.seed, shares, remainder=rest)
 
     def sample_alone(self) -> "Summary":
-        """For a caller's own splits: they say nothing of other rows, so no fold may use those."""
+        """Without the rows outside the sample, which a caller's own splits don't assign."""
         return replace(self, totals=None, proportions=self.priors, remainder=None)
 
     def ungrouped(self) -> "Summary":
@@ -256,5 +256,8 @@ class Summary:
 
 
 def _quota(class_rows: Indices) -> int:
-    # More rows can only lower the quota, so samples of parts always hold the sample of the whole.
+    """The most rows that the sample keeps of one class.
+
+    More rows can only lower it, so the samples of parts always hold the sample of the whole.
+    """
     return max(class_quota(class_rows, SAMPLE_ROWS), _FEWEST_PER_CLASS)

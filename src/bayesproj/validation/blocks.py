@@ -82,7 +82,7 @@ def _neighbours_are_alike(summary: Summary) -> bool:
     near, far = (
         np.nan_to_num(np.abs(np.subtract(own, X, dtype=float))) for X in (following, random)
     )
-    # Each feature has an equal vote, whatever its unit and however wild its values.
+    # Each feature has an equal vote, whatever its unit and however far out its values lie.
     votes = ((far - near) / np.where(far + near > 0, far + near, 1)).sum(axis=1)
     excess, n_pairs = np.sign(votes).sum(), np.count_nonzero(votes)
     return bool(excess > max((2 * _FAR_MORE_ALIKE - 1) * n_pairs, 3 * n_pairs**0.5))

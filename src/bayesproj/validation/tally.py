@@ -58,7 +58,7 @@ class Tally:
         """The figures so far. `priors` and `costs` are in the order of the model's labels.
 
         A class that the model never learnt keeps its share of the rows, and costs what the
-        dearest mistake does. `inflation` is as in `score_interval`.
+        costliest mistake does. `inflation` is as in `score_interval`.
         """
         if not any(cells.weights.any() for cells in self._batches):
             raise ValueError("there are no labelled rows to evaluate on.")

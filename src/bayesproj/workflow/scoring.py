@@ -28,7 +28,7 @@ class Objective(NamedTuple):
     def of(model: FittedModel) -> "Objective":
         """Priors count only if they were chosen, rather than taken from the class sizes.
 
-        Rows that a fit leaves out as wild move the proportions a little.
+        Rows that a fit leaves out as outliers move the proportions a little.
         """
         counts = np.array(model.record.class_counts)
         proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum(), 0.05)

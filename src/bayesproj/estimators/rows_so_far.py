@@ -16,7 +16,7 @@ _KEPT_SAMPLE, _KEPT_STATISTICS = 2**25, 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class RowsSoFar:
     """The rows so far.
 
     Attributes
@@ -31,24 +31,26 @@ class Seen:
     in_batches: bool = False
 
     @staticmethod
-    def of(rows: Rows, seed: int, first_row: int = 0) -> "Seen":
-        return Seen(_copied(Summary.of(rows, first_row, seed)), first_row + len(rows), True)
+    def of(rows: Rows, seed: int, first_row: int = 0) -> "RowsSoFar":
+        return RowsSoFar(_copied(Summary.of(rows, first_row, seed)), first_row + len(rows), True)
 
     @staticmethod
-    def after_fit(summary: Summary) -> "Seen":
+    def after_fit(summary: Summary) -> "RowsSoFar":
         n_rows = max(int(summary.class_rows.sum()), int(summary.positions.max()) + 1)
-        return Seen(_copied(summary) if summary.sample.X.size <= _KEPT_SAMPLE else None, n_rows)
+        return RowsSoFar(
+            _copied(summary) if summary.sample.X.size <= _KEPT_SAMPLE else None, n_rows
+        )
 
     @property
     def statistics(self) -> ClassStatistics | None:
         if not isinstance(data := self.data, Summary):
             return data
         if self.in_batches or len(data.labels) * data.n_features**2 <= _KEPT_STATISTICS:
-            with suppress(ValueError):  # gaps and categories have no statistics
+            with suppress(ValueError):  # missing values and categories have no statistics
                 return data.statistics if data.whole_counts is None else None
         return None
 
-    def plus(self, rows: Rows) -> "Seen":
+    def plus(self, rows: Rows) -> "RowsSoFar":
         if self.data is None:
             raise ValueError(
                 "fit kept neither the rows nor their statistics, so partial_fit can't add to it. "
@@ -56,14 +58,14 @@ class Seen:
             )
         if isinstance(self.data, Summary):
             batch = Summary.of(rows, self.n_rows, self.data.seed)
-            return Seen(self.data + batch, self.n_rows + len(rows), True)
+            return RowsSoFar(self.data + batch, self.n_rows + len(rows), True)
         if self.n_rows:
             warn_of([_ROWS_LEFT_OUT])
-        return Seen(self.data + ClassStatistics.from_rows(rows))
+        return RowsSoFar(self.data + ClassStatistics.from_rows(rows))
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = self.data if self.in_batches else self.statistics
-        return Seen, (data, self.n_rows, self.in_batches)
+        return RowsSoFar, (data, self.n_rows, self.in_batches)
 
 
 _ROWS_LEFT_OUT = (
