@@ -190,3 +190,11 @@ def test_python_writes_the_page_of_a_fit_and_of_an_evaluation(tmp_path):
     result = write_report(pipeline, X, y, path)
     assert result.confusion.accuracy == pytest.approx(pipeline.score(X, y))
     assert "of these rows" in Page(path).text
+
+
+def test_a_classifier_claims_no_bayes_error_and_suggests_none_of_its_defaults(run, capsys):
+    write_table("table.csv", 90)
+    page, _ = run("fit", "table.csv", "--label", "label", "-o", "model.json")
+    assert not re.search("Bayes error|own estimate|expects|--subclasses", page.text)
+    assert main(["evaluate", "model.json", "table.csv", "--label", "label"]) == 0
+    assert "Bayes error" not in capsys.readouterr().out

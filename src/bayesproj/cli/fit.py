@@ -67,10 +67,10 @@ def fit(**options: Any) -> None:
       bayesproj fit B*.TIF --training polygons.shp --label class -o model.json
     """
     from bayesproj.cli.training import train_and_present
-    from bayesproj.projection.settings import Settings
+    from bayesproj.projection.settings import ClassifierSettings, Settings
 
     values = {str(option.name): options.pop(str(option.name)) for option in _MODEL}
     given = {name: value for name, value in values.items() if value is not None}
     linear = any(option.name in given for option in _AXES)
-    settings = Settings(**given) if linear else Settings.classifier(**given)
+    settings = (Settings if linear else ClassifierSettings)(**given)
     train_and_present(lambda dataset: settings, **options)

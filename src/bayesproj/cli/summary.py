@@ -20,7 +20,7 @@ def print_summary(result: Result) -> None:
     say()
     if ours is not None:
         _print_scores(result, ours)
-    if not phrases.is_classifier(model):
+    if not model.record.classifier:
         own = percent(model.bayes_error_)
         say(f"The model's own Bayes error, true only if the classes are its Gaussians: {own}.")
     if result.unit == "pixel" and not model.context:

@@ -9,7 +9,7 @@ from bayesproj.report.comparison import best_constant, lda_size, scored_priors
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import is_classifier, risk_name, risk_text
+from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result
 
 _NEGLIGIBLE_ERROR = 0.01
@@ -57,7 +57,7 @@ def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
         return
     ours, theirs = result.model.n_components_, lda_size(result)
     finding = f"LDA wins with {counted(theirs, result.dimension)} to this model’s {ours}."
-    if ours >= theirs or is_classifier(result.model):
+    if ours >= theirs or result.model.record.classifier:
         remedy = "The classes may share one covariance, or be too small to show their own. Try"
         yield Advice("LDA wins.", remedy, "--pooling 1e6")
     elif result.selects:
@@ -86,7 +86,7 @@ def _bayes_error(result: Result, confusion: Confusion) -> Iterator[Advice]:
     """Whether the measured error is well above what the model's own Gaussians imply."""
     model = result.model
     # The Bayes error allows for neither costs nor spatial context, so it can't be compared then.
-    if is_classifier(model) or confusion.mean_cost or model.context:
+    if model.record.classifier or confusion.mean_cost or model.context:
         return
     if confusion.risk.low > model.bayes_error_ + _NEGLIGIBLE_ERROR:
         expected, made = percent(model.bayes_error_), percent(confusion.risk.value)

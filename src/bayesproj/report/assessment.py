@@ -26,5 +26,9 @@ def render_assessment(found: Assessment, title: str, reference: str) -> str:
         widest=max(
             max(area.mapped_share, area.estimated_share + area.margin_share) for area in areas
         ),
-        remarks=[*(describe_skipped(loss, "left out") for loss in found.losses), *found.notes],
+        remarks=[
+            found.design,
+            *(describe_skipped(loss, "left out") for loss in found.skipped),
+            *found.notes,
+        ],
     )

@@ -10,7 +10,7 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import counted
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import is_classifier, risk_name, risk_text
+from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result
 
 
@@ -31,7 +31,7 @@ def bars(result: Result) -> Iterator[Bar]:
         size = f"on {counted(model.n_components_, result.dimension)}"
         yield Bar(
             "This model",
-            "" if is_classifier(model) else size,
+            "" if model.record.classifier else size,
             ours.risk.value,
             ours.risk[1:],
             "ours",
@@ -44,7 +44,8 @@ def bars(result: Result) -> Iterator[Bar]:
             yield Bar("LDA", meaning, lda.risk.value, lda.risk[1:], "peer")
         label, risk = best_constant(model, ours)
         yield Bar("One label for all", f"always “{label}”", risk, None, "peer")
-    if not is_classifier(model) and not (ours and ours.mean_cost):
+    # A classifier's Gaussians are tuned to predict, so their Bayes error says nothing of the data.
+    if not model.record.classifier and not (ours and ours.mean_cost):
         yield Bar("The model’s own estimate", "its Bayes error", model.bayes_error_, None, "own")
 
 

@@ -68,7 +68,7 @@ class DimensionDisplay(Display):
         estimator, X = own_step(estimator, X)
         model, _ = fitted_step(estimator)
         curve = model.record.error_by_dimension
-        refittable = estimator is not model and model.features.selected is None
+        refittable = estimator is not model and model.selected is None
         if not curve and refittable and X is not None:
             rows = Rows.checked(model.matched(X), y, sample_weight, groups)
             curve = error_by_dimension(Summary.of(rows), estimator._settings())
@@ -77,7 +77,7 @@ class DimensionDisplay(Display):
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '
                 "a BayesProjection with its training rows X and y."
             )
-        unit = "axes" if model.features.selected is None else "features"
+        unit = "axes" if model.selected is None else "features"
         return cls(
             curve, model.n_components_, unit, has_validated_curve(model), model.costs_ is not None
         ).plot(ax)

@@ -91,7 +91,7 @@ def write_page(
         vars(result),
         result=result,
         title=title,
-        classifier=phrases.is_classifier(model),
+        classifier=model.record.classifier,
         unit=result.unit,
         keys=list(keys.values()),
         key_of=keys,

@@ -183,7 +183,7 @@ class ProjectionDisplay(Display):
 def best_axes(model: FittedModel) -> list[int]:
     """The first two axes or, since a selection's have no order, its two of highest Fisher ratio."""
     gaussians = model.gaussians
-    if model.n_components_ <= 2 or model.features.selected is None:
+    if model.n_components_ <= 2 or model.selected is None:
         return list(range(min(model.n_components_, 2)))
     between = gaussians.weights @ (gaussians.means - gaussians.centre) ** 2
     return list(np.argsort(-between / gaussians.pooled_covariance.diagonal())[:2])

@@ -61,7 +61,7 @@ class SelectionDisplay(Display):
             With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
-        if model.features.selected is None:
+        if model.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
         rows = Rows.checked(features_of(model, X), y)
         scale = FeatureScale.of(model)
@@ -73,7 +73,7 @@ class SelectionDisplay(Display):
             means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
         own = dict(zip(model.classes_.tolist(), colours_of(model), strict=True))
         colours = tuple(own.get(label, MUTED) for label in rows.labels.tolist())
-        return cls(means, rows.labels, model.features.selected, scale, colours).plot(ax)
+        return cls(means, rows.labels, model.selected, scale, colours).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)

@@ -20,14 +20,6 @@ def risk_text(confusion: Confusion, value: float) -> str:
     return f"{value:,.4g}" if confusion.mean_cost else percent(value)
 
 
-def is_classifier(model: FittedModel) -> bool:
-    """Whether the model was fitted for the least error alone, rather than for its axes or bands.
-
-    A classifier's Gaussians are tuned to predict, so their Bayes error says nothing of the data.
-    """
-    return bool(model.warp or model.record.training_steps or model.record.n_subclasses > 1)
-
-
 def extras(model: FittedModel) -> str:
     """What the model has beyond linear axes and a Gaussian to a class, each after a comma."""
     n_gaussians = len(model.gaussians.means)
