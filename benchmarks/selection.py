@@ -51,19 +51,19 @@ def problem(seed):
         + rng.normal(size=N_FEATURES)
         for _ in range(n_classes)
     ]
-    return Summary.of(Rows.checked(np.vstack(parts), np.repeat(np.arange(n_classes), 100)))
+    return Rows.checked(np.vstack(parts), np.repeat(np.arange(n_classes), 100))
 
 
-def finds_the_best(summary):
-    """Whether the whole search does, and whether plain forward selection does."""
-    wide, plain = (
-        SubsetSearch(summary, make_splits(summary), SelectionSettings(SIZE), SIZE) for _ in range(2)
-    )
-    wide.thorough(SIZE)
-    plain.forward(SIZE)
+def finds_the_best(rows):
+    summary, sizes = Summary.of(rows), range(1, SIZE + 1)
+    splits = make_splits(summary)
+    search = SubsetSearch(rows, splits, summary.priors, None, SelectionSettings(SIZE), sizes)
+    for _ in sizes:
+        search.grow()
+    search.finish(SIZE, ())
     every = np.array(list(combinations(range(N_FEATURES), SIZE)))
-    least = wide.loss.values(wide.loss.fit(every, wide.shrinkage)).min() * (1 + 1e-4)
-    return wide.value <= least, plain.value <= least
+    fits = search.loss.fit(np.full(len(every), len(splits)), every, search.shrinkage)
+    return search.loss.values(search.leaders)[0] <= search.loss.values(fits).min() * (1 + 1e-4)
 
 
 def run():
@@ -73,6 +73,5 @@ def run():
         yield compared_over(f"`fit`, {group}", names, *times, "wrapper")
         yield errors_beside("Error", ours, theirs, "wrapper")
         yield errors_beside("Our bands under QDA", bands, theirs, "wrapper")
-    found, forward = np.mean([finds_the_best(problem(seed)) for seed in range(N_PROBLEMS)], axis=0)
-    job = f"Finds the best {SIZE} of {N_FEATURES}"
-    yield Figure(job, f"{found:.1%}", f"{forward:.1%} (forward selection)")
+    found = np.mean([finds_the_best(problem(seed)) for seed in range(N_PROBLEMS)])
+    yield Figure(f"Finds the best {SIZE} of {N_FEATURES}", f"{found:.1%}")

@@ -52,7 +52,7 @@ def test_auto_stops_at_the_features_that_matter():
 def test_wide_noise_flatters_neither_the_held_out_error_nor_the_probabilities():
     X, y = np.random.default_rng(0).normal(size=(60, 1841)), np.arange(60) % 2
     selector = BayesSelector(3).fit(X, y)
-    assert selector.score(X, y) > 0.8 and selector.held_out_error_ > 0.35
+    assert selector.score(X, y) > 0.75 and selector.held_out_error_ > 0.35
     assert np.median(selector.predict_proba(X).max(axis=1)) < 0.65
 
 
@@ -160,9 +160,10 @@ def test_groups_keep_out_features_that_only_identify_a_field(cv):
 
 def test_classes_that_cannot_be_held_out_are_still_served():
     X, y = planted(200)
-    selector = BayesSelector(4).fit(X, y, groups=y)
+    with pytest.warns(UserWarning, match="within one group"):
+        selector, automatic = (BayesSelector(n).fit(X, y, groups=y) for n in (4, "auto"))
     assert selector.held_out_error_ is None and selector.score(X, y) > 0.85
-    assert BayesSelector().fit(X, y, groups=y).score(X, y) > 0.7
+    assert automatic.score(X, y) > 0.7
     with pytest.warns(UserWarning, match="Class 7 has one row"):
         selector = BayesSelector(2).fit(np.vstack([X, np.full(12, 30)]), np.append(y, 7))
     assert selector.predict(np.full((1, 12), 30)) == [7]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from support import draw, random_classes
 
 from bayesproj import ClassStatistics, GaussianClasses
-from bayesproj.gaussians.frame import Frame
+from bayesproj.gaussians.basis import Basis
 from bayesproj.statistics.rows import Rows
 
 MEANS, COVARIANCES = np.eye(2), np.array([np.eye(2)] * 2)
@@ -36,10 +36,12 @@ def test_a_frame_makes_the_pooled_covariance_diagonal_and_the_ridge_spherical(se
     X, y = draw(random_classes(seed, 2, shape[1]), shape[0], seed)
     X *= 10.0 ** np.linspace(-6, 6, shape[1])
     residuals = X - np.array([X[y == c].mean(axis=0) for c in (0, 1)])[y]
-    for frame in (
-        Frame.of_rows(Rows.checked(X, y), np.ptp(X, axis=0), 10),
-        Frame.of_statistics(ClassStatistics.from_data(X, y), 10),
+    for basis in (
+        Basis.of_rows(Rows.checked(X, y), np.ptp(X, axis=0), 10),
+        Basis.of_statistics(ClassStatistics.from_data(X, y), 10),
     ):
-        placed = residuals @ frame.basis.T
-        assert_allclose(placed.T @ placed / (len(X) - 2), np.diag(frame.variances), atol=1e-8)
-        assert_allclose(frame.basis * frame.ridge @ frame.basis.T, np.eye(len(placed.T)), atol=1e-8)
+        placed = residuals @ basis.vectors.T
+        assert_allclose(placed.T @ placed / (len(X) - 2), np.diag(basis.variances), atol=1e-8)
+        assert_allclose(
+            basis.vectors * basis.ridge @ basis.vectors.T, np.eye(len(placed.T)), atol=1e-8
+        )

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesproj.gaussians.basis import Basis
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.frame import Frame
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
@@ -19,27 +19,27 @@ _LINEAR_RIDGES = (1e-8, 1e-3, 0.3)
 #: For the quadratic classifiers, pooling is in rows for each dimension.
 _QUADRATIC = (Shrinkage(0.05, 1e-8), Shrinkage(0.3, 0.1))
 _DIAGONAL = Shrinkage(10.0, 1e-3)
-_FRAME_WIDTH = 1024
+_MOST_DIRECTIONS = 1024
 #: Quadratic classifiers get as many dimensions as this many multiplications allow.
 _QUADRATIC_WORK, _LEAST_WIDTH = 3e8, 24
 
 
 def panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:
     """Each classifier's log densities of the rows X, (m, rows), up to a constant for each."""
-    frame = Frame.of_rows(training, spans, _FRAME_WIDTH)
-    yield _naive_bayes(training, frame.ridge, X)
-    training, X = frame.place(training), (X - frame.centre) @ frame.basis.T
+    basis = Basis.of_rows(training, spans, _MOST_DIRECTIONS)
+    yield _naive_bayes(training, basis.ridge, X)
+    training, X = basis.place(training), (X - basis.centre) @ basis.vectors.T
     means = class_residuals(training).means
     for ridge in _LINEAR_RIDGES:
-        normals = means / (frame.variances + ridge)
+        normals = means / (basis.variances + ridge)
         yield normals @ X.T - (normals * means).sum(axis=1)[:, None] / 2
 
     m, width = means.shape
     k = max(int(np.sqrt(_QUADRATIC_WORK / (m * (len(X) + 2 * width + 1)))), _LEAST_WIDTH)
     if width > k:  # keep Fisher's axes, and the widest directions beside them
-        scales = (frame.variances + _LINEAR_RIDGES[1]) ** -0.5
+        scales = (basis.variances + _LINEAR_RIDGES[1]) ** -0.5
         fisher = np.linalg.svd(means * scales, full_matrices=False)[2][: 2 * k // 3] * scales
-        widest = np.eye(width)[np.argsort(-frame.variances)]
+        widest = np.eye(width)[np.argsort(-basis.variances)]
         axes = np.linalg.qr(np.concatenate([fisher[: m - 1], widest])[:k].T)[0]
         training, X = replace(training, X=training.X @ axes), X @ axes
     if not (k := X.shape[1]):

@@ -91,17 +91,36 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose features of rows X with labels y.
+        """Choose the features, and fit the classifier on them.
 
-        Weights are frequencies. Rows of one group (speaker, field, patient) are never split
-        between training and validation.
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, n)
+        y : (rows,) the labels
+        sample_weight : (rows,) frequencies, or None
+        groups : (rows,) or None
+            Rows of one group (speaker, field, patient) are never split between training and
+            validation.
+
+        Returns
+        -------
+        self
         """
         summary, splits = self._summarise(X, y, sample_weight, groups)
         self._model, self.choices_ = fitting.select(summary, self._settings(summary), splits)
         return self
 
     def transform(self, X: Any) -> Array:
-        """The chosen columns, in order. Dask stays lazy, and arrays stay on their device."""
+        """Keep the chosen columns. Dask stays lazy, and arrays stay on their device.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, n)
+
+        Returns
+        -------
+        (rows, k), in the order of the input
+        """
         columns = self.get_support(indices=True)
         if is_dask(X):
             self.predict(X)  # computes nothing, and refuses columns that don't fit

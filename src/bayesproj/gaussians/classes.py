@@ -103,11 +103,30 @@ class GaussianClasses:
         return self.unchecked(means, covariances, self.priors, self.owners, self.shares)
 
     def with_priors(self, priors: ArrayLike) -> "GaussianClasses":
+        """The same Gaussians under other priors.
+
+        Parameters
+        ----------
+        priors : (m,), not negative, summing to 1
+
+        Returns
+        -------
+        GaussianClasses
+        """
         checked = checked_priors(priors, self.n_classes)
         return self.unchecked(self.means, self.covariances, checked, self.owners, self.shares)
 
     def project(self, projection: Floats) -> "GaussianClasses":
-        """The classes of `B x`, for a (k, n) projection B of full rank."""
+        """The classes of `B x`.
+
+        Parameters
+        ----------
+        projection : B, (k, n) of full rank
+
+        Returns
+        -------
+        GaussianClasses
+        """
         covariances = projection @ self.covariances @ projection.T
         return self.with_moments(self.means @ projection.T, (covariances + covariances.mT) / 2)
 

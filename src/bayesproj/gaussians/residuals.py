@@ -44,9 +44,3 @@ def class_residuals(rows: Rows) -> ClassResiduals:
         block *= roots[span]
         means[code], variances[code] = origin + offset, np.einsum("ij,ij->j", block, block)
     return ClassResiduals(means, variances, sizes, residuals, spans)
-
-
-def class_moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
-    """Each class's mean, unbiased covariance and size."""
-    means, _, sizes, residuals, spans = class_residuals(rows)
-    return means, np.array([np.dot(residuals[span].T, residuals[span]) for span in spans]), sizes

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.residuals import class_moments
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
 _ITERATIONS = 8
@@ -25,32 +25,28 @@ def subclass_gaussians(
         clusters = _k_means(points[members], rows.frequencies[members], count)
         codes[members] = len(owners) + clusters
         owners += [code] * (int(clusters.max(initial=0)) + 1)
-    divided = replace(rows, labels=np.arange(len(owners)), codes=codes)
-    means, covariances, sizes = class_moments(divided)
-    counts = np.where(sizes > 0, divided.class_counts(), 1)
-    shares = counts / np.bincount(owners, counts)[owners]
-    return GaussianClasses.unchecked(means, covariances, priors, np.array(owners), shares), sizes
+    found = ClassStatistics.from_rows(replace(rows, labels=np.arange(len(owners)), codes=codes))
+    counts = np.where(found.counts > 0, found.counts, 1)
+    mixture = priors, np.array(owners), counts / np.bincount(owners, counts)[owners]
+    return GaussianClasses.unchecked(found.means, found.covariances, *mixture), found.sizes
 
 
 def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
-    """Lloyd's algorithm from evenly spaced rows. Clusters are numbered from 0.
-
-    scikit-learn's took twice as long for clusters no tighter, and over a second to import.
-    """
+    """A few rounds of Lloyd's algorithm, from evenly spaced rows. Clusters are numbered from 0."""
     if count < 2:
         return np.zeros(len(points), np.intp)
-    points = (points - points.mean(axis=0)).astype(np.float32)
-    affine = np.column_stack([points, np.ones(len(points), np.float32)])
-    weighted = affine * (weights / weights.max()).astype(np.float32)[:, None]
-    centres = points[(np.arange(count) * len(points)) // count]
-    clusters, places = np.zeros(len(points), np.intp), np.arange(len(points))
+    # With a 1 after each point, one product scores every centre and another sums every cluster.
+    affine = np.ones((points.shape[1] + 1, len(points)), np.float32)
+    affine[:-1] = (points - points[0]).T
+    weighted = (affine * (weights / weights.max()).astype(np.float32)).T
+    planes = affine.T[(np.arange(count) * len(points)) // count]
     for _ in range(_ITERATIONS):
-        planes = np.column_stack([centres, np.einsum("ck,ck->c", centres, centres) / -2])
-        previous, clusters = clusters, (affine @ planes.T).argmax(axis=1)
-        if np.array_equal(clusters, previous):
-            break
-        members = np.zeros((len(centres), len(points)), np.float32)
-        members[clusters, places] = 1
-        sums = (members @ weighted)[np.bincount(clusters, minlength=len(centres)) > 2]
-        centres = sums[:, :-1] / sums[:, -1:]
-    return np.asarray((np.bincount(clusters) > 0).cumsum() - 1)[clusters]
+        planes[:, -1] = np.vecdot(planes[:, :-1], planes[:, :-1]) / -2
+        scores = planes @ affine
+        members = scores == scores.max(axis=0)
+        sums = members @ weighted + np.float32(1e-30)
+        planes = sums / sums[:, -1:]
+    # The rows of a cluster that is too small for a covariance go to their next nearest.
+    sizes = np.bincount(scores.argmax(axis=0), minlength=count)
+    clusters = scores[sizes > 2].argmax(axis=0)
+    return np.asarray(clusters)

@@ -1,6 +1,6 @@
 """The search for axes under one shrinkage: starts, then refinement on the rows.
 
-Axes come in and go out in the workspace's frames. White coordinates, in which the shrunk pooled
+Axes come in and go out in the workspace's bases. White coordinates, in which the shrunk pooled
 covariance is I and descent is well conditioned, never leave this file.
 """
 
@@ -41,7 +41,7 @@ class AxisSearch:
         self._space, self._shrinkage = space, shrinkage
         self._eigenvectors: dict[float, Floats] = {}
         self._found_starts: dict[int, list[Floats]] = {}
-        #: (f, 1, d). White axes times these are axes in the frames.
+        #: (f, 1, d). White axes times these are axes in the bases.
         self.scales: Floats = (space.variances[:, None, :] + shrinkage.safe_ridge) ** -0.5
 
     def find(
@@ -127,7 +127,7 @@ class AxisSearch:
         space, starts = self._space, []
         fisher = self._spectral(k, SPREAD_WEIGHTS[0])
         features = [
-            one.frame.feature_axes(one.frame.unequal[: k - min(one.n_fisher_axes, k // 2)])
+            one.basis.feature_axes(one.basis.unequal[: k - min(one.n_fisher_axes, k // 2)])
             for one in space.sets
         ]
         for own, rest, scales in zip(features, fisher, self.scales, strict=True):
@@ -141,8 +141,8 @@ class AxisSearch:
             return white[:, :k]
         between, spread = self._separation
         others = np.linalg.qr(white.mT, mode="complete")[0].mT[:, white.shape[1] :]
-        promise = others @ (between + _BALANCED * spread) @ others.mT
-        return np.concatenate([white, leading_axes(promise, missing) @ others], axis=1)
+        separation = others @ (between + _BALANCED * spread) @ others.mT
+        return np.concatenate([white, leading_axes(separation, missing) @ others], axis=1)
 
     def _least_bound(self, starts: list[Floats], finalists: int = 1) -> list[Descent]:
         """Descend the Bhattacharyya bound of the pairs that lie closest at the first start."""
@@ -153,7 +153,9 @@ class AxisSearch:
             for fold, (one, axes) in enumerate(zip(self._white_sets, starts[0], strict=True))
         ]
         first, second = np.hstack(pairs)
-        bound = objective(self._quick(self._white), log_bound(self._white, (first, second)))
+        bound = objective(
+            self._in_working_precision(self._white), log_bound(self._white, (first, second))
+        )
         return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, _BOUND_TOLERANCE)
 
     def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
@@ -168,15 +170,17 @@ class AxisSearch:
         return starts[0]
 
     def _loss(self, shape: LossShape) -> Objective:
-        in_frames = sample_loss(self._quick(self._shrunk), self._space.loss_rows, shape)
+        in_bases = sample_loss(
+            self._in_working_precision(self._shrunk), self._space.loss_rows, shape
+        )
 
         def value_and_gradient(white: Floats) -> tuple[float, Floats]:
-            value, gradient = in_frames(white * self.scales)
+            value, gradient = in_bases(white * self.scales)
             return value, gradient * self.scales
 
         return value_and_gradient
 
-    def _quick(self, classes: GaussianClasses) -> GaussianClasses:
+    def _in_working_precision(self, classes: GaussianClasses) -> GaussianClasses:
         """Large covariances in single precision, if pooling keeps them well clear of singular."""
         if self._space.width < 64 or self._shrinkage.borrowed(self._space.sizes).min() < 1e-4:
             return classes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bayesproj.gaussians.basis import Basis
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.frame import Frame
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.parameters import MemberParameters
@@ -19,22 +19,22 @@ def fit_lda(part: TrainingPart, priors: Floats, n_components: int | None) -> Gau
     """
     summary = part.features
     if summary.totals is None:
-        frame = Frame.of_rows(summary.sample, summary.feature_spans, summary.n_features)
+        basis = Basis.of_rows(summary.sample, summary.feature_spans, summary.n_features)
         means = class_residuals(summary.sample).means
     else:
-        frame = Frame.of_statistics(summary.totals, summary.n_features)
+        basis = Basis.of_statistics(summary.totals, summary.n_features)
         means = summary.totals.means
-    varies = frame.variances > 0
-    scales = np.where(varies, frame.variances, np.inf if varies.any() else 1e-6) ** -0.5
-    means = (means - frame.centre) @ frame.basis.T * scales * (summary.counts > 0)[:, None]
+    varies = basis.variances > 0
+    scales = np.where(varies, basis.variances, np.inf if varies.any() else 1e-6) ** -0.5
+    means = (means - basis.centre) @ basis.vectors.T * scales * (summary.counts > 0)[:, None]
     offsets = (means - priors @ means) * np.sqrt(priors)[:, None]
     m = len(means)
     axes = np.linalg.svd(offsets, full_matrices=False)[2][: m - 1][:n_components]
     identities = np.tile(np.eye(len(axes)), (m, 1, 1))
     classes = GaussianClasses(means @ axes.T, identities, priors)
     turn = canonical_basis(classes)
-    components, parameters = (turn @ axes * scales) @ frame.basis, MemberParameters(len(axes))
+    components, parameters = (turn @ axes * scales) @ basis.vectors, MemberParameters(len(axes))
     columns = part.columns.with_priors(priors)
     return GaussianMember(
-        columns, None, frame.centre, components, classes.project(turn), parameters
+        columns, None, basis.centre, components, classes.project(turn), parameters
     )

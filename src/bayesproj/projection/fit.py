@@ -35,10 +35,10 @@ def member_in(
         n_axes=int(min(parameters.n_axes, space.width)), warp=warp is not None
     )
     axes, classes = _axes_and_classes(space, parameters, seed)
-    turn, frame = canonical_basis(classes.with_priors(space.search_priors[0])), space.sets[0].frame
-    components, classes = turn @ axes @ frame.basis, classes.project(turn)
+    turn, basis = canonical_basis(classes.with_priors(space.search_priors[0])), space.sets[0].basis
+    components, classes = turn @ axes @ basis.vectors, classes.project(turn)
     columns = columns.with_priors(classes.priors)
-    return GaussianMember(columns, warp, frame.centre, components, classes, parameters)
+    return GaussianMember(columns, warp, basis.centre, components, classes, parameters)
 
 
 def _axes_and_classes(

@@ -70,7 +70,7 @@ class AxisChooser:
             plain = self._settings.shrinkage(Shrinkage(self._poolings(self._width)[-1], RIDGES[0]))
             lda = self.attempts.found(MemberParameters(k, *plain, "spectral", n_steps))
             best = self._better(lda, best, SLIGHT)
-        n_unequal = min(len(one.frame.unequal) for one in sets)
+        n_unequal = min(len(one.basis.unequal) for one in sets)
         if n_unequal and 10 * self._width > self._class_size:
             size = min(sets[0].n_fisher_axes + n_unequal, self._width) if any_size else k
             n_steps = 0 if self._settings.refinement == "auto" else n_steps

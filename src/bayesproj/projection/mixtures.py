@@ -65,13 +65,13 @@ class Mixtures:
         _, own, _, stakes = self._space.labelled(columns, self._rows.codes[kept], weights)
         stakes = None if stakes is None else stakes[white.owners]
         loss = sample_loss(white, LossRows(columns, own[white.owners], weights, stakes), SOFT)
-        to_frame = whitener @ self._guide
+        to_basis = whitener @ self._guide
         starts = [
-            orthonormal(axes @ np.linalg.pinv(to_frame)),
+            orthonormal(axes @ np.linalg.pinv(to_basis)),
             *spectral_starts(white, len(axes))[:2],
         ]
         found = best_basins(loss, starts, 1, SOFT_STEPS, WARM_UP_STEPS, 1e-4)
-        return np.asarray(orthonormal(found[0].point) @ to_frame)
+        return np.asarray(orthonormal(found[0].point) @ to_basis)
 
     def _on(self, axes: Floats) -> Rows:
         return replace(self._rows, X=self._rows.X @ axes[:, : self._rows.X.shape[1]].T)

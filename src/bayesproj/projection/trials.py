@@ -43,7 +43,7 @@ class Folds:
             if warp and (own := fold.training.warp):
                 training, test = warped(training, own), own(test)
             one = TrainingSet.of(training, least_width)
-            return one, one.frame.basis @ (test - one.frame.centre).T
+            return one, one.basis.vectors @ (test - one.basis.centre).T
 
         self.warp, self.held_out = warp, held_out
         self.threaded = problem.folds[0].training.features.sample.X.size >= _THREADED_VALUES

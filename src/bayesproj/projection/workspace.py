@@ -1,4 +1,4 @@
-"""Training rows and their moments in a frame: what every stage of a fit works on."""
+"""Training rows and their moments, in the basis in which every stage of a fit works."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.sample_loss import LossRows
+from bayesproj.gaussians.basis import Basis
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.frame import Frame
-from bayesproj.gaussians.residuals import class_moments
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.costs import costs_or_plain, regrets_of
 from bayesproj.model.priors import among_present
@@ -33,9 +32,9 @@ def least_width(n_axes: int, ridge: object) -> int:
 
 
 class TrainingSet(NamedTuple):
-    """One set of training rows in its own frame. `rows` is None if there are only statistics."""
+    """One set of training rows in its own basis. `rows` is None if there are only statistics."""
 
-    frame: Frame
+    basis: Basis
     means: Floats
     covariances: Floats
     sizes: Floats
@@ -44,7 +43,7 @@ class TrainingSet(NamedTuple):
     @property
     def n_fisher_axes(self) -> int:
         """Classes − 1; or none, if the means lie no further apart than sampling would put them."""
-        scatter, variances = self.sizes @ (self.means**2).sum(axis=1), self.frame.variances
+        scatter, variances = self.sizes @ (self.means**2).sum(axis=1), self.basis.variances
         freedom = np.count_nonzero(self.sizes) - 1
         by_chance = freedom * variances.sum() + 3 * np.sqrt(2 * freedom * variances @ variances)
         return int(freedom) if scatter > by_chance else 0
@@ -55,22 +54,25 @@ class TrainingSet(NamedTuple):
         totals = source.totals if isinstance(source, Summary) else source
         if totals is None:
             assert isinstance(source, Summary)
-            frame = Frame.of_rows(source.sample, source.feature_spans, most)
-            rows = frame.place(source.sample)
-            return TrainingSet(frame, *class_moments(rows), rows)
+            basis = Basis.of_rows(source.sample, source.feature_spans, most)
+            rows = basis.place(source.sample)
+            moments = ClassStatistics.from_rows(rows)
+            return TrainingSet(basis, moments.means, moments.covariances, moments.sizes, rows)
         spans = source.feature_spans if isinstance(source, Summary) else None
-        frame = Frame.of_statistics(totals, most, spans)
-        means = np.where(totals.counts[:, None] > 0, totals.means - frame.centre, 0) @ frame.basis.T
-        covariances = frame.basis @ totals.covariances @ frame.basis.T
-        placed = frame.place(source.sample) if isinstance(source, Summary) else None
-        return TrainingSet(frame, means, covariances, totals.sizes, placed)
+        basis = Basis.of_statistics(totals, most, spans)
+        means = (
+            np.where(totals.counts[:, None] > 0, totals.means - basis.centre, 0) @ basis.vectors.T
+        )
+        covariances = basis.vectors @ totals.covariances @ basis.vectors.T
+        placed = basis.place(source.sample) if isinstance(source, Summary) else None
+        return TrainingSet(basis, means, covariances, totals.sizes, placed)
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
     """The f training sets of a validation, or the one of the final fit, worked on together.
 
-    Axes are always (f, k, d), each in the frame of its own set. Narrower frames are padded to d
+    Axes are always (f, k, d), each in the basis of its own set. Narrower bases are padded to d
     with coordinates in which nothing varies.
 
     Attributes
@@ -91,7 +93,7 @@ class Workspace:
     def of(
         sets: list[TrainingSet], priors: Floats, costs: Floats | None, most_rows: int = SAMPLE_ROWS
     ) -> "Workspace":
-        width = max(len(one.frame.variances) for one in sets)
+        width = max(len(one.basis.variances) for one in sets)
         return Workspace(sets, priors, costs, width, min(most_rows, affordable_rows(len(priors))))
 
     def part(self, sets: slice) -> "Workspace":
@@ -105,7 +107,7 @@ class Workspace:
     @cached_property
     def variances(self) -> Floats:
         """(f, d) pooled within classes."""
-        return self.stacked([one.frame.variances for one in self.sets])
+        return self.stacked([one.basis.variances for one in self.sets])
 
     @cached_property
     def classes(self) -> GaussianClasses:
@@ -128,7 +130,7 @@ class Workspace:
     def search_priors(self) -> Floats:
         """(f, m) each prior times the mean cost of missing that class, which a search weighs."""
         weights = self.priors * self._regrets.sum(axis=1)
-        if np.count_nonzero(weights) < 2:  # one verdict is always right, so any axes will do
+        if np.count_nonzero(weights) < 2:  # one decision is always right, so any axes will do
             weights = np.ones(len(weights))
         return np.array([among_present(weights / weights.sum(), sizes) for sizes in self.sizes])
 
@@ -208,5 +210,5 @@ class Workspace:
 
     @cached_property
     def _regrets(self) -> Floats:
-        """What each verdict costs beyond the right one."""
+        """What each decision costs beyond the right one."""
         return regrets_of(costs_or_plain(self.costs, len(self.priors)))

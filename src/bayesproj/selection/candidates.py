@@ -1,4 +1,4 @@
-"""Which columns a search considers, in an order that does not depend on the input's."""
+"""Which columns the searches consider, in an order that does not depend on the input's."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,70 +11,83 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import random_keys
-from bayesproj.statistics.summary import Summary
+from bayesproj.validation.splits import Split
 
 #: Keeps a small class's chance variance from passing for a difference.
-FIRST_SHRINKAGE = Shrinkage(pooling=4.0, ridge=1e-4)
-MOST_CANDIDATES = 2_500
+_MERIT_SHRINKAGE = Shrinkage(pooling=4.0, ridge=1e-4)
 
 
 class Candidates(NamedTuple):
-    """Columns of a summary, the required ones first, and then the best alone.
+    """Columns of a table: the required ones first, and then those that separate best alone.
 
     Attributes
     ----------
-    columns : their numbers in the summary
-    rows : the sample on them, centred and divided by their `spans`
+    columns : their numbers in the table
+    rows : the table on them, each centred and divided by its range
     ridge_shape : what a ridge of 1 adds to their variances on that scale
+    shortlists : (s, c), the places among `columns` of those that each search may choose
     """
 
     columns: Indices
     rows: Rows
-    spans: Floats
     ridge_shape: Floats
+    shortlists: Indices
 
 
 def candidates(
-    summary: Summary, priors: Floats, settings: SelectionSettings, needed: int, room: int
+    rows: Rows,
+    splits: list[Split],
+    priors: Floats,
+    settings: SelectionSettings,
+    sizes: range,
+    room: int,
 ) -> Candidates:
-    """At most `room` columns. Constant ones serve only to make up the `needed`.
+    """At most `room` columns for the training rows of each split, and for all the rows.
 
-    A column's merit is log(total variance) − mean log(class variance), which bounds twice the
-    information that it has about the class, in its means and its variances alike.
+    Constant columns serve only to make up the largest of the `sizes`.
     """
-    sample, (low, high) = summary.sample, summary.feature_range
-    varying = (high > low) | (high == low).all()  # in a training fold, none may vary
-    spans = np.where(high > low, summary.feature_spans, 1)
-    X = np.subtract(sample.X, low, dtype=np.float64, order="C")
+    low, high = rows.X.min(axis=0).astype(np.float64), rows.X.max(axis=0)
+    spans, constant = np.where(high > low, high - low, 1), high == low
+    X = np.subtract(rows.X, low, dtype=np.float64, order="C")
     X /= spans
     X -= X.mean(axis=0)
-    means, variances, sizes, _, _ = class_residuals(replace(sample, X=X))
-    with np.errstate(over="ignore"):  # spans too large to square are refused there
-        within = pooled_covariance(variances, sizes) * spans**2
-        ridge = ridge_variances(within, spans * varying) / spans**2
-    ridge[~varying] = ridge.max()
-
-    variances = FIRST_SHRINKAGE.pool(variances, sizes) + FIRST_SHRINKAGE.ridge * ridge
-    shares = (priors + np.sign(priors) / np.count_nonzero(priors)) / 2  # so that rare ones show
-    total = shares @ (variances + (means - shares @ means) ** 2)
-    merit = np.where(high > low, np.log(total) - shares @ np.log(variances), -1)
-    merit[list(settings.exclude)], merit[list(settings.include)] = -np.inf, np.inf
+    scaled = replace(rows, X=X, names=None)
+    _, variances, class_sizes, _, _ = class_residuals(scaled)
+    with np.errstate(over="ignore"):  # ranges too large to square are refused there
+        within = pooled_covariance(variances, class_sizes) * spans**2
+        ridge = ridge_variances(within, spans * (~constant | constant.all())) / spans**2
+    ridge[constant] = ridge.max()
     # Equal merits go by the columns' values, and copies by their names.
-    marks = random_keys(np.arange(len(X)), 0) / 2.0**64 @ X
-    names = np.array(sample.names or range(len(merit)))
-    order = np.lexsort((names, marks.round(6), -merit.round(9)))
-    columns = _shortlist(order[: max(np.count_nonzero(merit > -1), needed)], needed, room)
-    rows = replace(sample, X=X.take(columns, axis=1), names=None)
-    return Candidates(columns, rows, spans[columns], ridge[columns])
+    ties = (
+        np.array(rows.names or range(len(spans))),
+        (random_keys(np.arange(len(X)), 0) / 2.0**64 @ X).round(6),
+    )
+
+    def ranking(part: Rows) -> Indices:
+        merit = np.where(constant, -1, _merits(part, priors, ridge))
+        merit[list(settings.exclude)], merit[list(settings.include)] = -np.inf, np.inf
+        return np.lexsort((*ties, -merit.round(9)))[: max(np.count_nonzero(merit > -1), sizes[-1])]
+
+    order, room = ranking(scaled), max(room, 2 * sizes[-1])
+    shortlists = [order] * (len(splits) + 1)
+    if len(order) > room:
+        # In a spectrum the best alone are all neighbours, so a third are spread over the rest.
+        spread = np.linspace(room - room // 3, len(order), room // 3, endpoint=False)
+        kept = np.append(np.arange(room - room // 3), spread.astype(np.intp))
+        shortlists = [*(ranking(scaled.take(train))[kept] for train, _ in splits), order[kept]]
+    columns = order[np.isin(order, shortlists)]
+    places = np.array([np.flatnonzero(np.isin(columns, own)) for own in shortlists])
+    return Candidates(columns, replace(scaled, X=X.take(columns, axis=1)), ridge[columns], places)
 
 
-def _shortlist(order: Indices, needed: int, room: int) -> Indices:
-    """Where there are too many, a third of the room goes to columns spread over the rest.
+def _merits(rows: Rows, priors: Floats, ridge_shape: Floats) -> Floats:
+    """log(total variance) − mean log(class variance) of each column.
 
-    In a spectrum, the best alone are all neighbours, and say the same thing.
+    It bounds twice the information that the column has about the class, in its means and its
+    variances alike. Half of the weight is shared equally, so that rare classes count.
     """
-    if len(order) <= max(room, needed):
-        return order
-    n_best = max(room - room // 3, needed)
-    spread = np.linspace(n_best, len(order), max(room - n_best, 0), endpoint=False)
-    return np.concatenate([order[:n_best], order[spread.astype(np.intp)]])
+    means, variances, sizes, _, _ = class_residuals(rows)
+    variances = _MERIT_SHRINKAGE.pool(variances, sizes) + _MERIT_SHRINKAGE.ridge * ridge_shape
+    shares = (priors + np.sign(priors) / np.count_nonzero(priors)) / 2
+    total = shares @ (variances + (means - shares @ means) ** 2)
+    return np.asarray(np.log(total) - shares @ np.log(variances))

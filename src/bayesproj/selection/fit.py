@@ -2,21 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from bayesproj.model.columns.fit import Prepared
-from bayesproj.model.columns.stage import Columns
-from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.priors import resolve_priors
-from bayesproj.model.record import CurvePoint
+from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.products import unbuffered
-from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.selection.curve import Calibration, Curve
+from bayesproj.selection.curve import ErrorCurve, follow_curve
 from bayesproj.selection.settings import SelectionSettings, Subset
-from bayesproj.selection.subset_classifier import Gaps, SubsetClassifier
 from bayesproj.selection.subset_search import SubsetSearch
-from bayesproj.validation.splits import Split, make_splits, usable
+from bayesproj.statistics.rows import Rows
+from bayesproj.validation.held_out import HeldOut
+from bayesproj.validation.splits import Split
 
 _MOST_EQUIVALENTS = 5
 
@@ -42,85 +35,45 @@ class ChosenFeature:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The chosen columns, and the classifier on them.
+    """The chosen columns, and what validation found.
 
     Attributes
     ----------
     columns : their numbers, ascending
-    member : whose axes are those columns
-    held_out_error, curve : at the chosen size, and at each; None and empty if nothing was held out
-    choices : what is known of each column, the most valuable first
+    choices : what is known of each, the most valuable first
+    by_split : as many columns, chosen from the training rows of each split alone
+    curve : the held-out error at each size
     """
 
     columns: Subset
-    member: GaussianMember
-    held_out_error: float | None
-    curve: tuple[CurvePoint, ...]
     choices: tuple[ChosenFeature, ...]
+    by_split: list[Subset]
+    curve: ErrorCurve
 
 
-def select(
-    prepared: Prepared,
+def choose_columns(
+    rows: Rows,
+    splits: list[Split],
+    priors: Floats,
+    costs: Floats | None,
     settings: SelectionSettings,
-    splits: list[Split] | None = None,
-    final: bool = True,
+    sizes: range,
 ) -> Selection:
-    """Settle the size, search for the columns, and fit the classifier on them.
-
-    Unless `final`, the rows are a training fold and only the model matters. There are then no
-    `choices`.
-    """
-    summary, cells, imputer = prepared.summary, prepared.gaps, prepared.columns.imputer
-    gaps = Gaps(cells, imputer) if imputer and cells is not None and cells.any() else None
-    sizes = settings.sizes(summary, strict=final)
-    priors = resolve_priors(summary.labels, summary.priors, settings.priors)
-    splits = make_splits(summary) if splits is None else splits
-    splits = [split for split in splits if usable(split, summary, priors)]
-    automatic, asked = settings.size == "auto", settings.n_subclasses
-    with single_threaded_blas(), unbuffered():
-        curve = Curve(summary.sample_alone(), splits, settings, sizes, gaps) if splits else None
-        # With nothing held out, "auto" means one column fewer than classes, and single Gaussians.
-        size = min(max(len(priors) - 1, sizes[0]), sizes[-1]) if automatic else sizes[-1]
-        size = curve.size if curve else size
-        search = SubsetSearch(summary, splits, settings, size, gaps)
-        search.thorough(size)
-        if automatic:
-            search.prune()
-        size, calibration = len(search.subset), Calibration(1 if asked == "auto" else asked)
-        if curve:
-            calibration = curve.calibration(size)
-        return Selection(
-            tuple(sorted(search.subset)),
-            _member(search.classifier(), prepared.columns, calibration),
-            calibration.held_out_error,
-            tuple(curve.points) if curve else (),
-            _choices(search, curve.subsets(size) if curve else []) if final else (),
-        )
-
-
-def _choices(search: SubsetSearch, by_fold: list[Subset]) -> tuple[ChosenFeature, ...]:
-    choices = []
-    for column, (worth, near) in zip(search.subset, search.roles(sum(by_fold, ())), strict=True):
-        picked = [not {column, *near}.isdisjoint(subset) for subset in by_fold]
-        frequency = sum(picked) / len(picked) if picked else None
-        choices.append(ChosenFeature(column, worth, near[:_MOST_EQUIVALENTS], frequency))
-    return tuple(sorted(choices, key=lambda choice: -choice.worth))
-
-
-def _member(
-    classifier: SubsetClassifier, columns: Columns, calibration: Calibration
-) -> GaussianMember:
-    k, selected = len(classifier.subset), np.sort(classifier.subset)
-    parameters = MemberParameters(
-        k, n_subclasses=calibration.n_subclasses, temperature=calibration.temperature
-    )
-    parameters = parameters.with_shrinkage(classifier.shrinkage)
-    in_order = 1.0 * (selected[:, None] == classifier.subset)
-    return GaussianMember(
-        columns.narrowed(selected.tolist()).with_priors(classifier.priors),
-        None,
-        np.zeros(k),
-        np.eye(k),
-        classifier.gaussians(calibration.n_subclasses).project(in_order),
-        parameters.with_classifier_shrinkage(classifier.shrinkage),
-    )
+    """Settle the size among `sizes`, and search for the columns. Every value must be finite."""
+    with unbuffered():
+        search = SubsetSearch(rows, splits, priors, costs, settings, sizes)
+        if splits:
+            held_out = HeldOut([rows.take(test) for _, test in splits], priors, costs)
+            curve = follow_curve(search, held_out, priors, settings, sizes)
+        else:  # With nothing held out, "auto" means one column fewer than there are classes.
+            size = max(len(priors) - 1, sizes[0]) if settings.size == "auto" else sizes[-1]
+            curve = ErrorCurve((), min(size, sizes[-1]))
+            while search.size < curve.size:
+                search.grow()
+        by_split, choices = search.subsets(curve.size)[:-1], []
+        for column, worth, near in search.finish(curve.size, sum(by_split, ())):
+            picked = [not {column, *near}.isdisjoint(subset) for subset in by_split]
+            frequency = sum(picked) / len(picked) if picked else None
+            choices.append(ChosenFeature(column, worth, near[:_MOST_EQUIVALENTS], frequency))
+    columns = tuple(sorted(choice.column for choice in choices))
+    return Selection(columns, tuple(sorted(choices, key=lambda c: -c.worth)), by_split, curve)

@@ -26,7 +26,7 @@ from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.runtime.limits import check_span
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.runtime.wording import warn_of
-from bayesproj.selection import fit as selection
+from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.labels import check_learnable, lone_class_notes
 from bayesproj.statistics.moments import ClassStatistics
@@ -34,6 +34,7 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import Split
 from bayesproj.validation.typicality import fit_typicality
 from bayesproj.workflow.ensemble import Members, fit_members, refit_members
+from bayesproj.workflow.selection import fit_selection
 
 _STATISTICS_ALONE = (
     "Fitted to statistics alone: no refinement, no validation and no held-out error. "
@@ -79,32 +80,31 @@ def select(
     settings: SelectionSettings,
     splits: list[Split] | None = None,
     final: bool = True,
-) -> tuple[FittedModel, tuple[selection.ChosenFeature, ...]]:
+) -> tuple[FittedModel, tuple[ChosenFeature, ...]]:
     """As `fit`, with what is known of each chosen feature."""
     if final:
         check_learnable(summary.labels, summary.sizes)
     with single_threaded_blas():
         problem = Problem.of(summary, settings.priors, settings.costs, splits)
         prepared = fit_columns(problem.summary, expand=False)
-        found = selection.select(prepared, settings, problem.given_splits, final)
-        members = Members(Ensemble((found.member,)), found.held_out_error, found.curve)
-        model = _model(summary, problem, prepared, members, [], final, found.columns)
+        found, members = fit_selection(problem, prepared, settings, final)
+        notes = [] if problem.splits else [_NOTHING_HELD_OUT]
+        if problem.groups_ignored:
+            members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
+        model = _model(summary, problem, prepared, members, notes, final, found.columns)
     return model, found.choices
 
 
 def refit(summary: Summary, model: FittedModel) -> FittedModel:
     """The model's steps and parameters on other rows, such as a training fold, with no tuning."""
     if model.selected is not None:
-        size, subclasses = len(model.selected), model.record.n_subclasses
-        settings = SelectionSettings(
-            size, "error", model.selected, (), model.priors_, subclasses, model.costs_
-        )
-        return select(summary, settings, final=False)[0]
+        summary = summary.with_columns(np.array(model.selected))
     check_learnable(summary.labels, _rows_with_weight(summary))
     with single_threaded_blas():
         problem = Problem.of(summary, model.priors_, model.costs_)
         members = Members(refit_members(problem, model.ensemble))
-        return _model(summary, problem, problem.prepared, members, [], final=False)
+        refitted = _model(summary, problem, problem.prepared, members, [], final=False)
+    return replace(refitted, features=model.features, steps=model.steps)
 
 
 def fit_baseline(

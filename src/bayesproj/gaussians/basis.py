@@ -1,7 +1,7 @@
 """The coordinates in which a fit works: free of units, and no more of them than the rows support.
 
-In a frame the pooled covariance is diagonal and a ridge of 1 is the identity, so whitening under
-any ridge is a rescaling. Constant and redundant features leave no trace in it.
+In a basis the pooled covariance is diagonal and a ridge of 1 is the identity, so whitening under
+any ridge is a rescaling. Constant and redundant features add no direction to it.
 """
 
 from dataclasses import dataclass, replace
@@ -18,26 +18,26 @@ from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 
 #: Variances below this share of the largest are rounding error.
-_NULL = 1e-13
+_NEGLIGIBLE_VARIANCE = 1e-13
 _MOST_UNEQUAL = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A row x has the coordinates `basis @ (x - centre)`.
+class Basis:
+    """A row x has the coordinates `vectors @ (x - centre)`.
 
     Attributes
     ----------
     centre : (n,)
-    basis : (d, n)
+    vectors : (d, n)
     variances : (d,) the pooled within-class variance of each coordinate
     ridge : (n,) what a ridge of 1 adds to each feature's variance
-    unequal : the features whose variance plainly differs between classes, the plainest first.
-        The frame holds each of them whole.
+    unequal : the features whose variance clearly differs between classes, the clearest first.
+        Each of them lies within the span of the basis.
     """
 
     centre: Floats
-    basis: Floats
+    vectors: Floats
     variances: Floats
     ridge: Floats
     unequal: Indices
@@ -45,7 +45,7 @@ class Frame:
     @staticmethod
     def of_statistics(
         statistics: ClassStatistics, most: int, spans: Floats | None = None
-    ) -> "Frame":
+    ) -> "Basis":
         """The `most` widest directions, and those that tell classes apart."""
         spans = statistics.maximum - statistics.minimum if spans is None else spans
         covariances = statistics.covariances
@@ -54,10 +54,10 @@ class Frame:
         variances, vectors = np.linalg.eigh(pooled * np.outer(scales, scales))
         own = covariances.diagonal(axis1=1, axis2=2)
         marginals = _Marginals(statistics.counts, statistics.sizes, statistics.means, own, scales)
-        return _frame(marginals, variances, vectors.T, most)
+        return _basis(marginals, variances, vectors.T, most)
 
     @staticmethod
-    def of_rows(rows: Rows, spans: Floats, most: int) -> "Frame":
+    def of_rows(rows: Rows, spans: Floats, most: int) -> "Basis":
         """As `of_statistics`, but with no matrix larger than the lesser of rows² and n²."""
         check_span(*rows.X.shape)
         means, own, sizes, residuals, members = class_residuals(rows)
@@ -71,21 +71,23 @@ class Frame:
             directions = vectors.T
         else:
             variances, vectors = np.linalg.eigh(residuals @ residuals.T)
-            real = variances > _NULL * variances[-1]
-            variances = variances[real]
-            directions = (vectors[:, real] / np.sqrt(variances)).T @ residuals
-        return _frame(marginals, variances, directions, most)
+            varying = variances > _NEGLIGIBLE_VARIANCE * variances[-1]
+            variances = variances[varying]
+            directions = (vectors[:, varying] / np.sqrt(variances)).T @ residuals
+        return _basis(marginals, variances, directions, most)
 
     def feature_axes(self, features: Indices) -> Floats:
-        """The axes in this frame that are nearest to single features."""
-        return np.asarray((self.basis[:, features] * np.sqrt(self.ridge[features])).T)
+        """The axes in this basis that are nearest to single features."""
+        return np.asarray((self.vectors[:, features] * np.sqrt(self.ridge[features])).T)
 
     def place(self, rows: Rows) -> Rows:
-        """The rows in this frame."""
-        return replace(rows, X=(rows.X - self.centre) @ self.basis.T, names=None)
+        """The rows in this basis."""
+        return replace(rows, X=(rows.X - self.centre) @ self.vectors.T, names=None)
 
 
 class _Marginals(NamedTuple):
+    """The moments of each feature alone, in each class."""
+
     counts: Floats  # (m,)
     sizes: Floats  # (m,)
     means: Floats  # (m, n)
@@ -98,9 +100,9 @@ class _Marginals(NamedTuple):
         ratios = self.variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
         statistics = np.maximum(self.sizes - 1, 0) @ -np.log(np.maximum(ratios, 0.01))
         freedom, rarity = max(int(np.count_nonzero(self.sizes > 1)) - 1, 1), np.log(len(pooled)) / 2
-        bar = chi_square_bound(freedom, rarity)
+        threshold = chi_square_bound(freedom, rarity)
         order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
-        return np.asarray(order[statistics[order] > bar])
+        return np.asarray(order[statistics[order] > threshold])
 
 
 def _inverse_scales(within: Floats, spans: Floats) -> Floats:
@@ -108,8 +110,8 @@ def _inverse_scales(within: Floats, spans: Floats) -> Floats:
     return np.where(unit > 0, unit, np.inf) ** -0.5
 
 
-def _frame(marginals: _Marginals, variances: Floats, directions: Floats, most: int) -> Frame:
-    """Keep the `most` widest directions, and of the rest those in which classes plainly differ.
+def _basis(marginals: _Marginals, variances: Floats, directions: Floats, most: int) -> Basis:
+    """Keep the `most` widest directions, and of the rest those in which classes clearly differ.
 
     `directions` are orthonormal rows in the scaled features, in ascending order of `variances`.
     Outside their span, classes don't vary.
@@ -117,29 +119,29 @@ def _frame(marginals: _Marginals, variances: Floats, directions: Floats, most: i
     counts, sizes, means, _, scales = marginals
     unequal = marginals.unequal()
     centre = counts @ means / counts.sum()
-    gaps = (means - centre)[counts > 0] * scales
-    real = variances > _NULL * variances.max(initial=1.0)
-    variances, directions = variances[real], directions[real]
+    differences = (means - centre)[counts > 0] * scales
+    varying = variances > _NEGLIGIBLE_VARIANCE * variances.max(initial=1.0)
+    variances, directions = variances[varying], directions[varying]
     n_tail = max(len(variances) - most, 0)
     tail, tail_variances = directions[:n_tail], variances[:n_tail]
 
-    # For the means, the tail keeps the two ends of the ridge's range: the gaps and Fisher's axes.
-    along = gaps @ tail.T
+    # Of the narrow directions, keep those of the means under no ridge and under a heavy one.
+    along = differences @ tail.T
     mixed = _row_space(np.concatenate([along, along / tail_variances, tail[:, unequal].T]))
     mixed_variances, rotation = np.linalg.eigh((mixed * tail_variances) @ mixed.T)
     # Where classes don't vary and yet differ, they separate perfectly.
-    outside = gaps - gaps @ directions.T @ directions
-    outside = outside[np.linalg.norm(outside, axis=1) > 1e-5 * max(np.abs(gaps).max(), 1)]
+    outside = differences - differences @ directions.T @ directions
+    outside = outside[np.linalg.norm(outside, axis=1) > 1e-5 * max(np.abs(differences).max(), 1)]
     if sizes.sum() < len(scales):  # so few rows don't span any single feature
         parts = -directions[:, unequal].T @ directions
         parts[range(len(unequal)), unequal] += 1
         outside = np.concatenate([outside, parts[np.linalg.norm(parts, axis=1) > 1e-3]])
     perfect = _row_space(outside)
 
-    basis = np.concatenate([directions[n_tail:], rotation.T @ mixed @ tail, perfect])
+    vectors = np.concatenate([directions[n_tail:], rotation.T @ mixed @ tail, perfect])
     variances = np.concatenate([variances[n_tail:], mixed_variances, np.zeros(len(perfect))])
     ridge = np.where(scales > 0, scales, np.inf) ** -2
-    return Frame(centre, basis * scales, variances, ridge, unequal)
+    return Basis(centre, vectors * scales, variances, ridge, unequal)
 
 
 def _row_space(rows: Floats) -> Floats:
