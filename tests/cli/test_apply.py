@@ -95,8 +95,7 @@ def test_earlier_predictions_make_way(shell):
 
 
 def test_many_batches_and_files_keep_their_order(shell, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     expected = saved_model().predict(X).tolist()
     save(TABLE, ROWS[:41])
     save(Path("b.csv"), [row[::-1] for row in [ROWS[0], *ROWS[41:]]])
@@ -108,8 +107,7 @@ def test_many_batches_and_files_keep_their_order(shell, monkeypatch):
 
 
 def test_a_late_failure_leaves_the_old_output_alone(shell, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     saved_model()
     save(TABLE, [*ROWS, [1, 2, "oak"]])
     OUT.write_text("old")

@@ -117,8 +117,7 @@ def test_numbers_that_cannot_be_read_are_refused_rather_than_left_out(tmp_path):
 
 
 def test_a_column_that_fills_only_far_down_is_not_dropped(tmp_path, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     with pytest.raises(ValueError, match="'late' is empty down to row"):
         read(save(tmp_path / "a.csv", with_column("late", [None] * 40 + [1.5] * 20)))
 
@@ -302,8 +301,7 @@ def test_replicates_share_a_stem_if_the_features_cluster_by_it(tmp_path, form, s
 
 
 def test_every_pass_gives_the_same_columns_levels_and_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BATCH_CELLS", 8)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**14)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 2**11)
     monkeypatch.setattr("bayesproj.statistics.summary.SAMPLE_ROWS", 200)
     rng = np.random.default_rng(0)
     plot, soil = rng.integers(20, size=2000), rng.choice(["clay", "sand"], 2000)
@@ -340,8 +338,7 @@ def test_an_identifier_groups_although_excluded_but_not_if_it_is_the_label(tmp_p
 
 
 def test_the_label_in_another_form_is_found_in_a_file_sorted_by_class(tmp_path, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     path = fields(tmp_path, "crop", lambda field: ["rye", "oats", "peas"][(field - 1) // 4])
     assert read(path).summary.sample.names == NAMES
 

@@ -72,8 +72,21 @@ SAME = {
 
 
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
-def test_text_files(tmp_path, text):
+def test_text_files_whole_and_in_chunks(tmp_path, monkeypatch, text):
     assert_clean(read(save(tmp_path / "a.csv", text)))
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 20)
+    assert_clean(read(tmp_path / "a.csv"))
+
+
+@pytest.mark.parametrize("label", ['an "old",\nred oak', "oak, red", "NA"])
+def test_chunks_keep_quoted_cells_whole_and_missing_words_to_numbers(tmp_path, monkeypatch, label):
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 20)
+    labels, expected = np.where(Y == "oak", label, Y), X.copy()
+    expected[::4, 2] = np.nan
+    rows = [["NA" if cell != cell else cell for cell in row] for row in grid(expected, labels)]
+    sample = read(save(tmp_path / "a.csv", rows)).summary.sample
+    np.testing.assert_array_equal(sample.X, expected)
+    np.testing.assert_array_equal(sample.y, labels)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -199,6 +212,16 @@ def test_refusals_name_their_cause(tmp_path, content, message):
         read(save(tmp_path / "a.csv", content))
 
 
+@pytest.mark.parametrize(
+    "fault", ["typo", "short row", "long row", "row after blanks", "open quote"]
+)
+def test_a_fault_in_a_later_chunk_is_named_alike(tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 4)
+    content, message = REFUSED[fault]
+    with pytest.raises(ValueError, match=message):
+        read(save(tmp_path / "a.csv", content))
+
+
 def test_a_value_given_as_the_label_does_not_make_its_row_the_header(tmp_path):
     with pytest.raises(ValueError, match="no column is named 'oak'"):
         read(save(tmp_path / "a.csv", CLEAN), roles={"label": "oak"})
@@ -212,8 +235,7 @@ def test_damaged_files_are_named(tmp_path, name):
 
 
 def test_small_batches_change_nothing(tmp_path, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     assert_clean(read(save(tmp_path / "a.csv", SAME["empty rows"])))
     late = as_text([["a", "class"], *([n % 7, "xy"[n % 2]] for n in range(200)), [0.4, "x"]])
     assert read(save(tmp_path / "b.csv", late)).summary.sample.X[-1, 0] == 0.4
@@ -222,8 +244,7 @@ def test_small_batches_change_nothing(tmp_path, monkeypatch):
 
 
 def test_a_late_word_for_missing_costs_no_row(tmp_path, monkeypatch):
-    for constant in ("_BLOCK_BYTES", "_ROWS_PER_BLOCK", "BATCH_CELLS"):
-        monkeypatch.setattr(delimited, constant, 8)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
     summary = read(save(tmp_path / "a.csv", with_cell(55, 2, "n/a"))).summary
     expected = X.copy()
     expected[53, 2] = np.nan

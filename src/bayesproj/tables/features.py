@@ -36,9 +36,11 @@ class FeatureReader:
         self, others: Sequence[str], as_written: bool
     ) -> Generator[tuple[CellBatch, FeatureMatrix]]:
         """Every row, with the cells of the `others` columns too. Text stays so if `as_written`."""
-        typed = not as_written and self.numbers.are_plain(self.table.head, self.numeric)
+        head, plain = self.table.head, None
+        if not as_written and head.done < 1:
+            plain = self.numbers.plain_columns(head, [n for n in self.numeric if n not in others])
         wanted = list(dict.fromkeys([*others, *self._names]))
-        for batch in ahead(self.table.read(wanted, self.numeric, typed)):
+        for batch in ahead(self.table.read(wanted, plain)):
             yield batch, self.read(batch)
 
     def read(self, batch: CellBatch) -> FeatureMatrix:

@@ -38,6 +38,7 @@ class NumberReader:
         self.table, self.decimal, self._fitted = table, table.dialect.decimal, fitted
         self.stray_words: dict[str, str] = {}
         self._undetected: dict[str, str] = {}
+        self._missing_word: dict[str, str | None] = {}  # None if there is more to a column's text
         self._all_plain = True  # a cast that fails is slow, so it is not tried again
 
     @property
@@ -54,11 +55,13 @@ class NumberReader:
                 "--nodata."
             )
 
-    def are_plain(self, batch: CellBatch, names: Sequence[str]) -> bool:
-        """Whether a batch writes these numbers as programs do, so that the rest may as well."""
+    def plain_columns(self, batch: CellBatch, names: Sequence[str]) -> dict[str, str]:
+        """The columns that a batch writes as programs do, each with its word for "missing"."""
         self.matrix(batch, names)
-        points = self.decimal == "." or (not self.decimal and self.table.separator == ",")
-        return points and self._all_plain
+        if (self.decimal or ("." if self.table.separator == "," else None)) != ".":
+            return {}
+        words = {name: self._missing_word.get(name, "") for name in names}
+        return {name: word for name, word in words.items() if word is not None}
 
     def matrix(self, batch: CellBatch, names: Sequence[str]) -> Floats:
         """The named columns as (rows, columns), with NaN where a value is missing."""
@@ -146,6 +149,8 @@ class NumberReader:
             numbers[at] = number
             if number == 0 and is_undetected(cell):
                 self._undetected.setdefault(name, quote(cell))
+        only_missing = len(cells) == 1 and np.isnan(numbers[0]) and not words
+        self._missing_word[name] = cells[0] if only_missing else None
         if words:
             unread, has_numbers = rows[np.isin(places, words)], mixed or any(np.isfinite(numbers))
             fitted = self._fitted or name in self.stray_words

@@ -1,7 +1,7 @@
 """Parquet. Its columns have types, and keep them."""
 
 import json
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ class Parquet(Table):
         self.index = [name for name, stored in self._stored.items() if stored in saved]
 
     def read(
-        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
     ) -> Generator[CellBatch]:
         stored, count = [self._stored[name] for name in columns], 0
         buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))

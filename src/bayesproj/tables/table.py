@@ -4,7 +4,7 @@ import unicodedata
 import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -91,12 +91,11 @@ class Table(ABC):
 
     @abstractmethod
     def read(
-        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
     ) -> Generator[CellBatch]:
         """Every row, with at least these columns. No batch is empty.
 
-        The caller will cast the `numeric` columns strictly, which spares them the checks on text.
-        If `typed`, they may arrive as numbers already.
+        Those in `plain` may arrive as numbers. It gives each one's word for a missing value.
         """
 
     @cached_property

@@ -1,6 +1,6 @@
 """A table with one sample to a column, as spectrometers export it. It is held whole."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,6 @@ class Transposed(Table):
         self._batch = CellBatch(pa.table(columns, names=self.names), np.array(kept) + 2, 1)
 
     def read(
-        self, columns: Sequence[str], numeric: Collection[str] = (), typed: bool = False
+        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
     ) -> Generator[CellBatch]:
         yield self._batch

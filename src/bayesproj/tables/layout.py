@@ -1,0 +1,122 @@
+"""How a text file is laid out: its encoding, its separator and its header."""
+
+import codecs
+import csv
+import gzip
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bayesproj.runtime.quoting import quote
+from bayesproj.tables.formats import is_gzipped
+from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
+from bayesproj.tables.table import Dialect, blaming, wrong_encoding
+
+MAX_LINE = 2**23
+_SEPARATORS = "\t;|, "  # of those that fit equally well, the first is least likely by chance
+
+
+class Layout(NamedTuple):
+    """One way to read the first lines. `rows` are those below the header."""
+
+    separator: str
+    header: Header
+    rows: list[list[str]]
+    lines_above: int  # the first row of data; a quoted title or name may span several lines
+
+    @property
+    def merit(self) -> tuple[int, bool, int]:
+        width = len(self.header.names)
+        agreeing = sum(0 <= len(row) - width <= (not row[-1]) for row in self.rows if row)
+        return self.header.hits, width > 1 and self.separator != " ", agreeing * (width > 1)
+
+
+def find_layout(
+    path: Path, dialect: Dialect, expected: Collection[str]
+) -> tuple[Layout, list[str]]:
+    """The layout that fits the `expected` names and the rows best, and the first lines."""
+    lines = _first_lines(path, checked_encoding(dialect.encoding), dialect.skip_rows or 0)
+    rows = list(map(single_spaced, lines)) if dialect.separator == "whitespace" else lines
+    separators = _checked_separator(dialect.separator) or _SEPARATORS
+    layouts = [found for one in separators if (found := _layout(rows, one, expected, dialect))]
+    if not layouts:
+        raise ValueError(f"{path} is empty, or holds no table where one is expected.")
+    return max(layouts, key=lambda layout: layout.merit), lines
+
+
+def single_spaced(line: str) -> str:
+    """The cells of a line with one space between them. Blanks within quotes are kept."""
+    cells = re.findall(r'"[^"]*"\S*|\S+', line) if '"' in line else line.split()
+    return " ".join(cells) + "\n"
+
+
+def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
+    lines: list[str] = []
+    letters = 0
+    opener: Any = gzip.open if is_gzipped(path) else open
+    with blaming(path), opener(path, "rt", encoding=encoding, newline="") as file:
+        while line := file.readline(MAX_LINE):
+            if len(line) == MAX_LINE:
+                raise ValueError(f"{path} has a line longer than {MAX_LINE:,} characters.")
+            lines.append(line)
+            letters += len(line)
+            enough = SEARCHED_ROWS if letters < MAX_LINE / 8 else 8
+            if len(lines) >= skipped + enough:
+                break
+    if lines and "\0" in lines[0].rstrip("\0\r\n"):
+        raise wrong_encoding(path)
+    return lines
+
+
+def _layout(
+    lines: list[str], separator: str, expected: Collection[str], dialect: Dialect
+) -> Layout | None:
+    reader = csv.reader(lines, delimiter=separator)
+    rows, ends = [], [0]
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:  # a cell too long to be one: the rows so far must do
+        rows.append(["..."])
+        ends.append(len(lines))
+    header = find_header(rows, expected, dialect)
+    return header and Layout(separator, header, rows[header.first_row :], ends[header.first_row])
+
+
+def column_names(layout: Layout) -> list[str]:
+    """The header, where it has a cell more or less than the data for a known reason."""
+    names, rows = layout.header.names, [row for row in layout.rows if len(row) > 1]
+    for width, _ in Counter(map(len, rows)).most_common(1):
+        spare = names[width:] + [cell for row in rows for cell in row[len(names) :]]
+        if not "".join(spare).strip():  # a separator ends the header alone, or the data alone
+            return (names + [""] * width)[:width]
+        if names[0] == "#" and width == len(names) - 1:  # as NumPy writes it
+            return names[1:]
+        # R gives its row names no header. Between commas, the extra cell may be a split decimal.
+        row_names = {row[0] for row in rows if row[0].isdigit() or not is_number(row[0])}
+        if width == len(names) + 1 and layout.separator != "," and len(row_names) == len(rows) > 2:
+            return ["", *names]
+    return names
+
+
+def _checked_separator(text: str | None) -> str | None:
+    separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(text or "", text)
+    if separator is not None and not (
+        len(separator) == 1 and separator.isascii() and not separator.isalnum()
+    ):
+        raise ValueError(
+            f"--separator must be one ASCII sign, tab, space or whitespace, not {quote(text)}."
+        )
+    return separator
+
+
+def checked_encoding(name: str | None) -> str:
+    try:
+        "a".encode(name or "utf-8")
+    except LookupError:
+        raise ValueError(f"--encoding {quote(name)} is unknown. Try cp1252 or utf-16.") from None
+    codec = codecs.lookup(name or "utf-8").name
+    return "utf-8-sig" if codec == "utf-8" else codec
