@@ -46,6 +46,8 @@ class Delimited(Table):
         above, row_size = "".join(lines[: self._layout.lines_above]), len(max(lines, key=len))
         data_size = min(BATCH_CELLS * row_size // len(self.names), _LARGEST_CHUNK_BYTES)
         self._chunk_size = len(above.encode()) + data_size
+        # Arrow is fastest on blocks that fit the cache, if those hold a good many rows.
+        self._block_size = len(above.encode()) + max(2**20, 128 * row_size)
         self._first_chunk: tuple[pa.Table, Indices, int] | None = None
 
     def read(
@@ -79,7 +81,7 @@ class Delimited(Table):
             stream: Any = gzip.open(file) if is_gzipped(self.path) else file  # noqa: SIM115
             if not self._is_raw_utf8:
                 stream = io.TextIOWrapper(stream, self._encoding, newline="")
-            while chunk := self._utf8(stream.read(self._chunk_size) + stream.readline(MAX_LINE)):
+            while chunk := self._utf8(_whole_lines(stream, self._chunk_size)):
                 # After an odd number of quotes, a cell may go on in the next line.
                 parts, quotes, room = [chunk], _count(chunk, '"'), MAX_LINE
                 while quotes % 2 and room > 0 and (line := self._utf8(stream.readline(room))):
@@ -134,7 +136,7 @@ class Delimited(Table):
                 pa.BufferReader(chunk),
                 pyarrow.csv.ReadOptions(
                     use_threads=False,  # with threads, it can't tell which row is odd
-                    block_size=len(chunk) + 1,
+                    block_size=self._block_size,
                     skip_rows=skipped,
                     column_names=self.names,
                 ),
@@ -154,7 +156,10 @@ class Delimited(Table):
         except pa.ArrowInvalid:
             for row in odd_rows:
                 raise self._odd_row(row, first_row + row.number) from None
-            raise
+            raise ValueError(
+                f"{self.path}: a row after row {first_row - 1:,} runs on for megabytes. "
+                'Is a quote (") left open?'
+            ) from None
         n_rows = len(cells) + len(blank_rows)
         numbers = np.delete(np.arange(n_rows), [row.number for row in blank_rows]) + first_row
         is_ascii, has_quotes = chunk.isascii(), b'"' in chunk
@@ -188,6 +193,17 @@ class Delimited(Table):
                     f'{self.path}, row {numbers[at]}: a quote (") in column {quote(name)} '
                     "is left open and takes in the rows below. Close or remove it."
                 )
+
+
+def _whole_lines(stream: Any, size: int) -> bytes | str:
+    """The next `size` bytes or characters, and the rest of the line that they end in."""
+    if not isinstance(stream, io.BufferedReader):
+        return stream.read(size) + stream.readline(MAX_LINE)  # type: ignore[no-any-return]
+    start = stream.tell()  # looking ahead saves copying the chunk, a tenth of the time to read it
+    stream.seek(start + size)
+    size += len(stream.readline(MAX_LINE))
+    stream.seek(start)
+    return stream.read(size)
 
 
 def _count(text: bytes, character: str) -> int:

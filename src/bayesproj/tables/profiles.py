@@ -63,7 +63,7 @@ def words_of(name: str) -> str:
 
 
 def profile_columns(table: Table, names: Sequence[str]) -> list[ColumnProfile]:
-    size = min(500, max(16, _SAMPLED_CELLS // max(len(names), 1)))
+    size = min(200, max(16, _SAMPLED_CELLS // max(len(names), 1)))
     sampled = pa.array(np.unique(np.linspace(0, len(table.head) - 1, size, dtype=int)))
     return [ColumnProfile(table, name, sampled) for name in names]
 
