@@ -20,6 +20,7 @@ from scene_support import (
 
 from bayesproj import scenes
 from bayesproj.scenes.reading import open_files, resampling
+from bayesproj.scenes.reading.opening import open_scenes
 
 CUBE, TRUTH = landscape()
 NAMES = ("B02", "B03", "B04", "B08", "B11")
@@ -158,7 +159,7 @@ def test_files_that_make_no_scene_are_refused(tmp_path):
     short = tile(tmp_path / "short.tif", (0, 48), (18, 60), CUBE[:, :, :4], names=NAMES[:4])
     with pytest.raises(ValueError, match="tiles of one mosaic, but the second has no band B11"):
         scenes.open_scene([west, short])
-    with pytest.raises(ValueError, match=r"nothing in .*dem\.tif overlaps"):
+    with pytest.raises(ValueError, match=r"dem\.tif neither adjoins .*EPSG:32634"):
         scenes.open_scene([west, write_raster(tmp_path / "dem.tif", TRUTH, crs="EPSG:32634")])
     np.save(tmp_path / "cube.npy", CUBE)
     with pytest.raises(ValueError, match="48 × 60 pixels, and the scene 48 × 20"):
@@ -203,14 +204,9 @@ def test_next_year_s_files_match_though_they_sort_otherwise(tmp_path):
 
     fitted = scenes.fit(year("S2A_20210501", "S2B_20210801"), TRUTH, **QUICK)
     assert np.array_equal(scenes.predict(fitted, year("S2B_20220504", "S2A_20220730")), TRUTH)
+    may = write_bands(tmp_path, CUBE[:, :, :2], "S2A_20220101_B{}.tif")
     with pytest.raises(ValueError, match="B1 on more dates than the model"):
-        scenes.predict(
-            fitted,
-            [
-                *year("S2B_20220504", "S2A_20220730"),
-                *write_bands(tmp_path, CUBE, "S2A_20220101_B{}.tif"),
-            ],
-        )
+        scenes.predict(scenes.fit(may, TRUTH, **QUICK), year("S2B_20220504", "S2A_20220730"))
 
 
 def test_what_a_gis_keeps_beside_a_file_is_no_band(tmp_path):
@@ -277,3 +273,27 @@ def test_a_far_wider_layer_does_not_widen_the_scene(tmp_path, size):
     assert (causes == "").all()
     assert np.array_equal(values[::step, ::step, 1:], CUBE)
     assert values[0, :2, 0].tolist() == [20 * step, 20 * step + 1]
+
+
+def test_tiles_that_lie_apart_are_a_scene_each_and_share_a_wide_layer(tmp_path):
+    west, east = (tile(tmp_path / f"{n}.tif", (0, 48), (n, n + 20), names=NAMES) for n in (0, 40))
+    far = write_raster(tmp_path / "far.tif", CUBE, NAMES, crs="EPSG:32718")
+    dem = write_raster(tmp_path / "dem.tif", CUBE[:, :, 0])
+    mask = tile(tmp_path / "mask.tif", (0, 9), (45, 50), TRUTH)
+    found = open_scenes([dem, west, east], mask=mask)
+    assert [scene.shape for scene in found] == [(48, 20, 6)] * 2
+    assert [(whole(scene)[1] == "MASKED").sum() for scene in found] == [0, 45]
+    assert [scene.grid.crs for scene in open_scenes([west, far])] == [CRS, "EPSG:32718"]
+    (only,) = open_scenes([west, east], region=box(0, 0, 5, 5))
+    assert only.files == (west,)
+
+
+def test_tiles_of_a_series_must_share_their_dates(tmp_path):
+    dates = {0: ("0501", "0511"), 30: ("0502", "0531")}
+    paths = [
+        tile(tmp_path / f"{left}_2023{day}.tif", (0, 48), (left, left + 30), names=NAMES)
+        for left, own in dates.items()
+        for day in own
+    ]
+    with pytest.raises(ValueError, match="2023-05-31 against 2023-05-11"):
+        scenes.open_scene(paths)

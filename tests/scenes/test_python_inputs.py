@@ -144,3 +144,86 @@ def test_an_array_with_its_bands_first_is_told_so():
     for call in (lambda: scenes.fit(planes, TRUTH), lambda: scenes.predict(model(), planes)):
         with pytest.raises(ValueError, match=r"\(5, 48, 60\), with its bands first.*moveaxis"):
             call()
+
+
+@pytest.mark.parametrize("keeps_attributes", [True, False])
+def test_coordinates_that_mark_corners_do_not_shift_the_grid(keeps_attributes):
+    xarray = pytest.importorskip("xarray")
+    grid = rasterio.Affine(30, 0, 399_990, 0, -30, 5_799_990)
+    corners = {"y": grid.f - 30.0 * np.arange(48), "x": grid.c + 30.0 * np.arange(60)}
+    attributes = {"transform": grid, "crs": "epsg:32633"} if keeps_attributes else {}
+    array = xarray.DataArray(CUBE, corners | {"epsg": 32633}, ("y", "x", "band"), attrs=attributes)
+    for given in (array, array.assign_coords(x=array.x + 15, y=array.y - 15)):
+        found = scenes.open_scene(given.isel(x=slice(2, None))).grid
+        assert (found.transform, found.crs) == (grid * rasterio.Affine.translation(2, 0), CRS)
+    assert scenes.open_scene(scenes.transform(model(), array)).grid.transform == grid
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [{"valid_range": [100, 9000]}, {"valid_max": 9000}, {"missing_value": [12_345, 12_346]}],
+)
+@pytest.mark.parametrize("decoded", [False, True])
+@pytest.mark.filterwarnings("ignore:.*multiple fill values")
+def test_cf_attributes_mark_missing_values(attributes, decoded):
+    xarray = pytest.importorskip("xarray")
+    cube = CUBE.astype("int16")
+    cube[0, :3, 1] = 12_345, 12_346, 9000
+    data = xarray.Dataset({"a": (("y", "x", "band"), cube, attributes | {"scale_factor": 1e-4})})
+    causes = whole(xarray.decode_cf(data) if decoded else data)[1]
+    assert np.argwhere(causes != "").tolist() == [[0, 0], [0, 1]]
+
+
+def test_a_crs_is_read_from_cf_parameters_or_from_latitudes():
+    xarray, pyproj = pytest.importorskip("xarray"), pytest.importorskip("pyproj")
+    parameters = pyproj.CRS(CRS).to_cf()
+    del parameters["crs_wkt"]
+    coordinates = {"y": 50 - 0.1 * np.arange(48), "x": 9 + 0.1 * np.arange(60)}
+    array = xarray.DataArray(CUBE, coordinates, ("y", "x", "band"))
+    data = xarray.Dataset({"a": array.assign_attrs(grid_mapping="utm"), "utm": ((), 0, parameters)})
+    point = rasterio.warp.transform(scenes.open_scene(data).grid.crs, CRS, [4e5], [58e5])
+    assert np.allclose(np.ravel(point), [4e5, 58e5], rtol=0, atol=0.01)
+    assert scenes.open_scene(array.rename(y="Latitude", x="Longitude")).grid.crs == "EPSG:4326"
+
+
+def test_axes_can_be_written_by_rioxarray(tmp_path, open_rasterio):
+    array = open_rasterio(write_raster(tmp_path / "plain.tif", CUBE))
+    scenes.transform(model(), array).rio.to_raster(tmp_path / "axes.tif")
+    with rasterio.open(tmp_path / "axes.tif") as file:
+        assert file.transform == TRANSFORM
+        assert np.array_equal(np.moveaxis(file.read(), 0, 2), scenes.transform(model(), CUBE))
+
+
+@pytest.mark.parametrize(
+    "name", ["commas.csv", "semicolons.csv", "plain.parquet", "geo.parquet", ""]
+)
+def test_points_come_from_a_table_or_from_geoparquet(tmp_path, name):
+    geopandas, pandas = pytest.importorskip("geopandas"), pytest.importorskip("pandas")
+    shapes, _ = plot_shapes(TRUTH)
+    points = geopandas.GeoSeries(shapes, crs=CRS).centroid.translate(15, -15)
+    labels, degrees = TRUTH[6::12, 6::12].ravel(), points.to_crs(4326)
+    table = pandas.DataFrame({"Latitude": degrees.y, "lon": degrees.x, "class": labels})
+    table.loc[20] = np.nan, 13.5, 1
+    table = table.astype({"class": int})
+    table.to_csv(tmp_path / "commas.csv", index=False, encoding="utf-8-sig")
+    table.to_csv(tmp_path / "semicolons.csv", index=False, sep=";", decimal=",")
+    table.to_parquet(tmp_path / "plain.parquet")
+    geopandas.GeoDataFrame({"class": labels}, geometry=points).to_parquet(tmp_path / "geo.parquet")
+    scene = write_raster(tmp_path / "a.tif", CUBE)
+    X, y, _ = scenes.training_pixels(scene, tmp_path / name if name else table, "class").arrays()
+    assert np.array_equal(X, CUBE[6::12, 6::12].reshape(-1, 5))
+    assert y.tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("east,north,class\n1,2,a\n", "no columns of longitude and latitude.*east, north"),
+        ("lon,lat,class\n52.3,113.5,a\n", "swapped"),
+        ("lon,lat,class\n13.5,52N,a\n", "must be numbers.*52N"),
+    ],
+)
+def test_a_table_that_places_no_points_is_refused(tmp_path, text, complaint):
+    (tmp_path / "points.csv").write_text(text)
+    with pytest.raises(ValueError, match=complaint):
+        scenes.training_pixels(CUBE, tmp_path / "points.csv", "class")

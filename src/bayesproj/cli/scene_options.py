@@ -11,7 +11,8 @@ MASKING = [
         multiple=True,
         metavar="FILE|BAND|none",
         help="A raster on any grid (FILE:8 for one of its bands), a band of the scene, or "
-        "polygons, to leave pixels out by. It may be repeated. none ignores the quality layers.",
+        "polygons, to leave pixels out by. It may be repeated, as for each date. "
+        "none ignores the quality layers.",
     ),
     Option(
         ["--mask-values"],
@@ -31,6 +32,13 @@ SCENE_READING = [
         is_flag=True,
         help="Use a pixel with the bands that it has, as a cloudy time series needs.",
     ),
+    Option(
+        ["--every"],
+        metavar="16d|month",
+        help="Make a series into cloud-free composites of that many days, or of a month.",
+    ),
+    Option(["--scale"], type=float, metavar="X", help="A value is stored × scale + offset."),
+    Option(["--offset"], type=float, metavar="X", help="Both replace what the files declare."),
 ]
 
 #: For the commands that read labels.

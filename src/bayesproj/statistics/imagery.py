@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from bayesproj.runtime.documents import Fields
 
+#: In `Imagery.mask`, these stand for `--mask none`, and for any mask that was not in the scene.
+NO_MASK, ANOTHER_FILE = "none", ""
+
 
 class BandIdentity(NamedTuple):
     """What a band measures, and when.
@@ -33,7 +36,7 @@ class Imagery:
     ----------
     bands : one for each column; empty for a model file of version 1 or 2
     gaps, nodata, mask_values, every : as `open_scene` takes them, or None if they were not given
-    mask : the scene's own bands that masked it, or "none". Files of masks are not remembered.
+    mask : the scene's own bands that masked it, `NO_MASK` or `ANOTHER_FILE`
     product_offsets : whether the offsets in Sentinel-2's metadata were applied
     """
 

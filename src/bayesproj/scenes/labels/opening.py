@@ -6,9 +6,10 @@ from typing import Any, Literal
 from bayesproj.scenes.labels.label_raster import place_raster
 from bayesproj.scenes.labels.placed import PlacedLabels, combined
 from bayesproj.scenes.labels.training import LabelledScene, TrainingPixels
+from bayesproj.scenes.reading.assembly import is_vector, open_source
 from bayesproj.scenes.reading.bands import PALETTED
 from bayesproj.scenes.reading.cubes import refuse_bands_first
-from bayesproj.scenes.reading.opening import is_vector, open_scene, open_source
+from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 
 

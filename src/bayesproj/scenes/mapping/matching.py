@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
 from bayesproj.scenes.reading.bands import (
@@ -18,11 +16,15 @@ from bayesproj.scenes.reading.bands import (
     list_names,
 )
 from bayesproj.scenes.reading.cubes import refuse_bands_first
+from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.opening import open_scene
+from bayesproj.scenes.reading.pairing import are_comparable, nearest_in_wavelength, observations
+from bayesproj.scenes.reading.products import folded
 from bayesproj.scenes.reading.sampling import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.scenes.reading.series import Calendar, series_dates
+from bayesproj.statistics.imagery import ANOTHER_FILE, NO_MASK, BandIdentity, Imagery
 
-_WAVELENGTH_TOLERANCE = 0.01  # relative; twin satellites' bands differ by up to 0.8%
 _FEWEST_PIXELS = 100
 
 
@@ -42,43 +44,148 @@ def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[Fi
 
     What the user should know of the match is added to the scene's notes.
     """
-    model, scene = fitted_model(model), open_scene(source)
-    bands, notes = _match(model, scene)
-    model, scene = model.narrowed(), replace(scene, bands=tuple(bands))
-    if check_units:
-        notes += _compared(model, scene)
-    return model, replace(scene, remarks=scene.remarks + notes)
+    model = fitted_model(model)
+    imagery, features = model.imagery or Imagery(), model.features
+    names = features.names or [f"band {at + 1}" for at in range(model.n_features_in_)]
+    lengths = features.wavelengths or [None] * len(names)
+    wanted = imagery.bands or [
+        BandIdentity(n, None, w) for n, w in zip(names, lengths, strict=True)
+    ]
+    scene = _as_in_training(open_scene(source), imagery)
+    scene = _narrowed(scene, names, wanted, model.selected or range(len(names)))
+    model = model.narrowed()
+    return model, scene.with_remarks(_compared(model, scene)) if check_units else scene
 
 
-def _match(model: FittedModel, scene: Scene) -> tuple[Sequence[Band], tuple[str, ...]]:
-    features, n_trained = model.features, model.n_features_in_
-    needed = features.selected or range(n_trained)
-    names = features.names or [f"band {at + 1}" for at in range(n_trained)]
+def aligned(scene: Scene, imagery: Imagery, names: Sequence[str] | None = None) -> Scene:
+    """The scene with the bands of another, in their order and on their calendar."""
+    names = names or [band.name for band in imagery.bands]
+    return _narrowed(scene, names, imagery.bands, range(len(names)))
+
+
+def _as_in_training(scene: Scene, trained: Imagery) -> Scene:
+    """The scene with those options of the model's training scene that it has not been given."""
+    given, notes = scene.options, []
+    options: dict[str, Any] = {}
+    for name in ("gaps", "nodata", "every"):
+        if getattr(given, name) is None and getattr(trained, name) is not None:
+            options[name] = getattr(trained, name)
+    if not series_dates(scene.imagery.bands):
+        options.pop("every", None)
+    kinds = {NO_MASK, *(band.kind for band in scene.stack)}
+    if not given.mask and (masks := [mask for mask in trained.mask if mask in kinds]):
+        options["mask"] = masks
+    is_masked = bool({*given.mask, *options.get("mask", ())} - {NO_MASK})
+    was_masked = bool({*trained.mask} - {NO_MASK})
+    if was_masked and not is_masked:
+        band = "".join(f" {mask}" for mask in trained.mask if mask not in (NO_MASK, ANOTHER_FILE))
+        notes.append(f"The model was trained with --mask{band}, but this scene has no such mask.")
+    like_masks = is_masked == was_masked and (is_masked or scene.masks)
+    if like_masks and trained.mask_values and not given.mask_values:
+        options["mask_values"] = trained.mask_values
+    if options:
+        flags = " ".join(_as_flag(name, value) for name, value in options.items())
+        notes.append(f"Read as the model's training scene was: {flags}.")
+        scene = open_scene(scene, **options)
+    if not trained.product_offsets:
+        scene = replace(scene, options=replace(scene.options, product_offsets=False))
+    return scene.with_remarks(notes)
+
+
+def _as_flag(name: str, value: Any) -> str:
+    flag = f"--{name.replace('_', '-')}"
+    values = [re.sub(r"band (\d+).*", r"\1", v) for v in value] if name == "mask" else [value]
+    return flag if value is True else " ".join(f"{flag} {each}" for each in values)
+
+
+def _narrowed(
+    scene: Scene, names: Sequence[str], wanted: Sequence[BandIdentity], needed: Sequence[int]
+) -> Scene:
+    """The scene with the `needed` ones of the bands that have these names and identities."""
+    placed, notes = _on_calendar(scene, names, wanted, needed)
+    rest = [at for at in needed if at not in placed]
+    bands, remarks = _match(scene, names, wanted, rest) if rest else ((), ())
+    placed |= dict(zip(rest, bands, strict=True))
+    sensors = {(wanted[at].sensor, band.sensor) for at, band in placed.items()}
+    notes += tuple(
+        f"The model's {ours} bands were matched by wavelength to those of {theirs}."
+        for ours, theirs in sorted(sensors)
+        if ours and theirs and ours != theirs
+    )
+    return replace(scene, bands=tuple(placed[at] for at in needed)).with_remarks(notes + remarks)
+
+
+def _on_calendar(
+    scene: Scene, names: Sequence[str], wanted: Sequence[BandIdentity], needed: Sequence[int]
+) -> tuple[dict[int, Band], tuple[str, ...]]:
+    """A band for each needed one of a series. None if dates can't tell which band is which."""
+    dates = series_dates(wanted)
+    kinds = {at: wanted[at]._replace(date=None) for at in needed if wanted[at].date in dates}
+    if not kinds or len(set(wanted)) < len(wanted):
+        return {}, ()
+    by_name = {band.name: band for band in scene.bands}
+    if all(date_in(names[at]) and names[at] in by_name for at in kinds):
+        return {at: by_name[names[at]] for at in kinds}, ()  # the very same dates
+    every_kind = dict.fromkeys(band._replace(date=None) for band in wanted if band.date in dates)
+    found = observations(list(every_kind), scene.bands, in_order=scene.chosen)
+    offered = sorted({band.date for own in found.values() for band in own if band.date})
+    if (
+        len(offered) < 2
+        and len(scene.bands) >= len(needed)
+        and not series_dates(scene.imagery.bands)
+    ):
+        return {}, ()  # a stack without dates
+    if absent := [kind.name for kind in kinds.values() if not found[kind]]:
+        ours, theirs = [kind.name for kind in every_kind], [band.kind for band in scene.bands]
+        raise _other_bands([*dict.fromkeys(ours)], list_names([*dict.fromkeys(theirs)]), absent[0])
+    calendar = Calendar(dates, offered)
+    placed = {at: calendar.place(wanted[at], found[kind]) for at, kind in kinds.items()}
+    if not any(band.observed for band in placed.values()):
+        days = ", ".join(sorted({str(band.date) for band in placed.values()}))
+        raise ValueError(f"the model reads only {days}, and no date of the scene is near.")
+    return placed, calendar.notes([*placed.values()])
+
+
+def _match(
+    scene: Scene, names: Sequence[str], wanted: Sequence[BandIdentity], needed: Sequence[int]
+) -> tuple[Sequence[Band], tuple[str, ...]]:
+    """By wavelength where both sides have one, or else by name, or else by position."""
     # A mask or a by-product serves as a band if the model was trained on it.
     spare = [band for band in scene.stack if band.aside != ON_BAD_BAND_LIST]
-    if features.wavelengths and scene.wavelengths:
-        wavelengths, comparable = features.wavelengths, True
-        found = _by_wavelength(wavelengths, names, needed, scene)
-        names = [f"{wavelength:g} nm" for wavelength in wavelengths]
-    else:
-        wanted, comparable = [names[at] for at in needed], _alike(names, scene.names)
-        found = _by_name(wanted, names, scene.bands if scene.chosen else spare, scene)
+    named = _by_name(
+        [names[at] for at in needed], names, scene.bands if scene.chosen else spare, scene
+    )
+    has_lengths = any(band.wavelength for band in scene.bands)
+    found = []
+    for at, band in zip(needed, named, strict=True):
+        alike = [each for each in scene.bands if folded(each.kind) == folded(wanted[at].name)]
+        if not band and len(alike) == 1 and not is_numbered(wanted[at].name):
+            band = alike[0]  # on another date
+        if wanted[at].wavelength and has_lengths and not (band and not band.wavelength):
+            band = _by_wavelength(wanted, at, band, scene)
+        found.append(band)
     if None not in found and len(set(found)) == len(found):
-        _check_dates(features.names or (), scene)
+        _check_dates(names, [band for band in found if band], scene)
         return [band for band in found if band], ()
+    by_length = has_lengths and all(band.wavelength for band in wanted)
+    comparable = by_length or are_comparable(names, scene.names)
     if scene.chosen or not comparable:
         for offered in (scene.bands, () if scene.chosen else spare):
-            if len(offered) in (n_trained, len(needed)):
-                bands = [offered[at] for at in needed] if len(offered) == n_trained else [*offered]
+            if len(offered) in (len(names), len(needed)):
+                bands = [offered[at] for at in needed] if len(offered) == len(names) else [*offered]
                 return bands, _note_on_position([names[at] for at in needed], bands)
-    if scene.grid.height in (n_trained, len(needed)):
+    if scene.grid.height in (len(names), len(needed)):
         refuse_bands_first(scene.sources[0])
-    absent = [names[at] for at, band in zip(needed, found, strict=True) if band is None]
-    lacking = f", and lacks {absent[0]}" if comparable and absent else ""
-    raise ValueError(
-        f"the model was trained on {list_names(names)}, but the scene has "
-        f"{list_bands(scene.bands)}{lacking}. Give the missing files or, if the bands are there "
-        "under other names, list them in the model's order with --bands."
+    names = [f"{band.wavelength:g} nm" for band in wanted] if by_length else names
+    absent = [names[at] for at, band in zip(needed, found, strict=True) if comparable and not band]
+    raise _other_bands(names, list_bands(scene.bands), absent[0] if absent else None)
+
+
+def _other_bands(trained: Sequence[str], offered: str, absent: str | None) -> ValueError:
+    return ValueError(
+        f"the model was trained on {list_names(trained)}, but the scene has {offered}"
+        f"{f', and lacks {absent}' if absent else ''}. Give the missing files or, if the bands are "
+        "there under other names, list them in the model's order with --bands."
     )
 
 
@@ -91,9 +198,9 @@ def _note_on_position(names: Sequence[str], bands: Sequence[Band]) -> tuple[str,
     )
 
 
-def _check_dates(names: Sequence[str], scene: Scene) -> None:
-    """Dates are matched in turn, which means nothing if the scene has more than the model."""
-    trained = set(names)
+def _check_dates(names: Sequence[str], found: Sequence[Band], scene: Scene) -> None:
+    """Without a calendar, dates are matched in turn, which means nothing if the scene has more."""
+    trained = {*names, *(band.name for band in found)}
     for band in () if scene.chosen else scene.bands:
         if band.shared_name in trained and band.name not in trained:
             raise ValueError(
@@ -103,36 +210,15 @@ def _check_dates(names: Sequence[str], scene: Scene) -> None:
             )
 
 
-def _alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether two sets of names are of a kind, so that a difference in them means other bands."""
-
-    def kind(names: Sequence[str]) -> str | None:
-        if all(map(is_numbered, names)):
-            return "some of a stack" if " of " in names[0] else None
-        return "wavelengths" if all(name.endswith(" nm") for name in names) else "names"
-
-    return kind(ours) is not None and kind(ours) == kind(theirs)
-
-
 def _by_wavelength(
-    wanted: Sequence[float], names: Sequence[str], needed: Sequence[int], scene: Scene
-) -> list[Band | None]:
-    """The nearest bands. Of several, as in a stack of dates, the one of that name or that turn."""
-    present = np.array(scene.wavelengths)
-    steps = np.diff(np.unique([band.wavelength for band in scene.stack if band.wavelength]))
-    half_step = np.median(steps) / 2 if steps.size else np.inf
-
-    def find(at: int) -> Band | None:
-        gaps = np.abs(present - wanted[at])
-        if gaps.min() > min(_WAVELENGTH_TOLERANCE * wanted[at], half_step):
-            return None
-        nearest = [scene.bands[index] for index in np.flatnonzero(gaps == gaps.min())]
-        if named := [band for band in nearest if names[at] in (band.name, scene.full_name(band))]:
-            return named[0]
-        turn = wanted[:at].count(wanted[at])
-        return nearest[turn] if len(nearest) == wanted.count(wanted[at]) else None
-
-    return [find(at) for at in needed]
+    wanted: Sequence[BandIdentity], at: int, named: Band | None, scene: Scene
+) -> Band | None:
+    """The nearest band. Of several, as in a stack of dates, the one of that name or that turn."""
+    nearest = nearest_in_wavelength(wanted[at], scene.bands)
+    if named in nearest:
+        return named
+    same = [place for place, band in enumerate(wanted) if band.wavelength == wanted[at].wavelength]
+    return nearest[same.index(at)] if len(nearest) == len(same) else None
 
 
 def _by_name(
@@ -150,8 +236,8 @@ def _by_name(
         exact |= numbered
     if exact.keys() >= set(wanted):
         return [exact[name] for name in wanted]
-    folded = {_folded(name): band for name, band in exact.items()}
-    return [exact.get(n) or folded.get(_folded(n)) or _by_path(n, bands) for n in wanted]
+    spelt = {folded(name): band for name, band in exact.items()}
+    return [exact.get(n) or spelt.get(folded(n)) or _by_path(n, bands) for n in wanted]
 
 
 def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
@@ -167,11 +253,6 @@ def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
         and words.search(band.source.path if own or "/" in part else Path(band.source.path).stem)
     ]
     return found[0] if len(found) == 1 else None
-
-
-def _folded(name: str) -> str:
-    """B02, b2 and SR_B2 are one band."""
-    return re.sub(r"^(?:s[rt]_)?b0?(?=\d)", "b", name.lower())
 
 
 def _compared(model: FittedModel, scene: Scene) -> tuple[str, ...]:

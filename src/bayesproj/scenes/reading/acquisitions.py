@@ -67,9 +67,9 @@ class Acquisition:
             causes = worst(causes, layer.read(self._files, window))
         if self._scene.converts_on_reading:
             for plane, band in zip(planes, self.bands, strict=True):
-                if (band.scale, band.offset) != (1, 0):
+                if (conversion := self._scene.conversion_of(band)) != (1, 0):
                     with np.errstate(over="ignore", invalid="ignore"):  # in missing values
-                        plane[...] = plane * band.scale + band.offset
+                        plane[...] = plane * conversion[0] + conversion[1]
         return BandValues(planes, causes)
 
     def _stored(self, bands: Sequence[Band], window: Window, out: Planes | None = None) -> Planes:

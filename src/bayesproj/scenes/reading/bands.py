@@ -1,9 +1,10 @@
 """A band, the source that holds it, and how a user picks some."""
 
+import datetime
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Mask
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.products import QualityLayer, folded
+from bayesproj.statistics.imagery import BandIdentity
 
 #: Band numbers from 1 and names, or text such as "1-5,7,B8A,400-900nm".
 BandChoice: TypeAlias = str | Sequence[int | str]
@@ -75,9 +78,13 @@ class Band:
     nodata : the stored value that its source declares for a missing pixel
     acquisition : the same text for bands that were taken together, as on one date in one tile
     shared_name : B02 for B02_2 or "may B02", if it was renamed to tell acquisitions apart
-    quality : which quality layer it is, such as "SCL"; empty for a measurement
+    kind, date, sensor : what it is called on every date, its own date, and what took it
+    product_offset : what its product's metadata says to add to the stored values
+    quality : what its values mean, if it is a quality layer
     aside : why it is left out unless it is asked for, if it is
     other_tiles : the same band in the other tiles of a mosaic
+    parts : if it is not read but made from other dates, their bands; none for a missing date
+    is_composite : whether it is then their median, rather than interpolated in time
     """
 
     source: BandSource
@@ -90,9 +97,28 @@ class Band:
     nodata: float | None = None
     acquisition: str = ""
     shared_name: str = ""
-    quality: str = ""
+    kind: str = ""
+    date: datetime.date | None = None
+    sensor: str = ""
+    product_offset: float = 0.0
+    quality: QualityLayer | None = None
     aside: str = ""
     other_tiles: tuple["Band", ...] = ()
+    parts: tuple["Band", ...] | None = None
+    is_composite: bool = False
+
+    @property
+    def identity(self) -> BandIdentity:
+        return BandIdentity(self.kind, self.date, self.wavelength, self.sensor)
+
+    def described_as(self, identity: BandIdentity) -> "Band":
+        kind, date, wavelength, sensor = identity
+        return replace(self, kind=kind, date=date, wavelength=wavelength, sensor=sensor)
+
+    @property
+    def observed(self) -> tuple["Band", ...]:
+        """The bands that must be read for this one."""
+        return (self,) if self.parts is None else tuple(b for p in self.parts for b in p.observed)
 
     @property
     def title(self) -> str:
@@ -110,7 +136,10 @@ def is_numbered(name: str) -> bool:
 
 
 def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
-    """The bands that a choice names, in its order. A range passes over those set aside."""
+    """The bands that a choice names, in its order. A range passes over those set aside.
+
+    A name that no band has exactly is taken in any spelling, such as B4 for B04, on every date.
+    """
     names = {band.name: band for band in bands}
     if isinstance(choice, str):
         choice = [choice] if choice in names else [item for item in choice.split(",") if item]
@@ -119,6 +148,7 @@ def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
         text = str(item).strip()
         named = isinstance(item, str) and text in names
         found = [names[text]] if named else _in_range(bands, text)
+        found = found or [band for band in bands if folded(band.kind) == folded(text)]
         if not found:
             raise ValueError(
                 f"no band matches {text!r}. The scene has {list_bands(bands)}. Give names, numbers "
@@ -128,6 +158,12 @@ def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
     if not chosen:
         raise ValueError("the list of bands is empty. Give names or numbers, such as 1-5,7.")
     return tuple(dict.fromkeys(chosen))
+
+
+def on_every_date(chosen: Sequence[Band], bands: Sequence[Band]) -> tuple[Band, ...]:
+    kinds = {band.kind for band in chosen if band.date or not is_numbered(band.kind)}
+    names = {band.name for band in chosen}
+    return tuple(b for b in bands if b.kind in kinds or names & {b.name, b.shared_name})
 
 
 def _in_range(bands: Sequence[Band], text: str) -> list[Band]:

@@ -1,7 +1,9 @@
 """Where a scene's pixels lie, and the windows in which they are read."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -82,6 +84,12 @@ class Grid:
         """Whether coordinates are on the ground rather than counted in pixels."""
         return bool(self.transform != IDENTITY)
 
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for grids that are known to be the same."""
+        place = self.whole.shape, self.transform[:6], self.crs and self.crs.to_wkt()
+        return place if self.is_placed else self
+
     @property
     def corners(self) -> Floats:
         return self.to_ground(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * self.whole.shape[::-1])
@@ -129,8 +137,12 @@ def show_bounds(bounds: Bounds) -> str:
     return f"x {west:.10g} to {east:.10g}, y {south:.10g} to {north:.10g}"
 
 
-def no_overlap(name: str, bounds: Bounds, crs: Any, grid: Grid) -> ValueError:
-    return ValueError(
+class NoOverlap(ValueError):
+    """A raster or some shapes lie wholly outside the scene."""
+
+
+def no_overlap(name: str, bounds: Bounds, crs: Any, grid: Grid) -> NoOverlap:
+    return NoOverlap(
         f"nothing in {name} overlaps the scene. It spans {show_bounds(bounds)} ({show_crs(crs)}), "
         f"and the scene {show_bounds(grid.bounds)} ({show_crs(grid.crs)}). Check that they show "
         "the same place, and that each declares its true CRS."

@@ -1,8 +1,10 @@
 """A scene held by xarray, in memory or lazily. Neither xarray nor rioxarray is imported."""
 
 import math
+import re
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,15 @@ import numpy as np
 from rasterio.crs import CRS
 from rasterio.transform import IDENTITY, Affine
 
+from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes, is_numbered
+from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
 from bayesproj.scenes.reading.wavelengths import in_nanometres
 
 _AXES = [("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting")]
 _AXES += [("row", "column"), ("rows", "columns"), ("row", "col")]
+_WAVELENGTHS = "wavelength", "wavelengths", "center_wavelength"
 
 
 def is_xarray(given: Any) -> bool:
@@ -48,6 +53,8 @@ class LabelledArray(BandSource):
         self.block = chunks.get(self._axes[0], 1), chunks.get(self._axes[1], self.grid.width)
         self._places: list[tuple[int, dict[Any, int]]] = []
         self.bands = [band for at in range(len(self._arrays)) for band in self._bands_of(at, given)]
+        self._valid = [_valid_range(array) for array in self._arrays]
+        self.has_masks = any(any(np.isfinite(valid)) or more for *valid, more in self._valid)
         self.is_file = len(self.files) == len(self.bands) == 1 and not self.bands[0].name
         if self.is_file:
             self.path = str(self.files[0])
@@ -73,8 +80,22 @@ class LabelledArray(BandSource):
             )
         return parts[0] if len(parts) == 1 and out is None else np.concatenate(parts, out=out)
 
+    def hidden(self, handle: None, indices: Sequence[int], window: Window) -> Mask:
+        """The values that CF attributes, other than the fill value, declare to be missing."""
+        planes = self.read(handle, indices, window)
+        limits = (self._valid[self._places[index][0]] for index in indices)
+        return np.array(
+            [
+                (plane < low) | (plane > high) | np.isin(plane, codes)
+                for plane, (low, high, codes) in zip(planes, limits, strict=True)
+            ]
+        )
+
     def like(self, array: Any, names: Sequence[str] | None = None) -> Any:
-        """(rows, columns) or (rows, columns, bands) as a DataArray with these coordinates."""
+        """(rows, columns) or (rows, columns, bands) as a DataArray with these coordinates.
+
+        Its bands come first, where rioxarray expects them.
+        """
         attributes, coordinates = {}, dict(self._coordinates)
         if isinstance(array, np.ma.MaskedArray):
             attributes = {"_FillValue": array.fill_value} if array.dtype.kind in "iuf" else {}
@@ -88,15 +109,16 @@ class LabelledArray(BandSource):
         if self._mapping is not None:
             result.encoding["grid_mapping"] = self._mapping.name
         elif self.grid.crs:
-            result.attrs["crs"] = self.grid.crs.to_string()
-        return result
+            result.attrs |= {"crs": self.grid.crs.to_string(), "transform": self.grid.transform}
+        return result.transpose(..., *self._axes)
 
     def _grid_of(self, given: Any) -> Grid:
         about = {} if self._mapping is None else self._mapping.attrs
-        declared = about.get("crs_wkt") or about.get("spatial_ref") or given.attrs.get("crs")
-        crs = CRS.from_user_input(declared or 4326) if declared or "lat" in self._axes[0] else None
-        stated = IDENTITY
-        if "GeoTransform" in about:
+        crs, stated = (
+            self._crs_of(given, about),
+            Affine(*given.attrs.get("transform", IDENTITY)[:6]),
+        )
+        if "GeoTransform" in about and stated == IDENTITY:
             stated = Affine.from_gdal(*map(float, about["GeoTransform"].split()))
         height, width = (given.sizes[axis] for axis in self._axes)
         if not all(axis in given.coords for axis in self._axes):
@@ -106,7 +128,28 @@ class LabelledArray(BandSource):
         x, across = self._edge_and_step(given[self._axes[1]], stated.c, stated.a)
         if crs is None and (across, down) == (1, 1):  # the coordinates only count pixels
             return Grid(height, width)
+        # stackstac labels a pixel by its top left corner. The labels then lie on the pixel edges of
+        # its transform or, where that attribute has been lost, on multiples of the pixel size.
+        if "transform" in given.attrs or "epsg" in given.coords:
+            steps = (across, down) if stated == IDENTITY else (stated.a, stated.e)
+            first = (np.array([x + across / 2, y + down / 2]) - (stated.c, stated.f)) / steps
+            is_whole = "spec" in given.attrs or np.allclose(np.abs(steps), np.abs([across, down]))
+            if is_whole and np.allclose(first, first.round(), rtol=0, atol=SAME_PLACE):
+                x, y = x + steps[0] / 2, y + steps[1] / 2
         return Grid(height, width, Affine(across, 0, x, 0, down, y), crs)
+
+    def _crs_of(self, given: Any, about: dict[str, Any]) -> Any:
+        declared = about.get("crs_wkt") or about.get("spatial_ref") or given.attrs.get("crs")
+        if not declared and "grid_mapping_name" in about:
+            if not find_spec("pyproj"):
+                raise ImportError(f"the CRS of {self.path} needs pyproj: pip install pyproj")
+            import pyproj
+
+            declared = pyproj.CRS.from_cf(about).to_wkt()
+        if not declared and "epsg" in given.coords and not given["epsg"].ndim:
+            declared = int(given["epsg"])
+        in_degrees = str(self._axes[0]).lower().startswith("lat")
+        return CRS.from_user_input(declared or 4326) if declared or in_degrees else None
 
     def _edge_and_step(self, axis: Any, edge: float, step: float) -> tuple[float, float]:
         """The stated ones have the exact digits, but are stale after slicing or coarsening."""
@@ -115,10 +158,8 @@ class LabelledArray(BandSource):
         rounding = float(np.spacing(np.abs(axis.to_numpy()).max())) * (axis.dtype.kind == "f")
         for size in (step, measured):
             for start in (edge, centres[0] - size / 2):
-                if (
-                    np.abs(start + size * count - centres).max()
-                    <= SAME_PLACE * abs(size) + rounding
-                ):
+                misfit = np.abs(start + size * count - centres).max()
+                if misfit <= SAME_PLACE * abs(size) + rounding:
                     return float(start), float(size)
         raise ValueError(
             f"the {axis.name} coordinates of {self.path} are not evenly spaced. Put it on a "
@@ -128,15 +169,17 @@ class LabelledArray(BandSource):
     def _bands_of(self, at: int, given: Any) -> Iterator[Band]:
         array = self._arrays[at]
         about, dimensions = array.attrs, [each for each in array.dims if each not in self._axes]
-        nodata = next((about[key] for key in ("_FillValue", "nodata") if key in about), None)
+        nodata = about.get("_FillValue", about.get("nodata"))
         labels = {dimension: array[dimension].to_numpy() for dimension in dimensions}
         dates = [each for each in dimensions if labels[each].dtype.kind == "M" or each == "time"]
         count = math.prod(len(labels[each]) for each in dimensions if each not in dates)
-        lengths = array.coords.get("wavelength", array.coords.get("wavelengths"))
+        lengths = next((array[key] for key in _WAVELENGTHS if key in array.coords), None)
         for steps in product(*(range(array.sizes[dimension]) for dimension in dimensions)):
             place = dict(zip(dimensions, steps, strict=True))
             own = {dimension: labels[dimension][step] for dimension, step in place.items()}
             date = " ".join(str(own.pop(dimension)) for dimension in dates)
+            time = array.coords.get("time")
+            day = date_in(date or (str(time.values) if time is not None and not time.ndim else ""))
             words = [label for label in own.values() if isinstance(label, str)]
             # rioxarray lists names and scales by the file's band numbers, whatever was selected.
             number = own.get("band", array["band"].values[()] if "band" in array.coords else None)
@@ -163,12 +206,32 @@ class LabelledArray(BandSource):
                 float(_of_band(about.get("offsets"), number) or about.get("add_offset", 0)),
                 None if nodata is None else float(nodata),
                 acquisition=date,
+                date=day,
             )
 
 
 def _of_band(listed: Any, number: Any) -> Any:
     known = isinstance(listed, list | tuple) and isinstance(number, np.integer)
     return listed[number - 1] if known and 0 < number <= len(listed) else None
+
+
+def _valid_range(array: Any) -> tuple[float, float, list[float]]:
+    """The least and the most valid value, and any `missing_value` that xarray has not decoded.
+
+    The limits are of the stored values, so they are unpacked if xarray has unpacked those.
+    """
+
+    def numbers(key: str, *default: float) -> list[float]:
+        given = array.attrs.get(key, default)
+        items = re.findall(r"[^\s,{}]+", given) if isinstance(given, str) else np.ravel(given)
+        return [float(item) for item in items]
+
+    limits = numbers("valid_range", *numbers("valid_min", -np.inf), *numbers("valid_max", np.inf))
+    scale, offset = array.encoding.get("scale_factor", 1), array.encoding.get("add_offset", 0)
+    if (scale, offset) != (1, 0) and "scale_factor" not in array.attrs:
+        margin = 0.5 * (np.dtype(array.encoding.get("dtype", int)).kind in "iu")  # for rounding
+        limits = sorted((np.add(limits, [-margin, margin]) * scale + offset).tolist())
+    return limits[0], limits[-1], numbers("missing_value")
 
 
 def _spatial_dimensions(given: Any) -> tuple[Any, Any]:
@@ -185,5 +248,6 @@ def _spatial_dimensions(given: Any) -> tuple[Any, Any]:
 def _grid_mapping(given: Any, array: Any) -> Any:
     """The variable whose attributes hold the CRS, by the CF conventions."""
     name = array.encoding.get("grid_mapping") or array.attrs.get("grid_mapping") or "spatial_ref"
+    name = name.partition(":")[0]  # its long form also lists coordinates
     known = name in given.coords or name in getattr(given, "data_vars", ())
     return given[name] if known else None

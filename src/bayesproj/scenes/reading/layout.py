@@ -1,8 +1,10 @@
 """Which sources are stacked, which are tiles of one mosaic, and on what grid they are read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
 from bayesproj.scenes.reading.coordinates import footprint, window_around
-from bayesproj.scenes.reading.grid import Grid, show_bounds, show_crs
+from bayesproj.scenes.reading.grid import Grid
 from bayesproj.scenes.reading.naming import (
     is_terrain,
     name_bands,
@@ -18,6 +20,7 @@ from bayesproj.scenes.reading.naming import (
     stem_of,
     told_apart,
 )
+from bayesproj.scenes.reading.series import series_dates
 
 #: Files that share this much of their joint extent show one place, and are stacked. Two dates of
 #: one Landsat scene differ by a few percent.
@@ -58,6 +61,33 @@ def arrange(sources: Sequence[BandSource]) -> tuple[list[Band], list[Band]]:
     return stack, [band for tile in tiles for band in tile.bands if band.quality]
 
 
+def separate(sources: Sequence[BandSource]) -> list[list[BandSource]]:
+    """The groups of sources that adjoin or overlap, each of which is one scene.
+
+    A layer with few bands, such as an elevation model, serves every group that it reaches, and
+    does not join them.
+    """
+    groups: list[list[BandSource]] = []
+    left = sorted(sources, key=lambda one: (-len(one.bands), is_terrain(stem_of(one))))
+    layers: list[BandSource] = []
+    while left:
+        places = _places([*left, *layers])
+        extents = np.array([extent for extent, _ in places])
+        sizes = [sum(len(source.bands) for source in own) for _, own in places]
+        reached, unreached = [0], np.arange(len(places)) > 0
+        for at in reached:  # it grows
+            if sizes[at] == 1 < sizes[0]:
+                layers += [source for source in places[at][1] if source not in layers]
+                continue
+            touching = unreached & (_overlap(extents[at], extents) > -_LARGEST_SEAM).all(axis=1)
+            reached += np.flatnonzero(touching).tolist()
+            unreached &= ~touching
+        found = {source for at in reached for source in places[at][1]}
+        groups.append([source for source in sources if source in found])
+        left = [source for source in left if source not in found]
+    return sorted(groups, key=lambda group: sources.index(group[0]))
+
+
 def _titled(band: Band) -> Band:
     """A file that was alone in its place needs a name, now that it has company."""
     if len(band.source.bands) > 1 or not (band.source.is_file and is_numbered(band.name)):
@@ -67,19 +97,24 @@ def _titled(band: Band) -> Band:
 
 def _places(sources: Sequence[BandSource]) -> list[tuple[Floats, list[BandSource]]]:
     first = sources[0].grid
-    places: list[list[BandSource]] = []
-    extents = np.empty((len(sources), 2, 2))
+    by_grid = defaultdict(list)
     for source in sources:
-        own = source.grid if source.grid.is_placed and first.is_placed else first
-        extent, known = footprint(own, first), extents[: len(places)]
+        by_grid[(source.grid if source.grid.is_placed and first.is_placed else first).key].append(
+            source
+        )
+    places: list[list[BandSource]] = []
+    extents = np.empty((len(by_grid), 2, 2))
+    for key, own in by_grid.items():
+        extent = footprint(first if key == first.key else own[0].grid, first)
+        known = extents[: len(places)]
         shared = _area(_overlap(extent, known))
         sizes = _area(extent[1] - extent[0]) + _area(known[:, 1] - known[:, 0])
         (alike,) = np.nonzero(shared >= _ONE_PLACE * (sizes - shared))
         if alike.size:
-            places[alike[0]].append(source)
+            places[alike[0]] = sorted(places[alike[0]] + own, key=sources.index)
         else:
             extents[len(places)] = extent
-            places.append([source])
+            places.append(own)
     return list(zip(extents, places, strict=False))
 
 
@@ -113,21 +148,17 @@ def _same_bands(first: _Tile, second: _Tile) -> bool:
 
 def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
     """The first tile's bands, each with its like in the others."""
-    if len(mosaic) == 1:
-        return mosaic[0].bands
-    extents = np.array([tile.extent for tile in mosaic])
-    reached, unreached = [0], np.arange(len(mosaic)) > 0
-    for at in reached:  # it grows
-        touching = unreached & (_overlap(extents[at], extents) > -_LARGEST_SEAM).all(axis=1)
-        reached += np.flatnonzero(touching).tolist()
-        unreached &= ~touching
-    if apart := [mosaic[at] for at in np.flatnonzero(unreached).tolist()]:
-        first, other = (tile.bands[0].source.grid for tile in (mosaic[0], apart[0]))
-        raise ValueError(
-            f"{apart[0].path} neither adjoins nor overlaps {mosaic[0].path}: it spans "
-            f"{show_bounds(other.bounds)} ({show_crs(other.crs)}), against "
-            f"{show_bounds(first.bounds)} ({show_crs(first.crs)}). Map them one at a time."
-        )
+    dates = [series_dates([band.identity for band in tile.bands]) for tile in mosaic]
+    for tile, own in zip(mosaic, dates, strict=True):
+        step = min((b - a for a, b in pairwise(dates[0])), default=timedelta.max)
+        if differing := [
+            (a, b) for a, b in zip(own, dates[0], strict=False) if abs(a - b) > step / 2
+        ]:
+            raise ValueError(
+                f"{tile.path} and {mosaic[0].path} are tiles of one mosaic, but of other dates: "
+                f"{differing[0][0]} against {differing[0][1]}. Give each tile the same dates, or "
+                "use the tiles one at a time."
+            )
     others = [{band.name: band for band in tile.bands} for tile in mosaic[1:]]
     return [
         replace(band, other_tiles=tuple(each[band.name] for each in others if band.name in each))
@@ -147,14 +178,15 @@ def grid_for(bands: Sequence[Band]) -> Grid:
     finest, source = min(
         (
             (band, tile.source)
-            for band in sorted(by_source.values(), key=is_terrain)
+            for band in sorted(by_source.values(), key=lambda band: is_terrain(band.name))
             for tile in band.tiles
             if crs[tile.source] == commonest
         ),
         key=lambda pair: (not pair[1].grid.is_placed, _rounded_pixel_area(pair[1].grid)),
     )
     grid = source.grid
-    if len(grids) == 1 or not all(each.is_placed for each in grids.values()):
+    keys = {each.key for each in grids.values()}
+    if len(keys) == 1 or not all(each.is_placed for each in grids.values()):
         return grid
     extents = {source: _extent_of(band, grid) for source, band in by_source.items()}
     areas = {source: float(_area(np.ptp(extent, axis=0))) for source, extent in extents.items()}

@@ -1,29 +1,26 @@
 """Rasters whose values say which pixels to leave out: quality layers, and the user's own."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from bayesproj.scenes.reading.bands import Band
+from bayesproj.runtime.arrays import Mask
+from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Cause, Losses, worst
 from bayesproj.scenes.reading.open_files import OpenFiles
+from bayesproj.scenes.reading.products import QualityLayer
 
 #: Numbers, or text such as "3,8-10".
 MaskValues: TypeAlias = str | float | Iterable[float]
 Ranges: TypeAlias = tuple[tuple[float, float], ...]
-
-#: Landsat Collection 2, as in USGS's product guides: bit 0 is fill, 1 dilated cloud, 2 cirrus,
-#: 3 cloud and 4 cloud shadow. Snow and water, in bits 5 and 7, are ground.
-_QA_PIXEL_BITS = {0b10000: Cause.SHADOW, 0b01110: Cause.CLOUD, 0b00001: Cause.UNOBSERVED}
-#: Sentinel-2 Level-2A, as in ESA's Sen2Cor manual: 8 and 9 are cloud of medium and of high
-#: probability, and 10 thin cirrus. Dark areas (2), unclassified (7) and snow (11) are ground.
-_SCL_CLASSES = {0: Cause.UNOBSERVED, 1: Cause.DEFECTIVE, 3: Cause.SHADOW}
-_SCL_CLASSES |= dict.fromkeys((8, 9, 10), Cause.CLOUD)
-DECODED = ("QA_PIXEL", "SCL")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,55 +29,87 @@ class MaskLayer:
 
     Attributes
     ----------
-    values : the ranges that mask. By default they are its maker's codes, or else all but 0.
     acquisitions : those whose bands it masks, or None for all
+    values : the ranges that mask. By default they are its maker's codes, or else all but 0. In a
+        layer of bits, a power of two stands for its bit.
+    is_given : whether the user named it, rather than its being a quality layer among the files
     """
 
     band: Band
-    values: Ranges | None = None
     acquisitions: frozenset[str] | None = None
+    values: Ranges | None = None
+    is_given: bool = True
 
     def read(self, files: OpenFiles, window: Window) -> Losses | None:
         """Why each pixel is masked, as one plane, or None if none is."""
         stored = files.values(self.band.source, [self.band.index], window)
-        if self.values is not None:
-            within = [(stored >= low) & (stored <= high) for low, high in self.values]
-            found = [(np.logical_or.reduce(within), Cause.MASKED)]
-        elif self.band.quality == "SCL":
-            found = [(stored == code, cause) for code, cause in _SCL_CLASSES.items()]
-        elif self.band.quality == "QA_PIXEL":
-            bits = stored if stored.dtype.kind in "iu" else np.nan_to_num(stored, nan=1).astype(int)
-            found = [(bits & flags != 0, cause) for flags, cause in _QA_PIXEL_BITS.items()]
-        else:
-            masked = (stored != 0) & (stored == stored)
-            if self.band.nodata is not None:
-                masked &= stored != np.float64(self.band.nodata)
-            found = [(masked, Cause.MASKED)]
-        lost = None
-        for pixels, cause in found:
-            if pixels.any():
-                lost = worst(lost, cause.at(pixels))
+        lost = reduce(worst, (cause.at(at) for at, cause in self._masked(stored) if at.any()), None)
         uncovered = files.uncovered(self.band.source, window)
         return lost if lost is None or uncovered is None else lost * ~uncovered
 
+    def _masked(self, stored: Planes) -> Iterator[tuple[Mask, Cause]]:
+        values, bits = self.band.quality or QualityLayer()
+        whole = stored
+        if bits and stored.dtype.kind not in "iu":
+            whole = np.nan_to_num(stored).astype(np.int64)
+        if self.values is not None:
+            for low, high in self.values:
+                is_bit = bits and low == high >= 1 and np.log2(low).is_integer()
+                within = (stored >= low) & (stored <= high)
+                yield _has_bits(whole, int(low)) if is_bit else within, Cause.MASKED
+        elif values or bits:
+            yield from ((stored == value, cause) for value, cause in values.items())
+            for cause in set(bits.values()):
+                yield _has_bits(whole, sum(2**bit for bit in bits if bits[bit] == cause)), cause
+            if stored.dtype.kind == "f":
+                yield np.isnan(stored), Cause.UNOBSERVED
+        else:
+            nodata = np.float64(self.band.nodata or 0)
+            yield (stored != 0) & (stored == stored) & (stored != nodata), Cause.MASKED
 
-def own_masks(
-    layers: Sequence[Band], bands: Sequence[Band], values: Ranges | None = None
-) -> list[MaskLayer]:
+
+def _has_bits(values: Planes, flags: int) -> Mask:
+    return np.asarray(values & np.array(flags).astype(values.dtype) != 0)
+
+
+def is_decoded(band: Band) -> bool:
+    """Whether a band is a quality layer whose codes are known."""
+    return any(band.quality or ())
+
+
+def own_masks(layers: Sequence[Band], bands: Sequence[Band]) -> list[MaskLayer]:
     """Layers among a scene's bands. Each masks its own date and tile, so others can stand in.
 
-    Bands that were delivered without a layer take the one, of those delivered without bands, whose
-    path has most words in common with theirs.
+    Some products keep the layers apart from the bands. Those bands then take the layers of their
+    date whose paths have most words in common with their own.
     """
-    acquisitions = {tile.acquisition for band in bands for tile in band.tiles}
-    served = {layer: acquisitions & {layer.acquisition} for layer in layers}
-    if alone := [layer for layer in layers if not served[layer]]:
-        for acquisition in acquisitions - {layer.acquisition for layer in layers}:
-            common = [len(_words(layer.acquisition) & _words(acquisition)) for layer in alone]
-            for layer, count in zip(alone, common, strict=True):
-                if count == max(common):
-                    served[layer].add(acquisition)
-    return [MaskLayer(layer, values, frozenset(served[layer])) for layer in layers]
+    dates = {tile.acquisition: tile.date for band in bands for tile in band.tiles}
+    served = {layer: dates.keys() & {layer.acquisition} for layer in layers}
+    apart = [layer for layer in layers if not served[layer]]
+    for acquisition in dates.keys() - {layer.acquisition for layer in layers}:
+        day = dates[acquisition]
+        near = [m for m in apart if not (day and m.date) or abs((m.date - day).days) <= 1]
+        common = [len(_words(layer.acquisition) & _words(acquisition)) for layer in near]
+        for layer, count in zip(near, common, strict=True):
+            if count == max(common):
+                served[layer].add(acquisition)
+    return [MaskLayer(layer, frozenset(served[layer])) for layer in layers]
+
+
+def dated_masks(layers: Sequence[Band], bands: Sequence[Band]) -> list[MaskLayer]:
+    """Layers from other files. In a series, one that bears a date masks only that date."""
+    dates = defaultdict(set)
+    for tile in (tile for band in bands for tile in band.tiles if tile.date):
+        dates[tile.date].add(tile.acquisition)
+    if len(dates) < 2 or not any(layer.date in dates for layer in layers):
+        return [MaskLayer(layer) for layer in layers]
+    for layer in layers:
+        if layer.date not in dates and date_in(f"{Path(layer.source.path).name} {layer.name}"):
+            raise ValueError(
+                f"the mask {layer.source.path} is for {layer.date}, but the scene has no such "
+                "date. Leave it out or, if it is meant for every date, take the date off its name."
+            )
+    return [MaskLayer(m, frozenset(dates.get(m.date, ())) or None) for m in layers]
 
 
 def _words(text: str) -> set[str]:

@@ -7,28 +7,26 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count, takewhile
+from itertools import count, groupby, takewhile
 from pathlib import Path, PurePath
 
+from bayesproj.scenes.reading import products
 from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
+from bayesproj.scenes.reading.dates import DATE, date_in, date_of_file
 
 
 def _last_word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:(?:SR|ST|TOA|BT)_)?({pattern})$", re.IGNORECASE)
 
 
-_QUALITY = (
-    r"QA_PIXEL|SCL|QA_(?:RADSAT|AEROSOL)|(?:CLOUD|PIXEL|RADSAT|AEROSOL)_QA|B?QA(?:\d0)?|C?FMASK"
-    r"|CLOUD_?MASK|MSK_\w+|CLD|SNW|UDM2?"
-)
-#: What Landsat and Sentinel-2 deliver beside their bands: angles, the atmosphere and previews.
-_BY_PRODUCTS = r"[SV][AZ]A|AOT|WVP|(?:TCI|PVI)_[RGB]|ATRAN|CDIST|[DTU]RAD|EMIS|EMSD|ATMOS_OPACITY"
-_IS_QUALITY, _IS_BY_PRODUCT = _last_word(_QUALITY), _last_word(_BY_PRODUCTS)
-_IS_PREVIEW = _last_word("TCI|PVI")
-_DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_QUALITY}|{_BY_PRODUCTS}")
+_NO_MEASUREMENT = f"{products.QUALITY_NAMES}|{products.BY_PRODUCT_NAMES}"
+#: A maker's name for a band or a layer, such as B8A or QA_PIXEL, at the end of a longer name.
+_DESIGNATED = _last_word(rf"B\d\d?A?(?:_VCID_\d)?|band\d\d?|{_NO_MEASUREMENT}")
+_IS_LAYER = _last_word(rf"(?:{_NO_MEASUREMENT})(?: band \d+)?")
 _IS_TERRAIN = _last_word("D[EST]M|SRTM|elev(?:ation)?|altitude|height|slope|aspect|hillshade")
 _RESOLUTION = re.compile(r"[\W_]R?\d+m(?![^\W_])")
-_DATE = re.compile(
+#: The dates and years that a band's name leaves out.
+_DATE_WORD = re.compile(
     r"(?<![^\W_])(?:19|20)\d\d(?:[-_]?[01]\d[-_]?[0-3]\d|[0-3]\d\d)?(?:T\d+)?(?![^\W_])"
 )
 _GAP = re.compile(r"([\W_]+)")
@@ -59,13 +57,13 @@ def name_bands(sources: Sequence[BandSource]) -> list[Band]:
             bands.append(named_after_file(source.bands[0], names[source]))
         else:
             bands += _named_within(source, _whole_name(source) if source.is_file else str(at))
-    return told_apart(_coarser_copies_aside(bands))
+    return told_apart(_coarser_copies_aside(_with_kinds(bands)))
 
 
 def stem_of(source: BandSource) -> str:
     """The file's name without dates or a resolution."""
     stem = PurePath(_whole_name(source)).name
-    bare = re.sub(r"([\W_])[\W_]+", r"\1", _DATE.sub("", stem)).strip("_-. ")
+    bare = re.sub(r"([\W_])[\W_]+", r"\1", _DATE_WORD.sub("", stem)).strip("_-. ")
     return bare or stem
 
 
@@ -74,7 +72,7 @@ def named_after_file(band: Band, name: str) -> Band:
     found = _DESIGNATED.search(stem_of(band.source))
     before, _, after = _whole_name(band.source).rpartition(found[0] if found else name)
     acquisition, name = re.sub(r"(SR|ST)_$", "", before) + after, found[1] if found else name
-    return _as(band, name, acquisition, _quality(name) or _quality(band.name))
+    return _identified(band, name, acquisition)
 
 
 def _whole_name(source: BandSource) -> str:
@@ -113,17 +111,20 @@ def _named_within(source: BandSource, path: str) -> list[Band]:
     def as_described(band: Band) -> str:
         return by_wavelength(band) if is_numbered(band.name) or not band.name else band.name
 
-    dates, layers = [band.acquisition for band in bands], [_quality(band.name) for band in bands]
-    if any(layers) and not any(dates):
-        dates = _dates_within([band.name for band in bands])
+    names, stem = [band.name for band in bands], stem_of(source)
+    if whole := _IS_LAYER.search(stem):  # a preview, or a quality layer of several bands
+        preview = len(bands) == 3 and whole[1].upper() in ("TCI", "PVI")
+        ends = ["_R", "_G", "_B"] if preview else [f" {by_place(band)}" for band in bands]
+        return [_identified(b, whole[1] + end, path) for b, end in zip(bands, ends, strict=True)]
+    dates = [band.acquisition or str(date_in(band.name) or "") for band in bands]
+    if not any(dates) and any(_IS_LAYER.search(_RESOLUTION.sub("", name)) for name in names):
+        dates = _dates_within(names)
     for naming in (as_described, by_wavelength, by_place):
         if len(set(zip(names := list(map(naming, bands)), dates, strict=True))) == len(bands):
             break
-    if len(bands) == 3 and (preview := _IS_PREVIEW.search(stem_of(source))):
-        names = [f"{preview[1]}_{colour}" for colour in "RGB"]
     return [
-        _as(band, name, f"{path} {date}".rstrip(), quality)
-        for band, name, date, quality in zip(bands, names, dates, layers, strict=True)
+        _identified(band, name, f"{path} {date}".rstrip())
+        for band, name, date in zip(bands, names, dates, strict=True)
     ]
 
 
@@ -138,24 +139,72 @@ def _dates_within(names: Sequence[str]) -> list[str]:
     return dates
 
 
-def is_terrain(band: Band) -> bool:
+def is_terrain(name: str) -> bool:
     """Whether a band was not imaged with the rest, and so has values where they have fill."""
-    return bool(_IS_TERRAIN.search(band.name))
+    return bool(_IS_TERRAIN.search(name))
 
 
-def _quality(name: str) -> str:
-    """GDAL's Sentinel-2 driver describes a layer as "SCL, Scene Classification"."""
-    found = name and _IS_QUALITY.search(_RESOLUTION.sub("", name.partition(",")[0]))
-    return found[1].upper() if found else ""
+def _identified(band: Band, name: str, acquisition: str) -> Band:
+    """The band under its name, with its date and all that the table of products says of it."""
+    source = band.source
+    path = _whole_name(source) if source.is_file else ""
+    product, day = products.product_of(path), band.date or date_in(band.name) or date_of_file(path)
+    band = replace(band, acquisition=acquisition, date=day)
+    if found := next(filter(None, map(_layer_name, (name, band.name))), None):
+        quality = products.quality_layer(found, product)
+        aside = "as a quality layer" if quality else band.aside or "as a by-product"
+        return replace(band, name=name, kind=found, quality=quality, aside=aside)
+    designated = _DESIGNATED.search(DATE.sub("", name).strip("_-. "))
+    key: str | int = products.folded(designated[1]) if designated else band.index
+    if key in product.bands and (designated or len(source.bands) == len(product.bands)):
+        band = replace(
+            band, wavelength=band.wavelength or product.bands[key], sensor=product.sensor
+        )
+        undeclared = band.dtype.kind == "u" and not (band.offset or band.product_offset)
+        if product.sensor == "Sentinel-2" and undeclared:
+            band = replace(band, product_offset=products.sentinel_2_offset(source.path, str(key)))
+    return replace(band, name=name, kind=designated[1] if designated else "")
 
 
-def _as(band: Band, name: str, acquisition: str, quality: str) -> Band:
-    aside = band.aside
-    if quality:
-        aside = "as a quality layer"
-    elif _IS_BY_PRODUCT.search(name.partition(",")[0]):
-        aside = aside or "as a by-product"
-    return replace(band, name=name, acquisition=acquisition, quality=quality, aside=aside)
+def _layer_name(name: str) -> str | None:
+    found = _IS_LAYER.search(_RESOLUTION.sub("", DATE.sub("", name)).strip("_-. "))
+    return found[1] if found else None
+
+
+def _with_kinds(bands: Sequence[Band]) -> list[Band]:
+    """Give each band the name that it has on every date, if its maker has not.
+
+    That is made of the words, from its file's name and its own, that tell the bands of a date apart
+    on more than one date. If a date has a single band, it is made of the words without digits.
+    """
+    dates = defaultdict(list)
+    for band in bands:
+        if band.date and not band.aside:
+            dates[band.date].append(band)
+    words: dict[Band, list[str]] = {}
+    telling: Counter[str] = Counter()
+    for own in dates.values():
+        for source, group in groupby(own, lambda band: band.source):
+            for place, band in enumerate(run := list(group), 1):
+                words[band] = _words(stem_of(source) if source.is_file else "")
+                described = not is_numbered(band.name) and _words(band.name)
+                if len(source.bands) > 1 or not source.is_file:
+                    words[band] += described or [f"band {place} of {len(run)}"] * (len(run) > 1)
+        sets = [set(words[band]) for band in own]
+        telling.update(set.union(*sets) - set.intersection(*sets))
+
+    def kind(band: Band) -> str:
+        if band.kind or band not in words:
+            return band.kind or band.name
+        own = [word for word in words[band] if telling[word] >= min(len(dates), 2)]
+        own = own or [word for word in words[band] if word.isalpha()]
+        return " ".join(dict.fromkeys(own)) or "band 1 of 1"
+
+    return [replace(band, kind=kind(band)) for band in bands]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", DATE.sub(" ", text))
 
 
 def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
@@ -170,7 +219,7 @@ def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
         if grid.width == finest[band.acquisition, band.name] or is_numbered(band.name):
             return band
         name = f"{band.name} at {grid.pixel_size[0]:g}"
-        return replace(band, name=name, quality="", aside="as a coarser copy")
+        return replace(band, name=name, kind=name, quality=None, aside="as a coarser copy")
 
     return [*map(judged, bands)]
 
@@ -201,7 +250,7 @@ def told_apart(bands: Sequence[Band]) -> list[Band]:
 
 def _date_order(band: Band) -> tuple[list[str], list[str | int], list[str | int]]:
     """Dates come first, since names such as S2A_20230801 and S2B_20230501 sort by satellite."""
-    dates = [re.sub(r"\D", "", date) for date in _DATE.findall(band.acquisition)]
+    dates = [re.sub(r"\D", "", date) for date in _DATE_WORD.findall(band.acquisition)]
     return dates, _by_number(band.acquisition), _by_number(band.source.path)
 
 

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -132,9 +133,19 @@ class Raster(BandSource):
         for index, (dtype, (name, wavelength), scale, offset, nodata, bad) in enumerate(columns):
             calibration = (scale or 1) * reflectance, offset * reflectance
             aside = ON_BAD_BAND_LIST if bad else PALETTED * paletted
-            yield Band(
-                self, index, np.dtype(dtype), name, wavelength, *calibration, nodata, aside=aside
-            )
+            band = Band(self, index, np.dtype(dtype), name, wavelength, *calibration, nodata)
+            tags = {} if offset else dataset.tags(index + 1)  # of GDAL's Sentinel-2 driver
+            added = tags.get("BOA_ADD_OFFSET") or tags.get("RADIO_ADD_OFFSET") or 0
+            yield replace(band, aside=aside, product_offset=float(added))
+
+
+def subdatasets(path: str) -> list[str]:
+    """A whole Sentinel-2 product as GDAL's name for each resolution; else the path itself."""
+    if not re.search(r"(\.SAFE/?|MTD_MSIL..\.xml|MSIL[^/]*\.zip)$", path):
+        return [path]
+    path = str(next(Path(path).glob("MTD_MSIL*.xml"), path))
+    with failures(f"can't read {path}", "Is the product whole?"), _first_opening(path) as product:
+        return [name for name in product.subdatasets if re.search(r":\d+m:", name)] or [path]
 
 
 def _first_opening(path: str) -> Any:
@@ -202,7 +213,7 @@ def _files_behind(dataset: Any, found: dict[str, None]) -> dict[str, None]:
 
 def _block_of(dataset: Any) -> tuple[int, int]:
     """A VRT's own blocks are nominal: the work of decoding is in those of its sources."""
-    if dataset.driver == "VRT" and len(dataset.files) > 1:
+    if dataset.driver in ("VRT", "SENTINEL2") and len(dataset.files) > 1:
         with _source_of_vrt(dataset.files[-1]) as source:
             if source is not None:
                 height, width = source.block_shapes[0]

@@ -18,6 +18,7 @@ from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses, worst
 from bayesproj.scenes.reading.naming import is_terrain
 from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.scene import Scene
+from bayesproj.scenes.reading.series import combined
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
@@ -40,18 +41,17 @@ class Reader:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        floats = [np.float32] * bool(scene.gaps or scene.converts_on_reading)
-        types = {tile.dtype for band in scene.bands for tile in band.tiles}
+        floats = [np.float32] * (scene.gaps or scene.converts_on_reading)
+        types = {tile.dtype for band in scene.observed for tile in band.tiles}
         self.dtype: np.dtype[Any] = np.result_type(*types, *floats)
         self._keeps_type = not floats
-        self.pixel_bytes = len(scene.bands) * self.dtype.itemsize
+        self.pixel_bytes = max(len(scene.bands), len(scene.observed)) * self.dtype.itemsize
         cached = scene.blocking.row_bytes
         self.cache_bytes = min(CACHE_BYTES + cached, _LARGEST_CACHE_BYTES)
-        take_turns = cached > 0 and len({band.source for band in scene.bands}) > 1
+        take_turns = cached > 0 and len({band.source for band in scene.observed}) > 1
         self.files = OpenFiles(scene.resampling, take_turns)
         self._mosaics = [*self._acquisitions()]
-        read = {band: at for at, band in enumerate(b for m in self._mosaics for b in m[0].bands)}
-        self._order = [read[band] for band in scene.bands]
+        self._read = tuple(band for tiles in self._mosaics for band in tiles[0].bands)
 
     def pieces(self, window: Window) -> list[Window]:
         """Split a window into parts small enough to read, along the edges of blocks if it can."""
@@ -72,7 +72,7 @@ class Reader:
             if layer.acquisitions is None:
                 masked = worst(masked, layer.read(self.files, window))
         planes, causes = self._stack(window)
-        lost = _pixel_losses(causes, masked, bool(scene.gaps))
+        lost = _pixel_losses(causes, masked, scene.gaps)
         return Pixels(planes.transpose(1, 2, 0), lost if lost is not None and lost.any() else None)
 
     def _stack(self, window: Window) -> tuple[Planes, list[Losses | None]]:
@@ -81,19 +81,29 @@ class Reader:
         if self._keeps_type and not (other_tiles or others):
             planes, own = first.read(window)
             return planes, [own]
-        planes = np.empty((len(self._order), *window.shape), self.dtype)
-        start, causes = 0, []
+        planes = np.empty((len(self._read), *window.shape), self.dtype)
+        start, causes, combines = 0, [], scene.observed != scene.bands
         for tiles in self._mosaics:
             part = planes[start : (start := start + len(tiles[0].bands))]
-            causes.append(own := read_mosaic(tiles, window, part, by_band=bool(scene.gaps)))
-            if scene.gaps and own is not None:
+            causes.append(own := read_mosaic(tiles, window, part, by_band=scene.gaps))
+            if (scene.gaps or combines) and own is not None:
                 np.copyto(part, np.nan, where=own != 0)
-        return planes if self._order == sorted(self._order) else planes[self._order], causes
+        if self._read == scene.bands:
+            return planes, causes
+        read = dict(zip(self._read, planes, strict=True))
+        planes = np.empty((len(scene.bands), *window.shape), self.dtype)
+        for plane, band in zip(planes, scene.bands, strict=True):
+            plane[...] = combined(band, read)
+        if combines and (found := [each.max(axis=0) for each in causes if each is not None]):
+            # A date that the whole scene lacks leaves no pixel out.
+            missing = np.isnan(planes)[[band.parts != () for band in scene.bands]]
+            causes = [missing * reduce(np.maximum, found)]
+        return planes, causes
 
     def _acquisitions(self) -> Iterator[list[Acquisition]]:
         """For each group of bands that were taken together, its acquisition in every tile."""
-        scene, in_use = self.scene, set(self.scene.bands)
-        groups = _taken_together(scene, list(dict.fromkeys([*scene.bands, *scene.measurements])))
+        scene, in_use = self.scene, set(self.scene.observed)
+        groups = _taken_together(scene, list(dict.fromkeys([*scene.observed, *scene.measurements])))
         fewest = max(min(BANDS_FOR_FILL, max(map(len, groups))), 2)
         for group in groups:
             if not (count := len(used := [band for band in group if band in in_use])):
@@ -101,7 +111,7 @@ class Reader:
             unused = group[count:]
             unused = unused[:: len(unused) // BANDS_FOR_FILL or 1][:BANDS_FOR_FILL]
             # At sea, height, slope and aspect are all 0.
-            is_image = len(group) >= fewest and not is_terrain(used[0])
+            is_image = len(group) >= fewest and not is_terrain(used[0].name)
             yield [
                 Acquisition(scene, self.files, tile[:count], tile[count:], is_image)
                 for tile in zip(*(band.tiles for band in used + unused), strict=True)
@@ -116,7 +126,7 @@ def _taken_together(scene: Scene, bands: Sequence[Band]) -> list[list[Band]]:
     for band in bands:
         alone = sizes[band.acquisition] == 1 and band.acquisition not in masked
         types = (tile.dtype for tile in band.tiles)
-        groups[None if alone else band.acquisition, is_terrain(band), *types].append(band)
+        groups[None if alone else band.acquisition, is_terrain(band.name), *types].append(band)
     return list(groups.values())
 
 

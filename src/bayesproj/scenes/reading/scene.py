@@ -1,8 +1,8 @@
 """A scene: named bands on one grid, with the rules that say which pixels count."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -15,9 +15,9 @@ from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered, list_b
 from bayesproj.scenes.reading.blocks import Blocking, blocking
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
-from bayesproj.scenes.reading.masks import DECODED, MaskLayer
+from bayesproj.scenes.reading.masks import MaskLayer, is_decoded
 from bayesproj.scenes.reading.resampling import Resampling
-from bayesproj.statistics.imagery import BandIdentity, Imagery
+from bayesproj.statistics.imagery import Imagery
 
 if TYPE_CHECKING:  # it loads shapely
     from bayesproj.scenes.reading.outlines import Outlines
@@ -38,7 +38,8 @@ class Scene:
     chosen : whether the user chose them, which then overrides how a model's bands are matched
     resampling : how each source that may be read lies on the grid
     masks, outlines : the rasters and the polygons that leave pixels out
-    nodata, gaps : as given to `open_scene`
+    nodata, gaps, scale, offset : as given to `open_scene`
+    options : those of the options given that a model remembers
     remarks : what to tell the user, beyond what `notes` can work out
     """
 
@@ -52,6 +53,9 @@ class Scene:
     outlines: tuple["Outlines", ...] = ()
     nodata: NodataSetting = "declared"
     gaps: bool = False
+    scale: float | None = None
+    offset: float | None = None
+    options: Imagery = field(default_factory=Imagery)
     remarks: tuple[str, ...] = ()
 
     @property
@@ -73,8 +77,12 @@ class Scene:
     @property
     def imagery(self) -> Imagery:
         """What a model that is trained on this scene remembers of it."""
-        bands = (BandIdentity(b.shared_name or b.name, None, b.wavelength) for b in self.bands)
-        return Imagery(tuple(bands), self.gaps or None)
+        return replace(self.options, bands=tuple(band.identity for band in self.bands))
+
+    @cached_property
+    def observed(self) -> tuple[Band, ...]:
+        """The bands that are read. They are those in use, unless dates are combined."""
+        return tuple(dict.fromkeys(own for band in self.bands for own in band.observed))
 
     @property
     def measurements(self) -> tuple[Band, ...]:
@@ -89,7 +97,7 @@ class Scene:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [note for source in self.sources for note in source.notes]
-        used = {*self.bands}
+        used = {*self.observed}
         left_out = defaultdict(list)
         for band in self.stack:
             if self.is_mask(band):
@@ -100,15 +108,18 @@ class Scene:
             f"Left out of the features {why}: {_listed(bands)}." for why, bands in left_out.items()
         ]
         if not self.masks and (
-            unread := [b for b in self.stack if b.quality not in ("", *DECODED)]
+            unread := [b for b in self.stack if b.quality and not is_decoded(b)]
         ):
             notes.append(f"{unread[0].name} masks nothing unless --mask names it.")
+        offsets = {t.product_offset for band in used for t in band.tiles if t.product_offset}
+        if offsets and self.options.product_offsets and self.offset is None:
+            notes.append(f"{min(offsets):g} was added where Sentinel-2's metadata says so.")
         if tiled := [band for band in self.bands if band.other_tiles]:
             notes.append(
                 f"{max(len(band.tiles) for band in tiled)} tiles are read as one mosaic. Where "
                 "they overlap, the first that has a usable pixel gives it."
             )
-        moved = [b for b in self.bands if not (b.other_tiles or self.resampling[b.source].same)]
+        moved = [b for b in self.observed if not (b.other_tiles or self.resampling[b.source].same)]
         if moved:
             notes.append(f"Read on the finest grid, at each pixel's centre: {_listed(moved)}.")
         return (*notes, *(note for each in self.outlines for note in each.notes), *self.remarks)
@@ -121,7 +132,7 @@ class Scene:
 
     @cached_property
     def blocking(self) -> Blocking:
-        return blocking(self.bands, self.resampling, self.grid)
+        return blocking(self.observed, self.resampling, self.grid)
 
     @property
     def block(self) -> tuple[int, int]:
@@ -129,13 +140,14 @@ class Scene:
 
     @cached_property
     def converts_on_reading(self) -> bool:
-        """Whether a reader must apply the scales and offsets, since those of the tiles differ."""
-        return any(len({(t.scale, t.offset) for t in band.tiles}) > 1 for band in self.bands)
+        """Whether a reader must apply the scales and offsets, since a band mixes files."""
+        differ = (len(set(map(self.conversion_of, band.tiles))) > 1 for band in self.bands)
+        return self.observed != self.bands or any(differ)
 
     @cached_property
     def calibration(self) -> tuple[Floats, Floats] | None:
         """Each band's scale and offset, or None if what a reader gives needs neither."""
-        scales, offsets = np.array([(band.scale, band.offset) for band in self.bands], float).T
+        scales, offsets = np.array([*map(self.conversion_of, self.bands)], float).T
         needed = (scales != 1).any() or offsets.any()
         return (scales, offsets) if needed and not self.converts_on_reading else None
 
@@ -143,6 +155,24 @@ class Scene:
         """What a reader gives, with bands along the last axis, after the scales and offsets."""
         calibration = self.calibration
         return stored if calibration is None else stored * calibration[0] + calibration[1]
+
+    def conversion_of(self, band: Band) -> tuple[float, float]:
+        """Its scale and offset. A declared offset goes into the unit of a scale that is given."""
+        scale = band.scale if self.scale is None else self.scale
+        added = band.product_offset * scale * self.options.product_offsets
+        declared = band.offset * (scale / band.scale) + added
+        return scale, declared if self.offset is None else self.offset
+
+    def on_grid(self, grid: Grid) -> "Scene":
+        """The scene as read at a grid's pixel centres. Sources on one grid share the work."""
+        shared: dict[Hashable, Resampling] = {}
+        sources = [*self.sources, *(layer.band.source for layer in self.masks)]
+        for source in sources:
+            shared[source.grid.key] = shared.get(source.grid.key) or Resampling(source, grid)
+        return replace(self, grid=grid, resampling={s: shared[s.grid.key] for s in sources})
+
+    def with_remarks(self, remarks: Sequence[str]) -> "Scene":
+        return replace(self, remarks=(*self.remarks, *remarks)) if remarks else self
 
     def is_mask(self, band: Band) -> bool:
         return any((m.band.source, m.band.index) == (band.source, band.index) for m in self.masks)

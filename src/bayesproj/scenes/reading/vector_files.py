@@ -1,6 +1,8 @@
-"""Shapes and their fields, from any vector file that GDAL knows or from a GeoDataFrame."""
+"""Shapes and their fields: from a vector file, a GeoDataFrame, or a table of points."""
 
+import json
 import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +20,7 @@ Geometries: TypeAlias = NDArray[np.object_]
 
 _COMPANIONS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".tab": (".dat", ".map", ".id")}
 _COMPANIONS |= {".mif": (".mid",)}
+_COORDINATES = [("lon|lng|long|(decimal)?longitude", "lat|(decimal)?latitude"), ("x", "y")]
 
 
 class VectorLayer(NamedTuple):
@@ -37,8 +40,6 @@ class VectorFile:
 
         self.path: str = os.fspath(given)
         file = on_disk(self.path)
-        if not file.exists():
-            raise FileNotFoundError(f"{self.path} does not exist.")
         case = str.upper if file.suffix.isupper() else str.lower
         suffixes = _COMPANIONS.get(file.suffix.lower(), ())
         self.files: tuple[Path, ...] = (file, *(file.with_suffix(case(s)) for s in suffixes))
@@ -47,7 +48,7 @@ class VectorFile:
             self.layers: dict[str, list[str]] = {
                 name: pyogrio.read_info(self.path, layer=name)["fields"].tolist()
                 for name, geometry in pyogrio.list_layers(self.path)
-                if geometry
+                if geometry or file.suffix.lower() in (".csv", ".tsv")
             }
         _check_length(file)
 
@@ -58,15 +59,17 @@ class VectorFile:
             about, ids, encoded, values = pyogrio.raw.read(
                 self.path,
                 layer=layer,
-                columns=fields,
+                columns=None if self.path.lower().endswith("sv") else fields,
                 force_2d=True,
                 return_fids=True,
                 datetime_as_string=True,
             )
         columns = dict(zip(about["fields"], values, strict=True))
-        return VectorLayer(
-            shapely.from_wkb(encoded, on_invalid="fix"), ids, columns, _crs(about["crs"])
-        )
+        if encoded is None:
+            table = _points(self.path, {name: _typed(texts) for name, texts in columns.items()})
+            return table._replace(ids=ids)
+        shapes = shapely.from_wkb(encoded, on_invalid="fix")
+        return VectorLayer(shapes, ids, columns, _crs(about["crs"]))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -84,38 +87,107 @@ class VectorFile:
 
 
 class VectorFrame:
-    """A GeoDataFrame, a GeoSeries or one of shapely's geometries, as a file of one layer."""
+    """Shapes that are in memory already, as a file of one layer."""
 
-    files: tuple[Path, ...] = ()
     has_folders = False
 
-    def __init__(self, given: Any) -> None:
-        self.path, self._given = f"the {type(given).__name__}", given
-        names = getattr(given, "columns", ())
-        self._columns = {str(name): name for name in names if name != given.geometry.name}
-        self.layers = {"": list(self._columns)}
+    def __init__(self, path: str, layer: VectorLayer, files: tuple[Path, ...] = ()) -> None:
+        self.path, self.files, self._layer = path, files, layer
+        self.layers = {"": list(layer.fields)}
 
     def read(self, layer: str, fields: Sequence[str] | None = None) -> VectorLayer:
-        given = self._given
-        if isinstance(given, shapely.Geometry):
-            return VectorLayer(np.array([given]), np.zeros(1, int), {}, None)
-        columns = {}
-        for name in self._columns if fields is None else fields:
-            column = given[self._columns[name]]
-            plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-            values = column if plain else column.astype(object).where(column.notna(), None)
-            columns[name] = values.to_numpy()
-        numbered = given.index.dtype.kind in "iu" and given.index.is_unique
-        ids = given.index.to_numpy() if numbered else np.arange(len(given))
-        shapes = shapely.force_2d(given.geometry.to_numpy())
-        return VectorLayer(shapes, ids, columns, _crs(given.crs and given.crs.to_wkt()))
+        return self._layer._replace(fields=dict(self._layer.fields))
 
 
 def open_vectors(given: Any) -> VectorFile | VectorFrame:
-    vectors = VectorFile(given) if isinstance(given, str | os.PathLike) else VectorFrame(given)
-    if not vectors.layers:
-        raise ValueError(f"{vectors.path} has no layer with shapes.")
+    if not isinstance(given, str | os.PathLike):
+        name = f"the {type(given).__name__}"
+        return VectorFrame(name, _from_memory(name, given))
+    if not on_disk(path := os.fspath(given)).exists():
+        raise FileNotFoundError(f"{path} does not exist.")
+    if path.lower().endswith(("parquet", ".pq")):
+        return VectorFrame(path, _from_parquet(path), (Path(path),))
+    if not (vectors := VectorFile(path)).layers:
+        raise ValueError(f"{path} has no layer with shapes.")
     return vectors
+
+
+def _from_memory(name: str, given: Any) -> VectorLayer:
+    """One of shapely's geometries, a GeoSeries, a GeoDataFrame, or a DataFrame of points."""
+    if isinstance(given, shapely.Geometry):
+        return VectorLayer(np.array([given]), np.zeros(1, int), {}, None)
+    has_shapes, fields = hasattr(type(given), "__geo_interface__"), {}
+    for title in getattr(given, "columns", ()):
+        if not (has_shapes and title == given.geometry.name):
+            column = given[title]
+            plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+            values = column if plain else column.astype(object).where(column.notna(), None)
+            fields[str(title)] = values.to_numpy()
+    numbered = given.index.dtype.kind in "iu" and given.index.is_unique
+    ids = given.index.to_numpy() if numbered else np.arange(len(given))
+    if not has_shapes:
+        return _points(name, fields)._replace(ids=ids)
+    shapes = shapely.force_2d(given.geometry.to_numpy())
+    return VectorLayer(shapes, ids, fields, _crs(given.crs and given.crs.to_wkt()))
+
+
+def _from_parquet(path: str) -> VectorLayer:
+    """GeoParquet, for which pyogrio's GDAL has no driver, or a plain table of points."""
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(path).read()
+    except pyarrow.ArrowException as error:
+        raise OSError(f"can't read {path}: {str(error).rstrip('.')}. Is it whole?") from None
+    flat = [field.name for field in table.schema if not pyarrow.types.is_nested(field.type)]
+    fields = {name: table[name].to_numpy() for name in flat if not name.startswith("__index")}
+    if not (about := json.loads((table.schema.metadata or {}).get(b"geo", "{}"))):
+        return _points(path, fields)
+    geometry = about["columns"][about["primary_column"]]
+    if geometry["encoding"] != "WKB":
+        raise ValueError(f"{path} holds its shapes as GeoArrow. Save it with them encoded as WKB.")
+    shapes = shapely.force_2d(shapely.from_wkb(fields[about["primary_column"]], on_invalid="fix"))
+    crs = geometry.get("crs", "OGC:CRS84")  # by default longitude and latitude; null is no CRS
+    fields = {name: values for name, values in fields.items() if name not in about["columns"]}
+    crs = _crs(json.dumps(crs) if isinstance(crs, dict) else crs)
+    return VectorLayer(shapes, np.arange(1, len(shapes) + 1), fields, crs)
+
+
+def _points(path: str, fields: dict[str, NDArray[Any]]) -> VectorLayer:
+    """From columns of WGS 84 longitudes and latitudes, or of x and y in the scene's own CRS."""
+    for patterns in _COORDINATES:
+        found = [[n for n in fields if re.fullmatch(p, n.strip().lower())] for p in patterns]
+        if all(found):
+            break
+    else:
+        raise ValueError(
+            f"{path} has no shapes, and no columns of longitude and latitude, or of x and y. "
+            f"Its columns: {', '.join(fields)}."
+        )
+    x, y = (each[0] for each in found)
+    texts = np.char.replace(np.array([fields.pop(x), fields.pop(y)], str).T, ",", ".")
+    try:
+        points = np.where(np.isin(texts, ("", "None", "NA")), "nan", texts).astype(float)
+    except ValueError as error:
+        raise ValueError(f"{x} and {y} in {path} must be numbers: {error}.") from None
+    in_degrees = not (np.abs(points) > (360, 90)).any()
+    if patterns == _COORDINATES[0] and not in_degrees:
+        raise ValueError(
+            f"{x} and {y} in {path} are not degrees: a latitude lies within ±90. Are the two "
+            "swapped? Name the columns x and y if they are in the scene's CRS."
+        )
+    shapes = shapely.points(np.nan_to_num(points))
+    shapes[~np.isfinite(points).all(axis=1)] = None
+    crs = CRS.from_epsg(4326) if in_degrees else None
+    return VectorLayer(shapes, np.arange(1, len(shapes) + 1), fields, crs)
+
+
+def _typed(texts: NDArray[Any]) -> NDArray[Any]:
+    """A column of text as whole numbers if that loses nothing: 7 is a number, and 007 is not."""
+    if not all(re.fullmatch(r"|0|-?[1-9]\d{0,14}", text or "") for text in texts):
+        return texts
+    return np.array([int(text) if text else np.nan for text in texts])
 
 
 def _crs(text: str | None) -> Any:

@@ -20,6 +20,8 @@ def described(dataset: Any, header: dict[str, str]) -> Iterator[tuple[str, float
         names = envi.listed(dataset, header, "band_names") or [""] * dataset.count
     for number, description in enumerate(names, 1):
         name, wavelength = (description or "").strip(), _wavelength(dataset, header, number)
+        if name.startswith(f"{dataset.tags(number).get('BANDNAME')}, "):
+            name = name.partition(",")[0]  # GDAL's "B4, central wavelength 665 nm"
         if found := _DESCRIBED.fullmatch(name):
             name, wavelength = found[1] or "", wavelength or in_nanometres(found[2], found[3])
         yield name, wavelength
@@ -40,7 +42,7 @@ def in_nanometres(number: Any, unit: str | None) -> float | None:
     """None unless it is a length."""
     try:
         value = float(number)
-    except ValueError:
+    except (TypeError, ValueError):
         return None
     unit = (unit or "unknown").strip().lower()
     if unit == "unknown":  # no sensor sees below 100 nm, and no optical one above 100 µm

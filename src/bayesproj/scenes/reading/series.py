@@ -1,0 +1,162 @@
+"""Time series: composites of several dates, and placing a series on another's calendar."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.dates import middle_of_period
+from bayesproj.scenes.reading.pairing import observations
+from bayesproj.statistics.imagery import BandIdentity
+
+#: The days between two dates that are near each other: at least a week, and at most half a season.
+_NEAR = 7, 45
+_SAME_DAY = 2  # days within which a date is used as it is; leap years move a calendar by one
+_YEAR = 365.2425
+
+
+def series_dates(bands: Sequence[BandIdentity]) -> list[date]:
+    """The dates of those bands that were taken on several. It is empty for a single image."""
+    counts = Counter(name for name, _ in {(band.name, band.date) for band in bands if band.date})
+    return sorted({band.date for band in bands if band.date and counts[band.name] > 1})
+
+
+def composites(bands: Sequence[Band], every: str) -> tuple[Band, ...]:
+    """The median of each band's usable values in each period. Undated bands stay as they are.
+
+    The bands are those of the sensor with most dates, to which other sensors' dates are added.
+    """
+    if not (dates := set(series_dates([band.identity for band in bands]))):
+        raise ValueError(
+            "--every makes composites of a series, but no band has several dates. Put the dates in "
+            "the files' names or the bands' descriptions, as in B04_2023-05-01."
+        )
+    dated = [band for band in bands if band.date in dates]
+    sensors = Counter(sensor for sensor, _ in {(b.sensor, b.date) for b in dated} if sensor)
+    main = max(sorted(sensors), key=sensors.__getitem__, default="")
+    kinds = dict.fromkeys(b.identity._replace(date=None) for b in dated if b.sensor in (main, ""))
+    periods = defaultdict(list)
+    for at, (kind, own) in enumerate(observations(list(kinds), dated).items()):
+        for band in own:
+            periods[middle_of_period(band.date or date.min, every), at, kind].append(band)
+    made = []
+    for (day, _, kind), own in sorted(periods.items(), key=lambda item: item[0][:2]):
+        name = f"{kind.name.partition(' of ')[0]} {day:%Y-%m{'' if every == 'month' else '-%d'}}"
+        band = own[0].described_as(kind._replace(date=day))
+        made.append(replace(band, name=name, shared_name="", parts=tuple(own), is_composite=True))
+    return (*made, *(band for band in bands if band.date not in dates))
+
+
+class Calendar:
+    """A model's dates, moved by whole years to where they best meet a scene's.
+
+    A date of the scene is near one of the model within half of the usual step between dates, in
+    whichever of the two series has the longer steps.
+    """
+
+    def __init__(self, wanted: Sequence[date], offered: Sequence[date]) -> None:
+        self._wanted, self._offered = wanted, offered
+        ours, theirs = (np.array([day.toordinal() for day in each]) for each in (wanted, offered))
+        step = max(np.quantile(np.diff(each), 0.75) for each in (ours, theirs) if len(each) > 1)
+        self._near = float(np.clip(np.ceil(step / 2), *_NEAR))
+        years = range(offered[0].year - wanted[-1].year - 1, offered[-1].year - wanted[0].year + 2)
+        shifts = [round(_YEAR * count) for count in sorted(years, key=abs)]
+        near = [np.abs(ours[:, None] + shift - theirs) <= self._near for shift in shifts]
+        met = np.array([each.any(axis=1).mean() for each in near])
+        best = int(met.argmax())
+        self._shift, self._days = timedelta(shifts[best]), ours + shifts[best]
+        if met[best] < 0.5:
+            raise ValueError(
+                f"the model's {_span(wanted)} and the scene's {_span(offered)} are of different "
+                f"seasons: in any year, at most {round(met[best] * len(ours))} of the model's have "
+                f"one within {self._near:g} days, and half must. Give dates of the model's season."
+            )
+        for shift, share, each in zip(shifts, met, near, strict=True):
+            if share > 0.75 * met[best] and not (each.any(axis=0) & near[best].any(axis=0)).any():
+                starts = sorted(wanted[0] + timedelta(days) for days in (shift, shifts[best]))
+                raise ValueError(
+                    f"the scene's {_span(offered)} cover the model's season twice: from "
+                    f"{starts[0]} and from {starts[1]}. Give the dates of one season."
+                )
+
+    def place(self, wanted: BandIdentity, offered: Sequence[Band]) -> Band:
+        """A band for one of the model's dates, from the same band on the scene's dates.
+
+        It is interpolated between the nearest usable dates on either side, and is missing if no
+        date is near. A date that is nearer to another of the model's never stands in for a cloud.
+        """
+        day = (wanted.date or date.min) + self._shift
+        lags = {band: ((band.date or day) - day).days for band in offered}
+        nearest = min(offered, key=lambda band: abs(lags[band]))
+        parts = []
+        if (least := abs(lags[nearest])) <= self._near:
+            for sign in (-1, 1):
+                side = sorted(
+                    (b for b in offered if sign * lags[b] >= 0), key=lambda b: abs(lags[b])
+                )
+                parts += [
+                    b for b in side[:1] if least > _SAME_DAY and abs(lags[b]) <= 2 * self._near
+                ]
+                parts += [b for b in side[:2] if self._belongs_to(day, lags[b])]
+            if len(parts := list(dict.fromkeys([nearest, *parts]))) == 1:
+                return nearest
+        day = day + timedelta(lags[nearest] * (least <= _SAME_DAY))
+        band = nearest.described_as(wanted._replace(date=day))
+        return replace(band, name=f"{wanted.name} {day}", parts=tuple(parts), is_composite=False)
+
+    def notes(self, placed: Sequence[Band]) -> tuple[str, ...]:
+        """What the user should know of the bands that `place` gave."""
+        absent = sorted({str(band.date) for band in placed if band.parts == ()})
+        moved = [day + self._shift for day in self._wanted]
+        lags = [abs((a - b).days) for a, b in zip(moved, self._offered, strict=False)]
+        notes = []
+        if len(moved) != len(self._offered) or max(lags) > _SAME_DAY:
+            notes.append(f"The scene's {_span(self._offered)} were placed on the model's calendar.")
+        if absent:
+            notes.append(f"Missing values stand for {', '.join(absent)}, since no date is near.")
+        return tuple(notes)
+
+    def _belongs_to(self, day: date, lag: int) -> bool:
+        return abs(lag) <= min(self._near, np.abs(self._days - day.toordinal() - lag).min())
+
+
+def _span(dates: Sequence[date]) -> str:
+    return f"{len(dates)} dates ({dates[0]} to {dates[-1]})" if dates[1:] else f"date ({dates[0]})"
+
+
+def combined(band: Band, read: Mapping[Band, Planes]) -> Planes | float:
+    """A band's values from those that were read, in which a missing value is NaN."""
+    if band.parts is None:
+        return read[band]
+    if not band.parts:
+        return np.nan
+    planes = np.array([combined(part, read) for part in band.parts])
+    if band.is_composite:
+        return _median(planes)
+    lags = [((part.date or date.min) - (band.date or date.min)).days for part in band.parts]
+    (before, since), (after, until) = (_nearest(planes, sign * np.array(lags)) for sign in (-1, 1))
+    between = before + (after - before) * (since / np.maximum(since + until, 1))
+    return np.where(np.isnan(between), np.fmax(before, after), between)
+
+
+def _nearest(planes: Planes, lags: Floats) -> tuple[Planes, Planes]:
+    """At each pixel, the usable value with the least lag that is not negative, and that lag."""
+    values, found = np.full_like(planes[0], np.nan), np.zeros_like(planes[0])
+    for at in np.argsort(lags, kind="stable")[::-1]:
+        if lags[at] >= 0:
+            usable = ~np.isnan(planes[at])
+            np.copyto(values, planes[at], where=usable)
+            np.copyto(found, lags[at], where=usable)
+    return values, found
+
+
+def _median(planes: Planes) -> Planes:
+    """As `np.nanmedian` along the first axis, which is many times slower."""
+    counts = len(planes) - np.isnan(planes).sum(axis=0, keepdims=True)
+    planes.sort(axis=0)  # NaN comes last
+    low, high = (np.take_along_axis(planes, at, 0)[0] for at in ((counts - 1) // 2, counts // 2))
+    return np.asarray((low + high) / 2)
