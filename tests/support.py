@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from bayesproj import FittedModel, GaussianClasses
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.gaussian_member import GaussianMember
+from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.validation.evaluation import Evaluation, outer_splits
@@ -55,10 +56,17 @@ def model_of(labels, components, gaussians):
     """The model with these axes, and these classes on them."""
     (k, n), priors = components.shape, gaussians.priors
     member = GaussianMember(
-        Columns.plain(n), None, np.zeros(n), components, gaussians, MemberParameters(k)
+        Columns.plain(np.zeros(n), np.ones(n)),
+        None,
+        np.zeros(n),
+        components,
+        gaussians,
+        MemberParameters(k),
     )
     features, record = Features((0.0,) * n, (1.0,) * n), FitRecord(member.parameters)
-    return FittedModel(labels, features, (), Ensemble((member,)), Decision(priors, priors), record)
+    novelty = Novelty.on_axes(components, np.zeros(n), gaussians, np.ones(n))
+    ensemble, decision = Ensemble((member,)), Decision(priors, priors)
+    return FittedModel(labels, features, (), ensemble, decision, record, novelty)
 
 
 def at_temperature(model, temperature):

@@ -59,7 +59,7 @@ def test_untidy_rows_train_and_are_named(shell):
     )
 
 
-def test_gaps_wild_values_and_new_levels_get_labels(predicted):
+def test_missing_values_and_new_levels_get_labels(predicted):
     new = plants(30, 1)
     new.loc[0, "mass"], new.loc[1, "tilt"], new.loc[2, "leaf"] = np.nan, -9999, "needle"
     new.loc[3, "height"], new.loc[4, "height":"leaf"] = np.nan, None
@@ -68,7 +68,7 @@ def test_gaps_wild_values_and_new_levels_get_labels(predicted):
     # Of the broad-leaved, a third are shrubs.
     assert out["probability_shrub"][3] == pytest.approx(1 / 3, abs=0.2)
     assert out.loc[4, "predicted":].isna().all() and record["left_empty"][0]["count"] == 1
-    assert "-9999 in row 3" in record["notes"][1] and "'needle'" in record["notes"][2]
+    assert "'tilt'" in record["notes"][0] and "'needle'" in record["notes"][1]
     assert bayesproj.load("m.json").predict(new[:4]).tolist() == out["predicted"][:4].tolist()
 
 
@@ -87,7 +87,7 @@ def test_another_unit_is_refused_before_writing(predicted, shell, tmp_path):
     new = plants(60, 1)
     new[["height", "mass", "tilt"]] *= 10
     new.to_csv("new.csv", index=False)
-    assert "scale of about 10" in shell.refusal(*PREDICT)
+    assert "in training)" in shell.refusal(*PREDICT)
     assert "--any-units" in shell.refusal("transform", *PREDICT[1:])
     assert not (tmp_path / "out.csv").exists()
     assert len(predicted(new, "--any-units")[0]) == 60
@@ -131,12 +131,12 @@ def test_geoparquet_stays_geoparquet(predicted, shell):
     assert "differ in CRS" in shell.refusal(*command, "b.parquet")
 
 
-def test_evaluate_refuses_another_unit_and_counts_wild_values(predicted, shell):
+def test_evaluate_refuses_another_unit_and_counts_outliers(predicted, shell):
     new, command = plants(60, 1), ("evaluate", "m.json", "new.csv", "--label", "class")
     new.assign(mass=new["mass"] * 1000).to_csv("new.csv", index=False)
     assert "'mass' runs from" in shell.refusal(*command)
     shell(*command, "--any-units")
-    assert "60 wild values in 'mass'" in shell.errors
+    assert "60 outliers in 'mass'" in shell.errors
 
 
 def test_a_feature_may_name_the_groups(predicted):

@@ -79,8 +79,8 @@ def test_the_manuals_recipe_gives_the_models_answers(n_rows, n_features, tmp_pat
     model.save(tmp_path / "model.json")
     file = json.loads((tmp_path / "model.json").read_text())
     assert file["members"][0]["warp"]
-    assert (file["typicality"]["basis"] is None) == (n_features == 3)
-    rows = X[:20][~model.columns.outside(X[:20]).any(axis=1)]
+    assert any(file["novelty"]["residual_precisions"]) == (n_features > 3)
+    rows = X[:20][(model.columns.limits(X[:20]) == X[:20]).all(axis=1)]
     for name, method in [
         ("probabilities", model.predict_proba),
         ("label", model.predict),

@@ -24,7 +24,6 @@ from sklearn.preprocessing import StandardScaler
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, GaussianClasses, load
-from bayesproj.model.columns.stage import Columns
 from bayesproj.report import (
     ConfusionDisplay,
     DimensionDisplay,
@@ -176,7 +175,7 @@ def test_loadings_do_not_depend_on_units(rows, plane):
     units = np.array([1e-4, 1, 1e5, 3, 7])
     X = rows[0] * units
     rescaled = plane.model_.with_first_member(
-        components=plane.components_ / units, columns=Columns.plain(5)
+        components=plane.components_ / units, columns=plane.model_.columns.unfenced()
     )
     ours = LoadingsDisplay.from_estimator(rescaled, X, max_features=2, ax=axis())
     expected = plane.components_ * rows[0].std(ddof=0).to_numpy()

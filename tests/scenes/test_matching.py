@@ -94,16 +94,9 @@ def test_a_model_of_some_numbered_bands_finds_them_in_a_like_stack():
         scenes.predict(fitted, np.dstack([CUBE, TRUTH]))
 
 
-@pytest.mark.parametrize(
-    ("changed", "cause"),
-    [
-        (CUBE / 1e4, "scale of about 0.0001"),
-        (CUBE + 1000, "1,000"),
-        (CUBE[:, :, SHUFFLED], "order"),
-    ],
-)
-def test_an_unlike_scene_is_refused_before_anything_is_written(tmp_path, changed, cause):
-    with pytest.raises(ValueError, match=f"unlike the training data.*{cause}"):
+@pytest.mark.parametrize("changed", [CUBE / 1e4, CUBE + 1000, CUBE[:, :, SHUFFLED]])
+def test_an_unlike_scene_is_refused_before_anything_is_written(tmp_path, changed):
+    with pytest.raises(ValueError, match=r"unlike the training data.*'band \d' runs from"):
         scenes.write_map(model(), changed, tmp_path / "m.tif")
     assert not list(tmp_path.iterdir())
     assert scenes.predict(model(), changed, check_units=False).shape == TRUTH.shape

@@ -46,11 +46,12 @@ def test_out_of_fold_probabilities_give_the_held_out_error():
     assert error - 1e-12 <= chosen.held_out_error < error + 0.02
 
 
-@pytest.mark.parametrize("form", ["missing", "dask", "category"])
+@pytest.mark.parametrize("form", ["missing", "unsampled", "dask", "category"])
 def test_the_gaussians_have_the_means_of_every_row(form):
     """The means of the sample alone would be off by a hundredth or so."""
     X, y = draw(random_classes(2, n_features=3), 50_000)
-    X[5, 2] = np.nan
+    sampled = Summary.of(Rows.checked(X, y)).positions
+    X[np.setdiff1d(range(99), sampled)[0] if form == "unsampled" else sampled[0], 2] = np.nan
     if form == "category":
         X = pd.DataFrame(X, columns=list("abc")).assign(d=np.where(X[:, 0] > 0, "up", "down"))
     given = da.from_array(X, chunks=(17_000, 3)) if form == "dask" else X

@@ -115,20 +115,22 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         """
         return self._apply("decision_function", X)
 
-    def typicality(self, X: Any) -> Array:
-        """Give each row a p-value for "it comes from one of the classes".
+    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
+        """Give each row a p-value for "it comes from one of the classes", or one for each class.
 
         Parameters
         ----------
         X : array, data frame or Dask collection, (rows, n)
+        by_class : bool
 
         Returns
         -------
-        (rows,)
-            The share of held-out training rows that lay at least as far from every class, in all
-            of the features that the model reads. NaN where too little of a row is left.
+        (rows,), or by class (rows, m)
+            The share of held-out training rows that lay at least as far from the nearest class, or
+            from their own, in all of the features that the model reads. NaN where too little of a
+            row is left.
         """
-        return self._apply("typicality", X)
+        return self._apply("typicality", X, by_class=by_class)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy of `predict`.
@@ -203,10 +205,10 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         """
         self.model_.save(path)
 
-    def _apply(self, method: str, X: Any) -> Array:
+    def _apply(self, method: str, X: Any, **options: Any) -> Array:
         model = self.model_.positional  # scikit-learn's checks warn of missing names
         if is_dask(X):
-            return getattr(model, method)(X)
+            return getattr(model, method)(X, **options)
         # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
         if (names := model.features.names) is not None:
             plain = column_names(X) == names
@@ -215,7 +217,7 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
             plain = plain and X.dtype.kind in "fiu"
         if not (plain and len(X)):
             X = self._checked(X, reset=False, as_it_is=bool(model.features.categories))
-        return getattr(model, method)(X)
+        return getattr(model, method)(X, **options)
 
     def _settings(self, summary: Summary) -> Settings | SelectionSettings:
         """The parameters, as `workflow.fitting` takes them."""

@@ -22,7 +22,7 @@ def subclass_gaussians(
     for code in range(len(priors)):
         members = np.flatnonzero(rows.codes == code)
         count = min(most, len(members) // ROWS_PER_SUBCLASS)
-        clusters = _k_means(points[members], rows.frequencies[members], count)
+        clusters = k_means(points[members], rows.frequencies[members], count)
         codes[members] = len(owners) + clusters
         owners += [code] * (int(clusters.max(initial=0)) + 1)
     found = ClassStatistics.from_rows(replace(rows, labels=np.arange(len(owners)), codes=codes))
@@ -31,7 +31,7 @@ def subclass_gaussians(
     return GaussianClasses.unchecked(found.means, found.covariances, *mixture), found.sizes
 
 
-def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
+def k_means(points: Floats, weights: Floats, count: int, fewest: int = 3) -> Indices:
     """A few rounds of Lloyd's algorithm, from evenly spaced rows. Clusters are numbered from 0."""
     if count < 2:
         return np.zeros(len(points), np.intp)
@@ -46,7 +46,7 @@ def _k_means(points: Floats, weights: Floats, count: int) -> Indices:
         members = scores == scores.max(axis=0)
         sums = members @ weighted + np.float32(1e-30)
         planes = sums / sums[:, -1:]
-    # The rows of a cluster that is too small for a covariance go to their next nearest.
+    # The rows of a cluster of fewer than `fewest` go to their next nearest.
     sizes = np.bincount(scores.argmax(axis=0), minlength=count)
-    clusters = scores[sizes > 2].argmax(axis=0)
+    clusters = scores[sizes >= fewest].argmax(axis=0)
     return np.asarray(clusters)

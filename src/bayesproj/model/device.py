@@ -58,7 +58,7 @@ def _is_plain(model: "FittedModel", X: Array) -> bool:
     if not (model.decision.takes_most_probable and X.shape[0]):
         return False
     ends = np.array(extremes(X))
-    return model.columns.complete(ends).features is ends
+    return model.columns(ends) is ends
 
 
 def _scored(model: "FittedModel", X: Array, output: Output) -> Array:

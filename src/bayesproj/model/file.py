@@ -7,9 +7,9 @@ from bayesproj.model.context import Context
 from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.migration import to_version_3
+from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice, Step
-from bayesproj.model.typicality.stage import Typicality
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.documents import Fields, typed_labels
 from bayesproj.statistics.imagery import Imagery
@@ -30,7 +30,7 @@ def model_fields(model: "FittedModel") -> dict[str, Any]:
         "steps": [{"kind": step.kind, **step.fields()} for step in model.steps],
         **model.ensemble.fields(),
         **model.decision.fields(),
-        "typicality": model.typicality_stage and model.typicality_stage.fields(),
+        "novelty": model.novelty.fields(),
         "context": model.context and model.context.fields(),
         "colours": model.colours,
         "imagery": model.imagery and model.imagery.fields(),
@@ -55,10 +55,8 @@ def model_parts(fields: Fields) -> dict[str, Any]:
         "ensemble": ensemble,
         "decision": Decision.from_fields(fields, labels),
         "record": FitRecord.from_fields(fields.section("record"), ensemble.first.parameters, m),
+        "novelty": Novelty.from_fields(fields.section("novelty"), len(ensemble.first.centre), m),
     }
-    if fields.has("typicality"):
-        d = len(ensemble.first.centre)
-        parts["typicality_stage"] = Typicality.from_fields(fields.section("typicality"), d, m)
     if fields.has("context"):
         parts["context"] = Context.from_fields(fields.section("context"))
     if fields.has("imagery"):

@@ -9,29 +9,30 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import Scorer, log_softmax, softmax
+from bayesproj.gaussians.scoring import log_softmax, softmax
 from bayesproj.model.blocks import map_blocks
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.limits import Screened
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.context import Context
 from bayesproj.model.costs import costs_for
 from bayesproj.model.decision import Decision, Decisions, Rejection, check_rejection
 from bayesproj.model.device import Output, labels_at, on_device
-from bayesproj.model.ensemble import Ensemble
+from bayesproj.model.ensemble import Ensemble, Member
 from bayesproj.model.file import VERSION, model_fields, model_parts
-from bayesproj.model.passage import Passage
+from bayesproj.model.novelty.record import Novelty
+from bayesproj.model.novelty.scorer import NoveltyScorer
 from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
-from bayesproj.model.rejection import withhold_labels
+from bayesproj.model.rejection import gross_rows, read_both_ways
 from bayesproj.model.step import ColumnChoice, Step
-from bayesproj.model.typicality.gauge import Gauge
-from bayesproj.model.typicality.stage import Typicality
-from bayesproj.model.unlike import UnlikeWarning, first_look
+from bayesproj.model.unlike import UnlikeWarning, checked_rows, complaints
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
     Indices,
     Labels,
+    Mask,
     is_dask,
     is_foreign,
     require_finite,
@@ -75,7 +76,7 @@ class FittedModel:
     ensemble : the members and their weights
     decision : the priors and the costs, which are also `priors_` (m,) and `costs_` (m, m) or None
     record : how the model came about
-    typicality_stage : where genuine rows lie; None if the model had no rows to hold out
+    novelty : where genuine rows lie
     context, colours : for maps, how neighbours count and each class's "#rrggbb"; or None
     imagery : what is remembered of the training scene, such as its dates; or None
     by_position : whether X is known to have the columns in order, so that it needs no names
@@ -98,7 +99,7 @@ class FittedModel:
     ensemble: Ensemble
     decision: Decision
     record: FitRecord
-    typicality_stage: Typicality | None = None
+    novelty: Novelty
     context: Context | None = None
     colours: tuple[str | None, ...] | None = None
     imagery: Imagery | None = None
@@ -191,15 +192,14 @@ class FittedModel:
         Warns
         -----
         UnlikeWarning
-            If most rows are grossly unlike every class. They are labelled all the same.
+            If the rows are unlike the training data. They are labelled all the same.
         """
         self._mind_names(X)
         if is_dask(X):
             return _lazily(self.positional.predict, X)
         X = self.matched(X)
         codes = self._outputs(X, "codes")
-        if complaint := first_look(self.passage, X):
-            warnings.warn(complaint, UnlikeWarning, stacklevel=2)
+        self._warn_if_unlike(X)
         return labels_at(self.classes_, codes) if is_foreign(X) else self.classes_.take(codes)
 
     def predict_codes(self, X: Any) -> Array:
@@ -218,7 +218,12 @@ class FittedModel:
         (rows, m)
             In the order of `classes_`.
         """
-        return self._apply(X, "probabilities", self.classes_)
+        if is_dask(X):
+            return self._apply(X, "probabilities", self.classes_)
+        self._mind_names(X)
+        probabilities = self._outputs(X := self.matched(X), "probabilities")
+        self._warn_if_unlike(X)
+        return probabilities
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`, finite even where that is 0."""
@@ -245,27 +250,33 @@ class FittedModel:
         scores = self.decision.merits(self._outputs(to_host(X), "log_probabilities").T)
         return to_device(scores[1] - scores[0] if two else scores.T, X)
 
-    def typicality(self, X: Any) -> Array:
-        """Give each row a p-value for "it comes from one of the classes".
+    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
+        """Give each row a p-value for "it comes from one of the classes", or one for each class.
 
-        That is the share of held-out training rows that lay at least as far from every class, in
-        all of the features that the model reads. A model without `typicality_stage` measures on its
-        axes alone, against a chi-square.
+        That is the share of held-out training rows that lay at least as far from the nearest class,
+        or from their own, in all of the features that the model reads. A model that had no rows to
+        hold out measures against a chi-square.
 
         Parameters
         ----------
         X : (rows, n)
+        by_class : bool
 
         Returns
         -------
-        (rows,)
+        (rows,), or by class (rows, m)
             Uniform from 0 to 1 for genuine rows. NaN where too little of a row is left.
         """
         self._mind_names(X)
         if is_dask(X):
-            return _lazily(self.positional.typicality, X, name="typicality")
+            method = partial(self.positional.typicality, by_class=by_class)
+            return _lazily(method, X, self.classes_ if by_class else None, "typicality")
+
+        def p_values(block: Floats) -> list[Floats]:
+            return [self.novelty_scorer.typicality(self.through_steps(block), by_class)]
+
         X = self.matched(X)
-        return to_device(self.positional.decide(X, reject=None, typicality=True).typicality, X)
+        return to_device(map_blocks(p_values, to_host(X), self.ensemble.width)[0], X)
 
     def decide(
         self,
@@ -362,6 +373,10 @@ class FittedModel:
 
     def narrowed(self) -> "FittedModel":
         """The model of just the columns that need be read, which it takes by position."""
+        return self._narrowed
+
+    @cached_property
+    def _narrowed(self) -> "FittedModel":
         if not (self.steps and isinstance(choice := self.steps[0], ColumnChoice)):
             return self.positional
         features = self.features.narrowed(choice.columns)
@@ -376,7 +391,7 @@ class FittedModel:
     @cached_property
     def positional(self) -> "FittedModel":
         """The model for a caller who has matched the columns, and so needs no warning."""
-        return replace(self, by_position=True)
+        return self if self.by_position else replace(self, by_position=True)
 
     def matched(self, X: Any) -> Array:
         """X as a matrix of the model's columns, with NaN where missing and codes for levels."""
@@ -393,6 +408,11 @@ class FittedModel:
             X = step(X)
         return X
 
+    def lacking(self, X: Floats) -> Mask:
+        """Which of a block of `matched` rows have too little left to be labelled."""
+        cells, complete, _ = self.columns.limits.screen(self.through_steps(X))
+        return np.zeros(len(X), bool) if complete else self.columns.lacking(cells)
+
     def inputs_for(self, columns: Indices) -> Indices:
         """The input columns on which these of the members' columns depend."""
         for step in reversed(self.steps):
@@ -400,16 +420,8 @@ class FittedModel:
         return columns
 
     @cached_property
-    def gauge(self) -> Gauge:
-        return Gauge(self.narrowed())
-
-    @property
-    def passage(self) -> Passage:
-        return Passage(self.gauge, lambda X: self.columns_read(to_host(X)))
-
-    @property
-    def scorer(self) -> Scorer:
-        return self.ensemble.first.scorer
+    def novelty_scorer(self) -> NoveltyScorer:
+        return NoveltyScorer(self.novelty, self.columns.with_priors(self.priors_), self.priors_)
 
     @property
     def _unmeasured(self) -> FitRecord:
@@ -429,6 +441,11 @@ class FittedModel:
             message = f"X has no column names, so they are taken by position as {listing(names)}."
             warnings.warn(message, stacklevel=depth)
 
+    def _warn_if_unlike(self, X: Array) -> None:
+        sample = self.columns_read(to_host(X[checked_rows(X.shape[0]), :]))
+        for complaint in complaints(self.narrowed(), sample):
+            warnings.warn(complaint, UnlikeWarning, stacklevel=3)
+
     def _apply(self, X: Any, output: Output, names: Sequence[Any] | Labels) -> Array:
         """An output with several columns, which `names` names in a Dask data frame."""
         self._mind_names(X, depth=4)
@@ -443,37 +460,62 @@ class FittedModel:
         return map_blocks(lambda block: [self._block_outputs(block, output)], X, width)[0]
 
     def _block_outputs(self, X: Floats, output: Output) -> Array:
-        X, ensemble, decision = self.through_steps(X), self.ensemble, self.decision
-        if self.columns.imputer is None and not self.columns.encloses(X):
+        X, first = self.through_steps(X), self.ensemble.first
+        screened = self.columns.limits.screen(X)
+        if self.columns.imputer is None and not screened.complete:
             require_finite(X, self.narrowed().features.names)
             raise ValueError("X holds values too large to square. Are they a fill for nodata?")
         if output == "axes":
-            return ensemble.first.project(X).points.T
-        if output == "codes" and ensemble.sole and decision.takes_most_probable:
-            return ensemble.sole.codes(X)
-        scores = decision.under_priors(ensemble.scores(X))
+            return first.points(first.columns.features(screened)).T
+        rows = first.project(screened) if self.ensemble.weights[0] else None
+        if output == "codes" and (sole := self._sole_judge(screened)):
+            return first.codes_at(rows) if rows else sole.codes(screened.cells)
+        scores = self._scores(screened, rows and first.scores_at(rows))[0]
         if output == "codes":
-            return decision.choose(softmax(scores))
+            return self.decision.choose(softmax(scores))
         return (softmax if output == "probabilities" else log_softmax)(scores).T
+
+    def _sole_judge(self, screened: Screened) -> Member | None:
+        """The member whose own labels are the model's for these rows, which saves scoring them."""
+        plain = self.decision.takes_most_probable and screened.outliers is None
+        return self.ensemble.sole if plain else None
+
+    def _scores(self, screened: Screened, first_scores: Floats | None) -> tuple[Floats, Indices]:
+        """Log probabilities (m, rows) up to a constant, and the rows whose label is in doubt."""
+
+        def score(cells: Floats, known: Floats | None = None) -> Floats:
+            return self.decision.under_priors(self.ensemble.scores(cells, known))
+
+        scores = score(screened.cells, first_scores)
+        return scores, read_both_ways(scores, screened, self.columns.limits, score, self.priors_)
 
     def _decide(
         self, reject: Rejection, confidence: bool, probabilities: bool, typicality: bool, X: Floats
     ) -> Decisions:
         X, first, m = self.through_steps(X), self.ensemble.first, len(self.classes_)
-        rows, best = first.project(X), np.empty(len(X), np.float32) if reject == "gross" else None
+        rows = first.project(screened := self.columns.limits.screen(X))
+        best = np.empty(len(X), np.float32) if reject == "gross" else None
         shares: Array = None
-        alone = self.ensemble.sole is first and self.decision.takes_most_probable
-        if alone and not (confidence or probabilities):
+        undecided: Indices = np.empty(0, np.intp)
+        if self._sole_judge(screened) is first and not (confidence or probabilities):
             codes = first.codes_at(rows, best)
         else:
-            scores = self.ensemble.scores(X, first.scores_at(rows, best))
-            codes = self.decision.choose(shares := softmax(self.decision.under_priors(scores)))
+            scores, undecided = self._scores(screened, first.scores_at(rows, best))
+            codes = self.decision.choose(shares := softmax(scores))
         own = shares[codes, np.arange(len(X))] if confidence else None
         codes = codes.astype(np.min_scalar_type(m + 1), copy=False)
-        p_values = withhold_labels(
-            self.gauge, X, rows.completed, codes, m, reject, best, typicality
-        )
-        return Decisions(codes, own, shares.T if probabilities else None, p_values)
+        by_level = reject not in ("gross", None)
+        p_values: Array = self.novelty_scorer.typicality(X) if typicality or by_level else None
+        if best is not None:
+            codes[undecided] = codes[
+                gross_rows(self.novelty_scorer, first, screened, rows, best)
+            ] = m
+        elif by_level:
+            codes[undecided] = codes[p_values < reject] = m
+        if not screened.complete:
+            codes[self.columns.lacking(screened.cells)] = m + 1
+        shares = shares.T if probabilities else None
+        return Decisions(codes, own, shares, p_values if typicality else None)
 
 
 def _lazily(

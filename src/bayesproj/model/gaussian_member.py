@@ -7,24 +7,30 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import Scorer, log_softmax
-from bayesproj.model.columns.fills import Fills
-from bayesproj.model.columns.stage import Columns, Completed
+from bayesproj.gaussians.scoring import Scorer, softmax
+from bayesproj.model.columns.limits import Screened
+from bayesproj.model.columns.step import Columns, incomplete_rows
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.cache import cache_blocks
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.products import times_columns
-from bayesproj.runtime.threads import slices
-
-_PIECE_VALUES = 2**18  # of X in one product, few enough to stay in cache once cast
 
 
 class Projected(NamedTuple):
-    """A block of rows as `points` (k, rows) on the axes, and as the features that gave them."""
+    """A block of rows on its way through a `GaussianMember`.
 
-    points: Floats
-    completed: Completed
+    Attributes
+    ----------
+    features : (rows, d) with missing values imputed
+    incomplete : (r,) the numbers of the rows that had some
+    probabilities : (m, r) of those rows, with their missing values integrated out
+    """
+
+    features: Floats
+    incomplete: Indices
+    probabilities: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,48 +62,55 @@ class GaussianMember:
     def width(self) -> int:
         return int(self.scorer.width)
 
+    @cached_property
+    def usual_peak(self) -> float:
+        """The score of a point at the mean of a middling one of the Gaussians."""
+        return float(np.median(self.scorer.peaks[self.gaussians.weights > 0]))
+
     def scores(self, X: Floats) -> Floats:
-        return self.scores_at(self.project(X))
+        return self.scores_at(self.project(self.columns.limits.screen(X)))
 
     def codes(self, X: Floats) -> Indices:
-        return self.codes_at(self.project(X))
+        return self.codes_at(self.project(self.columns.limits.screen(X)))
 
-    def project(self, X: Floats) -> Projected:
-        """Take a block (rows, n) through the steps, and onto the axes."""
-        pieces = slices(len(X), max(8, _PIECE_VALUES // X.shape[1])) or [slice(0, 0)]
-        parts, points, untouched = [], [], True
-        for piece in pieces:
-            cells = X[piece]
-            parts.append(part := self.columns.complete(cells))
-            untouched &= part.features is cells
-            if self.columns.imputer is None and len(part.incomplete):  # they still hold NaN
-                part.features[part.incomplete] = self.centre
-            points.append(self._points(part.features))
-        if len(parts) == 1:
-            return Projected(points[0], parts[0])
-        if untouched:
-            return Projected(np.hstack(points), parts[0]._replace(features=X))
-        completed = Completed(
-            np.concatenate([part.features for part in parts]),
-            np.concatenate([p.incomplete + at.start for p, at in zip(parts, pieces, strict=True)]),
-            Fills.joined([part.fills for part in parts]),
-            np.concatenate([part.wild for part in parts]),
-            np.concatenate([part.lacking for part in parts]),
-        )
-        return Projected(np.hstack(points), completed)
+    def project(self, screened: Screened) -> Projected:
+        """Turn a block into features, and settle the rows that have missing values."""
+        features, imputer = self.columns.encode(screened.cells), self.columns.imputer
+        incomplete = np.empty(0, np.intp) if screened.complete else incomplete_rows(features)
+        if not len(incomplete):
+            return Projected(features, incomplete, np.empty((self.gaussians.n_classes, 0)))
+        features = features.astype(np.float64, order="C")
+        if imputer is None:  # such rows are left without a label
+            features[incomplete] = self.centre
+            return Projected(features, incomplete, self._probabilities(features[incomplete]))
+        found, features[incomplete] = imputer.integrate(self._probabilities, features[incomplete])
+        return Projected(features, incomplete, found)
+
+    def points(self, features: Floats) -> Floats:
+        """Complete features on the axes, (k, rows)."""
+        points = np.empty((len(self.components), len(features)))
+        for rows in cache_blocks(len(features), features.shape[1] // 2, least=8):
+            block = self.warp(features[rows]) if self.warp else features[rows]
+            products = times_columns(self.components, block.astype(np.float64, copy=False).T)
+            np.subtract(products, self._origin, out=points[:, rows])
+        return points
 
     def scores_at(self, rows: Projected, best: Floats | None = None) -> Floats:
         """`scores` of rows that are already projected. `best` is as for `Scorer.class_scores`."""
-        scores = self._tempered(rows.points, best)
-        if len(incomplete := rows.completed.incomplete):
-            scores[:, incomplete] = self._averaged(rows.completed)
+        if not len(rows.incomplete):
+            return self._tempered(rows.features, best)
+        scores, scored = np.empty((len(rows.probabilities), len(rows.features))), _left(rows, best)
+        scores[:, scored] = self._tempered(rows.features[scored], best)
+        scores[:, rows.incomplete] = np.log(np.maximum(rows.probabilities, np.finfo(float).tiny))
         return scores
 
     def codes_at(self, rows: Projected, best: Floats | None = None) -> Indices:
         """`codes` of rows that are already projected."""
-        codes: Indices = self.scorer.decide(rows.points, best)
-        if len(incomplete := rows.completed.incomplete):
-            codes[incomplete] = self._averaged(rows.completed).argmax(axis=0)
+        if not len(rows.incomplete):
+            return np.asarray(self.scorer.decide(self.points(rows.features), best))
+        codes, scored = np.empty(len(rows.features), np.intp), _left(rows, best)
+        codes[scored] = self.scorer.decide(self.points(rows.features[scored]), best)
+        codes[rows.incomplete] = rows.probabilities.argmax(axis=0)
         return codes
 
     def fields(self) -> dict[str, Any]:
@@ -115,18 +128,10 @@ class GaussianMember:
     def from_fields(cls, fields: Fields, n_inputs: int, n_classes: int) -> Self:
         components = fields.array("components", (None, None))
         k, d = components.shape
-        section = fields.section("gaussians")
-        owners = section.items("owners", int)
-        gaussians = GaussianClasses(
-            section.array("means", (len(owners), k)),
-            section.array("covariances", (len(owners), k, k)),
-            section.array("priors", (n_classes,)),
-            owners,
-            section.array("shares", (len(owners),)),
-        )
-        columns = Columns.from_fields(fields.section("columns"), d)
-        if columns.n_columns != n_inputs:
-            raise ValueError(f'"columns" must take the {n_inputs} columns that it is given.')
+        gaussians = gaussians_from_fields(fields.section("gaussians"), k, n_classes)
+        columns = Columns.from_fields(fields.section("columns"), n_inputs)
+        if len(columns.sources) != d:
+            raise ValueError(f'"columns" must give the {d} features that the axes take.')
         return cls(
             columns,
             Warp.from_fields(fields.section("warp"), d) if fields.has("warp") else None,
@@ -140,25 +145,30 @@ class GaussianMember:
     def _origin(self) -> Floats:
         return (self.components @ self.centre)[:, None]
 
-    def _points(self, features: Floats) -> Floats:
-        features = self.warp(features) if self.warp else features.astype(np.float64, copy=False)
-        points = np.ascontiguousarray(times_columns(self.components, features.T))
-        points -= self._origin
-        return points
-
-    def _tempered(self, points: Floats, best: Floats | None = None) -> Floats:
-        scores: Floats = self.scorer.class_scores(points, best)
+    def _tempered(self, features: Floats, best: Floats | None = None) -> Floats:
+        scores: Floats = self.scorer.class_scores(self.points(features), best)
         if self.parameters.temperature != 1:
             scores /= self.parameters.temperature
         return scores
 
-    def _averaged(self, completed: Completed) -> Floats:
-        """The incomplete rows' log probabilities, over what their missing values may have been."""
+    def _probabilities(self, features: Floats) -> Floats:
+        blocks = cache_blocks(len(features), self.width, least=512)
+        return np.hstack([softmax(self._tempered(features[rows])) for rows in blocks])
 
-        def log_probabilities(features: Floats) -> Floats:
-            return np.asarray(log_softmax(self._tempered(self._points(features))))
 
-        rows = completed.features[completed.incomplete]
-        if not len(completed.fills.values):
-            return log_probabilities(rows)
-        return completed.fills.log_average(rows, log_probabilities)
+def gaussians_from_fields(fields: Fields, n_axes: int, n_classes: int) -> GaussianClasses:
+    owners = fields.items("owners", int)
+    return GaussianClasses(
+        fields.array("means", (len(owners), n_axes)),
+        fields.array("covariances", (len(owners), n_axes, n_axes)),
+        fields.array("priors", (n_classes,)),
+        owners,
+        fields.array("shares", (len(owners),)),
+    )
+
+
+def _left(rows: Projected, best: Floats | None) -> Indices | slice:
+    """The rows that are yet to be scored: the complete ones, or all if their `best` is wanted."""
+    return (
+        np.delete(np.arange(len(rows.features)), rows.incomplete) if best is None else slice(None)
+    )

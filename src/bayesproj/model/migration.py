@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from bayesproj.gaussians.classes import checked_priors
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.limits import CONVENTIONAL_CODES
+from bayesproj.model.columns.step import Columns
+from bayesproj.model.gaussian_member import gaussians_from_fields
+from bayesproj.model.novelty.record import Novelty
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.imagery import Imagery
@@ -20,9 +23,9 @@ def to_version_3(old: Fields) -> Fields:
     (k, d), m = components.shape, len(old.labels())
     centre, features = old.array("centre", (d,)), old.section("features")
     priors = checked_priors(old.array("priors", (m,)), m)
-    columns = Columns.plain(d)
-    if old.has("columns"):
-        columns = Columns.from_fields(old.section("columns"), d).with_priors(priors)
+    columns = _columns(old).with_priors(priors)
+    if len(columns.sources) != d:
+        raise ValueError(f'"columns" must give the {d} features that the axes take.')
     categories, steps = columns.category_columns, []
     if features.has("selected"):
         selected = list(features.positions("selected", columns.n_columns))
@@ -51,12 +54,83 @@ def to_version_3(old: Fields) -> Fields:
         features=features.content | {"categories": categories},
         steps=steps,
         members=[member],
+        novelty=_novelty(old, columns, components, centre),
         temperature=1,
         floor=0,
         imagery=Imagery(product_offsets=False).fields(),
         fitted_priors=priors,
         record=record.content | {"classifier": classifier},
     )
+
+
+def _columns(old: Fields) -> Columns:
+    """The step from columns to features. Its imputer adds no variance, as it added none then."""
+    minimum = old.section("features").array("minimum", (None,))
+    n, maximum = len(minimum), old.section("features").array("maximum", minimum.shape)
+    if not old.has("columns"):
+        return Columns.plain(minimum, maximum)
+    section, imputer = old.section("columns"), None
+    if section.has("imputer"):
+        known = section.section("imputer")
+        factors, means = (known.array(name, (None, None)) for name in ("factors", "means"))
+        imputer = known.content | {
+            "directions": factors,
+            "variances": np.ones(len(factors)),
+            "sampling_errors": np.zeros(len(means)),
+            "shifts": np.zeros(means.shape[1]),
+        }
+    # Outside the fences, these were missing in every column.
+    codes = [*CONVENTIONAL_CODES[CONVENTIONAL_CODES >= 999]]
+    codes += [*section.array("codes", (None,))] if section.has("codes") else []
+    # Any other level has no indicator if such levels were common.
+    categories = [
+        part.content | {"other_share": 0 if part.array("other", (None,)).any() else 0.5}
+        for part in section.sections("categories")
+    ]
+    section = section.updated(
+        minimum=minimum,
+        maximum=maximum,
+        codes=[{"value": code, "columns": np.arange(n)} for code in codes],
+        trusted=[],
+        categories=categories,
+        imputer=imputer,
+    )
+    return Columns.from_fields(section, n)
+
+
+def _novelty(old: Fields, columns: Columns, axes: Floats, centre: Floats) -> dict[str, Any]:
+    """The measure of novelty, which without "typicality" is that of the Gaussians on the axes."""
+    spans = (columns.limits.maximum - columns.limits.minimum)[columns.sources]
+    if not old.has("typicality"):
+        priors = old.array("priors", (None,))
+        classes = gaussians_from_fields(
+            old.section("gaussians").updated(priors=priors), len(axes), len(priors)
+        )
+        return Novelty.on_axes(axes, centre, classes, spans).fields()
+    section, d = old.section("typicality"), len(centre)
+    factors, g = section.array("factors", (d,)), len(section.items("classes", int))
+    directions: Floats = np.eye(d)
+    precisions: Floats = np.zeros(g)
+    if section.has("basis"):
+        variances = section.array("residual_variances", (g,))
+        if (variances <= 0).any():
+            raise ValueError('"residual_variances" must be above 0.')
+        directions, precisions = section.singles("basis", (None, d)), 1 / variances
+    centres = section.singles("centres", (None, len(directions)))
+    survival = {name: section.content.get(name) for name in ("log_distances", "log_shares")}
+    return section.content | {
+        "centre": section.content.get("origin"),
+        "scales": 1 / np.where(factors > 0, factors, np.inf),
+        "directions": directions,
+        "variances": centres.var(axis=0),
+        "noise": 1,
+        "whiteners": section.singles("whiteners", (g, None, None)),
+        "centres": centres,
+        "residual_precisions": precisions,
+        "nearest_class": survival,
+        "own_class": survival,
+        "calibrated": True,
+    }
 
 
 def _scoring_priors(old: Fields, priors: Floats) -> Floats:

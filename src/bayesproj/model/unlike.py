@@ -1,119 +1,213 @@
-"""The one rule for a whole input that is unlike the training data."""
+"""Whether a whole input is unlike the training data, and the facts that show it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesproj.model.corrections import farthest_column, likely_cause
-from bayesproj.model.passage import Passage
-from bayesproj.model.stages import Stages
-from bayesproj.model.typicality.gauge import Gauge
-from bayesproj.model.typicality.stage import ATYPICAL
-from bayesproj.runtime.arrays import Array, Floats, to_host
+from bayesproj.model.columns.association import SURPRISING
+from bayesproj.model.columns.imputation import column_ranges
+from bayesproj.model.novelty.record import ATYPICAL
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.wording import percent
 
-Model = TypeVar("Model", bound=Stages)
+if TYPE_CHECKING:
+    from bayesproj.model.fitted import FittedModel
 
-#: Fewer rows than this say nothing about their input, unless they are gross.
+#: Fewer rows than this are no evidence against their file.
 _FEWEST_ROWS = 20
-#: About how many rows `predict` looks at.
-_GLANCE = 64
+#: `predict` looks at about so many rows, if a first few of them give it cause to.
+_CHECKED_ROWS, _FIRST_ROWS = 64, 8
+#: A shift of every row may leave none atypical, where training rows were few, but most below this.
+_UNUSUAL = 0.1
+#: A column's level has moved if it has done so by this many standard deviations.
+_FAR_SHIFT = 1.5
 
 
 class UnlikeWarning(UserWarning):
-    """Most rows given to `predict` are grossly unlike every class."""
+    """The rows given to `predict` or `predict_proba` are unlike the training data."""
 
 
 def check_alike(
-    model: Stages,
-    X: Any,
+    model: "FittedModel",
+    X: Floats,
     *,
     unit: str = "row",
     names: Sequence[str] | None = None,
     insist: bool = False,
 ) -> list[str]:
-    """Refuse an input that is mostly unlike the training data, or return notes on it.
+    """Refuse an input that is plainly unlike the training data, or return notes on it.
 
-    It is refused if most of it is grossly unlike every class. So it is if most is atypical or
-    huddles near 0, and a scale, an offset or another order of columns would cure that.
     X is a sample of the input, in the columns of `model.narrowed()`, which `names` names. If the
-    user should `insist`, the refusal becomes a note.
+    user should `insist`, or the rows are too few to tell, the refusal becomes a note.
     """
-    gauge = Gauge(model.narrowed())
-    X, distances = _measured(gauge, X)
-    if not len(X):
-        return []
-    atypical, gross = _shares(gauge, X, distances)
-    usual_atypical, usual_gross = gauge.usual_shares
-    enough, mostly_gross = len(X) >= _FEWEST_ROWS, gross > _most(usual_gross)
-    suspect = enough and (atypical > _most(usual_atypical) or gauge.collapsed(X))
-    cause = likely_cause(gauge, X, unit, names) if mostly_gross or suspect else None
-    if cause or mostly_gross:
-        complaint = (
-            f"Most {unit}s are unlike every class that the model knows. "
-            f"{cause or farthest_column(gauge, X, names)}"
-        )
-        if insist:
-            return [complaint]
-        cloud = unit == "pixel" and not cause
-        remedy = "Correct the input" + ", mask any cloud with --mask" * cloud
+    sample, usual = _Sample(model.narrowed(), X, names), model.novelty.usual_atypical
+    if sample.plainly_unlike():
+        if insist or sample.size < _FEWEST_ROWS:
+            return [f"Most {unit}s are unlike the training data.{sample.facts()}"]
         raise ValueError(
-            f"the input is unlike the training data. {complaint} {remedy}, or insist with "
-            "--any-units."
+            f"the input is unlike the training data.{sample.facts()} Correct the input, or insist "
+            "with --any-units."
         )
-    if enough and atypical > min(2 * usual_atypical + 8 * ATYPICAL, _most(usual_atypical)):
-        return [
-            f"{percent(atypical)} of the {unit}s sampled are atypical of every class, against "
-            f"about {percent(usual_atypical)} in the training input. If they come from another "
-            "sensor, season or population, the model's accuracy may not hold for them."
-        ]
-    return []
+    level = ATYPICAL
+    if not _more_than_usual(sample.share_below(level), usual, sample.size):
+        level, usual = _UNUSUAL, usual + _UNUSUAL * (1 - usual)
+        if not sample.mostly_unusual():
+            return []
+    return [
+        f"{percent(sample.share_below(level))} of the {unit}s sampled are atypical of every class "
+        f"(p < {level}), against about {percent(usual)} in the training input, so the model's "
+        f"accuracy may not hold for them.{sample.facts()}"
+    ]
 
 
-def with_usual_shares(model: Model, X: Any) -> Model:
+def checked_rows(n_rows: int) -> slice:
+    """The rows that `predict` looks at. The step is odd, in case two kinds of row alternate."""
+    return slice(None, None, n_rows // _CHECKED_ROWS | 1)
+
+
+def complaints(model: "FittedModel", X: Floats) -> Iterator[str]:
+    """What `predict` warns of, given a sample X in the columns of a narrowed model."""
+    for category in model.columns.categories:
+        unknown = category.unknown(X[:, _source(model, category.column)])
+        if len(X) and _more_than_usual(float(unknown.mean()), category.other_share, len(X)):
+            yield (
+                f"In {percent(unknown.mean())} of the rows sampled, "
+                f"{_title(model, None, category.column)} has a level that was rare or absent in "
+                "training."
+            )
+    few = _Sample(model, X[:: len(X) // _FIRST_ROWS | 1], None)
+    if few.share_below(ATYPICAL) or few.share_below(_UNUSUAL) > 0.5 or few.out_of_range():
+        yield from check_alike(model, X, insist=True)
+
+
+def with_usual_shares(model: "FittedModel", X: Floats) -> "FittedModel":
     """The model, knowing from a sample X how atypical its whole training input was.
 
     Most of a scene may be of kinds that nobody labelled, and the next scene is no worse for that.
     """
-    gauge, stage = Gauge(model.narrowed()), model.typicality_stage
-    X, distances = _measured(gauge, X)
-    if stage is None or not len(X):
-        return model
-    atypical, gross = _shares(gauge, X, distances)
-    stage = replace(stage, usual_atypical=max(atypical, ATYPICAL), usual_gross=gross)
-    return replace(model, typicality_stage=stage)
+    sample = _Sample(model.narrowed(), X, None)
+    atypical = max(sample.share_below(ATYPICAL), ATYPICAL)
+    novelty = replace(model.novelty, usual_atypical=atypical, usual_gross=sample.gross_share())
+    return replace(model, novelty=novelty)
 
 
-def first_look(passage: Passage, X: Array) -> str | None:
-    """A complaint if most of a few rows spread over X are gross. It takes microseconds if not."""
-    step = X.shape[0] // _GLANCE | 1  # odd, in case two kinds of row alternate
-    X, gauge = to_host(passage.narrowed(X[::step, :])), passage.gauge
-    if gauge.plainly_near(X):
-        return None
-    X, distances = _measured(gauge, X)
-    if not len(X) or _shares(gauge, X, distances)[1] <= _most(gauge.usual_shares[1]):
-        return None
-    return (
-        "Most rows are grossly unlike every class, so their labels mean little. "
-        f"{farthest_column(gauge, X, None)} Check the units and the order of the columns; "
-        "`typicality` tells such rows from the rest."
-    )
+class _Sample:
+    """The rows of X that have enough left to judge, beside a narrowed model's training data."""
+
+    def __init__(self, model: "FittedModel", X: Floats, names: Sequence[str] | None) -> None:
+        self._model, self._names, self._scorer = model, names, model.novelty_scorer
+        X, self._limits = model.through_steps(X), model.columns.limits
+        cells = self._scorer.with_outliers(X, screened := self._limits.screen(X))
+        self._cells = cells if screened.complete else cells[~model.columns.lacking(cells)]
+        self._distances, self.size = self._scorer.distances(self._cells), len(self._cells)
+
+    def share_below(self, level: float) -> float:
+        """The share of the rows whose typicality is below this level."""
+        return np.count_nonzero(self._p_values < level) / max(self.size, 1)
+
+    def gross_share(self) -> float:
+        return np.count_nonzero(self._scorer.gross(self._cells, self._distances)) / max(
+            self.size, 1
+        )
+
+    def mostly_unusual(self) -> bool:
+        usual, share = self._model.novelty.usual_atypical, self.share_below(_UNUSUAL)
+        usual += _UNUSUAL * (1 - usual)
+        return share > _most(usual) and _more_than_usual(share, usual, self.size)
+
+    def plainly_unlike(self) -> bool:
+        """Whether most rows are gross, or most columns have moved too far for any mix of classes.
+
+        Atypical rows are not enough, since another year's crops may all be atypical and still be
+        classified well.
+        """
+        if self.gross_share() > _most(self._model.novelty.usual_gross):
+            return True
+        enough = self.size >= _FEWEST_ROWS
+        return enough and (self.out_of_range() or (self.mostly_unusual() and self._shifted()))
+
+    def out_of_range(self) -> bool:
+        """Whether most cells lie outside the training range, or far nearer 0 than any class does.
+
+        Values in a much larger unit may all lie within one dark class, and so look typical.
+        """
+        cells, limits, step = self._cells, self._limits, self._model.columns
+        outside = (cells < limits.minimum) | (cells > limits.maximum)
+        outside[:, step.category_columns] = False
+        # Where most of the training scene was of no class, most of the next may be out of range.
+        if np.count_nonzero(outside) > _most(self._model.novelty.usual_atypical) * cells.size:
+            return True
+        if step.imputer is None:
+            return False
+        sizes = np.fmax.reduce(np.abs(cells), axis=0, initial=0)
+        small = 2 * sizes < step.imputer.smallest_means[step.first_features]
+        return bool(2 * np.count_nonzero(small[sizes > 0]) > np.count_nonzero(sizes))
+
+    def facts(self) -> str:
+        """A sentence, after a space, on the three columns whose level or spread has moved most."""
+        (columns, _, shifts, spreads), limits = self._movements, self._limits
+        change = shifts + np.abs(np.log(np.maximum(spreads, 0.1)))
+        shown = columns[np.argsort(-change, kind="stable")[:3]].tolist()
+        parts = [
+            f"{_title(self._model, self._names, at)} runs from {low:.4g} to {high:.4g} "
+            f"({limits.minimum[at]:.4g} to {limits.maximum[at]:.4g} in training)"
+            for at, low, high in zip(shown, *column_ranges(self._cells[:, shown]), strict=True)
+        ]
+        return f" What has moved most: {'; '.join(parts)}." if parts else ""
+
+    def _shifted(self) -> bool:
+        """Whether most columns' medians lie far from the overall mean and from each class's."""
+        (columns, medians, shifts, _), step = self._movements, self._model.columns
+        if step.imputer is None or not len(columns):
+            return False
+        imputer = step.imputer.narrowed(step.first_features[columns].tolist())
+        by_class = np.abs(imputer.gaussian.standardised(medians) - imputer.means)
+        return bool(np.median([shifts, *by_class], axis=1).min() > _FAR_SHIFT)
+
+    @cached_property
+    def _p_values(self) -> Floats:
+        return self._model.novelty.nearest_class.p_values(self._distances)
+
+    @cached_property
+    def _movements(self) -> tuple[Indices, Floats, Floats, Floats]:
+        """The columns of numbers that can be compared, their medians, and how they have moved.
+
+        That is the median's distance from the training mean, and the standard deviation, both in
+        the training data's standard deviations.
+        """
+        step, gaussian = self._model.columns, self._model.novelty.ellipsoids.gaussian
+        means, deviations = (x[step.first_features] for x in (gaussian.centre, gaussian.deviations))
+        compared = (self._limits.minimum < self._limits.maximum) & (deviations > 0)
+        compared[step.category_columns] = False
+        columns = np.flatnonzero(compared & (self._cells == self._cells).any(axis=0))
+        cells, deviations = self._cells[:, columns].astype(np.float64), deviations[columns]
+        medians, spreads = np.nanmedian(cells, axis=0), np.nanstd(cells, axis=0)
+        return columns, medians, np.abs(medians - means[columns]) / deviations, spreads / deviations
 
 
-def _measured(gauge: Gauge, X: Any) -> tuple[Floats, Floats]:
-    """The rows that have enough left to judge, and their squared distances as they stand."""
-    X = gauge.judgeable(X)
-    return X, gauge.raw_distances(X)
-
-
-def _shares(gauge: Gauge, X: Floats, distances: Floats) -> tuple[float, float]:
-    """The shares of atypical rows and of gross ones."""
-    gross = (distances > gauge.gross_limit) & gauge.may_be_gross(X)
-    return float(np.mean(distances > gauge.atypical_limit)), float(gross.mean())
+def _more_than_usual(share: float, usual: float, n_rows: int) -> bool:
+    """Whether a share of some rows is far above the usual one, and chance does not explain that."""
+    if share <= min(2 * usual + 8 * ATYPICAL, _most(usual)):
+        return False
+    # By Chernoff's bound, the chance is at most exp(−rows × divergence).
+    found, expected = np.maximum([[share, 1 - share], [usual, 1 - usual]], ATYPICAL / 20)
+    return bool(n_rows * found @ np.log(found / expected) > 1.5 * SURPRISING)
 
 
 def _most(usual: float) -> float:
     """Half of the rows, beyond those that are usually so."""
     return (1 + usual) / 2
+
+
+def _source(model: "FittedModel", column: int) -> int:
+    """The input column that a column after the model's steps stands for."""
+    return model.selected[column] if model.selected else column
+
+
+def _title(model: "FittedModel", names: Sequence[str] | None, column: int) -> str:
+    names, source = names or model.features.names, _source(model, column)
+    return quote(names[source]) if names else f"column {source}"

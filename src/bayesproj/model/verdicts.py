@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.model.decision import Decisions
-from bayesproj.model.stages import Stages
+from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Labels
 from bayesproj.statistics.labels import as_labels, encode
 
@@ -18,7 +18,7 @@ class Verdicts:
     group is rejected if more of its rows are rejected than labelled.
     """
 
-    def __init__(self, model: Stages) -> None:
+    def __init__(self, model: FittedModel) -> None:
         self._model, self._n_classes = model, len(model.classes_)
         self._numbers: dict[Any, int] = {}
         # For each group: summed probabilities, then rejected rows, then summed typicality.

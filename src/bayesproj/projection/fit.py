@@ -1,7 +1,7 @@
 """Fitting a Gaussian member, from rows and one record of parameters."""
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.warp import Warp

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesproj.model.columns.fit import Prepared, fit_columns
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.costs import costs_for
 from bayesproj.model.priors import resolve_priors
 from bayesproj.model.warp import Warp
@@ -41,14 +41,15 @@ class TrainingPart:
         columns = prepared.columns
 
         def completed(rows: Rows) -> Rows:
-            found = columns.complete(rows.X)
-            weights = rows.frequencies.copy()
-            weights[found.incomplete[found.lacking]] = 0
-            names = prepared.summary.sample.names
-            return replace(rows, X=found.features, weights=weights, names=names, levels={})
+            cells, names = columns.limits.for_training(rows.X), prepared.summary.sample.names
+            X, weights = columns.impute(columns.encode(cells)), rows.frequencies
+            return replace(
+                rows, X=X, weights=weights * ~columns.lacking(cells), names=names, levels={}
+            )
 
-        if prepared.summary is summary:
-            return TrainingPart(columns, summary.with_totals())
+        # Without totals, the rows outside the sample may have missing values.
+        if prepared.summary is summary and (summary.totals or not summary.remainder):
+            return TrainingPart(columns, summary)
         features = summary.mapped(completed, prepared.summary.sample)
         return TrainingPart(columns, features.with_totals())
 
@@ -166,5 +167,5 @@ class Problem:
             training = TrainingPart(self.whole.columns, features.subset(split.train))
             return Fold(split, training, features.sample.X[split.test])
         prepared = fit_columns(summary.subset(split.train))
-        test = prepared.columns.complete(summary.sample.X[split.test]).features
+        test = prepared.columns(summary.sample.X[split.test])
         return Fold(split, TrainingPart(prepared.columns, prepared.summary), test)

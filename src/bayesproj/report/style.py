@@ -83,7 +83,7 @@ def own_step(estimator: Any, X: Any) -> tuple[Any, Any]:
 
 def features_of(model: FittedModel, X: Any) -> Floats:
     """X with its categories encoded, and its missing values and outliers filled in."""
-    return to_host(model.columns.complete(to_host(model.matched(X))).features)
+    return model.columns(to_host(model.matched(X)))
 
 
 def codes_in(classes: Labels, rows: Rows) -> Indices:

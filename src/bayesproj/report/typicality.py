@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.typicality.misfit import Misfit, misfit
-from bayesproj.model.typicality.stage import ATYPICAL
+from bayesproj.model.novelty.misfit import Misfit, misfit
+from bayesproj.model.novelty.record import ATYPICAL
 from bayesproj.report.style import (
     CONTRAST,
     MOST_POINTS,
@@ -69,7 +69,7 @@ class TypicalityDisplay(Display):
         codes = (
             model.predict_codes(X) if y is None else codes_in(model.classes_, Rows.checked(X, y))
         )
-        found = misfit(model, model.passage.narrowed(X), None if y is None else codes)
+        found = misfit(model, X, None if y is None else codes)
         return cls(found, codes, colours_of(model))
 
     def worst(self, most: int) -> Indices:

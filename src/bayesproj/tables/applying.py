@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bayesproj.model.bad_cells import BadCellCounter
 from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
@@ -15,7 +16,6 @@ from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.runtime.quoting import listing
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.tables import formats, results
-from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.cells import as_cells
 from bayesproj.tables.classes import read_groups
 from bayesproj.tables.columns import Roles, match_by_name
@@ -54,7 +54,7 @@ class Application:
         self._model = model.narrowed()
         if dialect.nodata is None:
             self._model = self._model.with_first_member(columns=self._model.columns.unfenced())
-        self._blemishes = Blemishes(self._model.columns, choices[0].features)
+        self._bad_cells = BadCellCounter(self._model, choices[0].features)
         self._notes, self._count = list(choices[0].notes), 0
         self._notes += check_alike(
             self._model, sample_of(self._readers), names=choices[0].features, insist=insist
@@ -89,7 +89,11 @@ class Application:
         first = self._tables[0]
         stale = {name for name in first.names if results.is_earlier_result(first, name)}
         self._write(output, list(first.names), names, classify, progress, stale)
-        unlike = "grossly unlike every class" if reject == "gross" else f"typicality below {reject}"
+        unlike = (
+            "grossly unlike every class, or with an outlier that decides the label"
+            if reject == "gross"
+            else f"typicality below {reject}"
+        )
         causes = [f"{unlike}; --reject none labels every row", "too many missing values"]
         return self._written(dict(zip(labels, counts.tolist(), strict=False)), causes, counts[-2:])
 
@@ -97,9 +101,7 @@ class Application:
         first, model, counts = self._tables[0], self._model, np.zeros(1, np.int64)
 
         def project(X: Floats, groups: Labels | None) -> list[pa.Array]:
-            completed = model.columns.complete(model.through_steps(X))
-            lacking = np.zeros(len(X), bool)
-            lacking[completed.incomplete] = completed.lacking
+            lacking = model.lacking(X)
             counts[0] += lacking.sum()
             places = pa.array((~lacking).cumsum() - 1, mask=lacking)
             axes = model.transform(X[~lacking] if lacking.any() else X)
@@ -161,7 +163,7 @@ class Application:
             own = match_by_name(reader.table, kept, f"{first.path} has")
             for batch, features in reader.batches(own, as_written=True):
                 self._count += len(batch)
-                self._blemishes.add(batch, features)
+                self._bad_cells.add(features.X, features.levels, batch.numbers)
                 groups = read_groups(batch.cells[group]) if group else None
                 copied = _copied(reader, batch, own, typed)
                 yield number + batch.done, copied + compute(features.X, groups)
@@ -183,7 +185,7 @@ class Application:
         pairs = zip(counts.tolist(), causes, strict=True)
         losses = tuple(Skipped(count, "row", cause) for count, cause in pairs if count)
         words = [note for reader in self._readers for note in reader.numbers.notes]
-        notes = (*self._notes, *self._blemishes.notes, *words)
+        notes = (*self._notes, *self._bad_cells.notes, *words)
         return Written(self._count, "row", class_counts, losses, notes)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bayesproj.model.bad_cells import BadCellCounter
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
 from bayesproj.runtime.arrays import Floats, Indices, Mask
@@ -21,7 +22,6 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import columns
 from bayesproj.tables.association import examine
-from bayesproj.tables.blemishes import Blemishes
 from bayesproj.tables.bookkeeping import EMPTY
 from bayesproj.tables.classes import check_classes, read_categories, read_groups
 from bayesproj.tables.columns import Roles
@@ -64,7 +64,7 @@ class LabelledRows:
         self._model, self._choice = model and model.narrowed(), choices[0]
         self._notes = list(self._choice.notes)
         names = self._choice.features
-        self._blemishes = Blemishes(self._model.columns, names) if self._model else None
+        self._bad_cells = BadCellCounter(self._model, names) if self._model else None
         self._counts: _RowCounts = defaultdict(Counter)
         self._group_names: defaultdict[Any, set[str]] = defaultdict(set)
         #: What `_examine` finds: the numbers of the features, and of the column with the groups.
@@ -84,7 +84,7 @@ class LabelledRows:
     @property
     def surprises(self) -> tuple[str, ...]:
         """Notes on the outliers and unknown levels that the model has met so far."""
-        return tuple(self._blemishes.surprises) if self._blemishes else ()
+        return tuple(self._bad_cells.surprises) if self._bad_cells else ()
 
     def check_alike(self, insist: bool) -> list[str]:
         """Refuse rows that are mostly unlike the model's training data, or return notes on them."""
@@ -119,7 +119,7 @@ class LabelledRows:
 
     def _first_pass(self, progress: Progress) -> Iterator[Rows]:
         for number, reader in enumerate(self._readers):
-            for rows, done in ahead(self._read(reader, self._counts, self._blemishes)):
+            for rows, done in ahead(self._read(reader, self._counts, self._bad_cells)):
                 self._count_groups(rows)
                 yield rows
                 progress(number + done, len(self.tables))
@@ -173,14 +173,14 @@ class LabelledRows:
                 self._group_names[label].update(rows.groups[rows.codes == code])
 
     def _read(
-        self, reader: FeatureReader, counts: _RowCounts, blemishes: Blemishes | None
+        self, reader: FeatureReader, counts: _RowCounts, bad_cells: BadCellCounter | None
     ) -> Generator[tuple[Rows, float]]:
         table, special = reader.table, self.roles.special(reader.table)
         empty = [name for name, reason in reader.choice.left_out.items() if reason == EMPTY]
         for batch, features in reader.batches([*special.values(), *empty], as_written=False):
             _check_still_empty(table, batch, empty)
-            if blemishes:
-                blemishes.add(batch, features._replace(X=features.X[:, self._features]))
+            if bad_cells:
+                bad_cells.add(features.X[:, self._features], features.levels, batch.numbers)
             weights = _weights(reader, batch, special["weight"]) if "weight" in special else None
             with blaming(table.path):
                 rows = self._rows(batch, features, weights, special, counts)
@@ -232,7 +232,7 @@ class LabelledRows:
     def _lacking(self, X: Floats) -> Mask:
         """The rows that a model would not label; or, for a fit, those with no feature at all."""
         if self._model:
-            return self._model.columns.lacking(np.isnan(self._model.through_steps(X)))
+            return self._model.lacking(X)
         lacking = np.isnan(X[:, 0])
         lacking[lacking] = np.isnan(X[lacking]).all(axis=1)
         return lacking

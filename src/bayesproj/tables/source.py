@@ -59,7 +59,7 @@ class TableSource:
         labelled = self._labelled(model)
         notes: list[str] = []
         # After a fit, it is too late to refuse; and its baseline has no measure of typicality.
-        if not self._testing or model.typicality_stage:
+        if not self._testing or model.novelty.calibrated:
             notes = labelled.check_alike(insist=self._any_units or self._testing)
         with self._progress("Scoring") as update:
             yield from labelled.batches(update)
@@ -107,7 +107,7 @@ class TableSource:
         """The dialect, with the codes for missing values that the model remembers."""
         if model is None or (given := self._dialect.nodata) is None:
             return self._dialect
-        return replace(self._dialect, nodata=(*given, *model.columns.nodata))
+        return replace(self._dialect, nodata=(*given, *model.columns.limits.nodata))
 
 
 def _nodata_code(text: str) -> float:

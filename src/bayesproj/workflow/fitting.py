@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from bayesproj.model.columns.fit import Prepared, fit_columns
-from bayesproj.model.columns.stage import Columns
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.costs import costs_for
 from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
+from bayesproj.model.gaussian_member import GaussianMember
+from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice
@@ -31,8 +33,8 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.labels import check_learnable, lone_class_notes
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
+from bayesproj.validation.novelty import fit_novelty
 from bayesproj.validation.splits import Split
-from bayesproj.validation.typicality import fit_typicality
 from bayesproj.workflow.ensemble import Members, fit_members, refit_members
 from bayesproj.workflow.selection import fit_selection
 
@@ -127,7 +129,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
     with single_threaded_blas():
         space = Workspace.of([TrainingSet.of(statistics, settings.least_width)], priors, costs)
         parameters, curve = by_rule(space, settings)
-        member = member_in(space, parameters, Columns.plain(statistics.n_features))
+        member = member_in(space, parameters, Columns.plain(statistics.minimum, statistics.maximum))
     _check_axes(ensemble := Ensemble((member,)), settings)
     return FittedModel(
         labels,
@@ -138,6 +140,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
         FitRecord(
             member.parameters, tuple(counts.tolist()), None, curve, (*notes, _STATISTICS_ALONE)
         ),
+        _novelty_on_axes(member),
     )
 
 
@@ -150,16 +153,18 @@ def _model(
     final: bool,
     selected: tuple[int, ...] | None = None,
 ) -> FittedModel:
-    """The members as a model of the columns given. If it is `final`, it measures novelty too."""
-    rows, gaps, novelty = prepared.summary, prepared.gaps, None
+    """The members as a model of the columns given. Only if `final` is its novelty calibrated."""
+    rows, imputed, limits = prepared.summary, prepared.imputed, prepared.columns.limits
     notes = [*prepared.notes, *lone_class_notes(rows.labels, rows.sizes), *notes]
     if selected is not None:
         rows = rows.with_columns(np.array(selected))
-        gaps = None if gaps is None else gaps[:, selected]
+        imputed = None if imputed is None else imputed[:, selected]
     if final:
         warn_of(notes)
-        novelty = fit_typicality(rows, problem.given_splits, gaps)
-    features = Features.of(prepared.minimum, prepared.maximum, given.sample.names)
+        novelty = fit_novelty(rows, problem.splits, imputed)
+    else:
+        novelty = _novelty_on_axes(members.ensemble.first)
+    features = Features.of(limits.minimum, limits.maximum, given.sample.names)
     ensemble, error, curve = members
     counts = tuple(given.counts.tolist())
     return FittedModel(
@@ -171,6 +176,12 @@ def _model(
         FitRecord(ensemble.first.parameters, counts, error, curve, tuple(notes)),
         novelty,
     )
+
+
+def _novelty_on_axes(member: GaussianMember) -> Novelty:
+    limits = member.columns.limits
+    spans = (limits.maximum - limits.minimum)[member.columns.sources]
+    return Novelty.on_axes(member.components, member.centre, member.gaussians, spans)
 
 
 def _rows_with_weight(summary: Summary) -> Any:

@@ -76,7 +76,7 @@ def _without_imputation(prepared: Prepared) -> Summary:
 
     Imputed from the other columns, a column that is often missing would get credit for them.
     """
-    summary, missing = prepared.summary, prepared.gaps
+    summary, missing = prepared.summary, prepared.imputed
     if missing is None or not missing.any():
         return summary
     X = summary.sample.X

@@ -1,1 +1,1 @@
-"""The first stage of a model: columns as people have them, turned into features."""
+"""Missing values, outliers and categories: how columns become finite features."""

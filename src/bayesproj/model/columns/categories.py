@@ -1,20 +1,19 @@
-"""Categories as indicator features, and gaps that say something of the class."""
+"""A categorical column as indicator features."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from bayesproj.model.columns.association import SURPRISING, associated
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
-from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.levels import code_of, least_rows, level_named
 from bayesproj.statistics.rows import Rows
 
 #: So many levels are learnt in any case, and up to the most where those others tell classes apart.
 _USUAL_LEVELS, _MOST_LEVELS = 64, 512
-_FALSE_ALARMS = 0.01  # the chance of flagging any column that is at random
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +23,16 @@ class Category:
     Attributes
     ----------
     column : its number
-    levels : their text; "" stands for a gap, where gaps are common
+    levels : their text; "" stands for a missing value, where those are common
     other : the indicators of any other level. They are 0 if rare levels were together common
         enough to learn from, and otherwise their means, which favour no class.
+    other_share : the share of the training rows that had some other level
     """
 
     column: int
     levels: tuple[str, ...]
     other: Floats
+    other_share: float
 
     @classmethod
     def fit(cls, rows: Rows, column: int) -> Self:
@@ -49,20 +50,22 @@ class Category:
             del commonest[_USUAL_LEVELS:]
         levels = tuple(sorted(commonest, key=str.lower))
         counts = np.array([found[level] for level in levels])
-        if len(rows) - counts.sum() >= least or not levels:
-            return cls(column, levels, np.zeros(max(len(levels), 1)))
-        shares = counts / counts.sum()
-        return cls(column, levels, shares[1:] if len(levels) == 2 else shares)
+        n_others = len(rows) - int(counts.sum())
+        if n_others >= least or not levels:
+            other = np.zeros(max(len(levels), 1))
+        else:
+            other = (counts[1:] if len(levels) == 2 else counts) / counts.sum()
+        return cls(column, levels, other, n_others / len(rows))
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         levels, other = fields.items("levels", str), fields.array("other", (None,))
         if not len(other) or abs(len(levels) - len(other)) > 1:
             raise ValueError('"other" must have one number for each indicator of "levels".')
-        return cls(int(fields.number("column")), levels, other)
+        return cls(int(fields.number("column")), levels, other, fields.number("other_share"))
 
     def fields(self) -> dict[str, Any]:
-        return {"column": self.column, "levels": self.levels, "other": self.other}
+        return asdict(self)
 
     def feature_names(self, name: str) -> list[str]:
         indicated = self.levels[-len(self.other) :]
@@ -74,10 +77,15 @@ class Category:
         at = np.minimum(np.searchsorted(known, codes), len(known) - 1)
         return np.where((known[at] == codes) | np.isnan(codes), places[at], len(self.levels))
 
-    def indicators(self, codes: Floats) -> Floats:
+    def unknown(self, codes: Floats) -> Mask:
+        """Which cells hold a level that was rare or absent in training."""
+        return np.asarray((self.places(codes) == len(self.levels)) & ~np.isnan(codes))
+
+    @cached_property
+    def indicators(self) -> Floats:
+        """The features of each of the `places`, (levels + 1, features)."""
         n_levels, width = len(self.levels), len(self.other)
-        table = np.vstack([np.eye(n_levels, width, width - n_levels), self.other])
-        return table[self.places(codes)]
+        return np.vstack([np.eye(n_levels, width, width - n_levels), self.other])
 
     @cached_property
     def _lookup(self) -> tuple[Floats, Indices]:
@@ -89,17 +97,8 @@ class Category:
             if level
         }
         codes = sorted(spellings)
-        gap = self.levels.index("") if "" in self.levels else len(self.levels)
-        return np.array([*codes, np.nan]), np.array([*map(spellings.get, codes), gap])
-
-
-def informative_gaps(gaps: Mask, rows: Rows) -> Indices:
-    """The columns that are missing more often in some classes than chance explains."""
-    columns = np.flatnonzero(gaps.any(axis=0))
-    members = rows.codes == np.unique(rows.codes)[:, None]
-    missing = np.array([gaps[member].sum(axis=0)[columns] for member in members])
-    present = members.sum(axis=1)[:, None] - missing
-    return columns.compress(_associated(np.stack([missing, present]), rows))
+        blank = self.levels.index("") if "" in self.levels else len(self.levels)
+        return np.array([*codes, np.nan]), np.array([*map(spellings.get, codes), blank])
 
 
 def _informative_levels(cells: Floats, codes: Floats, rows: Rows) -> bool:
@@ -108,21 +107,4 @@ def _informative_levels(cells: Floats, codes: Floats, rows: Rows) -> bool:
     levels, classes = (np.unique(x[among], return_inverse=True)[1] for x in (cells, rows.codes))
     counts = np.zeros((levels.max() + 1, classes.max() + 1, 1))
     np.add.at(counts, (levels, classes), 1)
-    return bool(_associated(counts, rows)[0])
-
-
-def _associated(counts: Floats, rows: Rows) -> Mask:
-    """For each table of counts (values, classes, tables), whether the value depends on the class.
-
-    This is a G-test. A group counts as one row, since its rows tend to share their values, as a
-    field's pixels share a cloud.
-    """
-    n_values, n_classes, n_tables = counts.shape
-    expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / counts.sum(axis=(0, 1))
-    ratios = np.divide(counts, expected, out=np.ones(counts.shape), where=counts > 0)
-    statistics = 2 * (counts * np.log(ratios)).sum(axis=(0, 1))
-    if rows.groups is not None:
-        statistics *= len(set(rows.groups.tolist())) / len(rows)
-    freedom = (n_values - 1) * (n_classes - 1)
-    surprise = np.log(max(n_tables, 1) / _FALSE_ALARMS)
-    return np.asarray(statistics > chi_square_bound(freedom, surprise))
+    return bool(associated(counts, rows, SURPRISING)[0])

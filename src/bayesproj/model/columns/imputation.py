@@ -1,11 +1,10 @@
-"""What a row's missing features may be, given the others.
+"""What a row's missing features may be, given its others.
 
-Classes are Gaussians that share one low-rank covariance, as in probabilistic PCA (Tipping and
-Bishop, 1999). A row's known features give each class a probability, and under each class its gaps
-an expected value.
+The classes are taken as Gaussians that share one low-rank covariance. A row's known features give
+each class a probability, and under each class its missing features have a Gaussian distribution.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -13,172 +12,220 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.model.columns.fills import MOST_ALTERNATIVES, Fills, by_likely_class
+from bayesproj.gaussians.low_rank import LowRankGaussian, fit_low_rank
+from bayesproj.gaussians.scoring import softmax
 from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.cache import cache_blocks
 from bayesproj.runtime.documents import Fields
-from bayesproj.runtime.threads import slices
+from bayesproj.statistics.rows import Rows
 
-_MOST_FACTORS = 48
-_ROWS_PER_FACTOR = 4
-_LEAST_NOISE = 1e-3
-_DECIMALS = 4  # far finer than the noise, and a third of the digits in a model file
-_ROUNDS = 3
-_BLOCK_VALUES = 2**18
-_BY_FEATURE = "centre", "scales", "minimum", "maximum", "floors"
+_MOST_DIRECTIONS = 48
+_EM_ROUNDS = 2
+#: A row's classes of at least this probability are tried one by one, up to so many of them.
+_LIKELY, _MOST_CLASSES = 0.005, 12
+#: How far a missing feature is moved each way, in standard deviations given all the others. With
+#: so few points, a whole one made more errors on ten real tables.
+_SHIFT = 0.7
+_BY_FEATURE = "shifts", "minimum", "maximum", "floors"
 
 
 @dataclass(frozen=True, eq=False)
 class Imputer:
-    """`(x - centre) / scales` is Gaussian about its class's mean, with covariance FᵀF + noise · I.
+    """The distribution of the features, from which missing ones are imputed or integrated out.
 
     Attributes
     ----------
-    priors : (m,)
-    means : (m, d)
-    factors : (q, d), the matrix F
-    noise : the variance that the factors leave
-    centre, scales : (d,) a constant feature has the scale 0
-    minimum, maximum : (d,) in training; no fill lies beyond them
-    floors : (d,) a fill below this becomes the minimum. A feature that is mostly at its minimum,
+    gaussian : the scaling of the features, and the covariance that the classes share
+    priors, means : (m,), and (m, d) standardised
+    sampling_errors : (m,) the squared Mahalanobis distance by which each mean is likely to be off
+    shifts : (d,) how far each missing feature is moved up and down, to stand for its variance
+    minimum, maximum : (d,) in training; no imputed value lies beyond them
+    floors : (d,) a value below this becomes the minimum. A feature that is mostly at its minimum,
         as counts are mostly 0, is thus a censored Gaussian.
     """
 
+    gaussian: LowRankGaussian
     priors: Floats
     means: Floats
-    factors: Floats
-    noise: float
-    centre: Floats
-    scales: Floats
+    sampling_errors: Floats
+    shifts: Floats
     minimum: Floats
     maximum: Floats
     floors: Floats
 
     @classmethod
-    def fit(cls, X: Floats, classes: Indices, priors: Floats) -> Self:
-        """Fit by stochastic EM to rows with NaN for gaps."""
-        gaps = np.isnan(X)
-        cells = np.flatnonzero(gaps)
-        residuals, by_feature = _standardised(X, gaps)
-        members = (classes == np.arange(len(priors))[:, None]).astype(np.float64)
-        counts = members @ ~gaps if len(cells) else members.sum(axis=1)[:, None]
-        means = members @ residuals / np.maximum(counts, 1)
-        residuals -= members.T @ means
-        residuals.put(cells, 0)
-        rng = np.random.default_rng(0)
-        for _ in range(_ROUNDS if len(cells) else 0):
-            about_zero = cls(np.ones(1), 0 * means[:1], *_factors(residuals), *by_feature)
-            spreads = np.sqrt(about_zero.noise / (1 - (about_zero._precision[0] ** 2).sum(axis=1)))
-            jitter = spreads[cells % X.shape[1]] * rng.standard_normal(len(cells))
-            residuals.put(cells, 0)
-            residuals.put(cells, about_zero._standard_fills(residuals, gaps).values[0] + jitter)
-            shifts = members @ residuals / np.maximum(members.sum(axis=1), 1)[:, None]
-            means += shifts
-            residuals -= members.T @ shifts
-        factors, noise = _factors(residuals)
-        return cls(priors, means.round(_DECIMALS), factors.round(_DECIMALS), noise, *by_feature)
+    def fit(cls, rows: Rows, priors: Floats) -> Self:
+        """Fit to rows that have NaN for missing values."""
+        gaussian, means = _fit_by_em(rows)
+        n_known, (rank, d) = np.count_nonzero(rows.class_counts()), gaussian.directions.shape
+        # A covariance fits its own rows too closely, and so overstates other distances.
+        overstated = (len(rows) / max(len(rows) - rank - n_known, 1)) ** 2
+        errors = overstated * np.count_nonzero(gaussian.scales) / np.maximum(rows.class_sizes(), 1)
+        signs = np.random.default_rng(0).choice([-1, 1], d)
+        shifts = _SHIFT * signs * gaussian.conditional_deviations * gaussian.scales
+        minimum, maximum = column_ranges(rows.X)
+        floors = _floors(rows.X, minimum, maximum)
+        return cls(gaussian, priors, means, errors, shifts, minimum, maximum, floors)
 
     @classmethod
     def from_fields(cls, fields: Fields, d: int) -> Self:
-        priors, noise = fields.array("priors", (None,)), fields.number("noise")
-        if not priors.any() or priors.min() < 0 or noise <= 0:
-            raise ValueError('the imputer\'s "noise" must be above 0, and its "priors" not below.')
-        means, factors = fields.array("means", (len(priors), d)), fields.array("factors", (None, d))
-        return cls(priors, means, factors, noise, *(fields.array(one, (d,)) for one in _BY_FEATURE))
+        priors, gaussian = fields.array("priors", (None,)), LowRankGaussian.from_fields(fields, d)
+        if not priors.any() or priors.min() < 0:
+            raise ValueError('the imputer\'s "priors" must not be below 0, nor all 0.')
+        means = fields.array("means", (len(priors), d))
+        errors = fields.array("sampling_errors", priors.shape)
+        return cls(gaussian, priors, means, errors, *(fields.array(x, (d,)) for x in _BY_FEATURE))
 
     def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        names = "priors", "means", "sampling_errors", *_BY_FEATURE
+        return self.gaussian.fields() | {name: getattr(self, name) for name in names}
 
-    def narrowed(self, features: list[int]) -> "Imputer":
-        """The marginal of these features."""
-        names = *_BY_FEATURE, "means", "factors"
-        return replace(self, **{name: getattr(self, name)[..., features] for name in names})
-
-    def fills(self, X: Floats) -> Fills:
-        """What each NaN in X may be."""
-        gaps = np.isnan(X)
-        cells = np.flatnonzero(gaps)
-        Z = X - self.centre
-        Z /= np.where(self.scales > 0, self.scales, np.inf)
-        Z.put(cells, 0)
-        fills, at = self._standard_fills(Z, gaps), cells % X.shape[1]
-        values = np.minimum(fills.values * self.scales[at] + self.centre[at], self.maximum[at])
-        return fills._replace(values=np.where(values < self.floors[at], self.minimum[at], values))
-
-    def _standard_fills(self, Z: Floats, gaps: Mask) -> Fills:
-        """As `fills`, for standardised rows Z with 0 in their gaps."""
-        V, weighted_means = self._precision
-        columns, count = (
-            np.flatnonzero(gaps) % Z.shape[1],
-            min(len(self.priors), MOST_ALTERNATIVES),
+    def narrowed(self, features: Sequence[int]) -> Self:
+        """The imputer of these features alone."""
+        kept = list(features)
+        arrays: Any = {name: getattr(self, name)[..., kept] for name in ("means", *_BY_FEATURE)}
+        errors = self.sampling_errors * len(kept) / len(self.shifts)
+        return replace(
+            self, gaussian=self.gaussian.marginal(kept), sampling_errors=errors, **arrays
         )
-        values, weights = np.empty((count, len(columns))), np.empty((count, len(Z)))
-        along = Z @ V
-        scores = Z @ weighted_means - np.einsum("cj,jc->c", self.means, weighted_means) / 2
-        for rows, cells in _by_length(gaps, V.shape[1] + len(self.priors)):
-            part = V[columns[cells]]
-            right = weighted_means[columns[cells]] + part @ along[rows, :, None]
-            means = _solve(part, right)
-            logs = (scores[rows] + np.einsum("rgc,rgc->rc", right, means) / 2) / self.noise
-            weights[:, rows], values[:, cells] = by_likely_class(logs, self.priors, means)
-        return Fills(gaps, values, weights)
 
     @cached_property
-    def _precision(self) -> tuple[Floats, Floats]:
-        """V, where the precision is P / noise with P = I − VVᵀ; and P × each class's mean.
+    def smallest_means(self) -> Floats:
+        """For each feature, the least size of a class's mean, in the feature's own unit."""
+        return np.asarray(
+            np.abs(self.gaussian.centre + self.means * self.gaussian.scales).min(axis=0)
+        )
 
-        Given the other features, the gaps have the precision P[gaps, gaps] / noise.
+    def impute(self, X: Floats) -> Floats:
+        """A copy of X with the expected value of each NaN."""
+        return np.concatenate([self._alternatives(X[rows])[0] for rows in self._pieces(X)])
+
+    def integrate(self, function: Callable[[Floats], Floats], X: Floats) -> tuple[Floats, Floats]:
+        """The expectation of `function` over the missing values of each row; and `impute(X)`.
+
+        `function` maps complete rows (rows, d) to values (any, rows).
         """
-        directions, lengths, _ = np.linalg.svd(self.factors.T, full_matrices=False)
-        V = np.ascontiguousarray(directions * lengths / np.sqrt(lengths**2 + self.noise))
-        return V, self.means.T - V @ (self.means @ V).T
+        parts = [self._integrate(function, X[rows]) for rows in self._pieces(X)]
+        expectations, imputed = zip(*parts, strict=True)
+        return np.hstack(expectations), np.concatenate(imputed)
+
+    def _pieces(self, X: Floats) -> list[slice]:
+        return cache_blocks(len(X), X.shape[1] + 8 * len(self.priors), least=32)
+
+    def _integrate(self, function: Callable[[Floats], Floats], X: Floats) -> tuple[Floats, Floats]:
+        """Each likely class is a point, which is shifted to add the variance within classes.
+
+        The first half of a row's probability is shifted up and the second down, so one class may
+        give two points.
+        """
+        imputed, missing, weights, values = self._alternatives(X)
+        rows, columns = np.divmod(np.flatnonzero(missing), X.shape[1])
+        upper = np.clip(0.5 - weights.cumsum(axis=0) + weights, 0, weights)
+        weights, shifts = np.vstack([upper, weights - upper]), self.shifts[columns]
+        values = self._within_range(np.vstack([values + shifts, values - shifts]), columns)
+        sources = np.flatnonzero(used := weights > 0) % len(X)
+        points = X.take(sources, axis=0)
+        points[missing.take(sources, axis=0)] = values[used.take(rows, axis=1)]
+        results = function(points) * weights[used]
+        return np.array([np.bincount(sources, result) for result in results]), imputed
+
+    def _alternatives(self, X: Floats) -> tuple[Floats, Mask, Floats, Floats]:
+        """X imputed, its missing cells, and the weights and values of `_likely_classes`."""
+        gaussian, missing = self.gaussian, np.isnan(X)
+        rows, columns = np.divmod(cells := np.flatnonzero(missing), X.shape[1])
+        Z = gaussian.standardised(X)
+        Z.put(cells, 0)
+        weights, values = _likely_classes(*self._given_known(Z, cells), rows)
+        values = values * gaussian.scales[columns] + gaussian.centre[columns]
+        values, imputed = self._within_range(values, columns), X.copy()
+        imputed.put(cells, np.einsum("ac,ac->c", weights.take(rows, axis=1), values))
+        return imputed, missing, weights, values
+
+    def _given_known(self, Z: Floats, cells: Indices) -> tuple[Floats, Floats]:
+        """Each class's probability (m, rows), and its means for the missing cells (m, cells).
+
+        Z is standardised, with 0 in those cells.
+        """
+        (n_rows, d), priors, weighted = Z.shape, self.priors, self._weighted_means
+        rows, columns = np.divmod(cells, d)
+        counts = np.bincount(rows, minlength=n_rows)
+        right = weighted.take(columns, axis=1) - self.gaussian.times_precision(Z).take(cells)
+        means = np.ascontiguousarray(self.gaussian.solve_missing(columns, counts, right.T).T)
+        products, lengths = right * means, np.vecdot(weighted, self.means)
+        regained = np.array([np.bincount(rows, product, n_rows) for product in products])
+        logs = weighted @ Z.T + (regained - lengths[:, None]) / 2
+        # The known features part the class means by chance as well, so their evidence is shrunk as
+        # James and Stein would. Without the features that tell the classes apart, none is left.
+        lost = priors @ regained - np.bincount(rows, (priors @ right) * (priors @ means), n_rows)
+        separation = priors @ lengths - (priors @ weighted) @ (priors @ self.means) - lost
+        chance = (priors * (1 - priors)) @ self.sampling_errors * (1 - counts / d)
+        logs *= 1 - chance / np.maximum(separation, chance + np.finfo(float).tiny)
+        with np.errstate(divide="ignore"):
+            return softmax(logs + np.log(priors)[:, None]), means
+
+    def _within_range(self, values: Floats, columns: Indices) -> Floats:
+        values = np.minimum(values, self.maximum[columns])
+        return np.where(values < self.floors[columns], self.minimum[columns], values)
+
+    @cached_property
+    def _weighted_means(self) -> Floats:
+        return self.gaussian.times_precision(self.means)
 
 
-def _by_length(gaps: Mask, width: int) -> Iterator[tuple[Indices, Indices]]:
-    """Blocks of rows with equally many gaps, and those gaps' places in reading order."""
-    lengths = gaps.sum(axis=1)
-    starts = lengths.cumsum() - lengths
-    for length in np.unique(lengths).tolist():
-        alike = np.flatnonzero(lengths == length)
-        for block in slices(len(alike), max(1, _BLOCK_VALUES // (max(length, 1) * width))):
-            yield alike[block], starts[alike[block], None] + np.arange(length)
+def column_ranges(X: Floats) -> Floats:
+    """Each column's least and greatest value, (2, n); 0 for a column that has none."""
+    ends = np.array([np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)], np.float64)
+    return np.where(np.isnan(ends), 0, ends)
 
 
-def _solve(V: Floats, right: Floats) -> Floats:
-    """(I − VVᵀ)⁻¹ right for a stack of V, by Woodbury's identity if that is the smaller job."""
-    n_gaps, n_factors = V.shape[1:]
-    if n_gaps <= n_factors:
-        return np.linalg.solve(np.eye(n_gaps) - V @ V.mT, right)
-    return right + V @ np.linalg.solve(np.eye(n_factors) - V.mT @ V, V.mT @ right)
+def _likely_classes(shares: Floats, means: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    """The weights (a, rows) and values (a, cells) of each row's likeliest classes, in order.
+
+    The other classes are merged with the least likely of these. `rows` gives each cell's row.
+    """
+    order = np.argsort(-shares, axis=0)
+    shares, means = (
+        np.take_along_axis(shares, order, 0),
+        np.take_along_axis(means, order[:, rows], 0),
+    )
+    last = np.clip(np.count_nonzero(shares >= _LIKELY, axis=0), 1, _MOST_CLASSES) - 1
+    places, count = np.arange(len(shares))[:, None], int(last.max()) + 1
+    merged = shares * (places >= last)
+    total = merged.sum(axis=0)
+    means[last[rows], np.arange(len(rows))] = np.einsum(
+        "mc,mc->c", (merged / total)[:, rows], means
+    )
+    return np.where(places == last, total, shares - merged)[:count], means[:count]
 
 
-def _standardised(X: Floats, gaps: Mask) -> tuple[Floats, tuple[Floats, ...]]:
-    """X standardised, with 0 in its gaps; and the fields `_BY_FEATURE`."""
-    cells, counts = np.flatnonzero(gaps), np.maximum(len(X) - gaps.sum(axis=0), 1)
-    minimum, maximum = np.nan_to_num([np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
-    Z = np.subtract(X, minimum, order="C")  # so that a constant becomes exactly 0
-    at_minimum = np.count_nonzero(Z == 0, axis=0) / counts
-    Z.put(cells, 0)
-    offsets = Z.sum(axis=0) / counts
-    Z -= offsets
-    Z.put(cells, 0)
-    scales = np.sqrt(np.einsum("ij,ij->j", Z, Z) / counts)
-    Z /= np.where(scales > 0, scales, 1)
-    floors, sparse = minimum.copy(), np.flatnonzero((at_minimum > 0.5) & (scales > 0))
+def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
+    """Stochastic EM: each round draws the missing values under their rows' classes, and refits."""
+    X, missing = rows.X.copy(), np.isnan(rows.X)
+    at, columns = np.nonzero(missing)
+    if len(at):
+        # Start from the class means of the known values. Measured from its minimum, a constant
+        # feature stays exactly constant.
+        members, minimum = rows.codes == np.arange(len(rows.labels))[:, None], column_ranges(X)[0]
+        sums, counts = members @ np.where(missing, 0, X - minimum), (1.0 * members) @ ~missing
+        overall = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        starts = minimum + np.where(counts > 0, sums / np.maximum(counts, 1), overall)
+        X[missing] = starts[rows.codes[at], columns]
+    rng, rows = np.random.default_rng(0), replace(rows, X=X)
+    for _ in range(_EM_ROUNDS if len(at) else 0):
+        gaussian, means = fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
+        residuals = gaussian.standardised(X) - means[rows.codes]
+        right = gaussian.times_precision(residuals)[missing, None]
+        moves = -gaussian.solve_missing(columns, missing.sum(axis=1), right)[:, 0]
+        moves += gaussian.conditional_deviations[columns] * rng.standard_normal(len(at))
+        X[missing] += moves * gaussian.scales[columns]
+    return fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
+
+
+def _floors(X: Floats, minimum: Floats, maximum: Floats) -> Floats:
+    """For a feature that is mostly at its minimum, the Gaussian quantile of that share of it."""
+    known = np.maximum(np.count_nonzero(X == X, axis=0), 1)
+    at_minimum, floors = np.count_nonzero(minimum == X, axis=0) / known, minimum.copy()
+    sparse = np.flatnonzero((at_minimum > 0.5) & (minimum < maximum))
     quantiles = list(map(NormalDist().inv_cdf, at_minimum[sparse]))
-    floors[sparse] += offsets[sparse] + scales[sparse] * quantiles
-    floors = np.minimum(floors, (minimum + maximum) / 2)
-    return Z, (minimum + offsets, scales, minimum, maximum, floors)
-
-
-def _factors(residuals: Floats) -> tuple[Floats, float]:
-    """The leading factors, by subspace iteration, and the variance that they leave."""
-    n_rows, d = residuals.shape
-    q = max(1, min(d, _MOST_FACTORS, n_rows // _ROWS_PER_FACTOR))
-    basis = np.eye(d) if q == d else residuals[:: n_rows // q][:q].T
-    for _ in range(2 * (q < d)):
-        basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
-    scores = residuals @ basis
-    variances, rotation = np.linalg.eigh(scores.T @ scores / n_rows)
-    rest = (np.vdot(residuals, residuals) / n_rows - variances.sum()) / max(d - q, 1)
-    factors = basis @ rotation * np.sqrt(np.maximum(variances - rest, 0))
-    return factors.T, max(float(rest), 0) + _LEAST_NOISE
+    floors[sparse] = np.nanmean(X[:, sparse], axis=0) + np.nanstd(X[:, sparse], axis=0) * quantiles
+    return np.minimum(floors, (minimum + maximum) / 2)

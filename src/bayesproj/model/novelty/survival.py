@@ -1,6 +1,7 @@
 """From a squared distance to the share of genuine rows that lie at least as far."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -14,19 +15,19 @@ _TINY = 1e-300
 _NEAREST = 1e-3
 
 
-def allowance_for(gaps: Mask) -> Floats:
+def missing_value_factors(missing: Mask) -> Floats:
     """The factor that puts each row's squared distance on the footing of a complete row's.
 
-    A gap is filled with what adds no distance, so k known features give a χ² of k degrees. The
+    An imputed value adds no distance, so k known features give a χ² of k degrees of freedom. The
     root of its 95th percentile is near √k + 1.2.
     """
-    d = gaps.shape[1]
-    return np.asarray(((d**0.5 + 1.2) / (np.sqrt(d - gaps.sum(axis=1)) + 1.2)) ** 2)
+    d = missing.shape[1]
+    return np.asarray(((d**0.5 + 1.2) / (np.sqrt(d - missing.sum(axis=1)) + 1.2)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
-    """A survival function, linear between knots in the logs of distance and share.
+class SurvivalFunction:
+    """The share of rows beyond each distance. Between knots, its log is linear in the distance's.
 
     Attributes
     ----------
@@ -56,14 +57,16 @@ class Calibration:
         reach = -np.log(_TINY) / slope
         return cls(np.append(logs[ranks], logs[0] + reach), np.append(shares[ranks], np.log(_TINY)))
 
-    @classmethod
-    def chi_square(cls, freedom: int) -> Self:
+    @staticmethod
+    @cache
+    def chi_square(freedom: int) -> "SurvivalFunction":
         """That of a true Gaussian in so many dimensions, by quadrature: SciPy is slow to import."""
-        edges = np.linspace(0, freedom**0.5 + 36, 2**13)
+        edges = np.linspace(max(freedom**0.5 - 9, 0), freedom**0.5 + 36, 2**13)
         middles = (edges[1:] + edges[:-1]) / 2
         densities = (freedom - 1) * np.log(middles) - middles**2 / 2
         tails = np.logaddexp.accumulate(densities[::-1])[::-1]
-        return cls(2 * np.log(edges[1:-1]), tails[1:] - tails[0])
+        knots = np.unique(np.linspace(1, (len(tails) - 1) ** 0.5, 2**10) ** 2 // 1).astype(np.intp)
+        return SurvivalFunction(2 * np.log(edges[knots]), tails[knots] - tails[0])
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:

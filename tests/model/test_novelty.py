@@ -1,6 +1,5 @@
 """Typicality is a calibrated p-value, and rejection follows from it."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,8 @@ from sklearn.datasets import load_iris
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, load
-from bayesproj.model.typicality.calibration import Calibration
-from bayesproj.model.typicality.misfit import misfit
+from bayesproj.model.novelty.misfit import misfit
+from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.model.warp import Warp
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "model-v1.json"
@@ -48,7 +47,7 @@ def test_genuine_rows_have_uniform_p_values_and_keep_their_labels(rng, n_rows, n
 
 
 @pytest.mark.parametrize(("trained", "applied"), [(0, 0.4), (0.4, 0)])
-def test_the_share_of_gaps_hardly_moves_the_share_of_atypical_rows(rng, trained, applied):
+def test_the_share_of_missing_cells_hardly_moves_the_share_of_atypical_rows(rng, trained, applied):
     X, y = rng.normal(size=(3000, 12)) + rng.normal(size=(3000, 1)), np.arange(3000) % 2
     X[:, 0] += y
     X[rng.random(X.shape) < np.repeat([trained, applied], 1500)[:, None]] = np.nan
@@ -90,12 +89,12 @@ def test_the_parts_of_a_misfit_add_up_when_only_some_features_are_warped(rng):
     X, y = rng.normal(size=(200, 5)), np.arange(200) % 2
     model = fit(X, y).with_first_member(warp=Warp(np.array([1, 3]), np.zeros(2), np.ones(2)))
     parts = misfit(model, X)
-    whole = model.typicality_stage.shapes.distances(X).min(axis=0)
+    whole = model.novelty.ellipsoids.distances(X).min(axis=0)
     assert_allclose(parts.on_axes**2 + parts.residual**2, whole)
 
 
 @pytest.mark.parametrize("k", [1, 3])
-def test_the_empty_space_between_far_classes_is_rejected_but_a_gap_is_not(rng, k):
+def test_the_empty_space_between_far_classes_is_rejected_but_a_missing_cell_is_not(rng, k):
     X, y = rng.normal(size=(600, 3)), np.arange(600) % 2
     X[:, 0] += 60 * y
     model = fit(X, y, k)
@@ -109,7 +108,7 @@ def test_a_row_that_is_far_out_in_any_one_feature_is_gross(rng):
     assert (fit(X, y).decide(X[0] + 4 * np.eye(24)[1:]).codes == 2).all()
 
 
-def test_a_wild_cell_makes_its_row_atypical_and_a_code_for_missing_does_not():
+def test_an_outlier_makes_its_row_atypical_and_a_code_for_missing_does_not():
     X, y = load_iris(return_X_y=True)
     rows = [[5.0, 3400, 1.5, 0.2], [5.0, -9999, 1.5, 0.2]]
     decisions = fit(X, y, 2).decide(rows, typicality=True)
@@ -167,24 +166,24 @@ def test_a_version_1_model_measures_on_its_axes_against_a_chi_square():
 @pytest.mark.parametrize("freedom", [1, 2, 40, 900])
 def test_the_chi_square_is_scipys(freedom):
     levels = np.array([0.9, 0.5, 0.01, 1e-9])
-    found = Calibration.chi_square(freedom).p_values(stats.chi2.isf(levels, freedom))
+    found = SurvivalFunction.chi_square(freedom).p_values(stats.chi2.isf(levels, freedom))
     assert_allclose(found, levels, rtol=1e-3)
 
 
 def test_p_values_count_ties_and_go_on_falling_beyond_the_farthest_row():
-    calibration = Calibration.of_held_out(np.repeat([1.0, 4.0], [69, 30]), np.ones(99))
+    calibration = SurvivalFunction.of_held_out(np.repeat([1.0, 4.0], [69, 30]), np.ones(99))
     p_values = calibration.p_values(np.array([0, 1, 4, 4.1, 5, np.inf]))
     assert_allclose(p_values[:3], [1, 0.99, 0.3], atol=0.02)
     assert 0.01 > p_values[3] > p_values[4] > p_values[5] == 0
 
 
-def test_predict_labels_every_row_and_warns_only_if_most_are_gross():
-    X, y = load_iris(return_X_y=True)
-    model = BayesProjection(2).fit(X, y)
-    with warnings.catch_warnings(action="error"):
-        model.predict(np.r_[X, X[:50] * 10])
-    with pytest.warns(UserWarning, match="grossly unlike"):
-        assert set(model.predict(np.r_[X[:50], X * 10])) <= {0, 1, 2}
+def test_typicality_by_class_is_uniform_for_the_own_class_and_small_for_a_far_one(rng):
+    y = np.arange(3000) % 3
+    X = rng.normal(size=(3000, 4)) * (1 + y[:, None]) + np.outer([0, 1, 30], [1, 1, 0, 0])[y]
+    p_values = fit(X[:1500], y[:1500]).typicality(X[1500:], by_class=True)
+    for code in range(3):
+        assert stats.kstest(p_values[y[1500:] == code, code], "uniform").statistic < 0.1
+    assert p_values[y[1500:] == 2, :2].max() < 1e-3 < np.median(p_values[y[1500:] == 0, 1])
 
 
 @pytest.mark.parametrize("level", [0, 0.95, "all", np.nan])

@@ -1,0 +1,141 @@
+"""Finding the outliers and the codes for "missing" among training rows.
+
+A value is far if an empty stretch, several times the span of the column's other values, lies
+between it and them. The heavier their tail, the longer that stretch must be. Far values that are
+common, in the column or in one class, are ordinary values. The others are evidence if they tell
+the class, and are otherwise of no use to learn from.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.model.columns.association import depends_on_class
+from bayesproj.model.columns.imputation import column_ranges
+from bayesproj.model.columns.limits import CONVENTIONAL_CODES, LARGEST, Limits, always_missing
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.statistics.levels import LEAST_ROWS
+from bayesproj.statistics.rows import Rows
+
+_LEAST_REACH, _MOST_REACH = 4, 1000  # in spans, for the lightest tails and for the heaviest
+_OUTER_SHARE = 0.1  # of a column's distinct values, at either end, may be far
+_COMMON = 0.05
+_SCREENED_ROWS = 256
+#: The direction of each end of a column. Pairs of arrays below are for the lower end and the upper.
+_OUTWARD = np.array([[-1], [1]])
+
+
+class _Ends(NamedTuple):
+    """For both ends of some columns: the last ordinary value, and how far past it the fence is."""
+
+    edges: Floats
+    reaches: Floats
+
+
+def fit_limits(X: Floats, rows: Rows) -> Limits:
+    """The limits of the numbers X (rows, n), which may hold NaN. `rows` has the classes."""
+    if np.abs(ranges := column_ranges(X)).max() > LARGEST:
+        ranges = column_ranges(X := np.where(np.abs(X) <= np.float64(LARGEST), X, np.nan))
+    if rows.nodata is None:
+        return Limits.unfenced(*ranges)
+    # A few rows and the extremes show which columns may have far values.
+    edges, reaches = _ends(np.vstack([X[:: -(-len(X) // _SCREENED_ROWS)], ranges]))
+    suspects = np.flatnonzero(((edges != ranges) | _is_conventional(ranges)).any(axis=0))
+    values = X[:, suspects].astype(np.float64)
+    found, reaches[:, suspects], coded, telling = _classify(values, rows)
+    edges[:, suspects] = found
+    fences = _short_of(CONVENTIONAL_CODES[:, None], edges + _OUTWARD * reaches, edges)
+    fences[:, suspects] = _short_of(values, fences[:, suspects], found, always=True)
+    # Outliers that tell the class keep a place of their own, a span beyond the other values.
+    edges[:, suspects] += _OUTWARD * telling * (found[1] - found[0])
+    codes = {
+        code: tuple(suspects[(values == code).any(axis=0)].tolist())
+        for code in np.unique(values[coded & ~always_missing(values)]).tolist()
+    }
+    trusted = tuple(suspects[telling.any(axis=0)].tolist())
+    (low, high), (minimum, maximum) = fences.clip(-LARGEST, LARGEST), edges
+    return Limits(low, high, minimum, maximum, rows.nodata, codes, trusted)
+
+
+def _classify(X: Floats, rows: Rows) -> tuple[Floats, Floats, Mask, Mask]:
+    """The `_Ends` of columns, which cells are codes, and which ends have telling outliers."""
+    conventional = _is_conventional(X)
+    others = np.where(conventional, np.nan, X)
+    conventional &= _out_of_reach(X, column_ranges(others)) & (others == others).any(axis=0)
+    edges, reaches = _ends(np.where(conventional, np.nan, X))
+    beyond = np.array([edges[0] > X, edges[1] < X]) & ~(conventional & always_missing(X))
+    # Far values are evidence unless shown otherwise, so a weak association is enough.
+    telling = np.array([depends_on_class(cells, rows, surprise=2) for cells in beyond])
+    likely_codes = conventional | _repeated(X, beyond.any(axis=0))
+    coded = likely_codes & (always_missing(X) | (X < 0) | (beyond & ~telling[:, None]).any(axis=0))
+    beyond &= ~coded
+    common = np.array([_common(cells, rows) for cells in beyond])
+    outlying = (beyond & ~common[:, None]).any(axis=0)
+    edges = column_ranges(np.where(coded | outlying, np.nan, X))
+    reaches = np.maximum(reaches, _LEAST_REACH * (edges[1] - edges[0]) * common.any(axis=0))
+    return edges, reaches, coded, telling & beyond.any(axis=1) & ~common
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _ends(X: Floats) -> _Ends:
+    """Where the ordinary values of each column end. Values that repeat count once."""
+    ordered = np.sort(X.T.astype(np.float64, order="C"), axis=1)
+    ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = np.nan
+    ordered.sort(axis=1)
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=1, keepdims=True) - 1, 0)
+
+    def ranked(places: Indices) -> Floats:
+        return np.asarray(np.nan_to_num(np.take_along_axis(ordered, places, 1)))
+
+    n_outer = ((last + 1) * _OUTER_SHARE).astype(np.intp)
+    depths = np.minimum(np.arange(n_outer.max(initial=0) + 1), n_outer)
+    tails = np.array([ranked(depths), ranked(last - depths)])  # from the outside in
+    spans = np.abs(tails - tails[::-1, :, -1:])
+    quartile_range = ranked(last - last // 4) - ranked(last // 4)
+    heaviness = 2 * np.abs(tails - ranked(last // 2)) / quartile_range
+    reaches = np.where(spans > 0, spans * heaviness.clip(_LEAST_REACH, _MOST_REACH), np.inf)
+    cuts = np.abs(np.diff(tails)) > reaches[..., 1:]
+    depth = (cuts * depths[:, 1:]).max(axis=2, initial=0, keepdims=True)
+    return _Ends(*(np.take_along_axis(part, depth, 2)[..., 0] for part in (tails, reaches)))
+
+
+def _is_conventional(values: Floats) -> Mask:
+    return np.asarray(np.isin(values, CONVENTIONAL_CODES) | always_missing(values))
+
+
+def _out_of_reach(codes: Floats, edges: Floats) -> Mask:
+    """Which conventional codes can't belong with the values between these edges.
+
+    One of three nines or more must lie a span beyond them, or below 0 where they never do. A
+    smaller one is often a true value, so it must lie as far as any outlier, and be twice as large.
+    """
+    (low, high), large = edges, np.abs(codes) >= 999
+    margins = np.where(large, high - low, np.fmax(_LEAST_REACH * (high - low), np.abs(codes) / 2))
+    impossible = large & (codes < 0) & (low >= 0)
+    return np.asarray((codes < low - margins) | (codes > high + margins) | impossible)
+
+
+def _short_of(values: Floats, fences: Floats, edges: Floats, always: bool = False) -> Floats:
+    """The fences, drawn in to shut out those of the values (any, n) that are out of reach."""
+    shut_out = always or _out_of_reach(values, edges) & (edges[0] < edges[1])
+    below = np.where(shut_out & (values < edges[0]), values, -np.inf).max(axis=0)
+    above = np.where(shut_out & (values > edges[1]), values, np.inf).min(axis=0)
+    inward = np.nextafter([below, above], edges)
+    return np.array([np.maximum(fences[0], inward[0]), np.minimum(fences[1], inward[1])])
+
+
+def _repeated(X: Floats, far: Mask) -> Mask:
+    """The far cells whose value fills several rows of its column. A common 0 is a measurement."""
+    pairs = np.column_stack([np.nonzero(far)[1], X[far]])
+    _, which, counts = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+    repeated = far.copy()
+    repeated[far] = (counts[which] >= LEAST_ROWS) & (X[far] != 0)
+    return repeated
+
+
+def _common(cells: Mask, rows: Rows) -> Mask:
+    """The columns in which these cells are too many to be accidents, overall or in one class."""
+    members = 1.0 * (rows.codes == np.unique(rows.codes)[:, None])
+    shares = members @ cells / members.sum(axis=1, keepdims=True)
+    overall = cells.sum(axis=0) > max(_COMMON * len(cells), LEAST_ROWS)
+    return np.asarray(overall | (shares >= 0.5).any(axis=0))

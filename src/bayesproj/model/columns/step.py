@@ -1,0 +1,164 @@
+"""The step that turns columns as people have them into finite features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bayesproj.model.columns.categories import Category
+from bayesproj.model.columns.imputation import Imputer
+from bayesproj.model.columns.limits import Limits, Screened
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.documents import Fields
+
+#: A row has too little left with less than this share of the cells that rows usually have.
+_LEAST_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """How n columns become d features.
+
+    A column of numbers is one feature, and a category its indicators, in the columns' order. An
+    indicator for each flagged column comes last.
+
+    Attributes
+    ----------
+    limits : which numbers are codes for "missing", and which are outliers
+    categories : the columns that hold levels
+    flagged : the columns of numbers whose being missing is a feature too
+    usual_share : the share of their cells that three in four training rows have
+    imputer : None if the model had no rows to learn from, and can't impute missing values
+    """
+
+    kind: ClassVar[str] = "columns"
+    limits: Limits
+    categories: tuple[Category, ...] = ()
+    flagged: tuple[int, ...] = ()
+    usual_share: float = 1.0
+    imputer: Imputer | None = None
+
+    @classmethod
+    def plain(cls, minimum: Floats, maximum: Floats) -> Self:
+        """Numbers of this range that are features as they stand."""
+        return cls(Limits.unfenced(minimum, maximum))
+
+    @classmethod
+    def from_fields(cls, fields: Fields, n_inputs: int) -> Self:
+        columns = cls(
+            Limits.from_fields(fields, n_inputs),
+            tuple(map(Category.from_fields, fields.sections("categories"))),
+            fields.items("flagged", int),
+            fields.number("usual_share"),
+        )
+        named = [*columns.category_columns, *columns.flagged]
+        if len(set(named) & set(range(n_inputs))) < len(named):
+            raise ValueError('"categories" and "flagged" must name distinct columns.')
+        if not fields.has("imputer"):
+            return columns
+        imputer = Imputer.from_fields(fields.section("imputer"), len(columns.sources))
+        return replace(columns, imputer=imputer)
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            **self.limits.fields(),
+            "categories": [category.fields() for category in self.categories],
+            "flagged": self.flagged,
+            "usual_share": self.usual_share,
+            "imputer": self.imputer and self.imputer.fields(),
+        }
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.limits.low)
+
+    @property
+    def category_columns(self) -> list[int]:
+        return [category.column for category in self.categories]
+
+    @cached_property
+    def sources(self) -> Indices:
+        """The column from which each feature comes, (d,)."""
+        widths = np.ones(self.n_columns, np.intp)
+        widths[self.category_columns] = [len(category.other) for category in self.categories]
+        return np.array([*np.repeat(np.arange(self.n_columns), widths), *self.flagged], np.intp)
+
+    @cached_property
+    def first_features(self) -> Indices:
+        """The first feature that each column gives, (n,)."""
+        return np.unique(self.sources, return_index=True)[1]
+
+    def n_outputs(self, n_inputs: int) -> int:
+        return len(self.sources)
+
+    def inputs_for(self, outputs: Indices) -> Indices:
+        return np.unique(self.sources[outputs])
+
+    def feature_names(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The features' names, such as "home=rent", from those of the columns."""
+        parts = [[name] for name in names] + [[f"{names[at]} missing"] for at in self.flagged]
+        for category in self.categories:
+            parts[category.column] = category.feature_names(names[category.column])
+        return tuple(name for part in parts for name in part)
+
+    def narrowed(self, columns: Sequence[int]) -> Self:
+        """The step for these columns alone, if each is one feature."""
+        kept = list(columns)
+        categories = tuple(
+            replace(category, column=kept.index(category.column))
+            for category in self.categories
+            if category.column in kept
+        )
+        limits, imputer = self.limits.narrowed(kept), self.imputer and self.imputer.narrowed(kept)
+        return replace(self, limits=limits, categories=categories, imputer=imputer)
+
+    def with_priors(self, priors: Floats) -> Self:
+        """The step that expects the classes in these proportions when it imputes a value."""
+        return replace(self, imputer=self.imputer and replace(self.imputer, priors=priors))
+
+    def unfenced(self) -> Self:
+        """The step that takes every finite value for true."""
+        return replace(self, limits=Limits.unfenced(self.limits.minimum, self.limits.maximum))
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.features(self.limits.screen(X))
+
+    def features(self, screened: Screened) -> Floats:
+        """The features, with missing values imputed. Clean numbers are returned uncopied."""
+        features = self.encode(screened.cells)
+        return features if screened.complete else self.impute(features)
+
+    def encode(self, cells: Floats) -> Floats:
+        """Screened columns as features, with their missing values still NaN."""
+        if not self.categories and not self.flagged:
+            return cells
+        features = cells.take(self.sources, axis=1).astype(np.float64, copy=False)
+        for category in self.categories:
+            first, places = (
+                self.first_features[category.column],
+                category.places(cells[:, category.column]),
+            )
+            features[:, first : first + len(category.other)] = category.indicators[places]
+        flags = features[:, len(self.sources) - len(self.flagged) :]
+        flags[:] = np.isnan(flags)
+        return features
+
+    def impute(self, features: Floats) -> Floats:
+        """The features with the expected value of each NaN. Without an imputer, those stay."""
+        if self.imputer is None or not len(incomplete := incomplete_rows(features)):
+            return features
+        features = features.astype(np.float64, order="C")
+        features[incomplete] = self.imputer.impute(features[incomplete])
+        return features
+
+    def lacking(self, cells: Floats) -> Mask:
+        """Which rows of screened columns have too little left to be labelled."""
+        least = _LEAST_SHARE * self.usual_share * self.n_columns if self.imputer else self.n_columns
+        return np.asarray(np.count_nonzero(cells == cells, axis=1) < max(least, 1))
+
+
+def incomplete_rows(X: Floats) -> Indices:
+    """The numbers of the rows that hold NaN."""
+    return np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
