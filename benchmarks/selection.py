@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bayesproj import BayesSelector
+from bayesproj.selection.runs import possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows
@@ -55,12 +56,10 @@ def problem(seed):
 
 
 def finds_the_best(rows):
-    summary, sizes = Summary.of(rows), range(1, SIZE + 1)
-    splits = make_splits(summary)
-    search = SubsetSearch(rows, splits, summary.priors, None, SelectionSettings(SIZE), sizes)
-    for _ in sizes:
-        search.grow()
-    search.finish(SIZE, ())
+    summary, runs = Summary.of(rows), possible_runs(rows, SelectionSettings(SIZE))
+    search = SubsetSearch(rows, runs, splits := make_splits(summary), summary.priors)
+    search.grow_to(SIZE)
+    search.finish(SIZE)
     every = np.array(list(combinations(range(N_FEATURES), SIZE)))
     fits = search.loss.fit(np.full(len(every), len(splits)), every, search.shrinkage)
     return search.loss.values(search.leaders)[0] <= search.loss.values(fits).min() * (1 + 1e-4)

@@ -118,6 +118,16 @@ def test_select_speaks_of_bands_by_wavelength(shell, cube):
     assert (read(Path("map.tif"))[0].squeeze() == cube).mean() > 0.5
 
 
+def test_select_reports_intervals_by_wavelength(shell):
+    y, X = np.arange(120) % 2, np.random.default_rng(0).normal(size=(120, 30))
+    X[:, 10:15] += 1.5 * y[:, None]
+    save(Path("trees.csv"), grid(X, y, [f"{400 + 10 * band} nm" for band in range(30)]))
+    found = shell.json("select", *TABLE, "-k", 1, "--width", 5)
+    (run,) = found["choices"]
+    assert (run["wavelength"], run["last"]["wavelength"], len(found["selected"])) == (500, 540, 5)
+    assert "500 nm to 540 nm" in shell("select", *TABLE, "-k", 1, "--width", 5)
+
+
 def test_a_tables_wavelengths_need_no_raster_extra(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "bayesproj.scenes.reading.bands", None)
     save(Path("trees.csv"), grid(*trees(), names=("400 nm", "410 nm", "420 nm")))

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -256,6 +257,60 @@ def test_a_category_of_two_levels_can_be_chosen_and_one_of_several_is_named():
     assert selector.transform(frame).equals(frame[["wet"]]) and selector.score(frame, y) > 0.9
 
 
+@pytest.mark.parametrize("given", [pd, pl])
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+def test_numbers_keep_their_type_beside_a_text_column(given, output):
+    X, y = planted(200)
+    wet = np.where(y ^ (X[:, 1] > 1), "yes", "no")
+    frame = given.DataFrame({"noise": X[:, 0], "signal": X[:, 2], "wet": wet})
+    alone, both = (
+        BayesSelector(size, include="signal").set_output(transform=output).fit_transform(frame, y)
+        for size in (1, 2)
+    )
+    assert np.asarray(alone).dtype == np.float64
+    if output != "default":
+        assert type(both).__module__.startswith(output) and list(both["wet"]) == list(wet)
+        assert both["signal"].to_numpy().dtype == np.float64
+
+
+def peaks(n_rows=900):
+    """Two broad, weak peaks under noise, which no single band can average away."""
+    y, X = np.arange(n_rows) % 3, np.random.default_rng(0).normal(size=(n_rows, 120))
+    X[:, 23:35] += 1.0 * (y == 1)[:, None]
+    X[:, 81:93] += 1.0 * (y == 2)[:, None]
+    return X, y
+
+
+@pytest.mark.parametrize("size", [2, "auto"])
+def test_runs_of_bands_find_broad_weak_peaks(size, tmp_path):
+    X, y = peaks()
+    selector = BayesSelector(size, width=12).fit(X[:450], y[:450])
+    starts = sorted(choice.column for choice in selector.choices_)
+    assert starts == pytest.approx([23, 81], abs=1)
+    assert chosen(selector) == [start + at for start in starts for at in range(12)]
+    assert [(c.width, c.frequency, c.equivalents) for c in selector.choices_] == [(12, 1, ())] * 2
+    error = 1 - selector.score(X[450:], y[450:])
+    assert error < 0.1 and selector.held_out_error_ == pytest.approx(error, abs=0.04)
+    selector.save(tmp_path / "model.json")
+    assert (load(tmp_path / "model.json").transform(X) == selector.transform(X)).all()
+
+
+def test_a_run_is_found_by_its_shape_under_a_drifting_baseline():
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    X = rng.normal(size=(300, 100)) + 100 * rng.normal(size=(300, 1))
+    X[:, 40:50] += np.outer(y, np.linspace(-2, 2, 10))
+    selector = BayesSelector(1, width=10).fit(X, y)
+    assert selector.choices_[0].column == pytest.approx(40, abs=2)
+    assert selector.held_out_error_ < 0.1
+
+
+def test_runs_hold_required_bands_avoid_others_and_can_fill_the_spectrum():
+    X, y = peaks(150)
+    found = chosen(BayesSelector(2, width=12, include=[60, 62], exclude=28).fit(X, y))
+    assert len(found) == 24 and {60, 62} <= set(found) and 28 not in found
+    assert chosen(BayesSelector(4, width=10).fit(X[:, :40], y)) == list(range(40))
+
+
 def test_costs_choose_the_band_and_the_labels():
     y = np.arange(3000) % 3
     X = np.random.default_rng(0).normal(size=(3000, 2)) + np.array([[0, 0], [6, 0], [0, 3]])[y]
@@ -307,6 +362,10 @@ def test_data_frames_pipelines_and_grid_search():
         ({"include": [True, False]}, "not a feature"),
         ({"objective": "best"}, "worst_pair"),
         ({"n_subclasses": 0}, "n_subclasses"),
+        ({"width": 0}, "width must be a whole number"),
+        ({"width": 5}, "1 runs of 5 of n_features=4"),
+        ({"n_features_to_select": 2, "width": 3}, "2 runs of 3"),
+        ({"width": 2, "include": 0, "exclude": 1}, "in no run of 2"),
     ],
 )
 def test_refusals(options, message):

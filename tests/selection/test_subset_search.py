@@ -10,7 +10,8 @@ from support import draw, random_classes
 
 from bayesproj import BayesSelector
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.selection.candidates import candidates
+from bayesproj.selection.candidates import Candidates, candidates
+from bayesproj.selection.runs import possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.selection.subset_loss import SubsetLoss
 from bayesproj.selection.subset_search import SubsetSearch
@@ -26,7 +27,9 @@ def problem(seed, n_rows=300, n_features=6, worst_pair=False, costs=None):
     X, y = draw(random_classes(seed, 3, n_features, 0.5), n_rows, seed)
     rows = Rows.checked(X, y, np.random.default_rng(seed).integers(1, 4, n_rows))
     splits = make_splits(Summary.of(rows))
-    loss = SubsetLoss(rows, splits, PRIORS, np.ones(n_features), costs, worst_pair)
+    columns = np.arange(n_features)
+    table = Candidates(columns, 1, rows, np.ones(n_features), columns[None])
+    loss = SubsetLoss(table, splits, PRIORS, costs, worst_pair)
     return rows, splits, loss
 
 
@@ -46,9 +49,8 @@ def sharpened(scores):
 def search(X, y, size):
     rows = Rows.checked(X, y)
     splits, priors = make_splits(Summary.of(rows)), np.bincount(y) / len(y)
-    found = SubsetSearch(rows, splits, priors, None, SelectionSettings(size), range(1, size + 1))
-    while found.size < size:
-        found.grow()
+    found = SubsetSearch(rows, possible_runs(rows, SelectionSettings(size)), splits, priors)
+    found.grow_to(size)
     return found
 
 
@@ -132,7 +134,7 @@ def test_screening_keeps_the_best_addition(worst_pair):
 def test_the_search_equals_exhaustive_search():
     for seed in range(6):
         found = search(*draw(random_classes(seed, 2, 12, 0.3), 200, seed), 4)
-        found.finish(4, ())
+        found.finish(4)
         every = fit_all_rows(found.loss, list(combinations(range(12), 4)), found.shrinkage)
         least = found.loss.values(every).min()
         assert found.loss.values(found.leaders)[-1] == pytest.approx(least, rel=1e-4)
@@ -145,13 +147,11 @@ def test_many_bands_of_small_classes_that_share_a_covariance_are_pooled():
     assert search(X, y, 16).shrinkage.pooling > 25
 
 
-def test_a_column_that_is_constant_in_one_large_class_is_judged_without_shrinkage():
-    """Column 2 is 0 in all of one class and half of the other. QDA on it errs on that half."""
-    rng = np.random.default_rng(0)
-    y = 1 * (np.arange(400) >= 100)
-    rare = y * (rng.random(400) < 0.5) * rng.normal(size=400)
-    X = np.column_stack([rng.normal(size=(400, 2)) + np.outer(y, [1.5, 0.5]), rare])
-    assert BayesSelector(2).fit(X, y).get_support(indices=True).tolist() == [0, 1]
+def test_a_column_that_is_all_but_constant_in_one_class_is_judged_as_qda_would_judge_it():
+    """Pooling would make the narrow class seem wide, and hide that column 1 alone finds it."""
+    rng, y = np.random.default_rng(0), np.arange(120) % 2
+    X = rng.normal(size=(120, 2)) * np.where(y[:, None], 1, [1, 1e-3]) + np.outer(y, [3, 0])
+    assert BayesSelector(1).fit(X, y).get_support(indices=True).tolist() == [1]
 
 
 def test_a_shortlist_of_a_spectrum_holds_the_best_and_covers_the_rest():
@@ -159,6 +159,7 @@ def test_a_shortlist_of_a_spectrum_holds_the_best_and_covers_the_rest():
     X = np.random.default_rng(0).normal(size=(40, 3000))
     X += 9 * np.outer(y, np.exp(-(((bands - 700) / 300) ** 2)))
     settings = SelectionSettings(5, include=(7,), exclude=(700,))
-    kept = candidates(Rows.checked(X, y), [], np.ones(2) / 2, settings, range(1, 6), 600).columns
+    rows = Rows.checked(X, y)
+    kept = candidates(rows, possible_runs(rows, settings), [], np.ones(2) / 2, 600).starts
     assert len(set(kept)) == 600 and kept[0] == 7 and 700 not in kept
     assert np.isin(range(650, 750), kept).mean() > 0.9 and np.diff(np.sort(kept)).max() < 120

@@ -11,15 +11,17 @@ from bayesproj.workflow.result import Result
 def print_choices(result: Result, objective: str) -> None:
     dataset, worst_pair = result.dataset, objective == "worst_pair"
     assert dataset
-    noun = feature_noun(dataset)
+    width = result.choices[0].width
+    noun = feature_noun(dataset) if width == 1 else "interval"
     table(
         (f"chosen {noun}", "worth", "picked in folds", "near-equivalents"),
         [
             (
-                feature_title(dataset, choice.column),
+                feature_title(dataset, choice.column, width),
                 f"{choice.worth:.3f}",
                 "-" if choice.frequency is None else f"{choice.frequency:.0%}",
-                ", ".join(feature_title(dataset, other) for other in choice.equivalents) or "-",
+                ", ".join(feature_title(dataset, other, width) for other in choice.equivalents)
+                or "-",
             )
             for choice in result.choices
         ],
@@ -37,22 +39,27 @@ def print_choices(result: Result, objective: str) -> None:
             ">",
         )
         say("These are held-out figures of adding one at a time, before any swaps or subclasses.")
+        if width > 1:
+            say("They see only an interval's mean, slope or curvature; the model sees every band.")
     say()
 
 
 def as_record(result: Result, objective: str) -> dict[str, Any]:
     dataset = result.dataset
     assert dataset
-    names = feature_names(dataset)
+    names, width = feature_names(dataset), result.choices[0].width
     return {
         "objective": objective.replace("_", "-"),
-        "selected": [names[column] for column in result.model.features.selected or ()],
+        "width": width,
+        "selected": [names[column] for column in result.model.selected or ()],
         "choices": [
             {
-                **feature_record(dataset, choice.column),
+                **feature_record(dataset, choice.column, width),
                 "worth": choice.worth,
                 "frequency": choice.frequency,
-                "equivalents": [feature_record(dataset, other) for other in choice.equivalents],
+                "equivalents": [
+                    feature_record(dataset, other, width) for other in choice.equivalents
+                ],
             }
             for choice in result.choices
         ],

@@ -15,8 +15,10 @@ def feature_names(dataset: Dataset) -> tuple[str, ...]:
     return summary.sample.names or tuple(f"feature {i + 1}" for i in range(summary.n_features))
 
 
-def feature_title(dataset: Dataset, column: int) -> str:
-    """The name, with the wavelength unless the name gives it."""
+def feature_title(dataset: Dataset, column: int, width: int = 1) -> str:
+    """The name, with the wavelength unless the name gives it; for a run, those of both ends."""
+    if width > 1:
+        return f"{feature_title(dataset, column)} to {feature_title(dataset, column + width - 1)}"
     name = feature_names(dataset)[column]
     if dataset.wavelengths is None or name.endswith("nm"):
         return name
@@ -24,9 +26,11 @@ def feature_title(dataset: Dataset, column: int) -> str:
     return f"{name} nm" if name == wavelength else f"{name} ({wavelength} nm)"
 
 
-def feature_record(dataset: Dataset, column: int) -> dict[str, Any]:
+def feature_record(dataset: Dataset, column: int, width: int = 1) -> dict[str, Any]:
+    """A feature for JSON. A run is its first feature, with its "last" one inside."""
     wavelength = dataset.wavelengths and dataset.wavelengths[column]
-    return {"name": feature_names(dataset)[column], "index": column, "wavelength": wavelength}
+    record = {"name": feature_names(dataset)[column], "index": column, "wavelength": wavelength}
+    return record | ({"last": feature_record(dataset, column + width - 1)} if width > 1 else {})
 
 
 def feature_numbers(dataset: Dataset, lists: tuple[str, ...], flag: str) -> tuple[int, ...]:

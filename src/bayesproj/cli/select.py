@@ -16,6 +16,13 @@ _MODEL = [
         help="How many features or bands.",
     ),
     Option(
+        ["--width"],
+        default=1,
+        type=IntRange(1),
+        metavar="N",
+        help="Choose runs (intervals) of N neighbouring bands; -k then counts the runs.",
+    ),
+    Option(
         ["--objective"],
         default="error",
         type=Choice(["error", "worst-pair"]),
@@ -40,6 +47,7 @@ _MODEL = [
 @click.command(cls=Command, params=[*_MODEL, *TRAINING, *LABELLED])
 def select(
     size: int | Literal["auto"],
+    width: int,
     objective: str,
     require: tuple[str, ...],
     forbid: tuple[str, ...],
@@ -54,6 +62,7 @@ def select(
     \b
     Examples:
       bayesproj select samples.csv --label class -k 5 -o model.json
+      bayesproj select spectra.csv --label class -k 2 --width 20
       bayesproj select cube.hdr --training polygons.shp --label class --forbid 1340-1460nm
     """
     from bayesproj.cli.features import feature_numbers
@@ -67,6 +76,7 @@ def select(
             include=feature_numbers(dataset, require, "--require"),
             exclude=feature_numbers(dataset, forbid, "--forbid"),
             n_subclasses=n_subclasses,
+            width=width,
         ),
         **options,
     )

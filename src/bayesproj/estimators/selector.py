@@ -3,13 +3,17 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import validate_data
 
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
 from bayesproj.runtime.options import Auto
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings, column_numbers
+from bayesproj.statistics.data_frames import is_frame
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
 
@@ -24,6 +28,9 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     ----------
     n_features_to_select : int or "auto"
         "auto" takes the fewest within a standard error of the best, trying up to 40.
+    width : int
+        Above 1, the choice is of runs (intervals) of so many neighbouring bands, as in interval
+        PLS, and `n_features_to_select` counts the runs. They don't overlap.
     objective : "error" or "worst_pair"
         The error over all classes, or that of the two classes that are hardest to tell apart.
     include, exclude : features by number or by name, or None
@@ -47,7 +54,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     support_ : (n,) which features were chosen
     n_features_to_select_ : how many
     choices_ : each one's `column`, `worth`, near-`equivalents` and `frequency` across folds, the
-        most valuable first
+        most valuable first. For a run, `column` is the first of its `width` columns.
     error_by_dimension_ : size, error and standard error at each size; for "worst_pair", that
         pair's error. Forward selection is repeated inside each split, so the choice can't
         flatter it. It is for one Gaussian to a class.
@@ -71,6 +78,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self,
         n_features_to_select: int | Auto = "auto",
         *,
+        width: int = 1,
         objective: Literal["error", "worst_pair"] = "error",
         include: Any = None,
         exclude: Any = None,
@@ -81,6 +89,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         random_state: Any = 0,
     ) -> None:
         self.n_features_to_select = n_features_to_select
+        self.width = width
         self.objective = objective
         self.include = include
         self.exclude = exclude
@@ -131,7 +140,15 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         if is_foreign(X):
             X = self.model_.matched(X)
             return namespace(X).take(X, to_device(columns, X), axis=1)
-        return super().transform(X)
+        if not is_frame(X):
+            return super().transform(X)
+        # The columns are taken before any conversion, so that text leaves numbers their types.
+        validate_data(self, X, skip_check_array=True, reset=False)
+        chosen = _safe_indexing(X, columns, axis=1)
+        own = vars(self).get("_sklearn_output_config", {})
+        if (output := own.get("transform", get_config()["transform_output"])) == "default":
+            return np.asarray(chosen)
+        return chosen.to_pandas() if output == "pandas" and hasattr(X, "to_pandas") else chosen
 
     @property
     def support_(self) -> Mask:
@@ -150,6 +167,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             self.priors,
             self.n_subclasses,
             self.costs,
+            width=self.width,
         )
 
     def _get_support_mask(self) -> Mask:

@@ -1,4 +1,8 @@
-"""Which columns the searches consider, in an order that does not depend on the input's."""
+"""What the searches choose among, in an order that does not depend on the order of the input.
+
+A candidate belongs to a run of `width` neighbouring columns, and is the run's mean, slope or
+curvature. Choosing it chooses the whole run. With a width of 1, the candidates are the columns.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +12,7 @@ import numpy as np
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.shrinkage import Shrinkage, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.selection.settings import SelectionSettings
+from bayesproj.selection.runs import Runs
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import random_keys
 from bayesproj.validation.splits import Split
@@ -18,66 +22,63 @@ _MERIT_SHRINKAGE = Shrinkage(pooling=4.0, ridge=1e-4)
 
 
 class Candidates(NamedTuple):
-    """Columns of a table: the required ones first, and then those that separate best alone.
+    """The required candidates first, and then those that separate best alone.
 
     Attributes
     ----------
-    columns : their numbers in the table
-    rows : the table on them, each centred and divided by its range
+    starts, width : the first column of each one's run, and the length of every run
+    rows : their values, each centred and divided by its range
     ridge_shape : what a ridge of 1 adds to their variances on that scale
-    shortlists : (s, c), the places among `columns` of those that each search may choose
+    shortlists : (s, c), the numbers of those that each search may choose
     """
 
-    columns: Indices
+    starts: Indices
+    width: int
     rows: Rows
     ridge_shape: Floats
     shortlists: Indices
 
 
 def candidates(
-    rows: Rows,
-    splits: list[Split],
-    priors: Floats,
-    settings: SelectionSettings,
-    sizes: range,
-    room: int,
+    rows: Rows, runs: Runs, splits: list[Split], priors: Floats, room: int
 ) -> Candidates:
-    """At most `room` columns for the training rows of each split, and for all the rows.
-
-    Constant columns serve only to make up the largest of the `sizes`.
-    """
-    low, high = rows.X.min(axis=0).astype(np.float64), rows.X.max(axis=0)
-    spans, constant = np.where(high > low, high - low, 1), high == low
-    X = np.subtract(rows.X, low, dtype=np.float64, order="C")
-    X /= spans
-    X -= X.mean(axis=0)
-    scaled = replace(rows, X=X, names=None)
-    _, variances, class_sizes, _, _ = class_residuals(scaled)
+    """About `room` candidates at most, for the training rows of each split and for all the rows."""
+    starts, width = runs.starts, runs.width
+    shapes = np.polynomial.legendre.legvander(np.linspace(-1, 1, width), min(width - 1, 2))
+    X = sum(shape[:, None] * rows.X[:, None, starts + at] for at, shape in enumerate(shapes))
+    X, starts = np.reshape(X, (len(rows), -1)), np.tile(starts, shapes.shape[1])
+    constant = np.ptp(X, axis=0) == 0
+    spans = np.where(constant, 1, np.ptp(X, axis=0))
+    scaled = replace(rows, X=(X - X.mean(axis=0)) / spans, names=None)
+    _, variances, sizes, _, _ = class_residuals(scaled)
     with np.errstate(over="ignore"):  # ranges too large to square are refused there
-        within = pooled_covariance(variances, class_sizes) * spans**2
+        within = pooled_covariance(variances, sizes) * spans**2
         ridge = ridge_variances(within, spans * (~constant | constant.all())) / spans**2
     ridge[constant] = ridge.max()
-    # Equal merits go by the columns' values, and copies by their names.
-    ties = (
-        np.array(rows.names or range(len(spans))),
-        (random_keys(np.arange(len(X)), 0) / 2.0**64 @ X).round(6),
-    )
+    # Equal merits are ordered by the candidates' values, and copies by their names.
+    keys = random_keys(np.arange(len(rows)), 0) / 2.0**64 @ scaled.X
+    ties = np.take(rows.names, starts) if rows.names else starts, keys.round(6)
+    # Each choice rules out the candidates that overlap it, so this many are enough for any search.
+    needed = runs.sizes[-1] * shapes.shape[1] * (2 * width - 1)
+    count, room = max(np.count_nonzero(~constant) + runs.n_required, needed), max(room, 2 * needed)
 
     def ranking(part: Rows) -> Indices:
         merit = np.where(constant, -1, _merits(part, priors, ridge))
-        merit[list(settings.exclude)], merit[list(settings.include)] = -np.inf, np.inf
-        return np.lexsort((*ties, -merit.round(9)))[: max(np.count_nonzero(merit > -1), sizes[-1])]
+        merit[: runs.n_required] = np.inf
+        return np.lexsort((*ties, -merit.round(9)))[:count]
 
-    order, room = ranking(scaled), max(room, 2 * sizes[-1])
+    order = ranking(scaled)
     shortlists = [order] * (len(splits) + 1)
     if len(order) > room:
         # In a spectrum the best alone are all neighbours, so a third are spread over the rest.
         spread = np.linspace(room - room // 3, len(order), room // 3, endpoint=False)
         kept = np.append(np.arange(room - room // 3), spread.astype(np.intp))
         shortlists = [*(ranking(scaled.take(train))[kept] for train, _ in splits), order[kept]]
-    columns = order[np.isin(order, shortlists)]
-    places = np.array([np.flatnonzero(np.isin(columns, own)) for own in shortlists])
-    return Candidates(columns, replace(scaled, X=X.take(columns, axis=1)), ridge[columns], places)
+    used = order[np.isin(order, shortlists)]
+    places = np.array([np.flatnonzero(np.isin(used, own)) for own in shortlists])
+    return Candidates(
+        starts[used], width, replace(scaled, X=scaled.X[:, used]), ridge[used], places
+    )
 
 
 def _merits(rows: Rows, priors: Floats, ridge_shape: Floats) -> Floats:

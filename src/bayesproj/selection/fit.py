@@ -1,79 +1,130 @@
-"""Choose the original columns on which a Gaussian classifier errs least."""
+"""Choose the original columns on which a Gaussian classifier errs least.
+
+The error at each size is measured with the whole forward search repeated inside each split. The
+search's own loss would be too low: among thousands of columns of noise, some always fit.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from bayesproj.runtime.arrays import Floats
+import numpy as np
+
+from bayesproj.model.record import CurvePoint
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.products import unbuffered
-from bayesproj.selection.curve import ErrorCurve, follow_curve
+from bayesproj.selection.runs import Runs, disjoint
 from bayesproj.selection.settings import SelectionSettings, Subset
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.held_out import HeldOut
-from bayesproj.validation.splits import Split
+from bayesproj.validation.splits import Split, standard_error
 
 _MOST_EQUIVALENTS = 5
+#: "auto" stops when so many further columns have not gained a standard error.
+_PATIENCE = 6
 
 
 @dataclass(frozen=True)
 class ChosenFeature:
-    """One chosen column.
+    """One chosen column, or one run of neighbouring columns.
 
     Attributes
     ----------
-    column : its number
+    column : its number; for a run, that of the first column
     worth : how much the objective rises without it
     equivalents : columns, best first, that could take its place and keep 90% of its worth
-    frequency : the share of the validation folds whose own search picked it or an equivalent;
-        None if nothing could be held out
+    frequency : the share of the validation folds whose own search picked it or an equivalent, or
+        a run that overlaps most of one; None if nothing could be held out
+    width : how many columns it has
     """
 
     column: int
     worth: float
     equivalents: Subset
     frequency: float | None = None
+    width: int = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(NamedTuple):
     """The chosen columns, and what validation found.
 
     Attributes
     ----------
     columns : their numbers, ascending
-    choices : what is known of each, the most valuable first
+    choices : what is known of each column or run, the most valuable first
     by_split : as many columns, chosen from the training rows of each split alone
-    curve : the held-out error at each size
+    curve : the held-out error at each size; under the worst-pair objective, that pair's
+    bias : how much choosing the size on the held-out rows has lowered their error
     """
 
     columns: Subset
     choices: tuple[ChosenFeature, ...]
     by_split: list[Subset]
-    curve: ErrorCurve
+    curve: tuple[CurvePoint, ...]
+    bias: float
 
 
+@unbuffered()
 def choose_columns(
     rows: Rows,
+    runs: Runs,
     splits: list[Split],
     priors: Floats,
     costs: Floats | None,
     settings: SelectionSettings,
-    sizes: range,
 ) -> Selection:
-    """Settle the size among `sizes`, and search for the columns. Every value must be finite."""
-    with unbuffered():
-        search = SubsetSearch(rows, splits, priors, costs, settings, sizes)
-        if splits:
-            held_out = HeldOut([rows.take(test) for _, test in splits], priors, costs)
-            curve = follow_curve(search, held_out, priors, settings, sizes)
-        else:  # With nothing held out, "auto" means one column fewer than there are classes.
-            size = max(len(priors) - 1, sizes[0]) if settings.size == "auto" else sizes[-1]
-            curve = ErrorCurve((), min(size, sizes[-1]))
-            while search.size < curve.size:
-                search.grow()
-        by_split, choices = search.subsets(curve.size)[:-1], []
-        for column, worth, near in search.finish(curve.size, sum(by_split, ())):
-            picked = [not {column, *near}.isdisjoint(subset) for subset in by_split]
-            frequency = sum(picked) / len(picked) if picked else None
-            choices.append(ChosenFeature(column, worth, near[:_MOST_EQUIVALENTS], frequency))
-    columns = tuple(sorted(choice.column for choice in choices))
-    return Selection(columns, tuple(sorted(choices, key=lambda c: -c.worth)), by_split, curve)
+    """Settle the size, and search for the columns. Every value of the rows must be finite."""
+    worst_pair, automatic = settings.objective == "worst_pair", settings.size == "auto"
+    search, width = SubsetSearch(rows, runs, splits, priors, costs, worst_pair), runs.width
+    held_out = HeldOut([rows.take(test) for _, test in splits], priors, costs) if splits else None
+    # With nothing held out, "auto" means one column fewer than there are classes.
+    best = (
+        int(np.clip(len(priors) - 1, runs.sizes[0], runs.sizes[-1]))
+        if automatic
+        else runs.sizes[-1]
+    )
+    curve, errors, losses = [], {}, {}
+    for size in runs.sizes if held_out else [best]:
+        search.grow_to(size)
+        if held_out is None:
+            break
+        scores, weights = search.held_out_log_densities(), held_out.weights
+        losses[size] = held_out.losses(scores + np.log(np.maximum(priors, 1e-300))[:, None])
+        wrong = losses[size].error
+        if worst_pair:
+            wrong, weights = _worst_pair(scores, held_out.codes, weights)
+        spread = standard_error(wrong, weights, held_out.groups)
+        curve.append(CurvePoint(size, float(wrong @ weights), spread))
+        errors[size] = wrong * weights / np.where(weights > 0, held_out.weights, 1)
+        best = held_out.fewest(errors) if automatic else best
+        if automatic and (size >= best + _PATIENCE or not errors[best].any()):
+            break
+    bias = 0.0
+    if automatic and held_out:
+        bias = held_out.corrected_error(losses[best]) - held_out.mean(losses[best].error)
+
+    by_split, choices = search.starts(best)[:-1], []
+    for start, worth, near in search.finish(best):
+        offsets = np.subtract.outer(by_split, [start, *near])
+        frequency = (2 * abs(offsets) <= width).any(axis=(1, 2)).mean().item() if splits else None
+        others = disjoint([start, *near], width)[1 : _MOST_EQUIVALENTS + 1]
+        choices.append(ChosenFeature(start, worth, tuple(others), frequency, width))
+    *by_fold, columns = (
+        tuple(sorted(int(start) + at for start in starts for at in range(width)))
+        for starts in (*by_split, [choice.column for choice in choices])
+    )
+    choices.sort(key=lambda choice: -choice.worth)
+    return Selection(columns, tuple(choices), by_fold, tuple(curve), bias)
+
+
+def _worst_pair(scores: Floats, codes: Indices, weights: Floats) -> tuple[Floats, Floats]:
+    """Which rows are on the wrong side in the worst pair, and weights that count only its rows."""
+    totals = np.bincount(codes, weights)
+    shares = weights / np.where(totals > 0, totals, 1)[codes]
+    beaten = scores > scores[codes, np.arange(len(codes))]
+    rates = np.array([np.bincount(codes, shares * row, len(scores)) for row in beaten])
+    if not rates.any():
+        return np.zeros(len(codes)), weights
+    first, second = np.unravel_index((rates + rates.T).argmax(), rates.shape)
+    shares *= np.isin(codes, (first, second))
+    return 1.0 * np.where(codes == first, beaten[second], beaten[first]), shares / shares.sum()

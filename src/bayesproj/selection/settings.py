@@ -6,13 +6,11 @@ from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 from bayesproj.runtime.options import Auto, check_number
-from bayesproj.statistics.labels import check_learnable, show
+from bayesproj.statistics.labels import show
 from bayesproj.statistics.summary import Summary
 
 #: Numbers of columns.
 Subset: TypeAlias = tuple[int, ...]
-#: "auto" tries at most this many columns beyond those that must be in.
-MOST_AUTOMATIC = 40
 _OBJECTIVES = ("error", "worst_pair")
 
 
@@ -27,39 +25,15 @@ class SelectionSettings:
     priors: Any = None
     n_subclasses: int | Auto = "auto"
     costs: Any = None
+    width: int = 1
 
     def __post_init__(self) -> None:
         check_number("the number of features to select", self.size, Integral, 1)
         check_number("n_subclasses", self.n_subclasses, Integral, 1)
+        if isinstance(self.width, bool) or not isinstance(self.width, Integral) or self.width < 1:
+            raise ValueError(f"width must be a whole number from 1 up, not {self.width!r}.")
         if self.objective not in _OBJECTIVES:
             raise ValueError(f"objective must be one of {_OBJECTIVES}, not {self.objective!r}.")
-
-    def sizes(self, summary: Summary, strict: bool = True) -> range:
-        """The sizes that a search passes through. Refuses options that the data can't meet.
-
-        A training fold is not held `strict`ly to that: a feature may vary only outside it.
-        """
-        if strict:
-            check_learnable(summary.labels, summary.sizes)
-        if both := set(self.include) & set(self.exclude):
-            names = summary.sample.names
-            column = names[min(both)] if names else min(both)
-            raise ValueError(f"the feature {column!r} is both required and ruled out.")
-        low, high = summary.feature_range
-        usable = high > low
-        usable[list(self.include)], usable[list(self.exclude)] = True, False
-        n_usable, n_required = int(usable.sum()), len(self.include)
-        most = min(n_usable, n_required + MOST_AUTOMATIC) if self.size == "auto" else self.size
-        if most < 1 or (strict and most > n_usable):
-            raise ValueError(
-                f"can't select {max(most, 1)} of n_features={summary.n_features}: "
-                f"{n_usable} are neither constant nor ruled out."
-            )
-        if most < n_required:
-            raise ValueError(
-                f"{n_required} features are required, which is more than the {most} to select."
-            )
-        return range(max(n_required, 1), most + 1)
 
 
 def column_numbers(given: Any, summary: Summary, option: str) -> Subset:

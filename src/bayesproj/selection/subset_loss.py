@@ -17,8 +17,8 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.costs import regrets_of
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.cache import cache_blocks
+from bayesproj.selection.candidates import Candidates
 from bayesproj.selection.fold_moments import FoldMoments, Regression
-from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import Split
 
 #: Log odds are multiplied by this, which makes the loss more nearly a count of errors.
@@ -56,7 +56,7 @@ class _ScoredRows(NamedTuple):
 
 
 class SubsetLoss:
-    """The loss of subsets of the columns of `rows`, which have been scaled to a range near 1.
+    """The loss of subsets of the candidates; infinite if their runs overlap.
 
     With `worst_pair`, it is that of the pair of classes that is hardest to tell apart, each pair
     taken alone and at equal priors. With `costs`, a class counts by what its mistakes cost, and a
@@ -65,13 +65,13 @@ class SubsetLoss:
 
     def __init__(
         self,
-        rows: Rows,
+        candidates: Candidates,
         splits: list[Split],
         priors: Floats,
-        ridge_shape: Floats,
         costs: Floats | None = None,
         worst_pair: bool = False,
     ) -> None:
+        self._starts, self._width, rows, ridge_shape, _ = candidates
         order, m = np.argsort(rows.codes, kind="stable"), len(priors)
         rows, ranks = replace(rows, groups=None).take(order), np.argsort(order)
         splits = [Split(ranks[train], ranks[test]) for train, test in splits]
@@ -135,12 +135,11 @@ class SubsetLoss:
     def held_out_log_densities(self, fits: SubsetFits) -> Floats:
         """Of each class at the rows held out of each split, up to a constant for each row.
 
-        Subset i of `fits` must belong to search i. The result is (m, rows), with −∞ for a class
-        that a split could not learn.
+        Subset i of `fits` must belong to search i. The result is (m, rows).
         """
         parts = []
         for fold, places in enumerate(self._held_out):
-            odds = fits.log_odds[fold, :, fold][:, places] / _SHARPNESS
+            odds = np.maximum(fits.log_odds[fold, :, fold][:, places] / _SHARPNESS, -1e30)
             parts.append(np.where(self._all.own[fold][:, places], 0, odds))
         return np.asarray(np.hstack(parts) - self._log_priors[:, None])
 
@@ -180,7 +179,8 @@ class SubsetLoss:
                 regression = Regression(*(each[:, :, :, block] for each in whole))
                 log_odds = _log_odds_with(part, candidates[some, block], regression, scored)
                 losses[some, block] = self._losses(log_odds, part.searches, scored)
-        losses[(fits.subsets[:, :, None] == candidates[:, None]).any(axis=1)] = np.inf
+        offsets = self._starts[fits.subsets][:, :, None] - self._starts[candidates][:, None]
+        losses[(abs(offsets) < self._width).any(axis=1)] = np.inf
         return losses
 
     def _sample(self, fits: SubsetFits, n_rows: float) -> tuple[SubsetFits, _ScoredRows]:

@@ -1,13 +1,11 @@
 """Forward selection in every split at once, and on all the rows a beam search and then swaps."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.selection.candidates import candidates
-from bayesproj.selection.settings import SelectionSettings, Subset
+from bayesproj.selection.runs import Runs
 from bayesproj.selection.subset_loss import SCREENING_ROWS, SubsetFits, SubsetLoss
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage
@@ -32,65 +30,59 @@ _EQUIVALENT_SHARE = 0.1
 class SubsetSearch:
     """One search on the training rows of each split, and a last and wider one on all the rows.
 
-    Attributes
-    ----------
-    size : the number of columns that the searches have reached
-    leaders : the best subset of each search at that size; after `finish`, the final one
+    `leaders` holds the best subset of each search so far; after `finish`, the final one alone.
     """
 
     def __init__(
         self,
         rows: Rows,
+        runs: Runs,
         splits: list[Split],
         priors: Floats,
-        costs: Floats | None,
-        settings: SelectionSettings,
-        sizes: range,
+        costs: Floats | None = None,
+        worst_pair: bool = False,
     ) -> None:
-        room = _MOST_VALUES // (max(len(splits), 1) * len(priors) * sizes[-1])
+        room = _MOST_VALUES // (max(len(splits), 1) * len(priors) * runs.sizes[-1])
         room = min(max(room, _MOST_CANDIDATES // 10), _MOST_CANDIDATES)
-        found = candidates(rows, splits, priors, settings, sizes, room)
-        self._columns, table, ridge_shape, self._shortlists = found
-        worst_pair = settings.objective == "worst_pair"
-        self.loss = SubsetLoss(table, splits, priors, ridge_shape, costs, worst_pair)
+        self._candidates = candidates(rows, runs, splits, priors, room)
+        self.loss = SubsetLoss(self._candidates, splits, priors, costs, worst_pair)
         self.shrinkage, self._class_size = _FIRST_SHRINKAGE, float(rows.class_sizes().mean())
-        self._row_cost = len(priors) * self._shortlists.shape[1]
-        self._last = len(splits)
-        affordable = _BEAM_SCORES // (self._row_cost * self.loss.n_rows)
-        self._beam_width = min(max(affordable, 1), _BEAM_WIDTH)
-        self.size = self._n_required = len(settings.include)
-        searches = np.arange(self._last + 1)
-        required = np.tile(np.arange(self.size), (len(searches), 1))
-        self.leaders = self._beam = self.loss.fit(searches, required, self.shrinkage)
-        self._history: dict[int, tuple[Indices, Shrinkage]] = {
-            self.size: (required, self.shrinkage)
-        }
+        self._row_cost = len(priors) * self._candidates.shortlists.shape[1]
+        self._last, self._n_required = len(splits), runs.n_required
+        required = np.tile(np.arange(runs.n_required), (self._last + 1, 1))
+        self._beam = self.loss.fit(np.arange(len(required)), required, self.shrinkage)
+        self.leaders = self._beam
+        self._history: dict[int, tuple[Indices, Shrinkage]] = {}
 
-    def grow(self) -> None:
-        """Add one column to the subsets of every search."""
-        self.size += 1
-        beam = self._best_children(self._beam, *self._screen(self._beam), self._beam_width)
-        firsts = np.unique(beam.searches, return_index=True)[1]
-        if self.size in _TUNED_AT:
-            self._tune(beam.take(firsts))
-            beam = self.loss.fit(beam.searches, beam.subsets, self.shrinkage)
-        self._beam, self.leaders = beam, beam.take(firsts)
-        self._history[self.size] = self.leaders.subsets, self.shrinkage
+    def grow_to(self, size: int) -> None:
+        """Add candidates one at a time to the subsets of every search."""
+        width = min(max(_BEAM_SCORES // (self._row_cost * self.loss.n_rows), 1), _BEAM_WIDTH)
+        for reached in range(self._beam.subsets.shape[1] + 1, size + 1):
+            beam = self._best_children(self._beam, *self._screen(self._beam), width)
+            firsts = np.unique(beam.searches, return_index=True)[1]
+            if reached in _TUNED_AT:
+                self._tune(beam.take(firsts))
+                beam = self.loss.fit(beam.searches, beam.subsets, self.shrinkage)
+            self._beam, self.leaders = beam, beam.take(firsts)
+        self._history[size] = self.leaders.subsets, self.shrinkage
 
-    def subsets(self, size: int) -> list[Subset]:
-        """The columns that each search had chosen at a size that it has passed."""
-        return list(map(self._numbers, self._history[size][0]))
+    def held_out_log_densities(self) -> Floats:
+        """Of each class at the rows that each split holds out, on that split's own choice."""
+        return self.loss.held_out_log_densities(self.leaders)
 
-    def finish(self, size: int, others: Iterable[int]) -> list[tuple[int, float, Subset]]:
-        """Improve the last search's subset of this size by swapping one column at a time.
+    def starts(self, size: int) -> Indices:
+        """The first column of each run that each search had chosen at this size, (s, size)."""
+        return self._candidates.starts[self._history[size][0]]
 
-        For each column of the result, return its number, how much the loss rises without it, and
-        its near-equivalents, the best first. The `others` are considered as near-equivalents even
-        if the screening drops them.
+    def finish(self, size: int) -> list[tuple[int, float, list[int]]]:
+        """Improve the last search's subset of this size by swapping one candidate at a time.
+
+        For each run of the result, return its first column, how much the loss rises without it,
+        and the first columns of its near-equivalents, the best first.
         """
         subsets, self.shrinkage = self._history[size]
-        best, free = self.leaders.take(slice(-1, None)), slice(self._n_required, None)
-        if size != self.size:
+        best, free = self.leaders.take([-1]), slice(self._n_required, None)
+        if size != best.subsets.shape[1]:
             best = self.loss.fit(best.searches, subsets[-1:], self.shrinkage)
         n_swaps = min(max(_MOST_VALUES // (self._row_cost * size * SCREENING_ROWS), 1), size)
         while True:
@@ -104,22 +96,18 @@ class SubsetSearch:
             if self.loss.values(swapped)[0] >= value:
                 break
             best, n_swaps = swapped, n_swaps - 1
-        self.leaders = best
 
-        named, chosen = set(np.flatnonzero(np.isin(self._columns, list(others)))), best.subsets[0]
-        roles = []
+        self.leaders, starts, roles = best, self._candidates.starts, []
         for at, worth in enumerate((self.loss.values(rests) - value).tolist()):
-            likely = tried[at, estimates[at] <= estimates[at].min() + worth / 2]
-            near = np.array(sorted({*likely, *named.difference(tried[at])} - {*chosen}), np.intp)
-            if len(near):
-                losses = self.loss.additions(rests.take([at]), near[None], self.shrinkage)[0]
-                count = np.count_nonzero(losses < value + _EQUIVALENT_SHARE * worth) * (worth > 0)
-                near = near[np.argsort(losses, kind="stable")[:count]]
-            roles.append((int(self._columns[chosen[at]]), worth, self._numbers(near)))
+            near = tried[at, estimates[at] <= estimates[at].min() + abs(worth) / 2]
+            losses = self.loss.additions(rests.take([at]), near[None], self.shrinkage)[0]
+            count = np.count_nonzero(losses < value + _EQUIVALENT_SHARE * worth) * (worth > 0)
+            near = near[np.argsort(losses, kind="stable")[:count]]
+            roles.append((int(starts[best.subsets[0, at]]), worth, starts[near].tolist()))
         return roles
 
     def _screen(self, fits: SubsetFits) -> tuple[Indices, Floats]:
-        return self.loss.screen(fits, self._shortlists[fits.searches], self.shrinkage)
+        return self.loss.screen(fits, self._candidates.shortlists[fits.searches], self.shrinkage)
 
     def _best_children(
         self, parents: SubsetFits, tried: Indices, estimates: Floats, width: int
@@ -151,9 +139,6 @@ class SubsetSearch:
         def attempt(_: object, shrinkage: Shrinkage) -> float:
             return float(self.loss.values(self.loss.fit(*fits[:2], shrinkage)).sum())
 
-        ladders = RIDGES, poolings(self.size, self._class_size)
+        ladders = RIDGES, poolings(fits.subsets.shape[1], self._class_size)
         first = float(self.loss.values(fits).sum()), self.shrinkage
         _, self.shrinkage = search_shrinkage(*first, attempt, lambda a, b, _: a < b, *ladders)
-
-    def _numbers(self, places: Indices) -> Subset:
-        return tuple(self._columns[places].tolist())

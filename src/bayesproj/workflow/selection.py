@@ -12,6 +12,7 @@ from bayesproj.projection.problem import Fold, Problem, TrainingPart
 from bayesproj.projection.settings import Settings
 from bayesproj.runtime.arrays import Floats
 from bayesproj.selection.fit import Selection, choose_columns
+from bayesproj.selection.runs import possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut
@@ -58,8 +59,14 @@ def fit_selection(
     summary = summary.ungrouped() if problem.groups_ignored else summary
     # The search inside each split is validated on the others, so two is the least of any use.
     splits = max(enough_splits(problem.splits, summary), problem.splits[:2], key=len)
-    sizes, priors, costs = settings.sizes(summary, strict=final), problem.priors, problem.costs
-    found = choose_columns(summary.sample, splits, priors, costs, settings, sizes)
+    if settings.width > 1:  # a category is no part of a spectrum
+        settings = replace(settings, exclude=(*settings.exclude, *problem.summary.sample.levels))
+    runs, priors, costs = (
+        possible_runs(summary.sample, settings, final),
+        problem.priors,
+        problem.costs,
+    )
+    found = choose_columns(summary.sample, runs, splits, priors, costs, settings)
     first = enough_splits(splits, summary, ENOUGH_ROWS // 2)
     selected = _SelectedProblem(summary, priors, costs, first, features=prepared, selection=found)
     options = Settings(
@@ -67,8 +74,8 @@ def fit_selection(
     )
     ensemble, error, _ = fit_members(selected, options)
     member = _on_features(ensemble.first, selected.whole.features.feature_spans)
-    error = None if error is None else error + found.curve.bias
-    return found, Members(Ensemble((member,)), error, found.curve.points)
+    error = None if error is None else error + found.bias
+    return found, Members(Ensemble((member,)), error, found.curve)
 
 
 def _without_imputation(prepared: Prepared) -> Summary:
