@@ -18,6 +18,7 @@ SUITES = (
     "table_accuracy",
     "main_job",
     "streaming",
+    "spectra",
     "missing_cells",
     "decisions",
     "selection",

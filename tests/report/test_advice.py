@@ -61,7 +61,6 @@ def test_figures_that_agree_need_no_advice():
 
 
 CASES = {
-    "expects 10.0% error, and it made 25.0%": lambda: result(confusion(0.25)),
     "--pooling": lambda: result(confusion(0.1), lda=confusion(0.05)),
     "-k 3": lambda: result(
         confusion(0.1), curve=(CurvePoint(1, 0.1, 0.01), CurvePoint(3, 0.02, 0.01))
@@ -71,7 +70,6 @@ CASES = {
         confusion(0, counts=[[3500, 100], [250, 150]]), 0.2, priors=(0.9, 0.1)
     ),
     "more than 30 rows": lambda: result(confusion(0.1, 30)),
-    "--group NAME": lambda: result(confusion(0.1), blocked=confusion(0.3)),
     "Nothing could be held out": lambda: result(None),
 }
 
@@ -85,7 +83,7 @@ def test_a_selection_is_not_given_the_options_of_a_projection():
     found = result(confusion(0.25), lda=confusion(0.05))
     features = replace(found.model.features, selected=(0,))
     items = advice(replace(found, model=replace(found.model, features=features)))
-    assert [item.option for item in items] == ["bayesproj fit", ""]
+    assert [item.option for item in items] == ["bayesproj fit"]
 
 
 def test_under_chosen_priors_lda_does_not_win_by_plain_accuracy():

@@ -4,13 +4,10 @@ import io
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgb
 from matplotlib.contour import ContourSet
@@ -18,15 +15,17 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.inspection import partial_dependence
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import draw, random_classes
 
-from bayesproj import BayesProjection, BayesSelector, GaussianClasses, load
+from bayesproj import BayesClassifier, BayesProjection, BayesSelector, GaussianClasses, load
 from bayesproj.report import (
     ConfusionDisplay,
     DimensionDisplay,
+    EffectDisplay,
     ImportanceDisplay,
     LoadingsDisplay,
     PairsDisplay,
@@ -35,10 +34,9 @@ from bayesproj.report import (
     SelectionDisplay,
     TypicalityDisplay,
 )
-from bayesproj.report.confusion import cell_texts, hardest_pairs
+from bayesproj.report.confusion import hardest_pairs
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import draw_outlines, tint
-from bayesproj.report.tags import place
 from bayesproj.runtime.colours import PALETTE
 from bayesproj.validation.confusion import Confusion
 
@@ -85,6 +83,8 @@ def test_every_display_follows_the_convention_and_keeps_text_as_text(rows, plane
         (ConfusionDisplay, (plane, X, y)),
         (PairsDisplay, (plane, X, y)),
         (DimensionDisplay, (selector,)),
+        (ImportanceDisplay, (plane,)),
+        (EffectDisplay, (plane, X, COLUMNS[0])),
     ]:
         first, second = axis(), axis()
         display = kind.from_estimator(*arguments, ax=first)
@@ -103,14 +103,14 @@ def test_dots_are_the_transformed_rows_in_their_classes_colours(rows, plane):
     assert_allclose(points[ours], expected[theirs])
     codes = np.searchsorted(plane.classes_, y[theirs])
     assert_allclose(colours[ours], [to_rgb(PALETTE[code]) for code in codes])
-    assert set(LABELS) <= {text.get_text() for text in display.ax_.texts}
+    assert set(LABELS) <= {text.get_text() for text in display.ax_.get_legend().get_texts()}
 
 
 @pytest.mark.parametrize("n_subclasses", [1, 2])
 def test_regions_are_where_the_model_predicts_each_class(rows, n_subclasses):
     X, y = rows
     model = BayesProjection(2, n_subclasses=n_subclasses, **PLAIN).fit(X, y)
-    ax = ProjectionDisplay.from_estimator(model, ax=axis()).ax_
+    ax = ProjectionDisplay.from_estimator(model, legend=False, ax=axis()).ax_
     ax.figure.subplots_adjust(0, 0, 1, 1)
     for artist in [*ax.texts, *ax.collections]:
         artist.set_visible(isinstance(artist, ContourSet) and artist.filled)
@@ -207,11 +207,11 @@ def test_the_matrix_is_scikit_learns(rows, plane):
 def test_pairs_rank_by_rate_and_weighted_cells_are_percentages():
     counts = np.array([[990.0, 9, 1], [11, 989, 0], [0, 6, 4]])
     first, second, third = hardest_pairs(Confusion(np.arange(3), counts, 2010, None))
-    assert first == pytest.approx((1, 0, 20 / 2000, 20 / 27))
-    assert second == pytest.approx((2, 1, 6 / 1010, 6 / 27))
+    assert first == pytest.approx((0, 1, 20 / 2000, 20 / 27))
+    assert second == pytest.approx((1, 2, 6 / 1010, 6 / 27))
     assert third[:2] == (0, 2)
-    texts = cell_texts(Confusion(np.arange(3), counts, 500, None))
-    assert texts == [["99", "1", "<1"], ["1", "99", ""], ["", "60", "40"]]
+    texts = ConfusionDisplay(Confusion(np.arange(3), counts, 500, None)).plot(axis()).ax_.texts
+    assert [float(text.get_text()) for text in texts] == [99, 0.9, 0.1, 1.1, 98.9, 60, 40]
 
 
 def test_a_fixed_dimension_gets_its_curve_from_rows(rows, plane):
@@ -234,17 +234,10 @@ def test_misuse_is_explained(rows, plane):
         (lambda: ProjectionDisplay.from_estimator(plane, axes=(0, 2)), "from 0 to 1"),
         (lambda: ProjectionDisplay.from_estimator(plane, axes=(1, 1)), "different"),
         (lambda: SelectionDisplay.from_estimator(plane, *rows), "not a selection"),
+        (lambda: EffectDisplay.from_estimator(plane, rows[0], "z"), "no column is named"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-
-
-@given(st.lists(st.tuples(st.floats(0, 300), st.floats(0, 300)), min_size=2, max_size=12))
-def test_tags_stay_in_the_frame_and_apart(spots):
-    spots, box = np.array(spots), np.array([50.0, 14])
-    centres = place(spots, np.tile(box, (len(spots), 1)), np.array([300.0, 300]), spots)
-    assert ((centres >= box / 2) & (centres <= 300 - box / 2)).all()
-    assert all((abs(a - b) > box - 1).any() for a, b in combinations(centres, 2))
 
 
 def test_pyplot_is_imported_only_without_an_axis_and_scikit_learn_never(plane, tmp_path):
@@ -307,11 +300,28 @@ def test_importance_and_loadings_speak_of_the_original_columns():
     model = BayesProjection(1, pooling=1e6, ridge=0.01, refinement=0).fit(X, y)
     shown = ImportanceDisplay.from_estimator(model, X, y, ax=axis())
     assert shown.scale.names == ("noise", "home")
-    # Shuffled, "rent" is right by chance alone: 1/3 × 0.63 + 2/3 × 0.37 wrong, up from 0.1.
-    assert shown.rises == pytest.approx([0, 0.36], abs=0.09)
+    assert shown.importances[1] > 0.95
+    effect = EffectDisplay.from_estimator(model, X, ax=axis())
+    assert effect.name == "home" and set(effect.values) == set(home)
+    for level, probabilities in zip(effect.values, effect.probabilities, strict=True):
+        assert_allclose(probabilities, model.predict_proba(X.assign(home=level)).mean(0), atol=0.01)
     shown = LoadingsDisplay.from_estimator(model, X, ax=axis())
     assert np.isfinite(shown.loadings).all()
     assert shown.scale.names[abs(shown.loadings).argmax()].startswith("home=")
+
+
+def test_an_effect_is_scikit_learns_partial_dependence(rows, plane):
+    X = rows[0][:150]
+    effect = EffectDisplay.from_estimator(plane, X, "c", ax=axis())
+    expected = partial_dependence(plane, X, ["c"], custom_values={"c": effect.values})
+    assert_allclose(effect.probabilities.T, expected["average"], atol=1e-6)
+
+
+def test_in_a_wide_table_correlated_columns_follow_the_one_that_is_moved():
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 300)) + np.outer(y, np.arange(300) < 60) * 2
+    effect = EffectDisplay.from_estimator(BayesClassifier().fit(X, y), X, 7, ax=axis())
+    assert effect.probabilities[0, 1] < 0.2 and effect.probabilities[-1, 1] > 0.8
 
 
 def test_a_row_off_the_axes_has_a_large_residual_and_fits_worst():
@@ -331,6 +341,7 @@ def test_a_mixtures_outline_holds_half_of_it():
     )
     ax = axis()
     ax.set(xlim=(-10, 10), ylim=(-5, 10))
-    points = draw_outlines(ax, mixture, PALETTE)
+    draw_outlines(ax, mixture, PALETTE)
+    points = np.concatenate([line for item in ax.collections for line in item.allsegs[0]])
     radii = np.linalg.norm(points[:, None] - mixture.means, axis=2).min(axis=1)
     assert_allclose(radii, np.sqrt(2 * np.log(2)), rtol=0.03)

@@ -154,8 +154,7 @@ def test_many_classes_and_many_features_stay_small(run, tmp_path):
     fit_baseline(Summary.of(Rows.checked(table, y)), n_components=2).save("model.json")
     table.assign(label=y).to_csv("table.csv", index=False)
     page, _ = run("evaluate", "model.json", "table.csv", "--label", "label")
-    assert "all 45 classes, the weakest first" in page.text
-    assert page.tags.count("td") < 45 * 5
+    assert 45 * 4 <= page.tags.count("td") < 45 * 8
     assert (tmp_path / "report.html").stat().st_size < 3e6
 
 
@@ -198,3 +197,14 @@ def test_a_classifier_claims_no_bayes_error_and_suggests_none_of_its_defaults(ru
     assert not re.search("Bayes error|own estimate|expects|--subclasses", page.text)
     assert main(["evaluate", "model.json", "table.csv", "--label", "label"]) == 0
     assert "Bayes error" not in capsys.readouterr().out
+
+
+def test_spectra_are_drawn_by_wavenumber_and_their_preprocessing_is_named(run):
+    table = ROOT / "examples" / "olive_oil.csv"
+    page, record = run("fit", table, "--label", "country", "--group", "oil")
+    assert record["preprocess"] == "derivative1:15,snv" and record["preprocess"] in page.text
+    assert "penalised linear discriminant" in page.text
+    peak = max(record["importance"], key=record["importance"].get)
+    assert len(record["importance"]) == 570 and f"Importance 1 {peak}" in page.text
+    assert {"Wavelength or wavenumber", f"{peak}, preprocessed"} <= set(page.plotted)
+    assert "Where Labelled Typicality None is atypical" in page.text

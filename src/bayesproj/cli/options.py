@@ -58,6 +58,13 @@ DESTINATION = Option(
 READING = [INPUTS, NODATA, *TABLE_READING, *SCENE_READING]
 LABELLED = [LABEL, *TABLE_LABELS, *SCENE_LABELS, *READING]
 TRAINING = [
+    Option(
+        ["--preprocess"],
+        metavar="SPEC",
+        help="For spectra and counts: auto, none, or a list from snv, smooth, derivative1, "
+        "derivative2, sum, sqrt, log and clr, such as snv,derivative1:11.  "
+        "[default: auto for the classifier, otherwise none]",
+    ),
     *DECISIONS,
     POSITIVE,
     Option(

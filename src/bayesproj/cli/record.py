@@ -1,11 +1,13 @@
 """A result as the object that `--json` prints."""
 
 from dataclasses import asdict
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from bayesproj.cli.describe import class_counts, skipped_record
+from bayesproj.model.fitted import FittedModel
 from bayesproj.validation.confusion import Confusion, Roc
 from bayesproj.validation.intervals import Estimate
 from bayesproj.workflow.result import Result
@@ -28,6 +30,12 @@ def as_record(result: Result) -> dict[str, Any]:
         "lda": lda and _scores(lda),
         "blocked": blocked and _scores(blocked),
         "doubtful": [found._asdict() for found in result.doubtful],
+        "importance": importances(model) or None,
+        "preprocess": model.preprocessing and model.preprocessing.spec,
+        "members": [
+            {"kind": member.kind, "weight": weight}
+            for member, weight in zip(model.ensemble.members, model.ensemble.weights, strict=True)
+        ],
         "start": record.start,
         "pooling": record.pooling,
         "ridge": record.ridge,
@@ -42,6 +50,12 @@ def as_record(result: Result) -> dict[str, Any]:
         "skipped": skipped_record(result.losses),
         "notes": result.notes,
     }
+
+
+def importances(model: FittedModel) -> dict[str, float]:
+    """Each input column's importance, by its name or its number from 1; empty if none is held."""
+    shares = [] if model.feature_importances_ is None else model.feature_importances_.tolist()
+    return dict(zip(model.features.names or map(str, count(1)), shares, strict=False))
 
 
 def class_sizes(result: Result) -> dict[Any, Any]:

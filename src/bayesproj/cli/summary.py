@@ -2,7 +2,7 @@
 
 from bayesproj.cli.describe import print_doubtful
 from bayesproj.cli.printing import say, table
-from bayesproj.cli.record import class_sizes
+from bayesproj.cli.record import class_sizes, importances
 from bayesproj.runtime.quoting import quote
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.validation.confusion import Confusion
@@ -15,6 +15,10 @@ def print_summary(result: Result) -> None:
     k, n, m = model.n_components_, model.n_features_in_, len(model.classes_)
     size = f"{k} of" if result.selects else f"{counted(k, 'axis')} from"
     say(f"{size} {counted(n, 'feature')}, for {counted(m, 'class')}{phrases.extras(model)}")
+    if sentence := phrases.preprocessing(model):
+        say(f"Preprocessing: {sentence}")
+    if sentence := phrases.members(model):
+        say(f"Members: {sentence}")
     say()
     _print_classes(result)
     say()
@@ -23,6 +27,9 @@ def print_summary(result: Result) -> None:
     if not model.record.classifier:
         own = percent(model.bayes_error_)
         say(f"The model's own Bayes error, true only if the classes are its Gaussians: {own}.")
+    if result.trained and not result.selects:
+        ranked = sorted(importances(model).items(), key=lambda pair: -pair[1])[:5]
+        say(f"Most important: {', '.join(f'{name} ({percent(share)})' for name, share in ranked)}.")
     if result.unit == "pixel" and not model.context:
         say("Spatial context: none.")
     if result.lda and k < min(m - 1, n):

@@ -28,7 +28,8 @@ def train_and_present(
     report: Path | None,
     as_json: bool,
     context: ContextChoice,
-    positive: str | None = None,
+    positive: str | None,
+    preprocess: str | None,
     **reading: Any,
 ) -> None:
     """Fit a model with the settings that suit the input, score it, save it and print the result."""
@@ -44,6 +45,8 @@ def train_and_present(
         priors=parse_priors(priors, summary.labels, summary.counts),
         costs=parse_costs(costs, summary.labels),
     )
+    if preprocess is not None:
+        settings = replace(settings, preprocess=preprocess)
     with progress("Fitting"):
         result = train(
             dataset, settings, score=not test, curve=bool(report), context=context or "auto"

@@ -61,6 +61,12 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         return self.model_.bayes_error_
 
     @property
+    def feature_importances_(self) -> Floats:
+        if (shares := self.model_.feature_importances_) is None:
+            raise AttributeError("a model that was fitted without rows has no feature_importances_")
+        return shares
+
+    @property
     def held_out_error_(self) -> float | None:
         return self.model_.held_out_error_
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bayesproj.estimators.projection import BayesProjection
+from bayesproj.model.preprocessing import Spec
 from bayesproj.projection.settings import ClassifierSettings
 from bayesproj.runtime.options import Auto
 from bayesproj.statistics.summary import Summary
@@ -23,6 +24,10 @@ class BayesClassifier(BayesProjection):
     costs : (m, m) with a row for each true class, mapping `{(true, given): cost}`, or None
         Labels, and every validated choice, minimise the expected cost. In a mapping, a mistake
         left out costs 1.
+    preprocess : str, list of str or None
+        Operations on each row's spectrum, such as "snv,derivative1", from snv, smooth, derivative1,
+        derivative2, sum, sqrt, log and clr. ":11" after a filter sets its window. "auto" protects
+        smooth spectra against drift, transforms counts, and leaves other tables alone.
     cv : int, splitter, iterable of (train, test) or None
         The splits on which every "auto" is decided. None makes seeded, stratified folds that
         keep `groups` together.
@@ -53,6 +58,7 @@ class BayesClassifier(BayesProjection):
         *,
         priors: Any = None,
         costs: Any = None,
+        preprocess: Spec | None = "auto",
         cv: Any = None,
         random_state: Any = 0,
         n_components: int | Auto = "auto",
@@ -61,6 +67,7 @@ class BayesClassifier(BayesProjection):
     ) -> None:
         self.priors = priors
         self.costs = costs
+        self.preprocess = preprocess
         self.cv = cv
         self.random_state = random_state
         self.n_components = n_components

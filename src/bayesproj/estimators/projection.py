@@ -12,6 +12,7 @@ from bayesproj.estimators.base import ModelClassifier
 from bayesproj.estimators.rows_so_far import RowsSoFar
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.parameters import Start
+from bayesproj.model.preprocessing import Spec
 from bayesproj.projection.settings import Amount, Settings
 from bayesproj.runtime.arrays import Array, Labels
 from bayesproj.runtime.options import Auto
@@ -51,6 +52,10 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     refinement : int or "auto"
         Steps of descent on the training rows' own loss, which repairs non-Gaussian classes.
         With `pooling=0, ridge=0, refinement=0` the fit is the papers' method and nothing else.
+    preprocess : str, list of str or None
+        Operations on each row's spectrum, such as "snv,derivative1", from snv, smooth, derivative1,
+        derivative2, sum, sqrt, log and clr. ":11" after a filter sets its window. "auto" protects
+        smooth spectra against drift, transforms counts, and leaves other tables alone.
     cv : int, splitter, iterable of (train, test) or None
         The splits on which every "auto" is decided. None makes seeded, stratified folds that
         keep `groups` together.
@@ -62,6 +67,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     components_ : (k, n) the axes, ordered by how much they separate
     n_components_ : k
     classes_, priors_ : (m,)
+    feature_importances_ : (n,) each input column's share in the decisions; they sum to 1
     costs_ : (m, m) or None
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians. It is
         optimistic, and nears 0 on wide noise: read it beside `held_out_error_`.
@@ -102,6 +108,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         pooling: Amount = "auto",
         ridge: Amount = "auto",
         refinement: int | Auto = "auto",
+        preprocess: Spec | None = None,
         cv: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -114,6 +121,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         self.pooling = pooling
         self.ridge = ridge
         self.refinement = refinement
+        self.preprocess = preprocess
         self.cv = cv
         self.random_state = random_state
 

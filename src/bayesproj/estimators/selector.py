@@ -9,6 +9,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from bayesproj.estimators.base import ModelClassifier
+from bayesproj.model.preprocessing import Spec
 from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
 from bayesproj.runtime.options import Auto
 from bayesproj.selection.fit import ChosenFeature
@@ -43,6 +44,10 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     n_subclasses : int or "auto"
         Gaussians to a class in the classifier. "auto" takes several only where they clearly beat
         one. The choice of features does not depend on it.
+    preprocess : str, list of str or None
+        Operations on each row's spectrum, such as "snv,derivative1", from snv, smooth, derivative1,
+        derivative2, sum, sqrt, log and clr. ":11" after a filter sets its window. "auto" protects
+        smooth spectra against drift, transforms counts, and leaves other tables alone.
     cv : int, splitter, iterable of (train, test) or None
         The splits on which features are compared. None makes seeded, stratified folds that keep
         `groups` together.
@@ -62,6 +67,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         if nothing could be held out
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians; optimistic
     classes_, priors_ : (m,)
+    feature_importances_ : (n,) each input column's share in the decisions; they sum to 1
     model_ : the `FittedModel`, a projection whose rows pick columns
 
     Examples
@@ -85,6 +91,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         priors: Any = None,
         costs: Any = None,
         n_subclasses: int | Auto = "auto",
+        preprocess: Spec | None = None,
         cv: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -96,6 +103,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self.priors = priors
         self.costs = costs
         self.n_subclasses = n_subclasses
+        self.preprocess = preprocess
         self.cv = cv
         self.random_state = random_state
 
@@ -168,6 +176,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
             self.n_subclasses,
             self.costs,
             width=self.width,
+            preprocess=self.preprocess,
         )
 
     def _get_support_mask(self) -> Mask:

@@ -8,6 +8,7 @@ from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.migration import to_version_3
 from bayesproj.model.novelty.record import Novelty
+from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice, Step
 from bayesproj.runtime.colours import parse_colour
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 VERSION = 3
 
-_STEPS: dict[str, type[Step]] = {kind.kind: kind for kind in [ColumnChoice]}
+_STEPS: dict[str, type[Step]] = {ColumnChoice.kind: ColumnChoice, Preprocessing.kind: Preprocessing}
 
 
 def model_fields(model: "FittedModel") -> dict[str, Any]:
@@ -34,6 +35,7 @@ def model_fields(model: "FittedModel") -> dict[str, Any]:
         "context": model.context and model.context.fields(),
         "colours": model.colours,
         "imagery": model.imagery and model.imagery.fields(),
+        "importances": model.feature_importances_,
         "record": model.record.fields(),
     }
 
@@ -61,6 +63,8 @@ def model_parts(fields: Fields) -> dict[str, Any]:
         parts["context"] = Context.from_fields(fields.section("context"))
     if fields.has("imagery"):
         parts["imagery"] = Imagery.from_fields(fields.section("imagery"), len(features.minimum))
+    if fields.has("importances"):
+        parts["feature_importances_"] = fields.array("importances", (len(features.minimum),))
     if fields.has("colours"):
         texts = fields.items("colours", str, m, nullable=True)
         parts["colours"] = tuple(None if text is None else parse_colour(text) for text in texts)

@@ -21,6 +21,7 @@ from bayesproj.model.ensemble import Ensemble, Member
 from bayesproj.model.file import VERSION, model_fields, model_parts
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.scorer import NoveltyScorer
+from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.rejection import gross_rows, read_both_ways
@@ -79,6 +80,7 @@ class FittedModel:
     novelty : where genuine rows lie
     context, colours : for maps, how neighbours count and each class's "#rrggbb"; or None
     imagery : what is remembered of the training scene, such as its dates; or None
+    feature_importances_ : (n,) each column's share in the decisions; None without training rows
     by_position : whether X is known to have the columns in order, so that it needs no names
     columns, warp : the first member's own steps, which turn columns into d finite features
     components_, centre_ : (k, d) and (d,); features x become `components_ @ (x - centre_)`
@@ -103,6 +105,7 @@ class FittedModel:
     context: Context | None = None
     colours: tuple[str | None, ...] | None = None
     imagery: Imagery | None = None
+    feature_importances_: Floats | None = None
     by_position: bool = False
 
     @property
@@ -153,6 +156,11 @@ class FittedModel:
     def selected(self) -> tuple[int, ...] | None:
         """The numbers of the columns that a selection chose; None for any other model."""
         return next((step.columns for step in self.steps if isinstance(step, ColumnChoice)), None)
+
+    @property
+    def preprocessing(self) -> Preprocessing | None:
+        """The step that transforms spectra or counts, if there is one. Its `spec` names it."""
+        return next((step for step in self.steps if isinstance(step, Preprocessing)), None)
 
     @cached_property
     def bayes_error_(self) -> float:
@@ -381,7 +389,14 @@ class FittedModel:
             return self.positional
         features = self.features.narrowed(choice.columns)
         imagery = self.imagery and self.imagery.narrowed(choice.columns)
-        return replace(self.positional, features=features, steps=self.steps[1:], imagery=imagery)
+        shares = self.feature_importances_
+        return replace(
+            self.positional,
+            features=features,
+            steps=self.steps[1:],
+            imagery=imagery,
+            feature_importances_=None if shares is None else shares[list(choice.columns)],
+        )
 
     def columns_read(self, X: Floats) -> Floats:
         """Of rows that have every column, the columns of the `narrowed` model."""

@@ -6,8 +6,8 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.documents import Fields
 
 #: Where axes come from: descents from several starts, one eigenproblem on means and covariances,
-#: the single features whose variances differ, or the perturbation solver.
-Start: TypeAlias = Literal["search", "spectral", "features", "perturbation"]
+#: the single features whose variances differ, the perturbation solver, or ridge regressions.
+Start: TypeAlias = Literal["search", "spectral", "features", "perturbation", "penalised"]
 
 
 class MemberParameters(NamedTuple):

@@ -1,5 +1,7 @@
 """Fitting a Gaussian member, from rows and one record of parameters."""
 
+from dataclasses import replace
+
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.gaussian_member import GaussianMember
@@ -7,17 +9,22 @@ from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.warp import Warp
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.mixtures import mixtures_of
+from bayesproj.projection.penalised import PENALISED_FOLDS, fit_penalised
 from bayesproj.projection.problem import TrainingPart
 from bayesproj.projection.training import Training
 from bayesproj.projection.workspace import Workspace, least_width
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.canonical import canonical_basis
+from bayesproj.validation.splits import make_splits
 
 
 def fit_member(
     part: TrainingPart, parameters: MemberParameters, priors: Floats, costs: Floats | None
 ) -> GaussianMember:
     """The member that the parameters describe. It has fewer axes if the rows span fewer."""
+    if parameters.start == "penalised":
+        member, _ = fit_penalised(part, priors, make_splits(part.features, PENALISED_FOLDS))
+        return replace(member, parameters=parameters)
     rows = part.training_set(parameters.warp, least_width(parameters.n_axes, parameters.ridge))
     space, warp = Workspace.of([rows], priors, costs), part.warp if parameters.warp else None
     return member_in(space, parameters, part.columns, warp, part.features.seed)

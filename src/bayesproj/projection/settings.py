@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.parameters import MemberParameters, Start
+from bayesproj.model.preprocessing import Spec
 from bayesproj.projection.workspace import least_width
 from bayesproj.runtime.options import Auto, check_number
 
@@ -28,6 +29,7 @@ class Settings:
     refinement: int | Auto = "auto"
     costs: Any = None
     warp: bool | Auto = False
+    preprocess: Spec | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -112,6 +114,8 @@ class Settings:
 
     def check_without_rows(self) -> None:
         """Refuse the options that statistics alone can't serve."""
+        if self.preprocess not in (None, "none", "auto"):
+            raise ValueError("preprocess needs rows, and here there are only statistics. Use fit.")
         for name, allowed in (("n_subclasses", 1), ("refinement", 0)):
             if getattr(self, name) not in (allowed, "auto"):
                 raise ValueError(
@@ -126,3 +130,4 @@ class ClassifierSettings(Settings):
 
     n_subclasses: int | Auto = "auto"
     warp: bool | Auto = "auto"
+    preprocess: Spec | None = "auto"

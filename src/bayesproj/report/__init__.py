@@ -1,11 +1,11 @@
 """Plots of a fitted model, in scikit-learn's display convention, and the HTML report."""
 
-from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay
+from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay, RocDisplay
 from bayesproj.report.dimension import DimensionDisplay
+from bayesproj.report.effects import EffectDisplay
 from bayesproj.report.importance import ImportanceDisplay
 from bayesproj.report.loadings import LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay
-from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.report.writing import write_report
@@ -13,6 +13,7 @@ from bayesproj.report.writing import write_report
 __all__ = [
     "ConfusionDisplay",
     "DimensionDisplay",
+    "EffectDisplay",
     "ImportanceDisplay",
     "LoadingsDisplay",
     "PairsDisplay",

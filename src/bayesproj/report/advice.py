@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesproj.report.comparison import best_constant, lda_size, scored_priors
 from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted, percent
+from bayesproj.runtime.wording import counted
 from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result
@@ -29,7 +29,7 @@ def advice(result: Result) -> list[Advice]:
     confusion = result.confusion
     if confusion is None:
         return [Advice("Nothing could be held out.", "Label more before you rely on this model.")]
-    checks = (_chance, _neighbours, _lda, _dimension, _bayes_error, _weak_classes, _wide_interval)
+    checks = (_chance, _lda, _dimension, _weak_classes, _wide_interval)
     return [item for check in checks for item in check(result, confusion)]
 
 
@@ -39,16 +39,6 @@ def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
             "The model is not clearly better than one label for all.",
             "If one class is much the largest, read each class’s recall below. Otherwise check "
             f"the labels, or add {result.feature}s.",
-        )
-
-
-def _neighbours(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    if result.blocked:
-        yield Advice(
-            f"Neighbouring {result.unit}s are so alike that the accuracy above is optimistic.",
-            "If a column tells which source each comes from, name it, so that the fit is tuned "
-            "for new sources too:",
-            "--group NAME",
         )
 
 
@@ -79,21 +69,6 @@ def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
             f"validation falls from {before} to {after}.",
             f"Unless you need exactly {ours[0].size}, try",
             f"-k {best.size}",
-        )
-
-
-def _bayes_error(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    """Whether the measured error is well above what the model's own Gaussians imply."""
-    model = result.model
-    # The Bayes error allows for neither costs nor spatial context, so it can't be compared then.
-    if model.record.classifier or confusion.mean_cost or model.context:
-        return
-    if confusion.risk.low > model.bayes_error_ + _NEGLIGIBLE_ERROR:
-        expected, made = percent(model.bayes_error_), percent(confusion.risk.value)
-        yield Advice(
-            f"The model expects {expected} error, and it made {made}.",
-            f"The classes are not Gaussian, or new {result.unit}s differ from the training ones. "
-            "Trust the measured figure. The classifier, fitted without -k, may do better.",
         )
 
 

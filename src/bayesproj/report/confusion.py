@@ -1,4 +1,4 @@
-"""Plots of the confusion matrix, and of the pairs of classes that are most often confused."""
+"""Plots of a model's scores: the confusion matrix, its hardest pairs and the ROC curve."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -6,12 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.ticker import PercentFormatter
 
 from bayesproj.report.style import (
     ACCENT,
     CONTRAST,
     LITERAL,
     MOST_TICK_LABELS,
+    MUTED,
+    RULE,
     SLANTED,
     TEXT,
     Display,
@@ -19,7 +22,6 @@ from bayesproj.report.style import (
     label_ticks,
     short,
 )
-from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
@@ -28,11 +30,11 @@ from bayesproj.workflow.positive import scores_with_positive
 from bayesproj.workflow.scoring import Objective
 
 _MOST_PAIRS = 6
-_MOST_CLASSES_WITH_COUNTS = 16
+_MOST_CLASSES_WITH_COUNTS = 12
 
 
 class Pair(NamedTuple):
-    """Two classes, by their place in a confusion's labels; the first is mistaken more often."""
+    """Two classes, by their place in a confusion's labels."""
 
     first: int
     second: int
@@ -40,41 +42,15 @@ class Pair(NamedTuple):
     share: float  # of all mistakes
 
 
-def row_shares(confusion: Confusion) -> Floats:
-    """The confusion matrix with each true class summing to 1, or to 0 if it has no rows."""
-    totals = confusion.counts.sum(axis=1, keepdims=True)
-    return np.asarray(confusion.counts / np.where(totals > 0, totals, 1))
-
-
-def cell_texts(confusion: Confusion) -> list[list[str]]:
-    """The text of each cell: a count of rows if there is one, or else a percentage of the class."""
-    if holds_counts(confusion):
-        return [[f"{count:,.0f}" if count else "" for count in row] for row in confusion.counts]
-    return [
-        ["" if not share else "<1" if share < 0.005 else f"{100 * share:.0f}" for share in row]
-        for row in row_shares(confusion)
-    ]
-
-
-def holds_counts(confusion: Confusion) -> bool:
-    """Whether each scored row counts once, with no weight and no scaling to the whole input."""
-    counts = confusion.counts
-    return bool(np.allclose(counts, counts.round()) and round(counts.sum()) == confusion.n_rows)
-
-
 def hardest_pairs(confusion: Confusion, most: int = _MOST_PAIRS) -> list[Pair]:
     """The pairs that are confused at all, by falling `rate`."""
-    counts, shares = confusion.counts, row_shares(confusion)
+    counts = confusion.counts
     both, totals = counts + counts.T, counts.sum(axis=1)
     firsts, seconds = np.nonzero(np.triu(both, 1))
     mistakes = both[firsts, seconds]
     rates = mistakes / (totals[firsts] + totals[seconds])
-    pairs = []
-    for at in np.argsort(-rates, kind="stable")[:most]:
-        i, j = int(firsts[at]), int(seconds[at])
-        i, j = (i, j) if shares[i, j] >= shares[j, i] else (j, i)
-        pairs.append(Pair(i, j, float(rates[at]), float(mistakes[at] / mistakes.sum())))
-    return pairs
+    pairs = map(Pair, firsts.tolist(), seconds.tolist(), rates, mistakes / mistakes.sum())
+    return sorted(pairs, key=lambda pair: -pair.rate)[:most]
 
 
 @dataclass(eq=False)
@@ -119,9 +95,6 @@ class ScoreDisplay(Display):
         scores = confusion_of(model, [rows], *Objective.of(model))
         return cls(scores_with_positive(scores, model, positive)).plot(ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        raise NotImplementedError
-
 
 class ConfusionDisplay(ScoreDisplay):
     """The confusion matrix: blue where right, orange where wrong, darker with the class's share.
@@ -133,30 +106,24 @@ class ConfusionDisplay(ScoreDisplay):
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
-        labels = self.confusion.labels.tolist()
-        ax.imshow(cell_colours(self.confusion), interpolation="nearest")
-        ax.spines[:].set_visible(True)
+        labels, counts = self.confusion.labels.tolist(), self.confusion.counts
+        totals, right = counts.sum(axis=1, keepdims=True), np.eye(len(labels), dtype=bool)
+        shares = counts / np.where(totals > 0, totals, 1)
+        # The square root keeps small shares of mistakes visible.
+        strengths = np.where(right, 0.5 * shares, 0.8 * np.sqrt(shares))[..., None]
+        colours = np.where(right[..., None], to_rgb(ACCENT), to_rgb(CONTRAST))
+        ax.imshow(1 - strengths * (1 - colours))
         named = range(0, len(labels), -(-len(labels) // MOST_TICK_LABELS))
-        names = [labels[code] for code in named]
-        label_ticks(ax.xaxis, named, names, size="small", **SLANTED)
-        label_ticks(ax.yaxis, named, names, size="small")
-        ax.set(xlabel="Predicted class", ylabel="True class")
-        if len(labels) <= _MOST_CLASSES_WITH_COUNTS:
-            for (row, column), text in np.ndenumerate(cell_texts(self.confusion)):
-                if text:
-                    ax.text(column, row, text, ha="center", va="center", color=TEXT, size="x-small")
-            if not holds_counts(self.confusion):
-                ax.set_xlabel("Predicted class (% of the true class)")
+        label_ticks(ax.xaxis, named, labels[:: named.step], size="small", **SLANTED)
+        label_ticks(ax.yaxis, named, labels[:: named.step], size="small")
+        # Weighted rows, or rows that stand for a larger input, have no plain counts to show.
+        plain = np.allclose(counts, counts.round()) and round(counts.sum()) == self.confusion.n_rows
+        ax.set_xlabel("Predicted class" if plain else "Predicted class (% of the true class)")
+        ax.set_ylabel("True class")
+        for row, column in np.argwhere(counts) if len(labels) <= _MOST_CLASSES_WITH_COUNTS else ():
+            text = f"{counts[row, column]:,.0f}" if plain else f"{100 * shares[row, column]:.1f}"
+            ax.text(column, row, text, ha="center", va="center", color=TEXT, size="small")
         return self
-
-
-def cell_colours(confusion: Confusion) -> Floats:
-    """RGB for each cell, (m, m, 3), light enough for dark text. Small shares stay visible."""
-    right = np.eye(len(confusion.labels), dtype=bool)
-    full = np.where(right[:, :, None], to_rgb(ACCENT), to_rgb(CONTRAST))
-    shares = row_shares(confusion)
-    strength = np.where(right, 0.5 * shares, 0.8 * np.sqrt(shares))
-    return np.asarray(1 - strength[:, :, None] * (1 - full))
 
 
 class PairsDisplay(ScoreDisplay):
@@ -178,4 +145,31 @@ class PairsDisplay(ScoreDisplay):
         ax.set_ylim(max(len(pairs), 1) - 0.5, -0.5)
         if not pairs:
             ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
+        return self
+
+
+class RocDisplay(ScoreDisplay):
+    """Sensitivity against one minus specificity, with a dot where the model decides.
+
+    Attributes
+    ----------
+    confusion : with `roc`, `sensitivity` and `specificity`, and which class is `positive`
+    """
+
+    def plot(self, ax: Axes | None = None, *, lda: Confusion | None = None) -> Self:
+        ours = self.confusion
+        if ours.roc is None:
+            raise ValueError("a ROC curve needs a model of two classes, and rows of just those.")
+        ax = self._start(ax)
+        ax.plot([0, 1], [0, 1], color=RULE, linewidth=0.8, linestyle="dotted")
+        for name, scores, colour in (("LDA", lda, MUTED), ("This model", ours, ACCENT)):
+            if scores and scores.roc:
+                ax.plot(*scores.roc, color=colour, label=f"{name}: area {scores.roc.area:.3f}")
+        ax.plot(1 - ours.specificity, ours.sensitivity, "o", color=CONTRAST)
+        positive, negative = (short(label, 20) for label in np.roll(ours.labels, ours.positive))
+        ax.set_xlabel(f"“{negative}” taken for “{positive}”", **LITERAL)
+        ax.set_ylabel(f"“{positive}” found", **LITERAL)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        ax.legend(loc="lower right", frameon=False)
         return self

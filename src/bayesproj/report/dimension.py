@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.report.style import ACCENT, CONTRAST, FAINT, Display, fitted_step, own_step
+from bayesproj.report.style import ACCENT, CONTRAST, Display, fitted_step, own_step
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow.training import error_by_dimension
@@ -44,7 +44,7 @@ class DimensionDisplay(Display):
         sample_weight: Any = None,
         groups: Any = None,
         ax: Axes | None = None,
-    ) -> Self:
+    ) -> "DimensionDisplay":
         """Plot the curve from which the dimension was chosen.
 
         A `BayesProjection` with a fixed `n_components` has none: give its training rows, and the
@@ -77,10 +77,7 @@ class DimensionDisplay(Display):
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '
                 "a BayesProjection with its training rows X and y."
             )
-        unit = "axes" if model.selected is None else "features"
-        return cls(
-            curve, model.n_components_, unit, has_validated_curve(model), model.costs_ is not None
-        ).plot(ax)
+        return dimension_display(model, curve).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
@@ -94,19 +91,17 @@ class DimensionDisplay(Display):
         ax.set_title(f"this model: {self.chosen}", loc="right", color=CONTRAST, size="medium")
         ax.set_xlabel(f"Number of {self.unit}")
         measure = "mean cost" if self.costly else "error"
-        ax.set_ylabel(
-            f"Validation {measure}" if self.validated else f"{measure.capitalize()}, not held out"
-        )
-        ax.set_ylim(0, 1.2 * high.max() or 0.05)
+        ax.set(ylabel=f"{measure.capitalize()}, {'' if self.validated else 'not '}held out")
+        ax.set_ylim(0, None)
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-        ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         if not self.costly:
             ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        ax.grid(axis="y", color=FAINT)
-        ax.set_axisbelow(True)
         return self
 
 
-def has_validated_curve(model: FittedModel) -> bool:
-    """False where the model holds a curve though no rows were held out, as with statistics."""
-    return model.held_out_error_ is not None or not model.record.error_by_dimension
+def dimension_display(model: FittedModel, curve: tuple[CurvePoint, ...]) -> DimensionDisplay:
+    """The display of a model's curve, not yet drawn."""
+    unit = "axes" if model.selected is None else "features"
+    # A model that was fitted to statistics holds a curve, although no rows were held out.
+    validated = model.held_out_error_ is not None or not model.record.error_by_dimension
+    return DimensionDisplay(curve, model.n_components_, unit, validated, model.costs_ is not None)

@@ -1,56 +1,49 @@
-"""Which of the original columns a model relies on."""
+"""The importance of each input column, as ranked bars or along a spectrum."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.model.importance import column_importances
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import ACCENT, FAINT, Display, codes_in, fitted_step, label_ticks
+from bayesproj.report.style import ACCENT, Display, fitted_step, label_ticks
 from bayesproj.runtime.arrays import Floats, to_host
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
-
-_ROWS, _MOST_SHUFFLES = 1_000, 100
 
 
 @dataclass(eq=False)
 class ImportanceDisplay(Display):
-    """How much the error rises when a column is shuffled. Build it with `from_estimator`.
+    """Each column's share in the model's decisions. Build it with `from_estimator`.
 
     Attributes
     ----------
-    rises : (n,) in the error under the model's priors. In a very wide table, runs of neighbouring
-        columns are shuffled together and share one figure.
+    importances : (n,) shares that sum to 1, as in `feature_importances_`
     scale : the columns' names and positions
-
-    References
-    ----------
-    Breiman, L. (2001). Random forests. Machine Learning 45, 5-32.
     """
 
-    rises: Floats
+    importances: Floats
     scale: FeatureScale
 
     @classmethod
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
-        y: Any,
+        X: Any = None,
+        y: Any = None,
         *,
         max_features: int = MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
-        """Shuffle each column of a sample of X in turn, and plot the rise in error.
+        """Plot the model's `feature_importances_`.
 
         Parameters
         ----------
         estimator : fitted estimator, Pipeline or FittedModel
-        X : array or data frame of shape (rows, features)
-        y : array of shape (rows,)
+        X : array or data frame of shape (rows, features), optional
+            Rows to judge on, for a model that holds no importances.
+        y : ignored
         max_features : int
             The most features to draw as bars.
         ax : matplotlib Axes, optional
@@ -61,40 +54,29 @@ class ImportanceDisplay(Display):
             With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
-        rows = Rows.checked(to_host(model.matched(X)), y)
-        display = cls(_rises(model.with_costs(None), rows), FeatureScale.of(model))
+        display = cls(importances_of(model, X), FeatureScale.of(model))
         return display.plot(ax, max_features=max_features)
 
     def plot(self, ax: Axes | None = None, *, max_features: int = MOST_FEATURES) -> Self:
         ax = self._start(ax)
-        points, title = 100 * np.maximum(self.rises, 0), "Rise in error when shuffled (points)"
         if self.scale.continuous:
-            x, y = self.scale.line(points)
-            ax.fill_between(x, y, color=ACCENT, linewidth=0, step="mid", rasterized=len(x) > 500)
-            ax.set(ylabel=title.replace(" when", "\nwhen"), ylim=(0, None))
-            self.scale.label(ax)
+            x, y = self.scale.line(self.importances)
+            ax.fill_between(x, y, color=ACCENT, lw=0.4, step="mid", rasterized=len(x) > 500)
+            ax.set(xlabel=self.scale.title, xmargin=0.01, ylabel="Importance", ylim=(0, None))
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
             return self
-        listed = np.argsort(-points, kind="stable")[:max_features]
-        ax.barh(range(len(listed)), points[listed], 0.64, color=ACCENT)
+        listed = self.scale.leading(self.importances, max_features)
+        ax.barh(range(len(listed)), self.importances[listed], 0.64, color=ACCENT)
         label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
-        ax.set(xlabel=title, xlim=(0, None), ylim=(len(listed) - 0.5, -0.5), axisbelow=True)
-        ax.grid(axis="x", color=FAINT)
+        ax.set(xlabel="Importance", ylim=(len(listed) - 0.5, -0.5))
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
         return self
 
 
-def _rises(model: FittedModel, rows: Rows) -> Floats:
-    rows = rows.take(thinned(rows.codes, _ROWS))
-    truth = codes_in(model.classes_, rows)
-    weights = np.append(model.priors_, 0)[truth] / np.bincount(rows.codes)[rows.codes]
-    X, rng = rows.X.copy(), np.random.default_rng(0)
-    others = rng.permutation(len(X))
-
-    def error() -> float:
-        return float(weights @ (model.predict_codes(X) != truth) / (weights.sum() or 1))
-
-    rises, before = np.empty(X.shape[1]), error()
-    for run in np.array_split(np.arange(len(rises)), min(len(rises), _MOST_SHUFFLES)):
-        X[:, run] = rows.X[np.ix_(others, run)]
-        rises[run] = error() - before
-        X[:, run] = rows.X[:, run]
-    return rises
+def importances_of(model: FittedModel, X: Any) -> Floats:
+    """The importances that the model holds or, if it has none, those on the rows X."""
+    if model.feature_importances_ is not None:
+        return model.feature_importances_
+    if X is None:
+        raise ValueError("this model holds no importances. Pass rows X to judge them on.")
+    return column_importances(model, to_host(model.matched(X)))

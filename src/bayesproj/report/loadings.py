@@ -11,8 +11,6 @@ from bayesproj.report.style import (
     ACCENT,
     CONTRAST,
     FAINT,
-    RULE,
-    TEXT,
     Display,
     features_of,
     fitted_step,
@@ -67,9 +65,7 @@ class LoadingsDisplay(Display):
         """
         model, X = fitted_step(estimator, X)
         features = features_of(model, X)
-        deviations = (model.warp(features) if model.warp else features).std(
-            axis=0, dtype=np.float64
-        )
+        deviations = np.nanstd(model.warp(features) if model.warp else features, 0, np.float64)
         display = cls(model.components_ * deviations, FeatureScale.of_axes(model))
         return display.plot(ax, max_axes=max_axes, max_features=max_features)
 
@@ -83,38 +79,22 @@ class LoadingsDisplay(Display):
         ax = self._start(ax)
         loadings = self.loadings[:max_axes]
         largest = abs(loadings).max(axis=1, keepdims=True)
-        lengths = 0.46 * loadings / np.where(largest > 0, largest, 1)
-        titles = [f"Axis {axis + 1}" for axis in range(len(lengths))]
-        ax.spines["left"].set_visible(False)
+        relative = loadings / np.where(largest > 0, largest, 1)
+        titles = [f"Axis {axis + 1}" for axis in range(len(loadings))]
         if self.scale.continuous:
-            self._draw_lines(ax, lengths)
+            for axis, values in enumerate(relative):
+                x, y = self.scale.line(0.46 * values)
+                for part, colour in ((np.maximum(y, 0), ACCENT), (np.minimum(y, 0), CONTRAST)):
+                    ax.fill_between(x, -axis, part - axis, color=colour, lw=0, rasterized=True)
+            ax.set(xlabel=self.scale.title, xmargin=0.01)
             label_ticks(ax.yaxis, [-axis for axis in range(len(titles))], titles)
-        else:
-            self._draw_bars(ax, lengths, max_features)
-            label_ticks(ax.xaxis, range(len(titles)), titles)
-        return self
-
-    def _draw_lines(self, ax: Axes, lengths: Floats) -> None:
-        for axis, values in enumerate(lengths):
-            x, y = self.scale.line(values)
-            ax.axhline(-axis, color=RULE, linewidth=0.6, zorder=0)
-            for part, colour in ((np.maximum(y, 0), ACCENT), (np.minimum(y, 0), CONTRAST)):
-                ax.fill_between(
-                    x, -axis, part - axis, color=colour, linewidth=0, rasterized=len(x) > 500
-                )
-        ax.set_ylim(0.5 - len(lengths), 0.5)
-        self.scale.label(ax)
-
-    def _draw_bars(self, ax: Axes, lengths: Floats, most: int) -> None:
-        listed = np.argsort(-np.linalg.norm(lengths, axis=0), kind="stable")[:most]
-        if len(listed) == lengths.shape[1]:
-            listed.sort()
-        ax.hlines(range(len(listed)), -0.5, len(lengths) - 0.5, FAINT, linewidth=0.6, zorder=0)
-        for axis, values in enumerate(lengths[:, listed]):
+            return self
+        listed = self.scale.leading(np.linalg.norm(relative, axis=0), max_features)
+        for axis, values in enumerate(relative[:, listed]):
             colours = np.where(values > 0, ACCENT, CONTRAST).tolist()
-            ax.barh(range(len(listed)), values, 0.64, axis, color=colours)
-        ax.vlines(range(len(lengths)), -0.5, len(listed) - 0.5, TEXT, linewidth=0.6)
-        ax.set(xlim=(-0.5, len(lengths) - 0.5), ylim=(len(listed) - 0.5, -0.5))
-        ax.spines["bottom"].set_visible(False)
-        ax.xaxis.tick_top()
+            ax.barh(range(len(listed)), 0.46 * values, 0.64, axis, color=colours)
+        ax.set(xlim=(-0.5, len(titles) - 0.5), ylim=(len(listed) - 0.5, -0.5), axisbelow=True)
+        ax.grid(color=FAINT)
+        label_ticks(ax.xaxis, range(len(titles)), titles)
         label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
+        return self

@@ -1,6 +1,6 @@
 """The report as one HTML page that needs no other file, no network and no script."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -9,30 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
-from matplotlib.colors import to_hex
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report import comparison
-from bayesproj.report import confusion as mistakes
 from bayesproj.report.advice import advice
+from bayesproj.report.confusion import hardest_pairs
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
+from bayesproj.report.importance import importances_of
 from bayesproj.report.loadings import MOST_AXES
-from bayesproj.report.pictures import draw_all, map_address, photo_address
-from bayesproj.report.projection import MOST_NAMED_CLASSES, MOST_OUTLINES
-from bayesproj.report.style import (
-    MOST_POINTS,
-    MOST_TICK_LABELS,
-    MUTED,
-    class_marker,
-    colours_of,
-    short,
-)
+from bayesproj.report.pictures import draw_all, picture_address
+from bayesproj.report.projection import MOST_OUTLINES
+from bayesproj.report.style import MOST_NAMED_CLASSES, class_marker, colours_of, short
 from bayesproj.report.typicality import TypicalityDisplay
-from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.colours import class_colours
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.colours import class_colours, to_rgb
 from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
-from bayesproj.statistics.dataset import Dataset, Skipped
+from bayesproj.statistics.dataset import Dataset
 from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow import phrases
 from bayesproj.workflow.result import Result
@@ -42,7 +35,6 @@ _MOST = {
     "outlines": MOST_OUTLINES,
     "features": MOST_FEATURES,
     "listed": 8,
-    "points": MOST_POINTS,
     "named": MOST_NAMED_CLASSES,
 }
 
@@ -53,17 +45,6 @@ class ClassStyle(NamedTuple):
     name: str
     colour: str
     marker: str
-
-
-class ClassRow(NamedTuple):
-    """A line of the confusion table. Each cell has its text, its colour and its share."""
-
-    key: ClassStyle
-    cells: list[tuple[str, str, float]]
-    recall: float
-    precision: float
-    rows: int
-    groups: int | None
 
 
 def write_page(
@@ -91,7 +72,6 @@ def write_page(
         vars(result),
         result=result,
         title=title,
-        classifier=model.record.classifier,
         unit=result.unit,
         keys=list(keys.values()),
         key_of=keys,
@@ -104,13 +84,16 @@ def write_page(
         advice=advice(result),
         beside_lda=comparison.beside_lda,
         pictures=draw_all(result, dataset.summary, typicality),
+        ranking=_ranking(reading, sample.X),
+        preprocessing=phrases.preprocessing(model),
+        members=phrases.members(model),
         misfits=list(_misfits(dataset, typicality)),
         has_residual=typicality.misfit.residual is not None,
         subclasses=np.bincount(model.gaussians.owners),
-        costliest=_costliest(model),
-        skipped=list(_skipped(result.losses)),
+        skipped=list(map(describe_skipped, result.losses)),
         most=_MOST,
-        **(_mistakes(dataset, confusion, keys) if confusion else {}),
+        class_rows=list(_class_rows(dataset, confusion)) if confusion else [],
+        pairs=hardest_pairs(confusion) if confusion else [],
         **(_map(*preview, colours) if preview else {"class_map": None}),
     )
     with atomic_output(path) as scratch:
@@ -131,17 +114,18 @@ def template(name: str) -> Template:
     return environment.get_template(name, globals={"version": version("bayesproj")})
 
 
-def _mistakes(
-    dataset: Dataset, confusion: Confusion, keys: dict[Any, ClassStyle]
-) -> dict[str, Any]:
-    rows = list(_class_rows(dataset, confusion, keys))
-    return {
-        "class_rows": rows,
-        "weakest_first": [rows[at] for at in np.argsort(confusion.recall, kind="stable")],
-        "holds_counts": mistakes.holds_counts(confusion),
-        "upright": _needs_upright_headings([short(label, 22) for label in confusion.labels]),
-        "pairs": mistakes.hardest_pairs(confusion),
-    }
+def _class_rows(dataset: Dataset, confusion: Confusion) -> Iterator[tuple[Any, ...]]:
+    """Each scored class's label, recall, precision, rows and groups."""
+    sizes = dict(zip(dataset.summary.labels.tolist(), dataset.summary.class_rows, strict=True))
+    scores = zip(confusion.labels.tolist(), confusion.recall, confusion.precision, strict=True)
+    for label, recall, precision in scores:
+        yield label, recall, precision, sizes.get(label, 0), dataset.group_counts.get(label)
+
+
+def _ranking(model: FittedModel, X: Floats) -> list[tuple[str, float]]:
+    """The names and importances of the leading columns."""
+    scale, shares = FeatureScale.of(model), importances_of(model, X)
+    return [(scale.names[at], shares[at]) for at in scale.leading(shares) if shares[at]]
 
 
 def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any, Any, float]]:
@@ -155,57 +139,14 @@ def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any
         yield place, labels[at], display.misfit.typicality[at]
 
 
-def _costliest(model: FittedModel) -> list[tuple[Any, Any, float]]:
-    """The true class, the label given and the cost of the few costliest mistakes."""
-    if (costs := model.costs_) is None:
-        return []
-    true, given = np.nonzero(1 - np.eye(len(costs)))
-    worst = np.argsort(-costs[true, given], kind="stable")[:4]
-    true, given = true[worst], given[worst]
-    return list(zip(model.classes_[true], model.classes_[given], costs[true, given], strict=True))
-
-
-def _needs_upright_headings(names: list[str]) -> bool:
-    """Whether the confusion table would outgrow the page, even with its headings wrapped."""
-    longest_word = max(len(word) for name in names for word in name.split() or [""])
-    return len(names) * longest_word > 80
-
-
-def _class_rows(
-    dataset: Dataset, confusion: Confusion, keys: dict[Any, ClassStyle]
-) -> Iterator[ClassRow]:
-    labels = confusion.labels.tolist()
-    sizes = dict(zip(dataset.summary.labels.tolist(), dataset.summary.class_rows, strict=True))
-    cells: list[list[tuple[str, str, float]]] = [[] for _ in labels]
-    if len(labels) <= MOST_TICK_LABELS:
-        parts = mistakes.cell_texts, mistakes.cell_colours, mistakes.row_shares
-        cells = [
-            list(zip(texts, map(to_hex, colours), shares, strict=True))
-            for texts, colours, shares in zip(*(part(confusion) for part in parts), strict=True)
-        ]
-    recall, precision = confusion.recall, confusion.precision
-    for at, label in enumerate(labels):
-        key = keys.get(label, ClassStyle(str(label), MUTED, "X"))
-        size, groups = sizes.get(label, 0), dataset.group_counts.get(label)
-        yield ClassRow(key, cells[at], recall[at], precision[at], size, groups)
-
-
-def _skipped(skipped: Iterable[Skipped]) -> Iterator[tuple[str, list[Skipped]]]:
-    """A sentence for each cause, with the counts for each class that it adds up."""
-    by_cause: dict[tuple[str, str], list[Skipped]] = {}
-    for part in skipped:
-        by_cause.setdefault((part.unit, part.cause), []).append(part)
-    for (unit, cause), parts in by_cause.items():
-        total = Skipped(sum(part.count for part in parts), unit, cause)
-        yield describe_skipped(total), [part for part in parts if part.label is not None]
-
-
 def _map(codes: Indices, picture: Indices, colours: tuple[str, ...]) -> dict[str, Any]:
+    """The preview's pictures, with nodata transparent, and each class's share of the map."""
     known = (codes >= 0) & (codes < len(colours))
     areas = np.bincount(codes[known], minlength=len(colours))
+    rgba = np.array([*((*to_rgb(colour), 255) for colour in colours), (0, 0, 0, 0)], np.uint8)
     return {
         "class_map": codes,
-        "map_address": map_address(np.where(known, codes, -1), colours),
-        "scene_address": photo_address(picture),
+        "map_address": picture_address(rgba[np.where(known, codes, -1)], "png"),
+        "scene_address": picture_address(picture, "jpeg"),
         "areas": areas / max(areas.sum(), 1),
     }

@@ -4,12 +4,11 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 from matplotlib import rc_context, rcParamsDefault
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -18,22 +17,22 @@ from matplotlib.image import imsave
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
-from bayesproj.report.confusion import ConfusionDisplay
-from bayesproj.report.dimension import DimensionDisplay, has_validated_curve
+from bayesproj.report.confusion import ConfusionDisplay, RocDisplay
+from bayesproj.report.dimension import dimension_display
+from bayesproj.report.effects import effect_of
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.importance import ImportanceDisplay
+from bayesproj.report.importance import ImportanceDisplay, importances_of
 from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay, best_axes
-from bayesproj.report.roc import RocDisplay
 from bayesproj.report.selection import SelectionDisplay
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.colours import to_rgb
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow.folds import lda_beside
 from bayesproj.workflow.result import Result
 
 _HALF, _FULL = 5.1, 10.4  # widths in inches, of half of the page and of all of it
+_MOST_EFFECTS = 6
 _STYLE: dict[Any, Any] = {
     **{key: value for key, value in rcParamsDefault.items() if key != "backend"},
     "font.size": 10,
@@ -52,7 +51,7 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
     X, y = summary.sample.X, summary.sample.y
 
     def view(of: FittedModel, axes: list[int] | None) -> Markup:
-        draw = partial(ProjectionDisplay.from_estimator, of, X, y, axes=axes)
+        draw = partial(ProjectionDisplay.from_estimator, of, X, y, axes=axes, legend=False)
         return svg(draw, _HALF, 4.6 if model.n_components_ > 1 else 3.4)
 
     pictures = {"ours": view(model, best_axes(result.model))}
@@ -60,36 +59,34 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
     if result.trained:
         lda = lda_beside(model, summary, min(model.n_components_, 2))
         pictures["lda"] = view(replace(lda, colours=model.colours), None)
-    if len(result.curve) > 1 and has_validated_curve(model):
-        unit = f"{result.feature}s" if result.selects else "axes"
-        curve = DimensionDisplay(
-            result.curve, model.n_components_, unit, costly=model.costs_ is not None
-        )
-        pictures["curve"] = svg(curve.plot, _HALF, 3.3)
-    if (confusion := result.confusion) and len(confusion.labels) > style.MOST_TICK_LABELS:
-        pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _FULL, 8.5)
+    if len(result.curve) > 1:
+        pictures["curve"] = svg(dimension_display(result.model, result.curve).plot, _HALF, 3.3)
+    if confusion := result.confusion:
+        height = min(3 + len(confusion.labels) / 3, _HALF)
+        pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _HALF, height)
     if confusion and confusion.roc:
         pictures["roc"] = svg(partial(RocDisplay(confusion).plot, lda=result.lda), _HALF, 3.9)
-    if not result.selects:
-        pictures |= _features(model, X, y)
-    elif result.trained:
-        pictures["selection"] = svg(
-            partial(SelectionDisplay.from_estimator, model, X, y), _FULL, 4.2
-        )
-    return pictures
+    if result.selects and result.trained:
+        pictures["selection"] = svg(partial(SelectionDisplay.from_estimator, model, X, y), _FULL, 4)
+    return pictures | _features(model, summary, result.selects)
 
 
-def _features(model: FittedModel, X: Any, y: Any) -> dict[str, Markup]:
-    """Which columns matter and, where the axes can be read, what those are made of."""
-    scale, k = FeatureScale.of(model), model.n_components_
-    bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
-    size = (_FULL, 2.8) if scale.continuous else (_HALF, bars + 0.4)
-    pictures = {"importance": svg(partial(ImportanceDisplay.from_estimator, model, X, y), *size)}
-    if model.warp is None and (k <= MOST_AXES or len(model.gaussians.means) == len(model.classes_)):
-        scale, k = FeatureScale.of_axes(model), min(k, MOST_AXES)
-        bars = 0.5 + 0.21 * min(len(scale.names), MOST_FEATURES)
-        size = (_FULL, 1.3 + 0.6 * k) if scale.continuous else (min(3.4 + 1.7 * k, _FULL), bars)
-        pictures["loadings"] = svg(partial(LoadingsDisplay.from_estimator, model, X), *size)
+def _features(model: FittedModel, summary: Summary, selects: bool) -> dict[str, Markup]:
+    """Which columns matter, their effects and, if the axes can be read, what those are made of."""
+    X, scale, k = summary.sample.X, FeatureScale.of(model), model.n_components_
+    importances = importances_of(model, X)
+    effects = (
+        effect_of(model, X, column, summary.sample.levels.get(column))
+        for column in scale.leading(importances, _MOST_EFFECTS)
+        if importances[column]
+    )
+    drawn = (svg(partial(effect.plot, legend=False), _FULL / 3, 2.8) for effect in effects)
+    pictures = {"effects": Markup().join(drawn)}
+    if scale.continuous and not selects:
+        pictures["importance"] = svg(ImportanceDisplay(importances, scale).plot, _FULL, 2.6)
+    if not (model.warp or selects) and (k <= MOST_AXES or not model.record.classifier):
+        height = 1.3 + 0.16 * min(len(scale.names), MOST_FEATURES)
+        pictures["loadings"] = svg(partial(LoadingsDisplay.from_estimator, model, X), _FULL, height)
     return pictures
 
 
@@ -108,17 +105,8 @@ def svg(draw: Callable[..., object], width: float, height: float) -> Markup:
     return Markup(re.sub(r'<g id="[^"]*"', "<g", markup[markup.index("<svg") :]))
 
 
-def map_address(codes: Indices, colours: Sequence[str]) -> str:
-    """A class map as a data address, with nodata transparent."""
-    rgba = [*((*to_rgb(colour), 255) for colour in colours), (0, 0, 0, 0)]
-    return _address(np.array(rgba, np.uint8)[codes], "png")
-
-
-def photo_address(pixels: Indices) -> str:
-    return _address(pixels, "jpeg", quality=90, subsampling=0)
-
-
-def _address(pixels: Indices, kind: str, **options: Any) -> str:
+def picture_address(pixels: Indices, kind: str) -> str:
+    """RGB or RGBA pixels as a data address, in the format "png" or "jpeg"."""
     file = io.BytesIO()
-    imsave(file, pixels, format=kind, origin="upper", dpi=96, pil_kwargs=options)
+    imsave(file, pixels, format=kind, origin="upper", dpi=96, pil_kwargs={"quality": 90})
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

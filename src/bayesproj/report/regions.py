@@ -1,7 +1,7 @@
 """Gaussian classes drawn on one axis or two: their decision regions, outlines and densities."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +9,7 @@ from matplotlib.colors import to_rgb
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats, Indices
-
-Limits: TypeAlias = tuple[float, float]
+from bayesproj.runtime.arrays import Floats
 
 _GRID_SCORES = 2**22
 
@@ -26,7 +24,7 @@ def class_scores(gaussians: GaussianClasses, points: Floats) -> Floats:
 
 def draw_regions(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> None:
     """Tint the part of the plane that each class wins. Set the limits first."""
-    x, y, scores = _on_grid(gaussians, ax.get_xlim(), ax.get_ylim())
+    x, y, scores = _on_grid(gaussians, [ax.get_xlim(), ax.get_ylim()], 180)
     second, best = np.partition(scores, -2, axis=0)[-2:]
     for code in np.unique(scores.argmax(axis=0)):
         # The lead over the best rival is smooth, so its zero line is, even on a coarse grid.
@@ -37,53 +35,41 @@ def draw_regions(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -
         region.set(edgecolor="white", linewidth=1.1, antialiased=True, in_layout=False)
 
 
-def draw_outlines(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> Floats:
-    """Outline the densest half of each class. Returns the points of the outlines."""
+def draw_outlines(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> None:
+    """Outline the densest half of each class, on a grid of its own."""
     radii = 3 * np.sqrt(gaussians.covariances.diagonal(axis1=1, axis2=2))
-    lines = [np.empty((0, 2))]
     for code in np.flatnonzero(gaussians.priors).tolist():
         own = gaussians.owners == code
         low, high = (gaussians.means - radii)[own].min(0), (gaussians.means + radii)[own].max(0)
-        x_limits, y_limits = zip(low, high, strict=True)
-        x, y, scores = _on_grid(gaussians, x_limits, y_limits, gaussians.n_classes)
+        x, y, scores = _on_grid(gaussians, np.column_stack([low, high]), 60)
         densest = np.sort(scores[code], axis=None)[::-1]
         mass = np.exp(densest - densest[0]).cumsum()
         level = densest[np.searchsorted(mass, mass[-1] / 2)]
-        dark = tuple(0.7 * np.array(to_rgb(colours[code])))
-        look: dict[str, Any] = {"colors": [dark], "linewidths": 1.2, "linestyles": "solid"}
-        lines += ax.contour(x, y, scores[code], [level], zorder=3, **look).allsegs[0]
-    return np.concatenate(lines)
+        dark = tuple(0.7 * part for part in to_rgb(colours[code]))
+        ax.contour(x, y, scores[code], [level], colors=[dark], linestyles="solid", zorder=3)
 
 
-def _on_grid(
-    gaussians: GaussianClasses, x_limits: Limits, y_limits: Limits, n_grids: int = 1
-) -> tuple[Floats, Floats, Floats]:
-    """A grid's x and y, and each class's scores on it, (m, y, x). Many grids are each coarser."""
-    side = int(np.clip(np.sqrt(_GRID_SCORES / n_grids / len(gaussians.means)), 24, 180))
-    x, y = np.linspace(*x_limits, side), np.linspace(*y_limits, side)
+def _on_grid(gaussians: GaussianClasses, limits: Any, side: int) -> tuple[Floats, Floats, Floats]:
+    """A grid's x and y within their limits, and each class's scores on it, (m, y, x)."""
+    side = min(side, int(np.sqrt(_GRID_SCORES / len(gaussians.means))))
+    x, y = (np.linspace(low, high, side) for low, high in limits)
     scores = class_scores(gaussians, np.reshape(np.meshgrid(x, y), (2, -1)))
     return x, y, scores.reshape(-1, side, side)
 
 
-def draw_densities(
-    ax: Axes, gaussians: GaussianClasses, colours: Sequence[str], shown: Indices
-) -> tuple[Floats, Floats]:
-    """Draw prior × density of the `shown` classes, over the stretch that each class wins.
-
-    Set the horizontal limits first. Returns the positions, and each class's curve over them.
-    """
+def draw_densities(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> None:
+    """Draw each class's prior × density, and tint where it wins. Set the x limits first."""
     low, high = ax.get_xlim()
     # The means are among the points, so that a very narrow class still shows its peak.
-    x = np.unique(np.clip(np.append(np.linspace(low, high, 800), gaussians.means), low, high))
+    x = np.unique(np.clip(np.append(np.linspace(low, high, 400), gaussians.means), low, high))
     scores = class_scores(gaussians, x[None])
-    winners, curves = scores.argmax(axis=0), np.exp(scores)
+    winners = scores.argmax(axis=0)
     starts = np.flatnonzero(np.diff(winners, prepend=-1))
     for code, left, right in zip(winners[starts], x[starts], [*x[starts[1:]], high], strict=True):
         ax.axvspan(left, right, fc=tint(colours[code]), ec="white", lw=1.1, zorder=0)
-    for code, curve in zip(shown, curves[shown], strict=True):
+    for colour, curve in zip(colours, np.exp(scores), strict=True):
         seen = np.where(curve > 1e-3 * curve.max(), curve, np.nan)
-        ax.plot(x, seen, color=colours[code], linewidth=1.7, zorder=3)
-    return x, curves
+        ax.plot(x, seen, color=colour, linewidth=1.7, zorder=3)
 
 
 def tint(colour: str) -> tuple[float, ...]:

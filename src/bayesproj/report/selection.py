@@ -8,19 +8,18 @@ from matplotlib.axes import Axes
 
 from bayesproj.report.features import FeatureScale
 from bayesproj.report.style import (
-    MOST_TICK_LABELS,
+    FAINT,
     MUTED,
     SLANTED,
     TEXT,
     Display,
-    class_marker,
     colours_of,
+    draw_legend,
     features_of,
     fitted_step,
     label_ticks,
-    short,
+    places_in,
 )
-from bayesproj.report.tags import draw_tags
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
 
@@ -63,38 +62,30 @@ class SelectionDisplay(Display):
         model, X = fitted_step(estimator, X)
         if model.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
-        rows = Rows.checked(features_of(model, X), y)
-        scale = FeatureScale.of(model)
-        means = np.array(
-            [rows.X[rows.codes == code].mean(axis=0, dtype=float) for code in np.unique(rows.codes)]
-        )
-        if not scale.measured:
-            deviations = rows.X.std(axis=0, dtype=float)
-            means = (means - rows.X.mean(axis=0, dtype=float)) / np.where(deviations, deviations, 1)
-        own = dict(zip(model.classes_.tolist(), colours_of(model), strict=True))
-        colours = tuple(own.get(label, MUTED) for label in rows.labels.tolist())
-        return cls(means, rows.labels, model.selected, scale, colours).plot(ax)
+        rows, scale = Rows.checked(features_of(model, X), y), FeatureScale.of(model)
+        X = np.ma.masked_invalid(np.asarray(rows.X, np.float64))
+        X[:, list(model.features.categories)] = np.ma.masked  # a category has no mean
+        X = X if scale.measured else (X - X.mean(axis=0)) / X.std(axis=0)
+        means = [X[rows.codes == code].mean(0).filled(np.nan) for code in range(len(rows.labels))]
+        colours = np.array([*colours_of(model), MUTED])[places_in(model.classes_, rows.labels)]
+        display = cls(np.array(means), rows.labels, model.selected, scale, tuple(colours.tolist()))
+        return display.plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
-        ax = self._start(ax)
-        scale = self.scale
-        listed = not scale.measured and len(scale.names) <= MOST_TICK_LABELS
-        for code, (mean, label) in enumerate(zip(self.means, self.labels, strict=True)):
-            look: dict[str, Any] = {"marker": class_marker(code), "ms": 5} if listed else {}
-            colour, width = self.colours[code], 0.5 if listed else 1.3
-            ax.plot(*scale.line(mean), color=colour, lw=width, label=short(label), **look)
-        places = scale.positions[list(self.selected)]
-        ax.vlines(places, 0, 1, TEXT, "dotted", linewidth=1, transform=ax.get_xaxis_transform())
+        ax, scale = self._start(ax), self.scale
+        for mean, colour in zip(self.means, self.colours, strict=True):
+            ax.plot(*scale.line(mean), color=colour, lw=1.2)
+        # Neighbouring columns, such as an interval of a spectrum, are marked as one.
+        columns = [at for at in sorted(self.selected) if np.isfinite(scale.positions[at])]
+        runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1) if columns else []
+        for run in runs:
+            ax.axvspan(*scale.positions[run[[0, -1]]], fc=FAINT, ec=TEXT, ls="dotted", zorder=0)
+        names = [" to ".join(scale.names[at] for at in np.unique(run[[0, -1]])) for run in runs]
+        middles = [scale.positions[run].mean() for run in runs]
+        label_ticks(ax.secondary_xaxis("top").xaxis, middles, names, rotation=90, size="small")
+        ax.set(xlabel=scale.title, xmargin=0.01)
+        if not scale.continuous:
+            label_ticks(ax.xaxis, scale.positions.tolist(), scale.names, size="x-small", **SLANTED)
         ax.set_ylabel("Class mean" if scale.measured else "Standardised class mean")
-        if listed:
-            label_ticks(ax.xaxis, scale.positions.tolist(), scale.names, size="small", **SLANTED)
-            for column in self.selected:
-                ax.get_xticklabels()[column].set_fontweight("bold")
-            return self
-        scale.label(ax)
-        low, high = ax.get_ylim()
-        ax.set_ylim(low, high + 0.12 * (high - low))
-        anchors = np.column_stack([places, np.full(len(places), high + 0.06 * (high - low))])
-        names = [scale.names[column] for column in self.selected]
-        draw_tags(ax, anchors, names, [TEXT] * len(names), anchors[:0])
+        draw_legend(ax, self.labels, self.colours)
         return self

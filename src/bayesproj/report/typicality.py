@@ -16,9 +16,9 @@ from bayesproj.report.style import (
     MUTED,
     TEXT,
     Display,
-    codes_in,
     colours_of,
     fitted_step,
+    places_in,
 )
 from bayesproj.runtime.arrays import Indices, to_host
 from bayesproj.statistics.rows import Rows
@@ -67,7 +67,7 @@ class TypicalityDisplay(Display):
         """The display, not yet drawn."""
         X = to_host(model.matched(X))
         codes = (
-            model.predict_codes(X) if y is None else codes_in(model.classes_, Rows.checked(X, y))
+            model.predict_codes(X) if y is None else places_in(model.classes_, Rows.checked(X, y).y)
         )
         found = misfit(model, X, None if y is None else codes)
         return cls(found, codes, colours_of(model))

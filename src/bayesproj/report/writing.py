@@ -1,10 +1,11 @@
 """The HTML report, from Python."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 from bayesproj.report.page import write_page
-from bayesproj.report.style import fitted_step, is_fitted
+from bayesproj.report.style import fitted_step, levels_of
 from bayesproj.runtime.arrays import to_host
 from bayesproj.runtime.files import PathLike, check_output
 from bayesproj.statistics.dataset import Dataset
@@ -63,10 +64,10 @@ def write_report(
     """
     check_output(path)
     grouping = None if groups is None else "group"
-    if is_fitted(estimator):
+    if hasattr(estimator, "model_") or not hasattr(estimator, "_settings"):
         model, X = fitted_step(estimator, X)
-        X, selected = to_host(model.matched(X)), model.features.selected
-        rows = Rows.checked(X if selected is None else X[:, selected], y, sample_weight, groups)
+        rows = Rows.checked(model.columns_read(to_host(model.matched(X))), y, sample_weight, groups)
+        rows = replace(rows, levels=levels_of(model.narrowed(), X))
         result = evaluate(
             model, [rows], "the given rows", Dataset(Summary.of(rows), grouping=grouping)
         )

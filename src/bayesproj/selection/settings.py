@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
+from bayesproj.model.preprocessing import Spec
 from bayesproj.runtime.options import Auto, check_number
 from bayesproj.statistics.labels import show
 from bayesproj.statistics.summary import Summary
@@ -26,6 +27,7 @@ class SelectionSettings:
     n_subclasses: int | Auto = "auto"
     costs: Any = None
     width: int = 1
+    preprocess: Spec | None = None
 
     def __post_init__(self) -> None:
         check_number("the number of features to select", self.size, Integral, 1)

@@ -8,6 +8,7 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.record import CurvePoint
 from bayesproj.projection.choices import choose_classifier, choose_projection
 from bayesproj.projection.fit import fit_member
+from bayesproj.projection.penalised import validated_penalised
 from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.projection.unvalidated import by_rule
@@ -31,7 +32,9 @@ class Members(NamedTuple):
 
 def fit_members(problem: Problem, settings: Settings) -> Members:
     """Settle each "auto" by validation, or failing that by rules of thumb, and fit all the rows."""
-    error = None
+    error, penalised = None, validated_penalised(problem, settings)
+    if penalised and penalised.sufficient:
+        return Members(Ensemble((penalised.member,)), penalised.held_out_error)
     if settings.validates and problem.folds:
         aims_at_error = isinstance(settings, ClassifierSettings)
         chosen = (choose_classifier if aims_at_error else choose_projection)(problem, settings)
@@ -39,6 +42,8 @@ def fit_members(problem: Problem, settings: Settings) -> Members:
     else:
         rows = problem.whole.training_set(settings.warp is True, settings.least_width)
         parameters, curve = by_rule(Workspace.of([rows], problem.priors, problem.costs), settings)
+    if penalised and (error is None or penalised.held_out_error <= error):
+        return Members(Ensemble((penalised.member,)), penalised.held_out_error)
     member = fit_member(problem.whole, parameters, problem.priors, problem.costs)
     return Members(Ensemble((member,)), error, curve)
 

@@ -15,7 +15,9 @@ from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.gaussian_member import GaussianMember
+from bayesproj.model.importance import column_importances
 from bayesproj.model.novelty.record import Novelty
+from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice
@@ -36,6 +38,7 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.validation.novelty import fit_novelty
 from bayesproj.validation.splits import Split
 from bayesproj.workflow.ensemble import Members, fit_members, refit_members
+from bayesproj.workflow.preprocessing import input_ranges, preprocessed, through
 from bayesproj.workflow.selection import fit_selection
 
 _STATISTICS_ALONE = (
@@ -65,14 +68,15 @@ def fit(
     check_span(*summary.sample.X.shape)
     check_learnable(summary.labels, summary.sizes if final else _rows_with_weight(summary))
     with single_threaded_blas():
-        problem = Problem.of(summary, settings.priors, settings.costs, splits)
+        rows, step = preprocessed(summary, settings.preprocess)
+        problem = Problem.of(rows, settings.priors, settings.costs, splits)
         members, notes = fit_members(problem, settings), []
         _check_axes(members.ensemble, settings)
         if settings.validates and not problem.folds:
             notes = [_NOTHING_HELD_OUT]
         elif settings.validates and problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = _model(summary, problem, problem.prepared, members, notes, final)
+        model = _model(summary, problem, problem.prepared, members, notes, final, step)
     classifier = isinstance(settings, ClassifierSettings)
     return replace(model, record=replace(model.record, classifier=classifier))
 
@@ -87,18 +91,20 @@ def select(
     if final:
         check_learnable(summary.labels, summary.sizes)
     with single_threaded_blas():
-        problem = Problem.of(summary, settings.priors, settings.costs, splits)
+        rows, step = preprocessed(summary, settings.preprocess)
+        problem = Problem.of(rows, settings.priors, settings.costs, splits)
         prepared = fit_columns(problem.summary, expand=False)
         found, members = fit_selection(problem, prepared, settings, final)
         notes = [] if problem.splits else [_NOTHING_HELD_OUT]
         if problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = _model(summary, problem, prepared, members, notes, final, found.columns)
+        model = _model(summary, problem, prepared, members, notes, final, step, found.columns)
     return model, found.choices
 
 
 def refit(summary: Summary, model: FittedModel) -> FittedModel:
     """The model's steps and parameters on other rows, such as a training fold, with no tuning."""
+    summary = through(model.preprocessing, summary) if model.preprocessing else summary
     if model.selected is not None:
         summary = summary.with_columns(np.array(model.selected))
     check_learnable(summary.labels, _rows_with_weight(summary))
@@ -151,6 +157,7 @@ def _model(
     members: Members,
     notes: list[str],
     final: bool,
+    preprocessing: Preprocessing | None = None,
     selected: tuple[int, ...] | None = None,
 ) -> FittedModel:
     """The members as a model of the columns given. Only if `final` is its novelty calibrated."""
@@ -164,18 +171,24 @@ def _model(
         novelty = fit_novelty(rows, problem.splits, imputed)
     else:
         novelty = _novelty_on_axes(members.ensemble.first)
-    features = Features.of(limits.minimum, limits.maximum, given.sample.names)
+    ranges = limits.minimum, limits.maximum
+    if preprocessing:
+        ranges = tuple(input_ranges(preprocessing, given.sample.X, ranges))
+    features = Features.of(*ranges, given.sample.names)
     ensemble, error, curve = members
     counts = tuple(given.counts.tolist())
-    return FittedModel(
+    model = FittedModel(
         given.labels,
         replace(features, selected=selected, categories=tuple(sorted(given.sample.levels))),
-        () if selected is None else (ColumnChoice(selected),),
+        tuple(step for step in (preprocessing, selected and ColumnChoice(selected)) if step),
         ensemble,
         Decision(problem.priors, problem.priors, problem.costs),
         FitRecord(ensemble.first.parameters, counts, error, curve, tuple(notes)),
         novelty,
     )
+    if not final:
+        return model
+    return replace(model, feature_importances_=column_importances(model, given.sample.X))
 
 
 def _novelty_on_axes(member: GaussianMember) -> Novelty:

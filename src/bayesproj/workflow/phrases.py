@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.model.preprocessing import OPERATIONS
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow.result import Result
@@ -18,6 +19,26 @@ def risk_name(confusion: Confusion) -> str:
 def risk_text(confusion: Confusion, value: float) -> str:
     """A figure in the unit of `confusion.risk`."""
     return f"{value:,.4g}" if confusion.mean_cost else percent(value)
+
+
+def preprocessing(model: FittedModel) -> str | None:
+    """A sentence on the model's preprocessing, if it has any."""
+    if (step := model.preprocessing) is None:
+        return None
+    words = ", then ".join(OPERATIONS[operation.name] for operation in step.operations)
+    return f"{words.capitalize()}, of {counted(len(step.columns), 'column')} ({step.spec})."
+
+
+def members(model: FittedModel) -> str | None:
+    """A sentence on the classifier's members, unless it has only the usual one."""
+    ensemble = model.ensemble
+    if len(ensemble.members) > 1:
+        pairs = zip(ensemble.members, ensemble.weights, strict=True)
+        shares = (f"{member.kind.capitalize()} {weight:.0%}" for member, weight in pairs)
+        return f"A weighted average of two: {' and '.join(shares)}."
+    if model.record.start == "penalised":
+        return "One, a penalised linear discriminant, since the features outnumber the rows."
+    return None
 
 
 def extras(model: FittedModel) -> str:
@@ -41,7 +62,7 @@ def caveats(result: Result) -> Iterator[str]:
             f"Neighbouring {unit}s are far more alike than others of their class. The "
             f"{risk_name(ours)} of {usual} holds for {unit}s from among these. For new sources, "
             f"such as later times or other places, expect {worse}, as measured with whole blocks "
-            f"of {unit}s held out."
+            f"of {unit}s held out. If a column names the sources, give it to `--group`."
         )
     if result.lda and result.model.context:
         yield "The model is scored as its map is made, in context. LDA labels each pixel alone."

@@ -29,6 +29,7 @@ from bayesproj.workflow.folds import (
     scored,
     scoring_splits,
 )
+from bayesproj.workflow.preprocessing import preprocessed
 from bayesproj.workflow.result import Result
 
 
@@ -59,6 +60,8 @@ def train(
         Whatever the fit would warn of is among its notes.
     """
     overridden(None, context)  # refuses a bad radius before any long work
+    if settings.preprocess == "auto" and dataset.imagery:  # in a scene, brightness is evidence
+        settings = replace(settings, preprocess=None)
     summary = merged(dataset.summary)  # so that no row is tested on its own copy
     splits = scoring_splits(summary, settings) if score else []
     # The final fit is one more task, so that every core is busy.
@@ -85,7 +88,8 @@ def error_by_dimension(summary: Summary, settings: AnySettings) -> tuple[CurvePo
     if type(settings) is Settings:
         beyond = 1 if settings.n_components == "auto" else settings.n_components
         with single_threaded_blas(), suppress(ValueError):  # a fold's refusal
-            problem = Problem.of(summary, settings.priors, settings.costs)
+            rows, _ = preprocessed(summary, settings.preprocess)
+            problem = Problem.of(rows, settings.priors, settings.costs)
             if problem.folds and not problem.groups_ignored:
                 linear = replace(settings, n_subclasses=1, warp=False)
                 return choose_projection(problem, linear, beyond).curve
