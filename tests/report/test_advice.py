@@ -8,7 +8,6 @@ from scipy.stats import norm
 from support import model_of
 
 from bayesproj import GaussianClasses
-from bayesproj.model.record import CurvePoint
 from bayesproj.report.advice import advice
 from bayesproj.report.comparison import bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
@@ -56,15 +55,11 @@ def test_a_win_is_claimed_only_beyond_the_intervals(lda_error, words):
 
 
 def test_figures_that_agree_need_no_advice():
-    curve = (CurvePoint(1, 0.1, 0.01), CurvePoint(2, 0.09, 0.01))
-    assert advice(result(confusion(0.11), lda=confusion(0.105), curve=curve)) == []
+    assert advice(result(confusion(0.11), lda=confusion(0.105))) == []
 
 
 CASES = {
     "--pooling": lambda: result(confusion(0.1), lda=confusion(0.05)),
-    "-k 3": lambda: result(
-        confusion(0.1), curve=(CurvePoint(1, 0.1, 0.01), CurvePoint(3, 0.02, 0.01))
-    ),
     "not clearly better": lambda: result(confusion(0.495), 0.45),
     "--priors balanced": lambda: result(
         confusion(0, counts=[[3500, 100], [250, 150]]), 0.2, priors=(0.9, 0.1)

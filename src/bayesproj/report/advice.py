@@ -9,10 +9,8 @@ from bayesproj.report.comparison import best_constant, lda_size, scored_priors
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
 from bayesproj.validation.confusion import Confusion
-from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result
 
-_NEGLIGIBLE_ERROR = 0.01
 _WIDE_INTERVAL = 0.12
 
 
@@ -29,7 +27,7 @@ def advice(result: Result) -> list[Advice]:
     confusion = result.confusion
     if confusion is None:
         return [Advice("Nothing could be held out.", "Label more before you rely on this model.")]
-    checks = (_chance, _lda, _dimension, _weak_classes, _wide_interval)
+    checks = (_chance, _lda, _weak_classes, _wide_interval)
     return [item for check in checks for item in check(result, confusion)]
 
 
@@ -54,22 +52,6 @@ def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
         yield Advice(finding, "Select more, or combine them all with", "bayesproj fit")
     else:
         yield Advice(finding, "For a like-for-like comparison, try", f"-k {theirs}")
-
-
-def _dimension(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    ours = [point for point in result.curve if point.size == result.model.n_components_]
-    if not (ours and result.trained):
-        return
-    best = min(result.curve, key=lambda point: point.error)
-    margin = 2 * np.hypot(best.standard_error, ours[0].standard_error)
-    if ours[0].error - best.error > max(margin, _NEGLIGIBLE_ERROR):
-        before, after = (risk_text(confusion, point.error) for point in (ours[0], best))
-        yield Advice(
-            f"With {counted(best.size, result.dimension)}, the {risk_name(confusion)} in "
-            f"validation falls from {before} to {after}.",
-            f"Unless you need exactly {ours[0].size}, try",
-            f"-k {best.size}",
-        )
 
 
 def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:

@@ -77,7 +77,7 @@ class DimensionDisplay(Display):
                 'this model has no error by dimension. Fit it with n_components="auto", or pass '
                 "a BayesProjection with its training rows X and y."
             )
-        return dimension_display(model, curve).plot(ax)
+        return dimension_display(model, curve, getattr(estimator, "width", 1)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax = self._start(ax)
@@ -99,9 +99,12 @@ class DimensionDisplay(Display):
         return self
 
 
-def dimension_display(model: FittedModel, curve: tuple[CurvePoint, ...]) -> DimensionDisplay:
-    """The display of a model's curve, not yet drawn."""
-    unit = "axes" if model.selected is None else "features"
+def dimension_display(
+    model: FittedModel, curve: tuple[CurvePoint, ...], width: int
+) -> DimensionDisplay:
+    """The display of a model's curve, not yet drawn. A selection's intervals have `width` bands."""
+    unit = "axes" if model.selected is None else "features" if width == 1 else "intervals"
     # A model that was fitted to statistics holds a curve, although no rows were held out.
     validated = model.held_out_error_ is not None or not model.record.error_by_dimension
-    return DimensionDisplay(curve, model.n_components_, unit, validated, model.costs_ is not None)
+    chosen = model.n_components_ // width
+    return DimensionDisplay(curve, chosen, unit, validated, model.costs_ is not None)

@@ -125,7 +125,8 @@ def effect_of(
     def mean_probabilities(point: float) -> Any:
         moved = X + np.outer(np.nan_to_num(point - X[:, column]), slopes)
         moved[:, column] = point
-        return model.positional.predict_proba(moved).mean(axis=0)
+        decisions: Any = model.positional.decide(moved, reject=None, probabilities=True)
+        return decisions.probabilities.mean(axis=0)
 
     probabilities = np.array([mean_probabilities(point) for point in points])
     values = np.array([levels.get(code, f"{code:g}") for code in points]) if levels else points

@@ -59,8 +59,9 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
     if result.trained:
         lda = lda_beside(model, summary, min(model.n_components_, 2))
         pictures["lda"] = view(replace(lda, colours=model.colours), None)
-    if len(result.curve) > 1:
-        pictures["curve"] = svg(dimension_display(result.model, result.curve).plot, _HALF, 3.3)
+    if len(result.curve) > 1 and result.trained:
+        width = result.choices[0].width if result.choices else 1
+        pictures["curve"] = svg(dimension_display(model, result.curve, width).plot, _HALF, 3.3)
     if confusion := result.confusion:
         height = min(3 + len(confusion.labels) / 3, _HALF)
         pictures["matrix"] = svg(ConfusionDisplay(confusion).plot, _HALF, height)
