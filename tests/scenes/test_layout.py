@@ -157,7 +157,7 @@ def test_files_that_make_no_scene_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"east\.tif neither adjoins nor overlaps .*west\.tif"):
         scenes.open_scene([west, tile(tmp_path / "east.tif", (0, 48), (40, 60), names=NAMES)])
     short = tile(tmp_path / "short.tif", (0, 48), (18, 60), CUBE[:, :, :4], names=NAMES[:4])
-    with pytest.raises(ValueError, match="tiles of one mosaic, but the second has no band B11"):
+    with pytest.raises(ValueError, match="tiles of one mosaic, but only one has the band B11"):
         scenes.open_scene([west, short])
     with pytest.raises(ValueError, match=r"dem\.tif neither adjoins .*EPSG:32634"):
         scenes.open_scene([west, write_raster(tmp_path / "dem.tif", TRUTH, crs="EPSG:32634")])
@@ -289,11 +289,11 @@ def test_tiles_that_lie_apart_are_a_scene_each_and_share_a_wide_layer(tmp_path):
 
 
 def test_tiles_of_a_series_must_share_their_dates(tmp_path):
-    dates = {0: ("0501", "0511"), 30: ("0502", "0531")}
+    dates = {0: ("0501", "0511"), 30: ("0511", "0521")}
     paths = [
         tile(tmp_path / f"{left}_2023{day}.tif", (0, 48), (left, left + 30), names=NAMES)
         for left, own in dates.items()
         for day in own
     ]
-    with pytest.raises(ValueError, match="2023-05-31 against 2023-05-11"):
+    with pytest.raises(ValueError, match=r"2023-05-01, but the tile .* 2023-05-11"):
         scenes.open_scene(paths)

@@ -82,11 +82,11 @@ def test_a_date_with_nothing_near_is_missing_and_leaves_no_pixel_out(tmp_path):
     assert "Missing values stand for 2022-01-01" in " ".join(placed.notes)
 
 
-def test_a_cloud_in_a_denser_series_is_bridged_from_the_next_date(tmp_path):
+def test_under_a_cloud_the_date_on_the_other_side_serves_alone(tmp_path):
     paths = ramp(tmp_path, days("2022-01-05", 10, 7))
     write_raster(paths[3], np.array([[-1, 35], [35, 35]]), nodata=-1)
     values, causes = whole(aligned(scenes.open_scene(paths), calendar(days("2022-01-09", 30, 3))))
-    assert np.allclose(values[:, :, 1], 39)
+    assert np.allclose(values[:, :, 1], [[45, 39], [39, 39]])
     assert not (causes != "").any()
 
 
@@ -190,7 +190,7 @@ def test_a_saved_model_reads_the_next_scene_as_it_read_its_own(tmp_path):
         cube = np.dstack([CUBE[:, :, :2], np.where(CLOUD, 4, 1).astype("uint16")])
         cube[-1, :, 0] = 7
         dates = days(f"{number}-05-05", 15, 4)
-        return [write_raster(tmp_path / f"{day}.tif", cube + np.uint16(0)) for day in dates]
+        return [write_raster(tmp_path / f"{day}.tif", cube) for day in dates]
 
     options = {"mask": 3, "mask_values": "2,4", "nodata": [7, 8], "every": "month"}
     scenes.fit(scenes.open_scene(year(2022), **options), TRUTH, **QUICK).save(tmp_path / "m.json")
@@ -198,7 +198,7 @@ def test_a_saved_model_reads_the_next_scene_as_it_read_its_own(tmp_path):
     scene = matched(fitted, year(2023))[1]
     for found, expected in zip(whole(scene), whole(year(2023), **options), strict=True):
         assert np.array_equal(found, expected, equal_nan=found.dtype.kind == "f")
-    assert "--gaps --nodata 7,8 --every month --mask 3 --mask-values 2,4" in scene.notes[-1]
+    assert "--gaps, --nodata, --every, --mask-values, --mask." in scene.notes[-1]
     strict = matched(fitted, scenes.open_scene(year(2023), gaps=False))[1]
     assert set(whole(strict)[1][-1]) == {"NODATA"}
 

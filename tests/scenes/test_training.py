@@ -395,7 +395,7 @@ def test_ground_control_points_place_the_shapes_unless_they_disagree(tmp_path):
     assert np.array_equal(
         scenes.training_pixels(placed(0), path, "class").arrays()[0], CUBE[PLOTS > 0]
     )
-    with pytest.raises(ValueError, match="not rectified alike"):
+    with pytest.raises(ValueError, match="only one is rectified"):
         scenes.training_pixels(placed(0), write_raster(tmp_path / "ids.tif", PLOTS))
     with pytest.raises(ValueError, match="control points disagree by"):
         scenes.training_pixels(placed(600), path, "class")

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from bayesproj.runtime.documents import Fields
 
@@ -35,35 +35,36 @@ class Imagery:
     Attributes
     ----------
     bands : one for each column; empty for a model file of version 1 or 2
-    gaps, nodata, mask_values, every : as `open_scene` takes them, or None if they were not given
-    mask : the scene's own bands that masked it, `NO_MASK` or `ANOTHER_FILE`
+    gaps, nodata, every, mask_values : as a `Scene` holds them, or None if they were not given
+    mask_rule : the scene's own bands that masked it, `NO_MASK` or `ANOTHER_FILE`
     product_offsets : whether the offsets in Sentinel-2's metadata were applied
     """
 
     bands: tuple[BandIdentity, ...] = ()
     gaps: bool | None = None
-    nodata: str | None = None
-    mask: tuple[str, ...] = ()
-    mask_values: str | None = None
+    nodata: tuple[float, ...] | None = None
     every: str | None = None
+    mask_values: str | None = None
+    mask_rule: tuple[str, ...] = ()
     product_offsets: bool = True
+
+    OPTIONS: ClassVar = "gaps", "nodata", "every", "mask_values", "mask_rule", "product_offsets"
 
     def narrowed(self, columns: Sequence[int]) -> "Imagery":
         """The same record for a selection of the bands."""
         return replace(self, bands=self.bands and tuple(self.bands[at] for at in columns))
 
     def fields(self) -> dict[str, Any]:
-        switches = {"gaps": self.gaps, "product_offsets": self.product_offsets}
         return {
             "names": [band.name for band in self.bands],
             "dates": [band.date and band.date.isoformat() for band in self.bands],
             "wavelengths": [band.wavelength and float(band.wavelength) for band in self.bands],
             "sensors": [band.sensor for band in self.bands],
-            "switches": [name for name, is_on in switches.items() if is_on],
-            "nodata": self.nodata,
-            "mask": list(self.mask),
-            "mask_values": self.mask_values,
+            "switches": [name for name in ("gaps", "product_offsets") if getattr(self, name)],
+            "nodata": None if self.nodata is None else [*map(str, self.nodata)],  # NaN is no JSON
             "every": self.every,
+            "mask_values": self.mask_values,
+            "mask_rule": list(self.mask_rule),
         }
 
     @staticmethod
@@ -77,12 +78,10 @@ class Imagery:
             fields.items("wavelengths", float, n, nullable=True),
             fields.items("sensors", str, n),
         )
-        nodata, values, every = (
-            fields.text(name) if fields.has(name) else None
-            for name in ("nodata", "mask_values", "every")
+        switches, rule = fields.items("switches", str), fields.items("mask_rule", str)
+        nodata = tuple(map(float, fields.items("nodata", str))) if fields.has("nodata") else None
+        every, values = (
+            fields.text(k) if fields.has(k) else None for k in ("every", "mask_values")
         )
-        switches, mask = fields.items("switches", str), fields.items("mask", str)
-        gaps = "gaps" in switches or None
-        return Imagery(
-            tuple(bands), gaps, nodata, mask, values, every, "product_offsets" in switches
-        )
+        gaps, offsets = "gaps" in switches or None, "product_offsets" in switches
+        return Imagery(tuple(bands), gaps, nodata, every, values, rule, offsets)

@@ -65,7 +65,8 @@ class _LabelRaster:
     def _read(self, window: Window) -> tuple[NDArray[Any], Mask]:
         """The values in a window of the scene, and where the raster has them."""
         with OpenFiles({self._band.source: self.resampling}) as files:
-            return files.read_band(self._band, window)
+            (values,), absent = files.read([self._band], window), files.absent([self._band], window)
+        return values, np.ones(window.shape, bool) if absent is None else absent[0] == 0
 
 
 def _number_patches(raster: _LabelRaster, grid: Grid) -> tuple[dict[int, int], Indices, Labels]:

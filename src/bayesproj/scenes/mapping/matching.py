@@ -23,7 +23,7 @@ from bayesproj.scenes.reading.products import folded
 from bayesproj.scenes.reading.sampling import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.scenes.reading.series import Calendar, series_dates
-from bayesproj.statistics.imagery import ANOTHER_FILE, NO_MASK, BandIdentity, Imagery
+from bayesproj.statistics.imagery import NO_MASK, BandIdentity, Imagery
 
 _FEWEST_PIXELS = 100
 
@@ -48,9 +48,7 @@ def matched(model: Any, source: SceneLike, check_units: bool = True) -> tuple[Fi
     imagery, features = model.imagery or Imagery(), model.features
     names = features.names or [f"band {at + 1}" for at in range(model.n_features_in_)]
     lengths = features.wavelengths or [None] * len(names)
-    wanted = imagery.bands or [
-        BandIdentity(n, None, w) for n, w in zip(names, lengths, strict=True)
-    ]
+    wanted = imagery.bands or [*map(BandIdentity, names, [None] * len(names), lengths)]
     scene = _as_in_training(open_scene(source), imagery)
     scene = _narrowed(scene, names, wanted, model.selected or range(len(names)))
     model = model.narrowed()
@@ -65,37 +63,27 @@ def aligned(scene: Scene, imagery: Imagery, names: Sequence[str] | None = None) 
 
 def _as_in_training(scene: Scene, trained: Imagery) -> Scene:
     """The scene with those options of the model's training scene that it has not been given."""
-    given, notes = scene.options, []
-    options: dict[str, Any] = {}
-    for name in ("gaps", "nodata", "every"):
-        if getattr(given, name) is None and getattr(trained, name) is not None:
-            options[name] = getattr(trained, name)
-    if not series_dates(scene.imagery.bands):
-        options.pop("every", None)
     kinds = {NO_MASK, *(band.kind for band in scene.stack)}
-    if not given.mask and (masks := [mask for mask in trained.mask if mask in kinds]):
-        options["mask"] = masks
-    is_masked = bool({*given.mask, *options.get("mask", ())} - {NO_MASK})
-    was_masked = bool({*trained.mask} - {NO_MASK})
+    masks = [] if scene.mask_rule else [mask for mask in trained.mask_rule if mask in kinds]
+    was_masked, is_masked = (
+        {*rule} - {NO_MASK} for rule in (trained.mask_rule, masks or scene.mask_rule)
+    )
+    applies = {
+        "gaps": True,
+        "nodata": True,
+        "every": bool(series_dates(scene.imagery.bands)),
+        "mask_values": is_masked if was_masked else scene.masks and not is_masked,
+    }
+    options = {name: getattr(trained, name) for name in applies if applies[name]}
+    options = {k: v for k, v in options.items() if v is not None and getattr(scene, k) is None}
+    notes = []
+    if options := options | ({"mask": masks} if masks else {}):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in options)
+        notes.append(f"As in the model's training, the scene was read with {flags}.")
     if was_masked and not is_masked:
-        band = "".join(f" {mask}" for mask in trained.mask if mask not in (NO_MASK, ANOTHER_FILE))
-        notes.append(f"The model was trained with --mask{band}, but this scene has no such mask.")
-    like_masks = is_masked == was_masked and (is_masked or scene.masks)
-    if like_masks and trained.mask_values and not given.mask_values:
-        options["mask_values"] = trained.mask_values
-    if options:
-        flags = " ".join(_as_flag(name, value) for name, value in options.items())
-        notes.append(f"Read as the model's training scene was: {flags}.")
-        scene = open_scene(scene, **options)
-    if not trained.product_offsets:
-        scene = replace(scene, options=replace(scene.options, product_offsets=False))
+        notes.append("The model was trained with --mask, but this scene has no such mask.")
+    scene = replace(open_scene(scene, **options), product_offsets=trained.product_offsets)
     return scene.with_remarks(notes)
-
-
-def _as_flag(name: str, value: Any) -> str:
-    flag = f"--{name.replace('_', '-')}"
-    values = [re.sub(r"band (\d+).*", r"\1", v) for v in value] if name == "mask" else [value]
-    return flag if value is True else " ".join(f"{flag} {each}" for each in values)
 
 
 def _narrowed(
@@ -129,20 +117,16 @@ def _on_calendar(
     every_kind = dict.fromkeys(band._replace(date=None) for band in wanted if band.date in dates)
     found = observations(list(every_kind), scene.bands, in_order=scene.chosen)
     offered = sorted({band.date for own in found.values() for band in own if band.date})
-    if (
-        len(offered) < 2
-        and len(scene.bands) >= len(needed)
-        and not series_dates(scene.imagery.bands)
-    ):
-        return {}, ()  # a stack without dates
+    might_be_stack = not offered or len(scene.bands) >= len(wanted)
+    if might_be_stack and not series_dates(scene.imagery.bands):
+        return {}, ()
     if absent := [kind.name for kind in kinds.values() if not found[kind]]:
         ours, theirs = [kind.name for kind in every_kind], [band.kind for band in scene.bands]
         raise _other_bands([*dict.fromkeys(ours)], list_names([*dict.fromkeys(theirs)]), absent[0])
     calendar = Calendar(dates, offered)
     placed = {at: calendar.place(wanted[at], found[kind]) for at, kind in kinds.items()}
     if not any(band.observed for band in placed.values()):
-        days = ", ".join(sorted({str(band.date) for band in placed.values()}))
-        raise ValueError(f"the model reads only {days}, and no date of the scene is near.")
+        raise ValueError("no date of the scene is near one of those that the model has selected.")
     return placed, calendar.notes([*placed.values()])
 
 
@@ -152,28 +136,23 @@ def _match(
     """By wavelength where both sides have one, or else by name, or else by position."""
     # A mask or a by-product serves as a band if the model was trained on it.
     spare = [band for band in scene.stack if band.aside != ON_BAD_BAND_LIST]
-    named = _by_name(
-        [names[at] for at in needed], names, scene.bands if scene.chosen else spare, scene
-    )
-    has_lengths = any(band.wavelength for band in scene.bands)
-    found = []
-    for at, band in zip(needed, named, strict=True):
-        alike = [each for each in scene.bands if folded(each.kind) == folded(wanted[at].name)]
-        if not band and len(alike) == 1 and not is_numbered(wanted[at].name):
-            band = alike[0]  # on another date
-        if wanted[at].wavelength and has_lengths and not (band and not band.wavelength):
-            band = _by_wavelength(wanted, at, band, scene)
-        found.append(band)
+    named = _by_name(names, needed, scene.bands if scene.chosen else spare, scene)
+    found = [_find(wanted, at, band, scene) for at, band in zip(needed, named, strict=True)]
     if None not in found and len(set(found)) == len(found):
         _check_dates(names, [band for band in found if band], scene)
         return [band for band in found if band], ()
-    by_length = has_lengths and all(band.wavelength for band in wanted)
+    by_length = bool(scene.wavelengths) and all(band.wavelength for band in wanted)
     comparable = by_length or are_comparable(names, scene.names)
     if scene.chosen or not comparable:
         for offered in (scene.bands, () if scene.chosen else spare):
             if len(offered) in (len(names), len(needed)):
                 bands = [offered[at] for at in needed] if len(offered) == len(names) else [*offered]
-                return bands, _note_on_position([names[at] for at in needed], bands)
+                read = [names[at] for at in needed]
+                note = (
+                    f"The model's {list_names(read)} were matched by position to the scene's "
+                    f"{list_bands(bands)}. Check that they are in that order."
+                )
+                return bands, () if all(map(is_numbered, read)) else (note,)
     if scene.grid.height in (len(names), len(needed)):
         refuse_bands_first(scene.sources[0])
     names = [f"{band.wavelength:g} nm" for band in wanted] if by_length else names
@@ -189,15 +168,6 @@ def _other_bands(trained: Sequence[str], offered: str, absent: str | None) -> Va
     )
 
 
-def _note_on_position(names: Sequence[str], bands: Sequence[Band]) -> tuple[str, ...]:
-    if all(map(is_numbered, names)):
-        return ()
-    return (
-        f"The model's {list_names(names)} were matched by position to the scene's "
-        f"{list_bands(bands)}. Check that they are in that order.",
-    )
-
-
 def _check_dates(names: Sequence[str], found: Sequence[Band], scene: Scene) -> None:
     """Without a calendar, dates are matched in turn, which means nothing if the scene has more."""
     trained = {*names, *(band.name for band in found)}
@@ -210,19 +180,22 @@ def _check_dates(names: Sequence[str], found: Sequence[Band], scene: Scene) -> N
             )
 
 
-def _by_wavelength(
-    wanted: Sequence[BandIdentity], at: int, named: Band | None, scene: Scene
-) -> Band | None:
-    """The nearest band. Of several, as in a stack of dates, the one of that name or that turn."""
-    nearest = nearest_in_wavelength(wanted[at], scene.bands)
-    if named in nearest:
+def _find(wanted: Sequence[BandIdentity], at: int, named: Band | None, scene: Scene) -> Band | None:
+    """The band of that name, unless wavelengths say otherwise, or its like on another date."""
+    own = wanted[at]
+    if not (named or is_numbered(own.name)):
+        alike = [band for band in scene.bands if folded(band.kind) == folded(own.name)]
+        named = alike[0] if len(alike) == 1 else None
+    nearest = nearest_in_wavelength(own, scene.bands)
+    if not own.wavelength or (named and (named in nearest or not named.wavelength)):
         return named
-    same = [place for place, band in enumerate(wanted) if band.wavelength == wanted[at].wavelength]
+    # Of several, as in a stack without dates, it is the one of the same turn.
+    same = [place for place, band in enumerate(wanted) if band.wavelength == own.wavelength]
     return nearest[same.index(at)] if len(nearest) == len(same) else None
 
 
 def _by_name(
-    wanted: Sequence[str], names: Sequence[str], bands: Sequence[Band], scene: Scene
+    names: Sequence[str], needed: Sequence[int], bands: Sequence[Band], scene: Scene
 ) -> list[Band | None]:
     """The bands of these names, however they are spelt, or else those whose paths hold them.
 
@@ -234,14 +207,13 @@ def _by_name(
     numbered = {band.name: band for band in bands if is_numbered(band.name)}
     if numbered.keys() == set(filter(is_numbered, names)):
         exact |= numbered
-    if exact.keys() >= set(wanted):
-        return [exact[name] for name in wanted]
+    wanted = [names[at] for at in needed]
     spelt = {folded(name): band for name, band in exact.items()}
     return [exact.get(n) or spelt.get(folded(n)) or _by_path(n, bands) for n in wanted]
 
 
 def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
-    """The one file that has these words in its path or, for "june red", the one band of a file."""
+    """The one file that has these words in its path. Models of version 2 may say "june red"."""
     if is_numbered(name):
         return None
     part, _, own = name.partition(" ")

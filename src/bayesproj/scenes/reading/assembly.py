@@ -61,9 +61,9 @@ def assemble(given: Any) -> list[Scene]:
 
 def scene_of(source: BandSource, imagery: Imagery) -> Scene:
     """One source, whose bands keep their names and are described by `imagery`. NaN is missing."""
-    bands = tuple(map(Band.described_as, source.bands, imagery.bands))
-    scene = Scene((source,), bands, bands, source.grid, {}, nodata=None, options=imagery)
-    return replace(scene, gaps=bool(imagery.gaps)).on_grid(source.grid)
+    bands, source.is_raw = tuple(map(Band.described_as, source.bands, imagery.bands)), False
+    options = {name: getattr(imagery, name) for name in Imagery.OPTIONS}
+    return Scene((source,), bands, bands, source.grid, {}, **options).on_grid(source.grid)
 
 
 def _stacked(sources: Sequence[BandSource]) -> Scene:

@@ -40,6 +40,7 @@ class BandSource(ABC):
     files : all that it is read from, such as a header or the sources of a VRT
     block : the rows and columns that are decoded together
     has_masks : whether it has masks of its own, such as an alpha band
+    is_raw : whether it may hold nodata values and fill, or else only NaN for what is missing
     """
 
     path: str
@@ -47,6 +48,7 @@ class BandSource(ABC):
     block: tuple[int, int]
     bands: list["Band"]
     is_file = has_masks = False
+    is_raw = True
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -77,7 +79,7 @@ class Band:
     wavelength : in nanometres
     nodata : the stored value that its source declares for a missing pixel
     acquisition : the same text for bands that were taken together, as on one date in one tile
-    shared_name : B02 for B02_2 or "may B02", if it was renamed to tell acquisitions apart
+    shared_name : B02 for B02_2, if it was renamed to tell acquisitions apart
     kind, date, sensor : what it is called on every date, its own date, and what took it
     product_offset : what its product's metadata says to add to the stored values
     quality : what its values mean, if it is a quality layer

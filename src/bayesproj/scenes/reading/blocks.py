@@ -38,13 +38,13 @@ def blocking(
     def cut_by(window: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(((window % blocks != 0) | (corners % blocks != 0)) & (window < whole))
 
-    window = blocks.max(axis=0)
-    if not cut_by(window).any():
-        return Blocking((int(window[0]), int(window[1])), 0)
     line_bytes = np.array([pixel_bytes[source] * source.grid.width for source in sources])
-    sizes = line_bytes * [source.grid.height for source in sources]
-    bulk = max(np.unique(blocks, axis=0), key=lambda one: sizes[(blocks == one).all(axis=1)].sum())
-    if bulk[1] < grid.width:  # strips would cut every tile many times
-        window = bulk
+    if cut_by(window := blocks.max(axis=0)).any():
+        sizes = line_bytes * [source.grid.height for source in sources]
+        bulk = max(blocks, key=lambda one: sizes[(blocks == one).all(axis=1)].sum())
+        window = bulk if bulk[1] < grid.width else window  # strips would cut every tile many times
+    # Each read has a fixed cost, so a scene of many files needs taller windows.
+    window = window * (np.ceil(1000 * (len(sources) - 1) / window.prod()).clip(1), 1)
     rows = (np.ceil(window[0] / blocks[:, 0]) + cut_by(window)[:, 0]) * own[:, 0]
-    return Blocking((int(window[0]), int(window[1])), int(rows @ line_bytes))
+    cached = int(rows @ line_bytes) if cut_by(window).any() else 0
+    return Blocking((int(min(window[0], grid.height)), int(window[1])), cached)

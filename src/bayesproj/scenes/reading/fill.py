@@ -6,12 +6,11 @@ do neither: they are the ends of its histogram.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.scenes.reading.bands import Band, Planes
@@ -22,8 +21,6 @@ BANDS_FOR_FILL = 3  # two bands can truly be 0 together
 
 #: Codes for a missing value that are seldom a measurement.
 FILL_CODES = (-9999, -99999, -999999, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1)
-#: Those that may be one, and are fill only where every band holds them. So is any negative value.
-_SHARED_CODES = (0, -999, 9999, 99999)
 #: Fill such as 1e20, 9.97e36 and -3.4e38 is often declared with too few digits to match.
 _HUGE = 1e19
 #: A histogram runs up to a value if it comes within this share of its own width.
@@ -73,9 +70,10 @@ class MissingValueFinder:
         }
         codes = storable((*FILL_CODES, *[0] * is_image), self._dtype) if find_fill else []
         self._codes = [code for code in codes if not np.all(self._declared.get(code))]
-        self._distances: dict[float, Floats] = {}
+        self._shared_codes = [255] if self._dtype == np.uint8 else [9999, 99999]
+        self._distances, self._is_ground = cache(self._measure), cache(self._judge_ground)
 
-    def causes(self, planes: Planes) -> Losses | None:
+    def causes(self, planes: Planes, window: Window) -> Losses | None:
         """Why each value is missing, or None if none is."""
         low, high, causes = float(planes.min()), float(planes.max()), None
         if self._dtype.kind == "f" and not -_HUGE < low <= high < _HUGE:  # NaN fails this too
@@ -85,33 +83,32 @@ class MissingValueFinder:
         for cause, markers in ((Cause.NODATA, self._declared), (Cause.FILL, fill)):
             for value, bands in markers.items():
                 if low <= value <= high and bands.any():
-                    found = planes == planes.dtype.type(value)
-                    found[~bands] = False
-                    causes = worst(causes, cause.at(found))
-        return causes if causes is not None and causes.any() else None
+                    found = (planes == planes.dtype.type(value)) & bands[:, None, None]
+                    causes = worst(causes, cause.at(found) if found.any() else None)
+        if self._is_image and (low <= 0 or high >= min(self._shared_codes)):
+            causes = worst(causes, self._in_every_band(planes, window))
+        return causes
 
-    def shared_fill(self, planes: Planes, window: Window) -> Losses | None:
-        """The pixels whose bands all hold one fill value, as a single plane."""
+    def _in_every_band(self, planes: Planes, window: Window) -> Losses | None:
+        """The pixels whose bands all hold one value that is negative, 0, white or all nines."""
         first = planes[0]
-        if not (self._is_image and self._is_shared_fill(first[first == planes[-1]]).any()):
+        found = first == planes[-1]
+        values = first[found]
+        is_code = (values <= 0) | (values[:, None] == self._shared_codes).any(axis=1)
+        found[found] = is_code & (values[:, None] != [*self._declared]).all(axis=1)
+        if len(planes) + len(self._unused) < BANDS_FOR_FILL:  # two indices are often equal
+            found &= (first >= 0) | (first <= -999)
+        if not found.any():
             return None
-        found = (planes == first).all(axis=0)
-        found[found] = self._is_shared_fill(first[found])
-        if self._unused and found.any():
+        found &= (planes == first).all(axis=0)
+        if count := len(self._unused):
             # Water is 0 in the infrared alone. But one band of a stack may be a mask or a height.
-            agreeing, count = (self._read(self._unused, window) == first).sum(0), len(self._unused)
+            agreeing = (self._read(self._unused, window) == first).sum(axis=0)
             found &= agreeing >= max(count - 1, min(BANDS_FOR_FILL - len(planes), count))
-        if (black := found & (first == 0)).any() and not self._black_is_fill:
-            found &= ~black
-        if (white := found & (first == np.uint8(255))).any() and not self._white_is_fill:
-            found &= ~white
-        return Cause.FILL.at(found[None]) if found.any() else None
-
-    def _is_shared_fill(self, values: NDArray[Any]) -> Mask:
-        found = np.isin(values, [*_SHARED_CODES, *[255] * (self._dtype == np.uint8)])
-        if len(self._bands) + len(self._unused) >= BANDS_FOR_FILL:
-            found |= values < 0
-        return found & ~np.isin(values, [*self._declared])
+        for end in (0, np.uint8(255)):
+            if (found & (first == end)).any() and self._is_ground(int(end)):
+                found &= first != end
+        return Cause.FILL.at(found[None])
 
     def _is_fill_in(self, code: float) -> Mask:
         """The bands in which a code is fill, whatever the other bands hold at that pixel.
@@ -119,59 +116,47 @@ class MissingValueFinder:
         Dark ground can be 0 in a band or two. So 0 must lie further from a band's values than
         they spread, and must do so in at least half of the bands.
         """
-        distances = self._distance_to(code)
-        if code == 0:
-            apart = (distances > 1) & (np.mean(distances > 1) >= 0.5)
-        else:
-            apart = ~(distances < _CONTINUOUS)
+        distances = self._distances(code)
+        far = (distances > 1) & (np.mean(distances > 1) >= 0.5)
+        apart = far if code == 0 else ~(distances < _CONTINUOUS)
         return apart[: len(self._bands)] & ~self._declared.get(code, np.False_)
 
-    @cached_property
-    def _black_is_fill(self) -> bool:
-        if self._reaches_the_edge(0):
-            return True
-        is_lower_end = all((values > 0).all() for values in self._samples)
-        return not (is_lower_end and (self._distance_to(0) < _CONTINUOUS).all())
-
-    @cached_property
-    def _white_is_fill(self) -> bool:
-        """White surrounds an orthophoto, but elsewhere it is a roof, a cloud or snow."""
-        return self._reaches_the_edge(255)
-
-    def _reaches_the_edge(self, value: float) -> bool:
-        """Whether every band holds the value along the edge for eight pixels from some corner."""
-        rows, columns = self._extent
+    def _judge_ground(self, end: int) -> bool:
+        """Whether black, or white, is ground. White may be a roof, a cloud or snow anywhere."""
+        rows, columns = (_spans(span, 8, 2) for span in self._extent)
         for down, across in product((0, -1), repeat=2):
-            corner = Window(_spans(rows, 8, 2)[down], _spans(columns, 8, 2)[across])
-            found = (self._read([*self._bands, *self._unused], corner) == value).all(axis=0)
-            if found[down].all() or found[:, across].all():
-                return True
-        return False
+            corner = Window(rows[down], columns[across])
+            found = (self._read([*self._bands, *self._unused], corner) == end).all(axis=0)
+            if found[down].all() or found[:, across].all():  # it runs along the edge
+                return False
+        is_lower_end = all((values > 0).all() for values in self._samples)
+        return end > 0 or (is_lower_end and bool((self._distances(0) < _CONTINUOUS).all()))
 
-    def _distance_to(self, value: float) -> Floats:
-        """How far a value lies from each band's measurements, in widths of their central 90%."""
-        if value not in self._distances:
-            self._distances[value] = np.array([_distance(value, each) for each in self._samples])
-        return self._distances[value]
+    def _measure(self, value: float) -> Floats:
+        """How far a value lies from each band's measurements, in widths of their central 90%.
+
+        It is NaN for a band with too few distinct values to have a histogram, such as a flag.
+        """
+        distances = np.full(len(self._samples), np.nan)
+        for at, sample in enumerate(self._samples):
+            if (
+                sample.size
+                and len(tenths := np.unique(np.percentile(sample, range(5, 96, 10)))) > 3
+            ):
+                distances[at] = np.abs(sample - value).min() / np.ptp(tenths)
+        return distances
 
     @cached_property
     def _samples(self) -> list[Floats]:
         """Some measurements of each band, without any value that might be fill."""
         bands = [*self._bands, *self._unused]
         patches = product(*(_spans(span, _PATCH_SIDE, 3) for span in self._extent))
-        parts = [self._read(bands, Window(*patch)).reshape(len(bands), -1) for patch in patches]
-        sample = np.hstack([part[:, :: part.shape[1] * len(parts) // 5000 | 1] for part in parts])
-        usable = np.abs(sample.astype(np.float64)) < _HUGE
-        usable &= ~np.isin(sample, [0, *FILL_CODES, *self._declared])
-        return [values[kept].astype(float) for values, kept in zip(sample, usable, strict=True)]
-
-
-def _distance(value: float, sample: Floats) -> float:
-    """NaN for a band with too few distinct values to have a histogram, such as a flag."""
-    deciles = np.unique(np.quantile(sample, np.linspace(0.05, 0.95, 10))) if sample.size else ()
-    if len(deciles) < 4:
-        return np.nan
-    return float(np.abs(sample - value).min() / np.ptp(deciles))
+        sample = np.hstack(
+            [self._read(bands, Window(*at)).reshape(len(bands), -1) for at in patches]
+        )
+        sample = sample[:, :: sample.shape[1] // 5000 | 1].astype(np.float64)
+        usable = (np.abs(sample) < _HUGE) & ~np.isin(sample, [0, *FILL_CODES, *self._declared])
+        return [values[kept] for values, kept in zip(sample, usable, strict=True)]
 
 
 def _spans(span: slice, length: int, most: int) -> list[slice]:

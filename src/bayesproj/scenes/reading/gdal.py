@@ -4,12 +4,12 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import rasterio
-from rasterio.env import get_gdal_config, set_gdal_config
+from rasterio.env import get_gdal_config, getenv, hasenv, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 #: Windows follow the files' blocks, so little is read twice. GDAL's default is 5% of memory.
@@ -21,41 +21,37 @@ _SETTINGS = {
     "GTIFF_DIRECT_IO": False,  # it reads past the end of a truncated file without complaint
 }
 
-_filtering = threading.Lock()
-
-
-class _Cache:
-    """One for the process: it has the largest bound of its holders, until the last leaves."""
-
-    lock = threading.Lock()
-    holders = 0
-    size = size_before = 0
+_lock, _filtering = threading.Lock(), threading.Lock()
+_bounds: list[int] = []  # the size of the cache before the first bound, and then each bound
 
 
 @contextmanager
 def bounded_cache(size: int = CACHE_BYTES) -> Iterator[None]:
-    with _Cache.lock:
-        if _Cache.holders == 0:
-            _Cache.size_before = get_gdal_config("GDAL_CACHEMAX")
-            _Cache.size = 0
-        if size > _Cache.size:
-            _Cache.size = size
-            set_gdal_config("GDAL_CACHEMAX", size)
-        _Cache.holders += 1
+    """GDAL has one cache for the process. It gets the largest bound of those that are in force."""
+    with _lock:
+        if not _bounds:
+            _bounds.append(get_gdal_config("GDAL_CACHEMAX"))
+        _bounds.append(size)
+        set_gdal_config("GDAL_CACHEMAX", max(_bounds[1:]))
     try:
         yield
     finally:
-        with _Cache.lock:
-            _Cache.holders -= 1
-            if _Cache.holders == 0:
-                set_gdal_config("GDAL_CACHEMAX", _Cache.size_before)
+        with _lock:
+            del _bounds[_bounds.index(size, 1)]
+            set_gdal_config("GDAL_CACHEMAX", max(_bounds[1:]) if _bounds[1:] else _bounds.pop())
+
+
+def gdal_settings() -> Any:
+    """A context in which our settings hold, if they do not already."""
+    in_force = hasenv() and _SETTINGS.items() <= getenv().items()
+    return nullcontext() if in_force else rasterio.Env(**_SETTINGS)
 
 
 @contextmanager
 def failures(complaint: str, remedy: str) -> Iterator[None]:
     """Raise GDAL's failures as one OSError that gives their first cause."""
     try:
-        with rasterio.Env(**_SETTINGS):
+        with gdal_settings():
             yield
     except RasterioError as error:
         cause: BaseException = error

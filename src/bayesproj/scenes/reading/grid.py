@@ -41,12 +41,9 @@ class Window(NamedTuple):
             for columns in slices(self.columns.stop, width, self.columns.start)
         ]
 
-    def grown(self, margin: int, grid: "Grid") -> "Window":
-        """This window with a margin on every side, as far as the grid reaches."""
-        return Window(
-            slice(max(self.rows.start - margin, 0), min(self.rows.stop + margin, grid.height)),
-            slice(max(self.columns.start - margin, 0), min(self.columns.stop + margin, grid.width)),
-        )
+    def clipped_to(self, other: "Window") -> "Window":
+        pairs = zip(self, other, strict=True)
+        return Window(*(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs))
 
     def meets(self, other: "Window") -> bool:
         return all(a.start < b.stop and b.start < a.stop for a, b in zip(self, other, strict=True))
@@ -123,6 +120,11 @@ class Grid:
         if b == d == 0:  # one division, so that a point on a pixel's edge stays exactly on it
             return np.stack([across / a, down / e], axis=1)
         return np.asarray(np.linalg.solve([[a, b], [d, e]], np.stack([across, down])).T)
+
+
+def golden_steps(count: int) -> Floats:
+    """Places between 0 and 1, of which the first few are as evenly spread as they all are."""
+    return np.asarray((0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1)
 
 
 def show_crs(crs: Any) -> str:

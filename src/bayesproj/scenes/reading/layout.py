@@ -1,11 +1,9 @@
 """Which sources are stacked, which are tiles of one mosaic, and on what grid they are read."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from datetime import timedelta
-from itertools import pairwise
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,13 +11,7 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
 from bayesproj.scenes.reading.coordinates import footprint, window_around
 from bayesproj.scenes.reading.grid import Grid
-from bayesproj.scenes.reading.naming import (
-    is_terrain,
-    name_bands,
-    named_after_file,
-    stem_of,
-    told_apart,
-)
+from bayesproj.scenes.reading.naming import is_terrain, name_bands, stem_of, titled, told_apart
 from bayesproj.scenes.reading.series import series_dates
 
 #: Files that share this much of their joint extent show one place, and are stacked. Two dates of
@@ -27,44 +19,29 @@ from bayesproj.scenes.reading.series import series_dates
 _ONE_PLACE = 0.9
 _LARGEST_SEAM = 2  # pixels between tiles that still adjoin
 
-
-class _Tile(NamedTuple):
-    """The bands of one place, and its extent in the pixels of the first source."""
-
-    extent: Floats
-    bands: list[Band]
-
-    @property
-    def names(self) -> frozenset[str]:
-        bands = [band for band in self.bands if not band.quality]
-        return frozenset(band.name for band in [b for b in bands if not b.aside] or bands)
-
-    @property
-    def path(self) -> str:
-        return self.bands[0].source.path
+#: The extent of one place, in the pixels of the first source, and its bands.
+_Tile: TypeAlias = tuple[Floats, list[Band]]
 
 
 def arrange(sources: Sequence[BandSource]) -> tuple[list[Band], list[Band]]:
     """The stack of named bands, in the sources' order, and the quality layers of every tile."""
-    tiles = [_Tile(extent, name_bands(place)) for extent, place in _places(sources)]
+    tiles = [(extent, name_bands(place)) for extent, place in _places(sources)]
     mosaics: list[list[_Tile]] = []
     for tile in tiles:
-        alike = (each for each in mosaics if _same_bands(each[0], tile))
-        if (mosaic := next(alike, None)) is None:
-            mosaics.append([tile])
-        else:
+        if mosaic := next((each for each in mosaics if _same_bands(each[0], tile)), None):
             mosaic.append(tile)
-    stack = [band for mosaic in mosaics for band in _joined(mosaic)]
+        else:
+            mosaics.append([tile])
+    stack = [band for mosaic in mosaics for band in _joined(*(bands for _, bands in mosaic))]
     if len(mosaics) > 1:
-        order = {source: at for at, source in enumerate(sources)}
-        stack = told_apart(sorted(map(_titled, stack), key=lambda band: order[band.source]))
-    return stack, [band for tile in tiles for band in tile.bands if band.quality]
+        stack = told_apart(sorted(map(titled, stack), key=lambda b: sources.index(b.source)))
+    return stack, [band for _, bands in tiles for band in bands if band.quality]
 
 
 def separate(sources: Sequence[BandSource]) -> list[list[BandSource]]:
     """The groups of sources that adjoin or overlap, each of which is one scene.
 
-    A layer with few bands, such as an elevation model, serves every group that it reaches, and
+    A layer of one band, such as an elevation model, serves every group that it reaches, and
     does not join them.
     """
     groups: list[list[BandSource]] = []
@@ -88,33 +65,23 @@ def separate(sources: Sequence[BandSource]) -> list[list[BandSource]]:
     return sorted(groups, key=lambda group: sources.index(group[0]))
 
 
-def _titled(band: Band) -> Band:
-    """A file that was alone in its place needs a name, now that it has company."""
-    if len(band.source.bands) > 1 or not (band.source.is_file and is_numbered(band.name)):
-        return band
-    return named_after_file(band, stem_of(band.source))
-
-
 def _places(sources: Sequence[BandSource]) -> list[tuple[Floats, list[BandSource]]]:
     first = sources[0].grid
-    by_grid = defaultdict(list)
-    for source in sources:
-        by_grid[(source.grid if source.grid.is_placed and first.is_placed else first).key].append(
-            source
-        )
     places: list[list[BandSource]] = []
-    extents = np.empty((len(by_grid), 2, 2))
-    for key, own in by_grid.items():
-        extent = footprint(first if key == first.key else own[0].grid, first)
-        known = extents[: len(places)]
+    extents = np.empty((len(sources), 2, 2))
+    footprints: dict[Hashable, Floats] = {}
+    for source in sources:
+        own = source.grid if source.grid.is_placed and first.is_placed else first
+        if own.key not in footprints:
+            footprints[own.key] = footprint(own, first)
+        extent, known = footprints[own.key], extents[: len(places)]
         shared = _area(_overlap(extent, known))
         sizes = _area(extent[1] - extent[0]) + _area(known[:, 1] - known[:, 0])
-        (alike,) = np.nonzero(shared >= _ONE_PLACE * (sizes - shared))
-        if alike.size:
-            places[alike[0]] = sorted(places[alike[0]] + own, key=sources.index)
-        else:
-            extents[len(places)] = extent
-            places.append(own)
+        at = int(np.argmax([*(shared >= _ONE_PLACE * (sizes - shared)), True]))
+        if at == len(places):
+            extents[at] = extent
+            places.append([])
+        places[at].append(source)
     return list(zip(extents, places, strict=False))
 
 
@@ -129,41 +96,39 @@ def _area(sides: Floats) -> Floats:
 
 
 def _same_bands(first: _Tile, second: _Tile) -> bool:
-    if len(first.bands) == len(second.bands) == 1 and is_numbered(first.bands[0].name):
+    (here, ours), (there, theirs) = first, second
+    names = [_measured_names(ours), _measured_names(theirs)]
+    if len(ours) == len(theirs) == 1 and is_numbered(ours[0].name):
         # Nothing names them, so only their layout tells two tiles from an elevation and a slope.
-        shared = _area(_overlap(first.extent, second.extent))
-        apart = all(2 * shared < _area(np.ptp(tile.extent, axis=0)) for tile in (first, second))
-        return (
-            apart and first.bands[0].dtype == second.bands[0].dtype and first.names == second.names
-        )
-    common = {name for name in first.names & second.names if not is_numbered(name)}
-    if common and first.names != second.names:
-        first, second = (first, second) if first.names - second.names else (second, first)
+        smaller = min(float(_area(np.ptp(extent, axis=0))) for extent in (here, there))
+        if 2 * _area(_overlap(here, there)) >= smaller or ours[0].dtype != theirs[0].dtype:
+            return False
+    if names[0] != names[1] and not all(map(is_numbered, names[0] & names[1])):
         raise ValueError(
-            f"{first.path} and {second.path} look like tiles of one mosaic, but the second has "
-            f"no band {min(first.names - second.names)}. Give every tile the same bands."
+            f"{ours[0].source.path} and {theirs[0].source.path} look like tiles of one mosaic, but "
+            f"only one has the band {min(names[0] ^ names[1])}. Give every tile the same bands."
         )
-    return bool(first.names) and first.names == second.names
+    return bool(names[0]) and names[0] == names[1]
 
 
-def _joined(mosaic: Sequence[_Tile]) -> list[Band]:
-    """The first tile's bands, each with its like in the others."""
-    dates = [series_dates([band.identity for band in tile.bands]) for tile in mosaic]
-    for tile, own in zip(mosaic, dates, strict=True):
-        step = min((b - a for a, b in pairwise(dates[0])), default=timedelta.max)
-        if differing := [
-            (a, b) for a, b in zip(own, dates[0], strict=False) if abs(a - b) > step / 2
-        ]:
-            raise ValueError(
-                f"{tile.path} and {mosaic[0].path} are tiles of one mosaic, but of other dates: "
-                f"{differing[0][0]} against {differing[0][1]}. Give each tile the same dates, or "
-                "use the tiles one at a time."
-            )
-    others = [{band.name: band for band in tile.bands} for tile in mosaic[1:]]
-    return [
-        replace(band, other_tiles=tuple(each[band.name] for each in others if band.name in each))
-        for band in mosaic[0].bands
-    ]
+def _measured_names(bands: Sequence[Band]) -> set[str]:
+    return {b.name for b in bands if not b.aside} or {b.name for b in bands if not b.quality}
+
+
+def _joined(first: Sequence[Band], *others: Sequence[Band]) -> list[Band]:
+    """The first tile's bands, each with its like in the others. In a series, their dates agree."""
+    by_name, joined = [{band.name: band for band in tile} for tile in others], []
+    dates = series_dates([band.identity for band in first])
+    for band in first:
+        tiles = tuple(tile[band.name] for tile in by_name if band.name in tile)
+        for day in (tile.date for tile in tiles if tile.date and band.date in dates):
+            if min(dates, key=lambda own: abs(own - day)) != band.date:
+                raise ValueError(
+                    f"{band.source.path} is of {band.date}, but the tile that it would join is of "
+                    f"{day}. Give every tile the same dates, or use one at a time."
+                )
+        joined.append(replace(band, other_tiles=tiles))
+    return joined
 
 
 def grid_for(bands: Sequence[Band]) -> Grid:
@@ -171,24 +136,15 @@ def grid_for(bands: Sequence[Band]) -> Grid:
 
     It ends with the ground that most bands show, though an elevation model may go far beyond.
     """
-    grids = {tile.source: tile.source.grid for band in bands for tile in band.tiles}
-    crs = {source: grid.crs and grid.crs.to_wkt() for source, grid in grids.items()}
-    ((commonest, _),) = Counter(crs[band.source] for band in bands).most_common(1)
-    by_source = {band.source: band for band in bands}
-    finest, source = min(
-        (
-            (band, tile.source)
-            for band in sorted(by_source.values(), key=lambda band: is_terrain(band.name))
-            for tile in band.tiles
-            if crs[tile.source] == commonest
-        ),
-        key=lambda pair: (not pair[1].grid.is_placed, _rounded_pixel_area(pair[1].grid)),
-    )
-    grid = source.grid
-    keys = {each.key for each in grids.values()}
-    if len(keys) == 1 or not all(each.is_placed for each in grids.values()):
-        return grid
-    extents = {source: _extent_of(band, grid) for source, band in by_source.items()}
+    grids = [tile.source.grid for band in bands for tile in band.tiles]
+    if len({grid.key for grid in grids}) == 1 or not all(grid.is_placed for grid in grids):
+        return max(grids, key=lambda grid: grid.is_placed)
+    ((crs, _),) = Counter(str(band.source.grid.crs) for band in bands).most_common(1)
+    offered = [(b, t.source.grid) for b in bands for t in b.tiles if str(t.source.grid.crs) == crs]
+    finest, grid = min(offered, key=lambda pair: (_pixel_area(pair[1]), is_terrain(pair[0].name)))
+    extents = {
+        band.source: _extent_of(band, grid) for band in {b.source: b for b in bands}.values()
+    }
     areas = {source: float(_area(np.ptp(extent, axis=0))) for source, extent in extents.items()}
     usual = sorted((band.source for band in bands), key=areas.__getitem__)[(len(bands) - 1) // 2]
     if areas[usual] < _ONE_PLACE * areas[finest.source]:
@@ -201,5 +157,6 @@ def _extent_of(band: Band, grid: Grid) -> Floats:
     return np.stack([corners.min(axis=0), corners.max(axis=0)])
 
 
-def _rounded_pixel_area(grid: Grid) -> float:
+def _pixel_area(grid: Grid) -> float:
+    """Rounded, so that the last digits of a transform choose no grid."""
     return float(f"{np.prod(grid.pixel_size):.4g}")

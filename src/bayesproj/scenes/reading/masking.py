@@ -32,7 +32,7 @@ def with_masks(scene: Scene, masks: Sequence[Any], values: MaskValues | None) ->
     others = [band for band in named if band not in own]
     replaced = {(tile.source, tile.index) for band in own for tile in band.tiles}
     layers = [m for m in scene.masks if (m.band.source, m.band.index) not in replaced]
-    rule = [*scene.options.mask, *(band.kind for band in own), *[ANOTHER_FILE] * bool(others)]
+    rule = [*scene.mask_rule, *(band.kind for band in own), *[ANOTHER_FILE] * bool(others)]
     if any(mask is None for mask in masks):
         layers, rule = [], [NO_MASK, *rule]
     bands = [band for band in scene.stack if band not in own]
@@ -41,15 +41,15 @@ def with_masks(scene: Scene, masks: Sequence[Any], values: MaskValues | None) ->
     else:
         others += own
     layers += dated_masks(others, bands)
-    options = replace(scene.options, mask=tuple(dict.fromkeys(rule)))
+    scene = replace(scene, mask_rule=tuple(dict.fromkeys(rule)))
     if values is not None:
         if not (chosen := [layer for layer in layers if layer.is_given] or layers):
             raise ValueError("values to mask need a raster or a band. Name it with --mask.")
         ranges = parse_values(values)
         layers = [replace(m, values=ranges) if m in chosen else m for m in layers]
         text = ",".join(f"{a:.15g}" if a == b else f"{a:.15g}:{b:.15g}" for a, b in ranges)
-        options = replace(options, mask_values=text)
-    return replace(scene, masks=tuple(layers), options=options)
+        scene = replace(scene, mask_values=text)
+    return replace(scene, masks=tuple(layers))
 
 
 def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
@@ -63,13 +63,8 @@ def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
                 return on_every_date(choose_bands(scene.stack, mask), scene.stack)
             mask, choice = (path, choice) if path and on_disk(path).is_file() else (mask, None)
     source = open_source(mask, dimensions=2)
-    same = [
-        own
-        for own in scene.sources
-        if own.is_file
-        and source.is_file
-        and Path(own.path).resolve() == Path(source.path).resolve()
-    ]
+    file = os.path.realpath(source.path) if source.is_file else None
+    same = [own for own in scene.sources if own.is_file and os.path.realpath(own.path) == file]
     bands = [band for band in scene.stack if any(tile.source in same for tile in band.tiles)]
     bands = bands or name_bands([source])
     if choice is not None:

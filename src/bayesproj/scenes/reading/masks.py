@@ -42,9 +42,9 @@ class MaskLayer:
 
     def read(self, files: OpenFiles, window: Window) -> Losses | None:
         """Why each pixel is masked, as one plane, or None if none is."""
-        stored = files.values(self.band.source, [self.band.index], window)
+        stored = files.read([self.band], window)
         lost = reduce(worst, (cause.at(at) for at, cause in self._masked(stored) if at.any()), None)
-        uncovered = files.uncovered(self.band.source, window)
+        uncovered = files.resampling[self.band.source].uncovered(window)
         return lost if lost is None or uncovered is None else lost * ~uncovered
 
     def _masked(self, stored: Planes) -> Iterator[tuple[Mask, Cause]]:

@@ -5,9 +5,9 @@ A name leaves out dates and the other files, so that it is the same in next year
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count, groupby, takewhile
+from itertools import groupby, takewhile
 from pathlib import Path, PurePath
 
 from bayesproj.scenes.reading import products
@@ -29,17 +29,13 @@ _RESOLUTION = re.compile(r"[\W_]R?\d+m(?![^\W_])")
 _DATE_WORD = re.compile(
     r"(?<![^\W_])(?:19|20)\d\d(?:[-_]?[01]\d[-_]?[0-3]\d|[0-3]\d\d)?(?:T\d+)?(?![^\W_])"
 )
-_GAP = re.compile(r"([\W_]+)")
 
 
 def stacking_order(paths: Sequence[str]) -> list[str]:
     """The order given, unless that is a shell's alphabetical one, which puts B10 before B2."""
 
-    def letters(path: str) -> str:
-        return re.sub(r"[\W_]", "", path).lower()
-
-    alphabetical = list(paths) in (sorted(paths), sorted(paths, key=letters))
-    return sorted(paths, key=_by_number) if alphabetical else list(paths)
+    by_letters = sorted(paths, key=lambda path: re.sub(r"[\W_]", "", path).lower())
+    return sorted(paths, key=_by_number) if [*paths] in (sorted(paths), by_letters) else [*paths]
 
 
 def _by_number(text: str) -> list[str | int]:
@@ -54,7 +50,7 @@ def name_bands(sources: Sequence[BandSource]) -> list[Band]:
     bands: list[Band] = []
     for at, source in enumerate(sources):
         if source in names and (len(sources) > 1 or _DESIGNATED.search(stem_of(source))):
-            bands.append(named_after_file(source.bands[0], names[source]))
+            bands.append(_named_after_file(source.bands[0], names[source]))
         else:
             bands += _named_within(source, _whole_name(source) if source.is_file else str(at))
     return told_apart(_coarser_copies_aside(_with_kinds(bands)))
@@ -67,7 +63,13 @@ def stem_of(source: BandSource) -> str:
     return bare or stem
 
 
-def named_after_file(band: Band, name: str) -> Band:
+def titled(band: Band) -> Band:
+    """A band under the name of its file, if it is alone there and has no name."""
+    is_alone = band.source.is_file and len(band.source.bands) == 1 and is_numbered(band.name)
+    return _named_after_file(band, stem_of(band.source)) if is_alone else band
+
+
+def _named_after_file(band: Band, name: str) -> Band:
     """What is left of the path without the band's name tells its acquisition."""
     found = _DESIGNATED.search(stem_of(band.source))
     before, _, after = _whole_name(band.source).rpartition(found[0] if found else name)
@@ -84,59 +86,43 @@ def _whole_name(source: BandSource) -> str:
 
 def _own_words(stems: Sequence[str]) -> list[str]:
     """Each stem without the words that it shares with all that begin, or end, as it does."""
-    words = [_GAP.split(stem) for stem in stems]
+    words = [re.split(r"([\W_]+)", stem) for stem in stems]
     for _ in ("from the start", "from the end"):
         families: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
         for split in words:
             families[split[0]].add(tuple(split))
-        shared = {
-            first: min(_n_shared(family), min(map(len, family)) - 1)
-            for first, family in families.items()
-            if len(family) > 1
-        }
-        words = [split[shared.get(split[0], 0) // 2 * 2 :][::-1] for split in words]
+        shared = dict.fromkeys(families, 0)
+        for first, family in families.items():
+            agreed = takewhile(lambda column: len(set(column)) == 1, zip(*family, strict=False))
+            shared[first] = min(len([*agreed]), min(map(len, family)) - 1) * (len(family) > 1)
+        words = [split[shared[split[0]] // 2 * 2 :][::-1] for split in words]
     return ["".join(split) for split in words]
 
 
 def _named_within(source: BandSource, path: str) -> list[Band]:
     """By the descriptions if these tell the bands apart, or else by wavelength or by place."""
     bands = source.bands
-
-    def by_place(band: Band) -> str:
-        return f"band {band.index + 1}"
-
-    def by_wavelength(band: Band) -> str:
-        return f"{band.wavelength:g} nm" if band.wavelength else by_place(band)
-
-    def as_described(band: Band) -> str:
-        return by_wavelength(band) if is_numbered(band.name) or not band.name else band.name
-
-    names, stem = [band.name for band in bands], stem_of(source)
-    if whole := _IS_LAYER.search(stem):  # a preview, or a quality layer of several bands
-        preview = len(bands) == 3 and whole[1].upper() in ("TCI", "PVI")
-        ends = ["_R", "_G", "_B"] if preview else [f" {by_place(band)}" for band in bands]
-        return [_identified(b, whole[1] + end, path) for b, end in zip(bands, ends, strict=True)]
+    by_place = [f"band {band.index + 1}" for band in bands]
+    by_length = [f"{b.wavelength:g} nm" if b.wavelength else f"band {b.index + 1}" for b in bands]
+    described = [band.name * (not is_numbered(band.name)) for band in bands]
+    described = [name or other for name, other in zip(described, by_length, strict=True)]
+    if whole := _IS_LAYER.search(stem_of(source)):  # a preview, or a quality layer of many bands
+        is_preview = len(bands) == 3 and whole[1].upper() in ("TCI", "PVI")
+        ends = ["_R", "_G", "_B"] if is_preview else [f" {place}" for place in by_place]
+        described = [whole[1] + end for end in ends]
     dates = [band.acquisition or str(date_in(band.name) or "") for band in bands]
-    if not any(dates) and any(_IS_LAYER.search(_RESOLUTION.sub("", name)) for name in names):
-        dates = _dates_within(names)
-    for naming in (as_described, by_wavelength, by_place):
-        if len(set(zip(names := list(map(naming, bands)), dates, strict=True))) == len(bands):
+    if not any(dates) and not whole and any(map(_layer_name, described)):
+        # Where no date is given, each repeats the bands' names, or puts something before them.
+        before = [
+            name[: m.start()] if (m := _DESIGNATED.search(name)) else "" for name in described
+        ]
+        dates = [
+            f"{before[at]}{described[:at].count(name) or ''}" for at, name in enumerate(described)
+        ]
+    for names in (described, by_length, by_place):
+        if len(set(zip(names, dates, strict=True))) == len(bands):
             break
-    return [
-        _identified(band, name, f"{path} {date}".rstrip())
-        for band, name, date in zip(bands, names, dates, strict=True)
-    ]
-
-
-def _dates_within(names: Sequence[str]) -> list[str]:
-    """Several dates in one file repeat their bands' names, or put something before them."""
-    seen: Counter[str] = Counter()
-    dates = []
-    for name in names:
-        found = _DESIGNATED.search(name)
-        dates.append(f"{name[: found.start()] if found else ''}{seen[name] or ''}")
-        seen[name] += bool(name)
-    return dates
+    return [*map(_identified, bands, names, [f"{path} {date}".rstrip() for date in dates])]
 
 
 def is_terrain(name: str) -> bool:
@@ -157,13 +143,12 @@ def _identified(band: Band, name: str, acquisition: str) -> Band:
     designated = _DESIGNATED.search(DATE.sub("", name).strip("_-. "))
     key: str | int = products.folded(designated[1]) if designated else band.index
     if key in product.bands and (designated or len(source.bands) == len(product.bands)):
-        band = replace(
-            band, wavelength=band.wavelength or product.bands[key], sensor=product.sensor
-        )
+        wavelength = band.wavelength or product.bands[key]
+        band = replace(band, wavelength=wavelength, sensor=product.sensor)
         undeclared = band.dtype.kind == "u" and not (band.offset or band.product_offset)
         if product.sensor == "Sentinel-2" and undeclared:
             band = replace(band, product_offset=products.sentinel_2_offset(source.path, str(key)))
-    return replace(band, name=name, kind=designated[1] if designated else "")
+    return replace(band, name=name, kind=designated[1] if designated else name)
 
 
 def _layer_name(name: str) -> str | None:
@@ -194,8 +179,8 @@ def _with_kinds(bands: Sequence[Band]) -> list[Band]:
         telling.update(set.union(*sets) - set.intersection(*sets))
 
     def kind(band: Band) -> str:
-        if band.kind or band not in words:
-            return band.kind or band.name
+        if band not in words or _DESIGNATED.fullmatch(band.kind):
+            return band.kind
         own = [word for word in words[band] if telling[word] >= min(len(dates), 2)]
         own = own or [word for word in words[band] if word.isalpha()]
         return " ".join(dict.fromkeys(own)) or "band 1 of 1"
@@ -209,60 +194,33 @@ def _words(text: str) -> list[str]:
 
 def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
     """Sentinel-2 delivers a band at its own resolution, and again at the coarser ones."""
-    finest: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for band in bands:
-        key = band.acquisition, band.name
-        finest[key] = max(finest[key], band.source.grid.width)
-
-    def judged(band: Band) -> Band:
+    by_width = sorted(bands, key=lambda band: band.source.grid.width)
+    finest = {(band.acquisition, band.name): band.source.grid.width for band in by_width}
+    result = list(bands)
+    for at, band in enumerate(bands):
         grid = band.source.grid
-        if grid.width == finest[band.acquisition, band.name] or is_numbered(band.name):
-            return band
-        name = f"{band.name} at {grid.pixel_size[0]:g}"
-        return replace(band, name=name, kind=name, quality=None, aside="as a coarser copy")
-
-    return [*map(judged, bands)]
+        if grid.width < finest[band.acquisition, band.name] and not is_numbered(band.name):
+            name = f"{band.name} at {grid.pixel_size[0]:g}"
+            result[at] = replace(
+                band, name=name, kind=name, quality=None, aside="as a coarser copy"
+            )
+    return result
 
 
 def told_apart(bands: Sequence[Band]) -> list[Band]:
-    """Where acquisitions share names, later dates are numbered: B02, B02_2, B02_3.
-
-    If words alone tell the acquisitions apart, those serve next year too: "june B02", "may B02".
-    """
-    holders: defaultdict[str, list[Band]] = defaultdict(list)
-    for band in bands:
-        holders[band.name].append(band)
-    renamed: dict[Band, Band] = {}
-    for name, alike in holders.items():
-        if len(alike) == 1:
-            continue
-        parts = _differing_parts([band.acquisition for band in alike])
-        if all(parts) and len(set(parts)) == len(parts) and not re.search(r"\d", "".join(parts)):
-            for band, part in zip(alike, parts, strict=True):
-                renamed[band] = replace(band, name=f"{part} {name}", shared_name=name)
-            continue
-        free = (turn for turn in count(2) if f"{name}_{turn}" not in holders)
-        in_order = sorted(alike, key=_date_order)
-        for band, turn in zip(in_order[1:], free, strict=False):
-            renamed[band] = replace(band, name=f"{name}_{turn}", shared_name=name)
+    """Where acquisitions share names, later ones are numbered: B02, B02_2, B02_3."""
+    taken, turns, renamed = {band.name for band in bands}, Counter[str](), {}
+    for band in sorted(bands, key=_date_order):
+        turns[band.name] += 1
+        while turns[band.name] > 1 and f"{band.name}_{turns[band.name]}" in taken:
+            turns[band.name] += 1
+        if turns[band.name] > 1:
+            name = f"{band.name}_{turns[band.name]}"
+            renamed[band] = replace(band, name=name, shared_name=band.name)
     return [renamed.get(band, band) for band in bands]
 
 
-def _date_order(band: Band) -> tuple[list[str], list[str | int], list[str | int]]:
-    """Dates come first, since names such as S2A_20230801 and S2B_20230501 sort by satellite."""
-    dates = [re.sub(r"\D", "", date) for date in _DATE_WORD.findall(band.acquisition)]
-    return dates, _by_number(band.acquisition), _by_number(band.source.path)
-
-
-def _differing_parts(texts: Sequence[str]) -> list[str]:
-    """What is left of each text without the words that all start or end with."""
-    words = [_GAP.split(text) for text in texts]
-    for _ in ("from the start", "from the end"):
-        shared = _n_shared(words)
-        words = [split[shared:][::-1] for split in words]
-    return ["".join(split).strip("_-. /") for split in words]
-
-
-def _n_shared(lists: Iterable[Sequence[str]]) -> int:
-    """How many items they all begin with."""
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
+def _date_order(band: Band) -> tuple[str, list[str], list[str | int], list[str | int]]:
+    """Dates and years come first, since S2A_20230801 and S2B_20230501 sort by satellite."""
+    years = _DATE_WORD.findall(band.acquisition)
+    return str(band.date), years, _by_number(band.acquisition), _by_number(band.source.path)

@@ -2,16 +2,16 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.resampling import Lookup, Resampling
+from bayesproj.scenes.reading.missing import Cause, Losses, worst
+from bayesproj.scenes.reading.resampling import Resampling
 
 _MOST_IDLE = 200  # macOS lets a process open 256 files
 
@@ -26,51 +26,41 @@ class OpenFiles:
     def __init__(
         self, resampling: Mapping[BandSource, Resampling], take_turns: bool = False
     ) -> None:
-        self._resampling, self._take_turns = resampling, take_turns
-        self._lock, self._thread = threading.Lock(), threading.local()
+        self.resampling, self._take_turns = resampling, take_turns
+        self._lock = threading.Lock()
         self._turns: defaultdict[BandSource, threading.Lock] = defaultdict(threading.Lock)
         self._idle: list[tuple[BandSource, Any]] = []
 
-    def values(
-        self, source: BandSource, indices: Sequence[int], window: Window, out: Planes | None = None
+    def read(
+        self, bands: Sequence[Band], window: Window, out: Planes | None = None, hidden: bool = False
     ) -> Planes:
-        """The stored values of some bands, and 0 where the source does not reach."""
-        if self._resampling[source].same:
-            with self._handle(source) as handle:
-                return source.read(handle, indices, window, out)
-        if out is None:
-            dtype = next(band.dtype for band in source.bands if band.index == indices[0])
-            out = np.empty((len(indices), *window.shape), dtype)
-        return self._resampled(source, source.read, indices, window, out)
+        """The stored values of some bands of one source, and 0 where the source does not reach.
 
-    def hidden(self, source: BandSource, indices: Sequence[int], window: Window) -> Mask | None:
-        """What the source's own masks hide in those bands."""
-        if not source.has_masks:
-            return None
-        if self._resampling[source].same:
-            with self._handle(source) as handle:
-                return source.hidden(handle, indices, window)
-        out = np.empty((len(indices), *window.shape), bool)
-        return self._resampled(source, source.hidden, indices, window, out)
+        With `hidden`, they are whether the source's own masks hide each value.
+        """
+        source, indices = bands[0].source, [band.index for band in bands]
+        resampling = self.resampling[source]
+        with self._handle(source) as handle:
+            place = handle, indices
+            if resampling.same:
+                return source.hidden(*place, window) if hidden else source.read(*place, window, out)
+            if out is None:
+                out = np.empty((len(bands), *window.shape), bool if hidden else bands[0].dtype)
+            for lookup in resampling.lookups(window.ranges):
+                planes = (source.hidden if hidden else source.read)(*place, lookup.needed)
+                out[:, *lookup.target.within(window)] = lookup.take(planes)
+        if (uncovered := resampling.uncovered(window)) is not None:
+            out[:, uncovered] = 0
+        return out
 
-    def uncovered(self, source: BandSource, window: Window) -> Mask | None:
-        """The pixels that the source does not reach, or None if it reaches all."""
-        if self._resampling[source].same:
-            return None
-        covered = np.zeros(window.shape, bool)
-        for lookup in self._lookups(source, window):
-            covered[lookup.target.within(window)] = lookup.covered
-        return None if covered.all() else ~covered
-
-    def read_band(self, band: Band, window: Window) -> tuple[Planes, Mask]:
-        """One band's stored values (rows, columns), and where it has any."""
-        (values,) = self.values(band.source, [band.index], window)
-        known = np.ones(window.shape, bool)
-        hidden = self.hidden(band.source, [band.index], window)
-        for absent in (hidden, self.uncovered(band.source, window)):
-            if absent is not None:
-                known &= ~absent.reshape(window.shape)
-        return values, known
+    def absent(self, bands: Sequence[Band], window: Window, masks: bool = True) -> Losses | None:
+        """Where bands of one source are beyond its edge or, with `masks`, hidden by its masks."""
+        source, causes = bands[0].source, None
+        if masks and source.has_masks:
+            causes = Cause.HIDDEN.at(self.read(bands, window, hidden=True))
+        if (uncovered := self.resampling[source].uncovered(window)) is not None:
+            causes = worst(causes, Cause.UNCOVERED.at(uncovered[None]))
+        return causes
 
     def __enter__(self) -> Self:
         return self
@@ -78,31 +68,6 @@ class OpenFiles:
     def __exit__(self, *failure: object) -> None:
         while self._idle:
             self._idle.pop()[1].close()
-
-    def _resampled(
-        self,
-        source: BandSource,
-        read: Callable[[Any, Sequence[int], Window], Planes],
-        indices: Sequence[int],
-        window: Window,
-        out: Planes,
-    ) -> Planes:
-        for lookup in self._lookups(source, window):
-            with self._handle(source) as handle:
-                planes = read(handle, indices, lookup.needed)
-            out[:, *lookup.target.within(window)] = lookup.take(planes)
-        if (uncovered := self.uncovered(source, window)) is not None:
-            np.copyto(out, 0, where=uncovered, casting="unsafe")
-        return out
-
-    def _lookups(self, source: BandSource, window: Window) -> list[Lookup]:
-        """Each thread keeps those of its latest window, since many files may share one grid."""
-        resampling, thread = self._resampling[source], self._thread
-        if getattr(thread, "window", None) != window:
-            thread.window, thread.lookups = window, {}
-        if resampling not in thread.lookups:
-            thread.lookups[resampling] = list(resampling.lookups(window))
-        return list(thread.lookups[resampling])
 
     @contextmanager
     def _handle(self, source: BandSource) -> Iterator[Any]:

@@ -75,7 +75,9 @@ def open_scene(
     (30, 40, 3)
     """
     scene = source if isinstance(source, Scene) else _only(assemble(source))
-    masks = [m for m in _listed(mask) if not _is_word(m, "quality")]
+    masks = (
+        [*mask] if isinstance(mask, list | tuple) else [] if _is_word(mask, "quality") else [mask]
+    )
     outlines = [(region, True)] * (region is not None) + [(m, False) for m in masks if is_vector(m)]
     masks = [None if _is_word(each, "none") else each for each in masks if not is_vector(each)]
     if masks or mask_values is not None:
@@ -91,54 +93,28 @@ def open_scene(
 
         placed = [Outlines(given, scene.grid, is_region) for given, is_region in outlines]
         scene = replace(scene, outlines=(*scene.outlines, *placed))
-    options: dict[str, Any] = {}
-    if not _is_word(nodata, "declared"):
-        codes = _parse_nodata(nodata)
-        scene = replace(scene, nodata=codes)
-        options["nodata"] = ",".join(f"{code:.17g}" for code in codes) if codes else "none"
-    if every is not None:
-        scene, options["every"] = replace(scene, bands=composites(scene.bands, every)), every
-        gaps = scene.options.gaps is not False if gaps is None else gaps
-    if gaps is not None:
-        scene, options["gaps"] = replace(scene, gaps=gaps), gaps
     if scale == 0 or not np.isfinite([scale or 1, offset or 0]).all():
         raise ValueError("a scale and an offset must be finite numbers, and the scale can't be 0.")
-    units: dict[str, Any] = {"scale": scale, "offset": offset}
-    units = {name: value for name, value in units.items() if value is not None}
-    return (
-        replace(scene, options=replace(scene.options, **options), **units)
-        if options or units
-        else scene
-    )
+    if every is not None:
+        scene = replace(scene, bands=composites(scene.bands, every))
+        gaps = scene.gaps is not False if gaps is None else gaps
+    given: dict[str, Any] = {"gaps": gaps, "every": every, "scale": scale, "offset": offset}
+    given = {name: value for name, value in given.items() if value is not None}
+    if not _is_word(nodata, "declared"):
+        given["nodata"] = _parse_nodata(nodata)
+    return replace(scene, **given) if given else scene
 
 
-def open_scenes(source: SceneLike, *, mask: Any = "quality", **options: Any) -> list[Scene]:
+def open_scenes(source: SceneLike, **options: Any) -> list[Scene]:
     """As `open_scene`, but tiles that lie apart, in any CRS, become a scene each.
 
-    A mask or a region need only reach one of them. Those outside the region are left out.
+    A mask need not reach them all, and those outside the region are left out.
     """
-    tiles = [source] if isinstance(source, Scene) else assemble(source)
-    scenes: list[Scene] = []
-    masks = _listed(mask)
-    reach = [[len(tiles) == 1 or _reaches(each, tile) for tile in tiles] for each in masks]
-    for at, tile in enumerate(tiles):
-        # A mask that reaches no tile is kept, so that it is refused.
-        own = [
-            each for each, found in zip(masks, reach, strict=True) if found[at] or not any(found)
-        ]
-        values = options.get("mask_values") if own else None
-        is_last_chance = at == len(tiles) - 1 and not scenes
-        with suppress(*() if is_last_chance else (NoOverlap,)):
-            scenes.append(open_scene(tile, mask=own, **options | {"mask_values": values}))
-    return scenes
-
-
-def _reaches(mask: Any, scene: Scene) -> bool:
-    try:
-        open_scene(scene, mask=mask)
-    except NoOverlap:
-        return False
-    return True
+    tiles, scenes = [source] if isinstance(source, Scene) else assemble(source), []
+    for tile in tiles if len(tiles) > 1 else ():
+        with suppress(NoOverlap):
+            scenes.append(open_scene(replace(tile, is_one_of_several=True), **options))
+    return scenes or [open_scene(tiles[0], **options)]
 
 
 def _only(scenes: Sequence[Scene]) -> Scene:
@@ -153,20 +129,16 @@ def _only(scenes: Sequence[Scene]) -> Scene:
     return scenes[0]
 
 
-def _listed(mask: Any) -> list[Any]:
-    return [*mask] if isinstance(mask, list | tuple) else [mask]
-
-
 def _is_word(given: Any, word: str) -> bool:
     return isinstance(given, str) and given.lower() == word
 
 
-def _parse_nodata(given: Any) -> tuple[float, ...] | None:
+def _parse_nodata(given: Any) -> tuple[float, ...]:
     items = given.split(",") if isinstance(given, str) else np.ravel(given).tolist()
-    if given is None or any(_is_word(item, "none") for item in items):
-        return None
     try:
-        return tuple(map(float, items))
+        return (
+            () if items in ([], [None]) or _is_word(items[0], "none") else tuple(map(float, items))
+        )
     except ValueError:
         raise ValueError(
             f"a scene holds only numbers, so {','.join(map(str, items))!r} can't be its nodata. "

@@ -54,7 +54,7 @@ class Outlines:
         self.extent = grid.whole
         if is_region:
             bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
-            self.extent = window_around(bounds, 1).grown(0, grid)
+            self.extent = window_around(bounds, 1).clipped_to(grid.whole)
 
     def losses(self, window: Window) -> Losses | None:
         (top, bottom), (left, right) = window.ranges

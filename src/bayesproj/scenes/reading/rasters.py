@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading import envi
 from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, BandSource, Planes
 from bayesproj.scenes.reading.gdal import failures, on_disk, open_dataset
-from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.grid import Grid, Window, golden_steps
 from bayesproj.scenes.reading.wavelengths import described
 
-_ALPHA_ROWS = 8, 512  # the fewest rows that decide, and the most that are searched for data
+_ALPHA_ROWS = 512  # the most that are searched for data, to tell a true alpha band
 #: The masks that GDAL derives from nodata values and alpha bands, which are judged here instead.
 _DERIVED = ([MaskFlags.all_valid], [MaskFlags.nodata], [MaskFlags.per_dataset, MaskFlags.alpha])
 
@@ -48,13 +48,16 @@ class Raster(BandSource):
             self._turn = threading.Lock()
         self.path: str = envi.data_file(given) if self._dataset is None else given.name
         with self._reading(), self._describing() as dataset:
-            _check_bands(dataset)
+            if not dataset.count:
+                inside = ", ".join(dataset.subdatasets) or "none"
+                raise ValueError(f"{self.path} has no bands. Name its subdatasets: {inside}.")
+            if any(dtype.startswith("complex") for dtype in dataset.dtypes):
+                raise ValueError(f"{self.path} holds complex numbers. Convert them to amplitudes.")
             header = envi.header_of(dataset)
             envi.check_length(dataset, header)
-            self.grid = _grid_of(dataset)
-            self.block = _block_of(dataset)
-            self.files = tuple(map(on_disk, _files_behind(dataset, {})))
-            self._alpha = self._find_alpha(dataset)
+            files: dict[str, None] = {}
+            self.grid, self.block = _grid_of(dataset), _files_and_block(dataset, files)
+            self.files, self._alpha = tuple(map(on_disk, files)), self._find_alpha(dataset)
             self._masks = [flags not in _DERIVED for flags in dataset.mask_flag_enums]
             self._one_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
             self.has_masks = self._alpha is not None or any(self._masks)
@@ -86,18 +89,15 @@ class Raster(BandSource):
             hidden = hidden | (valid == 0)
         return hidden
 
-    @contextmanager
-    def _describing(self) -> Iterator[Any]:
+    def _describing(self) -> Any:
         """GDAL copies an ENVI header into the .aux.xml, and prefers that copy ever after."""
         if self._dataset is not None:
-            yield self._dataset
-            return
-        with _first_opening(self.path) as dataset:
-            if dataset.driver != "ENVI":
-                yield dataset
-                return
-        with rasterio.Env(GDAL_PAM_ENABLED=False), open_dataset(self.path) as dataset:
-            yield dataset
+            return nullcontext(self._dataset)
+        if (dataset := _first_opening(self.path)).driver != "ENVI":
+            return dataset
+        dataset.close()
+        with rasterio.Env(GDAL_PAM_ENABLED=False):
+            return open_dataset(self.path)
 
     def _reading(self) -> AbstractContextManager[None]:
         return failures(f"can't read {self.path}", "Is it a raster file, and undamaged?")
@@ -107,12 +107,10 @@ class Raster(BandSource):
         if dataset.count < 2 or ColorInterp.alpha not in dataset.colorinterp:
             return None
         index: int = dataset.colorinterp.index(ColorInterp.alpha)
-        values = _beside_data(dataset, index + 1)
-        if not values.size or np.isin(values, (0, values.max())).mean() > 0.75:
+        if not _holds_measurements(dataset, index):
             return index
         self.notes = (
-            f"Band {index + 1} of {self.path} is marked as alpha, but holds measurements and is "
-            "used as such.",
+            f"Band {index + 1} of {self.path} is marked as alpha, but is used as a band.",
         )
         return None
 
@@ -121,19 +119,12 @@ class Raster(BandSource):
         paletted = dataset.count == 1 and dataset.colorinterp[0] == ColorInterp.palette
         if paletted:  # but a ramp of greys leaves the values as they are
             paletted = any(rgba[:3] != (at,) * 3 for at, rgba in dataset.colormap(1).items())
-        columns = zip(
-            dataset.dtypes,
-            described(dataset, header),
-            dataset.scales,
-            dataset.offsets,
-            dataset.nodatavals,
-            envi.bad_bands(dataset, header),
-            strict=True,
-        )
-        for index, (dtype, (name, wavelength), scale, offset, nodata, bad) in enumerate(columns):
-            calibration = (scale or 1) * reflectance, offset * reflectance
-            aside = ON_BAD_BAND_LIST if bad else PALETTED * paletted
-            band = Band(self, index, np.dtype(dtype), name, wavelength, *calibration, nodata)
+        bad = envi.bad_bands(dataset, header)
+        for index, (name, wavelength) in enumerate(described(dataset, header)):
+            scale, offset = dataset.scales[index] or 1, dataset.offsets[index]
+            units = scale * reflectance, offset * reflectance, dataset.nodatavals[index]
+            aside = ON_BAD_BAND_LIST if bad[index] else PALETTED * paletted
+            band = Band(self, index, np.dtype(dataset.dtypes[index]), name, wavelength, *units)
             tags = {} if offset else dataset.tags(index + 1)  # of GDAL's Sentinel-2 driver
             added = tags.get("BOA_ADD_OFFSET") or tags.get("RADIO_ADD_OFFSET") or 0
             yield replace(band, aside=aside, product_offset=float(added))
@@ -154,39 +145,26 @@ def _first_opening(path: str) -> Any:
         return open_dataset(path)
     except RasterioIOError:
         file = on_disk(path)
-        if re.search(r"^/vsi|\w\w:", str(file)):  # a URL, or a part of a file
-            raise
-        if not file.exists():
+        if not (file.exists() or re.search(r"^/vsi|\w\w:", path)):  # a URL, or a part of a file
             raise FileNotFoundError(f"{path} does not exist.") from None
         if file.is_dir():
             raise IsADirectoryError(f"{path} is a folder. Give the files of its bands.") from None
         known = file.suffix[1:].lower() in raster_driver_extensions()
-        if known or file != Path(path) or file.with_suffix(".hdr").exists():
+        if known or not Path(path).is_file() or file.with_suffix(".hdr").exists():
             raise
         raise UnknownFormat(f"{path} is of an unknown format: GDAL can't open it.") from None
 
 
-def _beside_data(dataset: Any, number: int) -> Planes:
-    """A sample of one band, at pixels that are not fill: there the bands are not all equal."""
-    fewest, most = _ALPHA_ROWS
-    golden_steps = np.arange(1, most + 1) * (5**0.5 - 1) / 2 % 1  # evenly spread at any length
-    found = [np.empty(0)]
-    for row in dict.fromkeys((golden_steps * dataset.height).astype(int).tolist()):
+def _holds_measurements(dataset: Any, index: int) -> bool:
+    """Whether a band has more than two values, in the first rows found that are not all fill."""
+    found = np.empty(0)
+    for row in dict.fromkeys((golden_steps(_ALPHA_ROWS) * dataset.height).astype(int).tolist()):
         window = (row, row + 1), (0, dataset.width)
         planes = np.concatenate([dataset.read(at, window=window) for at in dataset.indexes])
-        if (varied := (planes != planes[0]).any(axis=0)).any():
-            found.append(planes[number - 1, varied])
-        if len(found) > fewest:
+        found = np.append(found, planes[index, (planes != planes[0]).any(axis=0)])
+        if found.size > 8 * dataset.width:
             break
-    return np.concatenate(found)
-
-
-def _check_bands(dataset: Any) -> None:
-    if dataset.count == 0:
-        inside = ", ".join(dataset.subdatasets) or "none"
-        raise ValueError(f"{dataset.name} has no bands of its own. Name its subdatasets: {inside}.")
-    if any(dtype.startswith("complex") for dtype in dataset.dtypes):
-        raise ValueError(f"{dataset.name} holds complex numbers. Convert them to amplitudes first.")
+    return bool(found.size and np.isin(found, (0, found.max())).mean() <= 0.75)
 
 
 def _grid_of(dataset: Any) -> Grid:
@@ -199,32 +177,19 @@ def _grid_of(dataset: Any) -> Grid:
     return Grid(dataset.height, dataset.width, *place)
 
 
-def _files_behind(dataset: Any, found: dict[str, None]) -> dict[str, None]:
-    """GDAL lists the sources of a VRT, but not those of a VRT among them."""
-    for name in dataset.files:
-        if name not in found:
-            found[name] = None
-            if dataset.driver in ("VRT", "GTI") and name != dataset.name:
-                with _source_of_vrt(name) as source:
-                    if source is not None:
-                        _files_behind(source, found)
-    return found
+def _files_and_block(dataset: Any, found: dict[str, None]) -> tuple[int, int]:
+    """Add every file behind a dataset to `found`, and return the block that is decoded at once.
 
-
-def _block_of(dataset: Any) -> tuple[int, int]:
-    """A VRT's own blocks are nominal: the work of decoding is in those of its sources."""
-    if dataset.driver in ("VRT", "SENTINEL2") and len(dataset.files) > 1:
-        with _source_of_vrt(dataset.files[-1]) as source:
-            if source is not None:
-                height, width = source.block_shapes[0]
-                return height, dataset.width if width == source.width else width
-    height, width = dataset.block_shapes[0]
+    GDAL lists the sources of a VRT, but not those of a VRT among them. Its own blocks are nominal.
+    """
+    height, width = dataset.block_shapes[0] if dataset.count else (0, 0)
+    for name in [name for name in dataset.files if name not in found]:
+        found[name] = None
+        is_virtual = dataset.driver in ("VRT", "GTI", "SENTINEL2") and name != dataset.name
+        if is_virtual and on_disk(name).is_file():
+            # A source that can't be opened is raw binary, which the VRT itself describes.
+            with suppress(OSError), open_dataset(name) as source:
+                rows, columns = _files_and_block(source, found)
+                if source.count:
+                    height, width = rows, dataset.width if columns == source.width else columns
     return height, width
-
-
-def _source_of_vrt(name: str) -> Any:
-    """It opens as None if it is raw binary, which the VRT itself describes, or is not local."""
-    try:
-        return open_dataset(name) if on_disk(name).is_file() else nullcontext()
-    except OSError:
-        return nullcontext()

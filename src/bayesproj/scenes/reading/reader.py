@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bayesproj.scenes.reading.acquisitions import Acquisition, read_mosaic
 from bayesproj.scenes.reading.bands import Band, Planes
 from bayesproj.scenes.reading.fill import BANDS_FOR_FILL
-from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache
+from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache, gdal_settings
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses, worst
 from bayesproj.scenes.reading.naming import is_terrain
@@ -41,7 +41,7 @@ class Reader:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        floats = [np.float32] * (scene.gaps or scene.converts_on_reading)
+        floats = [np.float32] * bool(scene.gaps or scene.converts_on_reading)
         types = {tile.dtype for band in scene.observed for tile in band.tiles}
         self.dtype: np.dtype[Any] = np.result_type(*types, *floats)
         self._keeps_type = not floats
@@ -68,11 +68,12 @@ class Reader:
         if masked is not None and (masked == Cause.REGION).all():
             nothing = np.zeros(len(scene.bands), self.dtype)
             return Pixels(np.broadcast_to(nothing, (*window.shape, len(nothing))), masked)
-        for layer in scene.masks:
-            if layer.acquisitions is None:
-                masked = worst(masked, layer.read(self.files, window))
-        planes, causes = self._stack(window)
-        lost = _pixel_losses(causes, masked, scene.gaps)
+        with gdal_settings():  # once for all the files, since it costs as much as a small read
+            for layer in scene.masks:
+                if layer.acquisitions is None:
+                    masked = worst(masked, layer.read(self.files, window))
+            planes, causes = self._stack(window)
+        lost = _pixel_losses(causes, masked, bool(scene.gaps))
         return Pixels(planes.transpose(1, 2, 0), lost if lost is not None and lost.any() else None)
 
     def _stack(self, window: Window) -> tuple[Planes, list[Losses | None]]:
@@ -85,7 +86,7 @@ class Reader:
         start, causes, combines = 0, [], scene.observed != scene.bands
         for tiles in self._mosaics:
             part = planes[start : (start := start + len(tiles[0].bands))]
-            causes.append(own := read_mosaic(tiles, window, part, by_band=scene.gaps))
+            causes.append(own := read_mosaic(tiles, window, part, by_band=bool(scene.gaps)))
             if (scene.gaps or combines) and own is not None:
                 np.copyto(part, np.nan, where=own != 0)
         if self._read == scene.bands:
@@ -103,7 +104,8 @@ class Reader:
     def _acquisitions(self) -> Iterator[list[Acquisition]]:
         """For each group of bands that were taken together, its acquisition in every tile."""
         scene, in_use = self.scene, set(self.scene.observed)
-        groups = _taken_together(scene, list(dict.fromkeys([*scene.observed, *scene.measurements])))
+        measured = (band for band in scene.stack if not (band.aside or scene.is_mask(band)))
+        groups = _taken_together(scene, list(dict.fromkeys([*scene.observed, *measured])))
         fewest = max(min(BANDS_FOR_FILL, max(map(len, groups))), 2)
         for group in groups:
             if not (count := len(used := [band for band in group if band in in_use])):

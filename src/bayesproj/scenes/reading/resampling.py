@@ -5,11 +5,10 @@ the pixels, unless the two grids have parallel axes. Their rows and columns are 
 separately, which is faster than either a VRT or a warp.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rasterio import warp
 
 from bayesproj.runtime.arrays import Indices, Mask
@@ -60,6 +59,8 @@ class Resampling:
     def __init__(self, source: BandSource, grid: Grid) -> None:
         own = source.grid
         self._own, self._grid = own, grid
+        # Many files may share a grid, and threads read one window after another.
+        self.lookups = lru_cache(maxsize=4)(self._lookups)
         if not (own.is_placed and grid.is_placed):
             _check_pixel_for_pixel(source, grid)
             self.extent, self.steps, self.same = grid.whole, (1.0, 1.0), True
@@ -71,19 +72,27 @@ class Resampling:
         across, down = (np.ptp(extent, axis=0) / (own.width, own.height)).tolist()
         self.steps = down, across
         corners = grid.to_pixels(own.corners)
-        self._parallel = np.array_equal(locate(own.corners, own.crs, grid), corners) and _near(
-            corners[[0, 1, 0, 2], [0, 0, 1, 1]], corners[[2, 3, 1, 3], [0, 0, 1, 1]]
-        )
-        self.same = self._parallel and _near(corners, grid.to_pixels(grid.corners))
-        self.same &= own.whole == grid.whole
+        skew = np.abs(corners[[0, 1, 0, 2], [0, 0, 1, 1]] - corners[[2, 3, 1, 3], [0, 0, 1, 1]])
+        has_same_crs = np.array_equal(locate(own.corners, own.crs, grid), corners)
+        self._parallel = has_same_crs and skew.max() <= SAME_PLACE
+        shift = np.abs(corners - grid.to_pixels(grid.corners)).max()
+        self.same = bool(self._parallel and shift <= SAME_PLACE and own.whole == grid.whole)
 
-    def lookups(self, window: Window) -> Iterator[Lookup]:
-        """One for each part of the window that the source reaches."""
-        width = window.shape[1]
-        rows = max(int(_MOST_PIXELS * self.steps[0] * self.steps[1] / width), 1)
-        for part in filter(self.extent.meets, window.split(rows, width)):
-            if lookup := self._by_axes(part) if self._parallel else self._by_warping(part):
-                yield lookup
+    def uncovered(self, window: Window) -> Mask | None:
+        """The pixels that the source does not reach, or None if it reaches all."""
+        if self.same:
+            return None
+        covered = np.zeros(window.shape, bool)
+        for lookup in self.lookups(window.ranges):
+            covered[lookup.target.within(window)] = lookup.covered
+        return None if covered.all() else ~covered
+
+    def _lookups(self, ranges: tuple[tuple[int, int], ...]) -> list[Lookup]:
+        """One for each part of a window that the source reaches."""
+        window = Window(*(slice(*span) for span in ranges))
+        rows = max(int(_MOST_PIXELS * self.steps[0] * self.steps[1] / window.shape[1]), 1)
+        parts = filter(self.extent.meets, window.split(rows, window.shape[1]))
+        return [*filter(None, map(self._by_axes if self._parallel else self._by_warping, parts))]
 
     def _by_axes(self, window: Window) -> Lookup:
         origin, far = self._own.to_pixels(self._grid.corners)[[0, 3], ::-1]
@@ -104,7 +113,7 @@ class Resampling:
         extent = footprint(grid.part(window), own)
         if np.isnan(extent).any() or not window_around(extent, 2).meets(own.whole):
             return None
-        needed = window_around(extent, 2).grown(0, own)
+        needed = window_around(extent, 2).clipped_to(own.whole)
         numbers = np.arange(np.prod(needed.shape), dtype=np.int32).reshape(needed.shape)
         first = window.columns.start // _SPAN * _SPAN
         spans = slices(-(-window.columns.stop // _SPAN) * _SPAN, _SPAN, first)
@@ -133,19 +142,9 @@ def _check_pixel_for_pixel(source: BandSource, grid: Grid) -> None:
             f"{source.path} has {own.height} × {own.width} pixels, and the scene "
             f"{grid.height} × {grid.width}. Unless both have coordinates, these must agree."
         )
-    on_ground = [each.is_placed or each.control is not None for each in (own, grid)]
-    if all(on_ground) and _control(own) != _control(grid):
+    unplaced = grid if own.is_placed else own
+    if (own.is_placed or grid.is_placed) and unplaced.control is not None:
         raise ValueError(
-            f"{source.path} and the scene are not rectified alike, so their pixels can't be "
-            "paired. Rectify them first, as with gdalwarp."
+            f"of {source.path} and the scene, only one is rectified, so their pixels can't be "
+            "paired. Rectify the other, as with gdalwarp."
         )
-
-
-def _control(grid: Grid) -> Any:
-    control = {} if grid.is_placed else grid.control or {}
-    points = [(point.row, point.col, point.x, point.y) for point in control.get("gcps", ())]
-    return grid.is_placed, points, control["rpcs"].to_dict() if "rpcs" in control else None
-
-
-def _near(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    return bool(np.allclose(first, second, rtol=0, atol=SAME_PLACE))

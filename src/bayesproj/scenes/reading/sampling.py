@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.grid import Window, golden_steps
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Reader, reading
 from bayesproj.scenes.reading.scene import Scene
 
@@ -13,7 +13,6 @@ from bayesproj.scenes.reading.scene import Scene
 GLANCE, SURVEY = 1 / 25, 1 / 4
 
 _PIXELS = 8192  # of which a look takes the same share
-_PLASTIC = 1.324717957244746  # its powers step over a plane as the golden ratio does along a line
 
 
 def probes(reader: Reader, share: float) -> list[Window]:
@@ -22,20 +21,13 @@ def probes(reader: Reader, share: float) -> list[Window]:
     A block is decoded whole however little of it is read.
     """
     scene = reader.scene
-    (rows, columns), (height, width) = scene.extent, scene.block
-    tops, lefts = (
-        np.unique(
-            np.arange(span.start // side * side, span.stop + side, side).clip(span.start, span.stop)
-        ).tolist()
-        for span, side in ((rows, height), (columns, width))
-    )
-    shape = len(tops) - 1, len(lefts) - 1
-    cheap = min(PIECE_BYTES // (height * width * reader.pixel_bytes), 16)
-    count = min(max(shape[0] * shape[1] * share, max(cheap, 2) * share / GLANCE), 1000 * share)
-    steps = (0.5 + np.arange(round(count))[:, None] / [_PLASTIC, _PLASTIC**2]) % 1
-    cells = np.unique((steps * shape).astype(int), axis=0).tolist()
-    windows = [Window(slice(*tops[i : i + 2]), slice(*lefts[j : j + 2])) for i, j in cells]
-    return [reader.pieces(window)[0] for window in windows]
+    blocks = [
+        window for window in scene.grid.whole.split(*scene.block) if window.meets(scene.extent)
+    ]
+    cheap = min(PIECE_BYTES // (math.prod(scene.block) * reader.pixel_bytes), 16)
+    count = min(max(len(blocks), max(cheap, 2) / GLANCE), 1000) * share
+    chosen = np.unique((golden_steps(round(count)) * len(blocks)).astype(int))
+    return [reader.pieces(blocks[at].clipped_to(scene.extent))[0] for at in chosen]
 
 
 def sample_pixels(scene: Scene, share: float = SURVEY) -> Floats:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered, list_bands
 from bayesproj.scenes.reading.blocks import Blocking, blocking
-from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.grid import Grid, NoOverlap, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
 from bayesproj.scenes.reading.masks import MaskLayer, is_decoded
 from bayesproj.scenes.reading.resampling import Resampling
@@ -24,7 +25,6 @@ if TYPE_CHECKING:  # it loads shapely
 
 #: A `Scene`, or anything that `open_scene` takes.
 SceneLike: TypeAlias = Any
-NodataSetting: TypeAlias = tuple[float, ...] | Literal["declared"] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,8 +38,10 @@ class Scene:
     chosen : whether the user chose them, which then overrides how a model's bands are matched
     resampling : how each source that may be read lies on the grid
     masks, outlines : the rasters and the polygons that leave pixels out
-    nodata, gaps, scale, offset : as given to `open_scene`
-    options : those of the options given that a model remembers
+    nodata : the values that the user gave; empty for "none", and None for those declared
+    gaps, every, scale, offset : as given to `open_scene`
+    mask_rule, mask_values, product_offsets : as an `Imagery` keeps them
+    is_one_of_several : whether other tiles lie apart, for which a mask may be meant
     remarks : what to tell the user, beyond what `notes` can work out
     """
 
@@ -51,11 +53,15 @@ class Scene:
     chosen: bool = False
     masks: tuple[MaskLayer, ...] = ()
     outlines: tuple["Outlines", ...] = ()
-    nodata: NodataSetting = "declared"
-    gaps: bool = False
+    nodata: tuple[float, ...] | None = None
+    gaps: bool | None = None
+    every: str | None = None
     scale: float | None = None
     offset: float | None = None
-    options: Imagery = field(default_factory=Imagery)
+    mask_rule: tuple[str, ...] = ()
+    mask_values: str | None = None
+    product_offsets: bool = True
+    is_one_of_several: bool = False
     remarks: tuple[str, ...] = ()
 
     @property
@@ -77,17 +83,13 @@ class Scene:
     @property
     def imagery(self) -> Imagery:
         """What a model that is trained on this scene remembers of it."""
-        return replace(self.options, bands=tuple(band.identity for band in self.bands))
+        options = {name: getattr(self, name) for name in Imagery.OPTIONS}
+        return Imagery(tuple(band.identity for band in self.bands), **options)
 
     @cached_property
     def observed(self) -> tuple[Band, ...]:
         """The bands that are read. They are those in use, unless dates are combined."""
         return tuple(dict.fromkeys(own for band in self.bands for own in band.observed))
-
-    @property
-    def measurements(self) -> tuple[Band, ...]:
-        """The bands that are in use unless others are chosen."""
-        return tuple(b for b in self.stack if not (b.aside or self.is_mask(b)))
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -107,12 +109,11 @@ class Scene:
         notes += [
             f"Left out of the features {why}: {_listed(bands)}." for why, bands in left_out.items()
         ]
-        if not self.masks and (
-            unread := [b for b in self.stack if b.quality and not is_decoded(b)]
-        ):
-            notes.append(f"{unread[0].name} masks nothing unless --mask names it.")
+        unread = [band.name for band in self.stack if band.quality and not is_decoded(band)]
+        if unread and not self.masks:
+            notes.append(f"{unread[0]} masks nothing unless --mask names it.")
         offsets = {t.product_offset for band in used for t in band.tiles if t.product_offset}
-        if offsets and self.options.product_offsets and self.offset is None:
+        if offsets and self.product_offsets and self.offset is None:
             notes.append(f"{min(offsets):g} was added where Sentinel-2's metadata says so.")
         if tiled := [band for band in self.bands if band.other_tiles]:
             notes.append(
@@ -145,21 +146,19 @@ class Scene:
         return self.observed != self.bands or any(differ)
 
     @cached_property
-    def calibration(self) -> tuple[Floats, Floats] | None:
-        """Each band's scale and offset, or None if what a reader gives needs neither."""
-        scales, offsets = np.array([*map(self.conversion_of, self.bands)], float).T
-        needed = (scales != 1).any() or offsets.any()
-        return (scales, offsets) if needed and not self.converts_on_reading else None
+    def _conversions(self) -> Floats:
+        return np.array([*map(self.conversion_of, self.bands)], float)
 
     def calibrated(self, stored: NDArray[Any]) -> NDArray[Any]:
         """What a reader gives, with bands along the last axis, after the scales and offsets."""
-        calibration = self.calibration
-        return stored if calibration is None else stored * calibration[0] + calibration[1]
+        if self.converts_on_reading or (self._conversions == (1, 0)).all():
+            return stored
+        return np.asarray(stored * self._conversions[:, 0] + self._conversions[:, 1])
 
     def conversion_of(self, band: Band) -> tuple[float, float]:
         """Its scale and offset. A declared offset goes into the unit of a scale that is given."""
         scale = band.scale if self.scale is None else self.scale
-        added = band.product_offset * scale * self.options.product_offsets
+        added = band.product_offset * scale * self.product_offsets
         declared = band.offset * (scale / band.scale) + added
         return scale, declared if self.offset is None else self.offset
 
@@ -168,8 +167,11 @@ class Scene:
         shared: dict[Hashable, Resampling] = {}
         sources = [*self.sources, *(layer.band.source for layer in self.masks)]
         for source in sources:
-            shared[source.grid.key] = shared.get(source.grid.key) or Resampling(source, grid)
-        return replace(self, grid=grid, resampling={s: shared[s.grid.key] for s in sources})
+            with suppress(*[NoOverlap] * (self.is_one_of_several and source not in self.sources)):
+                shared[source.grid.key] = shared.get(source.grid.key) or Resampling(source, grid)
+        laid = {source: shared[source.grid.key] for source in sources if source.grid.key in shared}
+        masks = tuple(layer for layer in self.masks if layer.band.source in laid)
+        return replace(self, grid=grid, resampling=laid, masks=masks)
 
     def with_remarks(self, remarks: Sequence[str]) -> "Scene":
         return replace(self, remarks=(*self.remarks, *remarks)) if remarks else self
@@ -178,9 +180,8 @@ class Scene:
         return any((m.band.source, m.band.index) == (band.source, band.index) for m in self.masks)
 
     def nodata_of(self, band: Band) -> tuple[float, ...]:
-        if self.nodata == "declared":
-            return () if band.nodata is None else (band.nodata,)
-        return self.nodata or ()
+        declared = () if band.nodata is None else (band.nodata,)
+        return declared if self.nodata is None else self.nodata
 
     def with_coordinates(self, array: Any, names: Sequence[str] | None = None) -> Any:
         """An array on the scene's grid, as a DataArray if the scene came from xarray."""

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band, Planes
 from bayesproj.scenes.reading.dates import middle_of_period
 from bayesproj.scenes.reading.pairing import observations
@@ -68,7 +67,7 @@ class Calendar:
         near = [np.abs(ours[:, None] + shift - theirs) <= self._near for shift in shifts]
         met = np.array([each.any(axis=1).mean() for each in near])
         best = int(met.argmax())
-        self._shift, self._days = timedelta(shifts[best]), ours + shifts[best]
+        self._shift = timedelta(shifts[best])
         if met[best] < 0.5:
             raise ValueError(
                 f"the model's {_span(wanted)} and the scene's {_span(offered)} are of different "
@@ -86,27 +85,20 @@ class Calendar:
     def place(self, wanted: BandIdentity, offered: Sequence[Band]) -> Band:
         """A band for one of the model's dates, from the same band on the scene's dates.
 
-        It is interpolated between the nearest usable dates on either side, and is missing if no
-        date is near. A date that is nearer to another of the model's never stands in for a cloud.
+        It is the nearest date if that is almost the same, and missing if that is not near. Else it
+        is interpolated between the dates on either side.
         """
         day = (wanted.date or date.min) + self._shift
         lags = {band: ((band.date or day) - day).days for band in offered}
-        nearest = min(offered, key=lambda band: abs(lags[band]))
-        parts = []
-        if (least := abs(lags[nearest])) <= self._near:
-            for sign in (-1, 1):
-                side = sorted(
-                    (b for b in offered if sign * lags[b] >= 0), key=lambda b: abs(lags[b])
-                )
-                parts += [
-                    b for b in side[:1] if least > _SAME_DAY and abs(lags[b]) <= 2 * self._near
-                ]
-                parts += [b for b in side[:2] if self._belongs_to(day, lags[b])]
-            if len(parts := list(dict.fromkeys([nearest, *parts]))) == 1:
-                return nearest
-        day = day + timedelta(lags[nearest] * (least <= _SAME_DAY))
+        nearest, *others = sorted(offered, key=lambda band: abs(lags[band]))
+        across = [b for b in others if lags[b] * lags[nearest] < 0][:1]
+        parts: tuple[Band, ...] = (nearest, *(b for b in across if abs(lags[b]) <= 2 * self._near))
+        if abs(lags[nearest]) > self._near:
+            parts = ()
+        elif abs(lags[nearest]) <= _SAME_DAY or len(parts) == 1:
+            return nearest
         band = nearest.described_as(wanted._replace(date=day))
-        return replace(band, name=f"{wanted.name} {day}", parts=tuple(parts), is_composite=False)
+        return replace(band, name=f"{wanted.name} {day}", parts=parts, is_composite=False)
 
     def notes(self, placed: Sequence[Band]) -> tuple[str, ...]:
         """What the user should know of the bands that `place` gave."""
@@ -119,9 +111,6 @@ class Calendar:
         if absent:
             notes.append(f"Missing values stand for {', '.join(absent)}, since no date is near.")
         return tuple(notes)
-
-    def _belongs_to(self, day: date, lag: int) -> bool:
-        return abs(lag) <= min(self._near, np.abs(self._days - day.toordinal() - lag).min())
 
 
 def _span(dates: Sequence[date]) -> str:
@@ -137,21 +126,10 @@ def combined(band: Band, read: Mapping[Band, Planes]) -> Planes | float:
     planes = np.array([combined(part, read) for part in band.parts])
     if band.is_composite:
         return _median(planes)
-    lags = [((part.date or date.min) - (band.date or date.min)).days for part in band.parts]
-    (before, since), (after, until) = (_nearest(planes, sign * np.array(lags)) for sign in (-1, 1))
-    between = before + (after - before) * (since / np.maximum(since + until, 1))
-    return np.where(np.isnan(between), np.fmax(before, after), between)
-
-
-def _nearest(planes: Planes, lags: Floats) -> tuple[Planes, Planes]:
-    """At each pixel, the usable value with the least lag that is not negative, and that lag."""
-    values, found = np.full_like(planes[0], np.nan), np.zeros_like(planes[0])
-    for at in np.argsort(lags, kind="stable")[::-1]:
-        if lags[at] >= 0:
-            usable = ~np.isnan(planes[at])
-            np.copyto(values, planes[at], where=usable)
-            np.copyto(found, lags[at], where=usable)
-    return values, found
+    first, second = (abs((part.date or date.min) - (band.date or date.min)) for part in band.parts)
+    between = planes[0] + (planes[1] - planes[0]) * (first / (first + second))
+    np.copyto(between, np.fmax(*planes), where=np.isnan(between))  # one side alone, under cloud
+    return np.asarray(between)
 
 
 def _median(planes: Planes) -> Planes:
