@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     )
     from bayesproj.diagnostics.separability import separability
     from bayesproj.estimators.classifier import BayesClassifier
+    from bayesproj.estimators.one_class import BayesOneClass
     from bayesproj.estimators.projection import BayesProjection
     from bayesproj.estimators.selector import BayesSelector
     from bayesproj.gaussians.classes import GaussianClasses
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BayesClassifier",
     "BayesError",
+    "BayesOneClass",
     "BayesProjection",
     "BayesSelector",
     "ClassStatistics",
@@ -51,6 +53,7 @@ __all__ = [
 _HOMES = {
     "BayesClassifier": "estimators.classifier",
     "BayesError": "criteria.error",
+    "BayesOneClass": "estimators.one_class",
     "BayesProjection": "estimators.projection",
     "BayesSelector": "estimators.selector",
     "ClassStatistics": "statistics.moments",

@@ -151,3 +151,13 @@ def test_the_model_remembers_a_word_that_means_a_missing_value(shell):
     shell(*FIT, "--nodata", "-1,n.r.")
     notes = " ".join(shell.json("predict", "m.json", "a.csv", "-o", "out.csv")["notes"])
     assert "2 cells" in notes and "n.r." not in notes
+
+
+def test_a_one_class_model_leaves_outliers_empty(shell):
+    frame = plants().drop(columns="class")
+    model = bayesproj.BayesOneClass(0.1).fit(frame)
+    model.save("m.json")
+    frame.to_csv("new.csv", index=False)
+    record = shell.json("predict", "m.json", "new.csv", "-o", "out.csv")
+    assert (pd.read_csv("out.csv")["predicted"].isna() == (model.predict(frame) == -1)).all()
+    assert "typicality below 0.1" in record["left_empty"][0]["cause"]

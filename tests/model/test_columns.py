@@ -55,7 +55,7 @@ def test_imputed_values_are_the_conditional_means_of_the_mixture(seed, n_factors
     factors, means, shares = rng.normal(size=(n_factors, d)), rng.normal(size=(2, d)), [0.3, 0.7]
     wide, zeros = np.full(d, 1e6), np.zeros(d)
     gaussian = LowRankGaussian(zeros, zeros + 1, factors, np.ones(n_factors), 0.5)
-    imputer = Imputer(gaussian, np.array(shares), means, np.zeros(2), zeros + 1, -wide, wide, -wide)
+    imputer = Imputer(gaussian, np.array(shares), means, np.zeros(2), zeros, -wide, wide, -wide)
     covariance = factors.T @ factors + 0.5 * np.eye(d)
     X = rng.normal(size=(4, d))
     missing = np.array([rng.permutation(d) < rng.integers(most_missing + 1) for _ in X])
@@ -66,7 +66,7 @@ def test_imputed_values_are_the_conditional_means_of_the_mixture(seed, n_factors
         weights = shares * np.exp(-(solved * residuals).sum(axis=1) / 2)
         x[lost] = weights / weights.sum() @ (means[:, lost] + solved @ covariance[~lost][:, lost])
         np.testing.assert_allclose(imputed, x, atol=1e-8)
-    expected, _ = imputer.integrate(np.transpose, np.where(missing, np.nan, X))
+    expected = imputer.integrate(np.transpose, np.where(missing, np.nan, X), np.arange(4))
     np.testing.assert_allclose(expected.T, X, atol=1e-8)
 
 
@@ -88,7 +88,7 @@ def test_a_wide_row_that_lacks_the_telling_feature_is_not_decided_by_chance():
     axis = fitted(X[:40, :1], y[:40])
     imputer = prepared(X[:40], y[:40]).columns.imputer
     X[40:, 0] = np.nan
-    found, _ = imputer.integrate(lambda rows: axis.predict_proba(rows[:, :1]).T, X[40:])
+    found = imputer.integrate(lambda A: axis.predict_proba(A[:, :1]).T, X, np.arange(40, 140))
     assert found.max() < 0.9
 
 

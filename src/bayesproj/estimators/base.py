@@ -25,8 +25,8 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 
 
-class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
-    """A classifier around a `FittedModel`, which a subclass's `fit` stores as `_model`."""
+class ModelEstimator(Summariser):
+    """An estimator around a `FittedModel`, which a subclass's `fit` stores as `_model`."""
 
     _model: FittedModel
 
@@ -39,6 +39,50 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
+
+    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
+        """Give each row a p-value for "it comes from one of the classes", or one for each class.
+
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n)
+        by_class : bool
+
+        Returns
+        -------
+        (rows,), or by class (rows, m)
+            The share of held-out training rows that lay at least as far from the nearest class, or
+            from their own, in all of the features that the model reads. NaN where too little of a
+            row is left.
+        """
+        return self._apply("typicality", X, by_class=by_class)
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        self.model_.save(path)
+
+    def _apply(self, method: str, X: Any, **options: Any) -> Array:
+        model = self.model_.positional  # scikit-learn's checks warn of missing names
+        if is_dask(X):
+            return getattr(model, method)(X, **options)
+        # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
+        if (names := model.features.names) is not None:
+            plain = column_names(X) == names
+        else:
+            plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
+            plain = plain and X.dtype.kind in "fiu"
+        if not (plain and len(X)):
+            X = self._checked(X, reset=False, as_it_is=bool(model.features.categories))
+        return getattr(model, method)(X, **options)
+
+
+class ModelClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
+    """The attributes and methods of a model of several classes."""
 
     @property
     def classes_(self) -> Labels:
@@ -121,23 +165,6 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         """
         return self._apply("decision_function", X)
 
-    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
-        """Give each row a p-value for "it comes from one of the classes", or one for each class.
-
-        Parameters
-        ----------
-        X : array, data frame or Dask collection, (rows, n)
-        by_class : bool
-
-        Returns
-        -------
-        (rows,), or by class (rows, m)
-            The share of held-out training rows that lay at least as far from the nearest class, or
-            from their own, in all of the features that the model reads. NaN where too little of a
-            row is left.
-        """
-        return self._apply("typicality", X, by_class=by_class)
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy of `predict`.
 
@@ -201,29 +228,6 @@ class ModelClassifier(ClassifierMixin, Summariser):  # type: ignore[misc]
         """
         self._model = self.model_.with_costs(costs)
         return self
-
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back.
-
-        Parameters
-        ----------
-        path : str or path
-        """
-        self.model_.save(path)
-
-    def _apply(self, method: str, X: Any, **options: Any) -> Array:
-        model = self.model_.positional  # scikit-learn's checks warn of missing names
-        if is_dask(X):
-            return getattr(model, method)(X, **options)
-        # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
-        if (names := model.features.names) is not None:
-            plain = column_names(X) == names
-        else:
-            plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
-            plain = plain and X.dtype.kind in "fiu"
-        if not (plain and len(X)):
-            X = self._checked(X, reset=False, as_it_is=bool(model.features.categories))
-        return getattr(model, method)(X, **options)
 
     def _settings(self, summary: Summary) -> Settings | SelectionSettings:
         """The parameters, as `workflow.fitting` takes them."""

@@ -81,10 +81,10 @@ class LowRankGaussian:
         inside = self.directions @ Z.T
         return inside, np.maximum(np.vecdot(Z, Z) - np.einsum("ri,ri->i", inside, inside), 0)
 
-    def times_precision(self, Z: Floats) -> Floats:
-        """Standardised rows times P, the inverse of the covariance."""
-        V = self._precision_factor[:-1]
-        return np.asarray((Z - Z @ V @ V.T) / self.noise)
+    def times_precision(self, Z: Floats, rows: Indices, columns: Indices) -> Floats:
+        """Some entries of Z P, where Z is standardised and P is the inverse of the covariance."""
+        V, cells = self._precision_factor[:-1], rows * Z.shape[1] + columns
+        return np.asarray((Z.take(cells) - (Z @ V @ V.T).take(cells)) / self.noise)
 
     @cached_property
     def conditional_deviations(self) -> Floats:
@@ -105,7 +105,8 @@ class LowRankGaussian:
             rows = order[block, None]
             places = np.arange(counts[rows[-1, 0]])
             cells = np.where(places < counts[rows], starts[rows] + places, -1)
-            solved[cells] = _solve(self._precision_factor[columns[cells]], right[cells])
+            V = self._precision_factor.take(columns[cells], axis=0)
+            solved[cells] = _solve(V, right.take(cells, axis=0))
         return solved[:-1] * self.noise
 
     @cached_property

@@ -24,7 +24,7 @@ class BadCellCounter:
 
     def __init__(self, model: "FittedModel", names: Sequence[str]) -> None:
         self._model, self._sources = model, model.selected or range(len(names))
-        self._names = [names[at] for at in self._sources]
+        self._names = model.column_titles(names)
         self._missing, self._outliers, self._unknown = np.zeros((3, len(self._names)), np.int64)
         self._examples: dict[int | None, str] = {}
 

@@ -43,16 +43,22 @@ class Decision:
     priors : (m,)
     fitted_priors : (m,) those that the members were fitted for
     costs : (m, m), a row for each true class; None if every mistake costs the same
+    reject : for a model of one class, the typicality below which a row is an outlier; else None
     """
 
     priors: Floats
     fitted_priors: Floats
     costs: Floats | None = None
+    reject: float | None = None
 
     @cached_property
     def takes_most_probable(self) -> bool:
         """Whether each row gets the class that the members find most probable."""
         return self.costs is None and np.array_equal(self.priors, self.fitted_priors)
+
+    def rejection(self, asked: Rejection) -> Rejection:
+        """The rejection to apply. For a model of one class, the default is its own level."""
+        return self.reject if asked == "gross" and self.reject else asked
 
     def under_priors(self, scores: Floats) -> Floats:
         """The members' log probabilities (m, rows), moved to these priors by Bayes' rule."""
@@ -82,7 +88,8 @@ class Decision:
         if priors[fitted == 0].any():
             raise ValueError('"priors" must be 0 wherever "fitted_priors" are.')
         costs = costs_for(labels, fields.array("costs", (m, m))) if fields.has("costs") else None
-        return Decision(priors, fitted, costs)
+        check_rejection(reject := fields.number("reject") if m == 1 else None)
+        return Decision(priors, fitted, costs, reject)
 
     @cached_property
     def _log_ratios(self) -> Floats | None:

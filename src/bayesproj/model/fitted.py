@@ -26,7 +26,7 @@ from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.rejection import gross_rows, read_both_ways
 from bayesproj.model.step import ColumnChoice, Step
-from bayesproj.model.unlike import UnlikeWarning, checked_rows, complaints
+from bayesproj.model.unlike import CHECKED_ROWS, UnlikeWarning, complaints
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import (
     Array,
@@ -195,7 +195,7 @@ class FittedModel:
         Returns
         -------
         (rows,)
-            Numeric labels stay on X's device.
+            Numeric labels stay on X's device. A model of one class gives 1, or -1 for an outlier.
 
         Warns
         -----
@@ -206,6 +206,8 @@ class FittedModel:
         if is_dask(X):
             return _lazily(self.positional.predict, X)
         X = self.matched(X)
+        if self.decision.reject:
+            return to_device(np.where(self.positional.decide(X).codes == 0, 1, -1), X)
         codes = self._outputs(X, "codes")
         self._warn_if_unlike(X)
         return labels_at(self.classes_, codes) if is_foreign(X) else self.classes_.take(codes)
@@ -302,7 +304,8 @@ class FittedModel:
         X : (rows, n), in memory
         reject : "gross", float or None
             Rejects the rows that are grossly unlike every class; or those whose typicality is
-            below this level, which is about that share of genuine rows; or none.
+            below this level, which is about that share of genuine rows; or none. For a model of
+            one class, "gross" stands for the level that it was fitted with.
         confidence, probabilities, typicality : bool
             What to return beside the codes.
 
@@ -312,7 +315,7 @@ class FittedModel:
             NumPy arrays `codes`, `confidence`, `probabilities` and `typicality`. A code is a
             position in `classes_`; m marks a rejected row, and m + 1 one with too little left.
         """
-        check_rejection(reject)
+        check_rejection(reject := self.decision.rejection(reject))
         self._mind_names(X)
         decided = partial(self._decide, reject, confidence, probabilities, typicality)
         return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.ensemble.width))
@@ -337,7 +340,7 @@ class FittedModel:
             fitted = np.where(fitted > 0, fitted, priors)
             fitted /= fitted.sum()
             model = self.with_first_member(gaussians=self.gaussians.with_priors(fitted))
-        decision = Decision(priors, fitted, self.costs_)
+        decision = replace(self.decision, priors=priors, fitted_priors=fitted)
         model = replace(model, decision=decision, record=self._unmeasured)
         return PriorChange(model, float(np.abs(priors - self.priors_).sum()))
 
@@ -428,6 +431,11 @@ class FittedModel:
         cells, complete, _ = self.columns.limits.screen(self.through_steps(X))
         return np.zeros(len(X), bool) if complete else self.columns.lacking(cells)
 
+    def column_titles(self, names: Sequence[str] | None = None) -> list[str]:
+        """What messages call the members' columns, from the input's `names` or the model's own."""
+        names, columns = names or self.features.names, self.selected or range(self.n_features_in_)
+        return [names[at] if names else f"column {at}" for at in columns]
+
     def inputs_for(self, columns: Indices) -> Indices:
         """The input columns on which these of the members' columns depend."""
         for step in reversed(self.steps):
@@ -457,7 +465,8 @@ class FittedModel:
             warnings.warn(message, stacklevel=depth)
 
     def _warn_if_unlike(self, X: Array) -> None:
-        sample = self.columns_read(to_host(X[checked_rows(X.shape[0]), :]))
+        step = X.shape[0] // CHECKED_ROWS | 1  # odd, in case two kinds of row alternate
+        sample = self.columns_read(to_host(X[::step, :]))
         for complaint in complaints(self.narrowed(), sample):
             warnings.warn(complaint, UnlikeWarning, stacklevel=3)
 
@@ -522,9 +531,8 @@ class FittedModel:
         by_level = reject not in ("gross", None)
         p_values: Array = self.novelty_scorer.typicality(X) if typicality or by_level else None
         if best is not None:
-            codes[undecided] = codes[
-                gross_rows(self.novelty_scorer, first, screened, rows, best)
-            ] = m
+            gross = gross_rows(self.novelty_scorer, first, screened, rows, best)
+            codes[undecided] = codes[gross] = m
         elif by_level:
             codes[undecided] = codes[p_values < reject] = m
         if not screened.complete:

@@ -8,8 +8,9 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer, softmax
+from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.limits import Screened
-from bayesproj.model.columns.step import Columns, incomplete_rows
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import Floats, Indices
@@ -83,7 +84,7 @@ class GaussianMember:
         if imputer is None:  # such rows are left without a label
             features[incomplete] = self.centre
             return Projected(features, incomplete, self._probabilities(features[incomplete]))
-        found, features[incomplete] = imputer.integrate(self._probabilities, features[incomplete])
+        found = imputer.integrate(self._probabilities, features, incomplete)
         return Projected(features, incomplete, found)
 
     def points(self, features: Floats) -> Floats:
@@ -158,13 +159,12 @@ class GaussianMember:
 
 def gaussians_from_fields(fields: Fields, n_axes: int, n_classes: int) -> GaussianClasses:
     owners = fields.items("owners", int)
-    return GaussianClasses(
-        fields.array("means", (len(owners), n_axes)),
-        fields.array("covariances", (len(owners), n_axes, n_axes)),
-        fields.array("priors", (n_classes,)),
-        owners,
-        fields.array("shares", (len(owners),)),
-    )
+    means = fields.array("means", (len(owners), n_axes))
+    covariances = fields.array("covariances", (len(owners), n_axes, n_axes))
+    priors, shares = fields.array("priors", (n_classes,)), fields.array("shares", (len(owners),))
+    if n_classes == len(owners) == 1:
+        return GaussianClasses.single(means, covariances, priors)
+    return GaussianClasses(means, covariances, priors, owners, shares)
 
 
 def _left(rows: Projected, best: Floats | None) -> Indices | slice:

@@ -63,7 +63,7 @@ class Application:
     def predict(self, output: Path, progress: Progress, extras: Extras) -> Written:
         model, labels = self._model, self._model.classes_.tolist()
         cells, counts = pa.array([*labels, None, None]), np.zeros(len(labels) + 2, np.int64)
-        reject = extras.rejection
+        reject = model.decision.rejection(extras.rejection)
         names = [results.PREDICTED]
         names += [results.CONFIDENCE] * extras.confidence + [results.TYPICALITY] * extras.typicality
         names += [f"{results.PROBABILITY}{label}" for label in labels if extras.probabilities]

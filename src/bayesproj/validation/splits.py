@@ -99,7 +99,7 @@ def usable(split: Split, summary: Summary, priors: Floats) -> bool:
     """Whether there are two classes to tell apart in training, and a row of one to test."""
     sample = summary.sample
     learnt = np.bincount(sample.codes[split.train], minlength=len(priors)) * priors
-    if np.count_nonzero(learnt) < 2 or not learnt[sample.codes[split.test]].any():
+    if np.count_nonzero(learnt) < min(len(priors), 2) or not learnt[sample.codes[split.test]].any():
         return False
     first = sample.X[split.train[0]]
     return any((sample.X[row] != first).any() for row in split.train)

@@ -76,7 +76,7 @@ def fit(
             notes = [_NOTHING_HELD_OUT]
         elif settings.validates and problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = _model(summary, problem, problem.prepared, members, notes, final, step)
+        model = assembled(summary, problem, problem.prepared, members, notes, final, step)
     classifier = isinstance(settings, ClassifierSettings)
     return replace(model, record=replace(model.record, classifier=classifier))
 
@@ -98,7 +98,7 @@ def select(
         notes = [] if problem.splits else [_NOTHING_HELD_OUT]
         if problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = _model(summary, problem, prepared, members, notes, final, step, found.columns)
+        model = assembled(summary, problem, prepared, members, notes, final, step, found.columns)
     return model, found.choices
 
 
@@ -111,7 +111,7 @@ def refit(summary: Summary, model: FittedModel) -> FittedModel:
     with single_threaded_blas():
         problem = Problem.of(summary, model.priors_, model.costs_)
         members = Members(refit_members(problem, model.ensemble))
-        refitted = _model(summary, problem, problem.prepared, members, [], final=False)
+        refitted = assembled(summary, problem, problem.prepared, members, [], final=False)
     return replace(refitted, features=model.features, steps=model.steps)
 
 
@@ -121,7 +121,7 @@ def fit_baseline(
     """Linear discriminant analysis, on the same features as a fit would have."""
     problem = Problem.of(summary, priors, None)
     members = Members(Ensemble((fit_lda(problem.whole, problem.priors, n_components),)))
-    return _model(summary, problem, problem.prepared, members, [], final=False)
+    return assembled(summary, problem, problem.prepared, members, [], final=False)
 
 
 def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedModel:
@@ -150,7 +150,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
     )
 
 
-def _model(
+def assembled(
     given: Summary,
     problem: Problem,
     prepared: Prepared,

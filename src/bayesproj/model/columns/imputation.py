@@ -14,7 +14,7 @@ import numpy as np
 
 from bayesproj.gaussians.low_rank import LowRankGaussian, fit_low_rank
 from bayesproj.gaussians.scoring import softmax
-from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.cache import cache_blocks
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.rows import Rows
@@ -26,6 +26,7 @@ _LIKELY, _MOST_CLASSES = 0.005, 12
 #: How far a missing feature is moved each way, in standard deviations given all the others. With
 #: so few points, a whole one made more errors on ten real tables.
 _SHIFT = 0.7
+_LEAST_PART = 0.15
 _BY_FEATURE = "shifts", "minimum", "maximum", "floors"
 
 
@@ -85,71 +86,74 @@ class Imputer:
         kept = list(features)
         arrays: Any = {name: getattr(self, name)[..., kept] for name in ("means", *_BY_FEATURE)}
         errors = self.sampling_errors * len(kept) / len(self.shifts)
-        return replace(
-            self, gaussian=self.gaussian.marginal(kept), sampling_errors=errors, **arrays
-        )
+        gaussian = self.gaussian.marginal(kept)
+        return replace(self, gaussian=gaussian, sampling_errors=errors, **arrays)
 
     @cached_property
     def smallest_means(self) -> Floats:
         """For each feature, the least size of a class's mean, in the feature's own unit."""
-        return np.asarray(
-            np.abs(self.gaussian.centre + self.means * self.gaussian.scales).min(axis=0)
-        )
+        means = self.gaussian.centre + self.means * self.gaussian.scales
+        return np.asarray(np.abs(means).min(axis=0))
 
     def impute(self, X: Floats) -> Floats:
-        """A copy of X with the expected value of each NaN."""
-        return np.concatenate([self._alternatives(X[rows])[0] for rows in self._pieces(X)])
+        """X with the expected value of each NaN. It is returned uncopied if it has none."""
+        if len(incomplete := incomplete_rows(X)):
+            X = X.astype(np.float64, order="C")
+            for piece in self._pieces(incomplete):
+                self._impute_rows(X, piece)
+        return X
 
-    def integrate(self, function: Callable[[Floats], Floats], X: Floats) -> tuple[Floats, Floats]:
-        """The expectation of `function` over the missing values of each row; and `impute(X)`.
+    def integrate(self, function: Callable[[Floats], Floats], X: Floats, rows: Indices) -> Floats:
+        """The expectation of `function` over the missing values of some rows of X, (any, rows).
 
-        `function` maps complete rows (rows, d) to values (any, rows).
+        `function` maps complete rows to values (any, rows). X must hold float64 in C order, and its
+        rows are imputed in place.
         """
-        parts = [self._integrate(function, X[rows]) for rows in self._pieces(X)]
-        expectations, imputed = zip(*parts, strict=True)
-        return np.hstack(expectations), np.concatenate(imputed)
+        return np.hstack([self._integrate(function, X, piece) for piece in self._pieces(rows)])
 
-    def _pieces(self, X: Floats) -> list[slice]:
-        return cache_blocks(len(X), X.shape[1] + 8 * len(self.priors), least=32)
+    def _pieces(self, rows: Indices) -> list[Indices]:
+        width = len(self.shifts) + 8 * len(self.priors)
+        return [rows[block] for block in cache_blocks(len(rows), width, least=32)]
 
-    def _integrate(self, function: Callable[[Floats], Floats], X: Floats) -> tuple[Floats, Floats]:
+    def _integrate(self, function: Callable[[Floats], Floats], X: Floats, piece: Indices) -> Floats:
         """Each likely class is a point, which is shifted to add the variance within classes.
 
-        The first half of a row's probability is shifted up and the second down, so one class may
-        give two points.
+        The first half of a row's probability is shifted up and the second down, so a class that
+        lies well across the middle gives two points.
         """
-        imputed, missing, weights, values = self._alternatives(X)
-        rows, columns = np.divmod(np.flatnonzero(missing), X.shape[1])
+        rows, columns, weights, values = self._impute_rows(X, piece)
         upper = np.clip(0.5 - weights.cumsum(axis=0) + weights, 0, weights)
+        split = np.minimum(upper, weights - upper) > _LEAST_PART
+        upper = np.where(split, upper, weights * (2 * upper > weights))
         weights, shifts = np.vstack([upper, weights - upper]), self.shifts[columns]
         values = self._within_range(np.vstack([values + shifts, values - shifts]), columns)
-        sources = np.flatnonzero(used := weights > 0) % len(X)
-        points = X.take(sources, axis=0)
-        points[missing.take(sources, axis=0)] = values[used.take(rows, axis=1)]
-        results = function(points) * weights[used]
-        return np.array([np.bincount(sources, result) for result in results]), imputed
+        sources = np.flatnonzero(used := weights > 0) % len(piece)
+        # A spare last point takes the values that have no weight.
+        points = X.take(piece[np.append(sources, 0)], axis=0)
+        places = np.where(used, used.cumsum().reshape(used.shape) - 1, len(sources)) * X.shape[1]
+        points.reshape(-1)[places.take(rows, axis=1) + columns] = values
+        results = function(points[:-1]) * weights[used]
+        return np.array([np.bincount(sources, result) for result in results])
 
-    def _alternatives(self, X: Floats) -> tuple[Floats, Mask, Floats, Floats]:
-        """X imputed, its missing cells, and the weights and values of `_likely_classes`."""
-        gaussian, missing = self.gaussian, np.isnan(X)
-        rows, columns = np.divmod(cells := np.flatnonzero(missing), X.shape[1])
-        Z = gaussian.standardised(X)
-        Z.put(cells, 0)
-        weights, values = _likely_classes(*self._given_known(Z, cells), rows)
+    def _impute_rows(self, X: Floats, piece: Indices) -> tuple[Indices, Indices, Floats, Floats]:
+        """Return each missing cell's row in the piece, its column, and the `_likely_classes`."""
+        gaussian, Z = self.gaussian, self.gaussian.standardised(X.take(piece, axis=0))
+        rows, columns = np.divmod(cells := np.flatnonzero(np.isnan(Z)), X.shape[1])
+        Z.reshape(-1)[cells] = 0
+        weights, values = _likely_classes(*self._given_known(Z, rows, columns), rows)
         values = values * gaussian.scales[columns] + gaussian.centre[columns]
-        values, imputed = self._within_range(values, columns), X.copy()
-        imputed.put(cells, np.einsum("ac,ac->c", weights.take(rows, axis=1), values))
-        return imputed, missing, weights, values
+        values = self._within_range(values, columns)
+        X[piece[rows], columns] = np.einsum("ac,ac->c", weights.take(rows, axis=1), values)
+        return rows, columns, weights, values
 
-    def _given_known(self, Z: Floats, cells: Indices) -> tuple[Floats, Floats]:
+    def _given_known(self, Z: Floats, rows: Indices, columns: Indices) -> tuple[Floats, Floats]:
         """Each class's probability (m, rows), and its means for the missing cells (m, cells).
 
         Z is standardised, with 0 in those cells.
         """
         (n_rows, d), priors, weighted = Z.shape, self.priors, self._weighted_means
-        rows, columns = np.divmod(cells, d)
         counts = np.bincount(rows, minlength=n_rows)
-        right = weighted.take(columns, axis=1) - self.gaussian.times_precision(Z).take(cells)
+        right = weighted.take(columns, axis=1) - self.gaussian.times_precision(Z, rows, columns)
         means = np.ascontiguousarray(self.gaussian.solve_missing(columns, counts, right.T).T)
         products, lengths = right * means, np.vecdot(weighted, self.means)
         regained = np.array([np.bincount(rows, product, n_rows) for product in products])
@@ -169,7 +173,12 @@ class Imputer:
 
     @cached_property
     def _weighted_means(self) -> Floats:
-        return self.gaussian.times_precision(self.means)
+        return self.gaussian.times_precision(self.means, *np.indices(self.means.shape))
+
+
+def incomplete_rows(X: Floats) -> Indices:
+    """The numbers of the rows that hold NaN."""
+    return np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
 
 
 def column_ranges(X: Floats) -> Floats:
@@ -183,18 +192,14 @@ def _likely_classes(shares: Floats, means: Floats, rows: Indices) -> tuple[Float
 
     The other classes are merged with the least likely of these. `rows` gives each cell's row.
     """
-    order = np.argsort(-shares, axis=0)
-    shares, means = (
-        np.take_along_axis(shares, order, 0),
-        np.take_along_axis(means, order[:, rows], 0),
-    )
+    order, cells = np.argsort(-shares, axis=0), np.arange(len(rows))
+    shares = np.take_along_axis(shares, order, 0)
+    means = means.take(order.take(rows, axis=1) * len(rows) + cells)
     last = np.clip(np.count_nonzero(shares >= _LIKELY, axis=0), 1, _MOST_CLASSES) - 1
     places, count = np.arange(len(shares))[:, None], int(last.max()) + 1
     merged = shares * (places >= last)
     total = merged.sum(axis=0)
-    means[last[rows], np.arange(len(rows))] = np.einsum(
-        "mc,mc->c", (merged / total)[:, rows], means
-    )
+    means[last[rows], cells] = np.einsum("mc,mc->c", (merged / total).take(rows, axis=1), means)
     return np.where(places == last, total, shares - merged)[:count], means[:count]
 
 
@@ -214,7 +219,7 @@ def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
     for _ in range(_EM_ROUNDS if len(at) else 0):
         gaussian, means = fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
         residuals = gaussian.standardised(X) - means[rows.codes]
-        right = gaussian.times_precision(residuals)[missing, None]
+        right = gaussian.times_precision(residuals, at, columns)[:, None]
         moves = -gaussian.solve_missing(columns, missing.sum(axis=1), right)[:, 0]
         moves += gaussian.conditional_deviations[columns] * rng.standard_normal(len(at))
         X[missing] += moves * gaussian.scales[columns]

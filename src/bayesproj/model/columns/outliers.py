@@ -6,8 +6,6 @@ common, in the column or in one class, are ordinary values. The others are evide
 the class, and are otherwise of no use to learn from.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bayesproj.model.columns.association import depends_on_class
@@ -25,13 +23,6 @@ _SCREENED_ROWS = 256
 _OUTWARD = np.array([[-1], [1]])
 
 
-class _Ends(NamedTuple):
-    """For both ends of some columns: the last ordinary value, and how far past it the fence is."""
-
-    edges: Floats
-    reaches: Floats
-
-
 def fit_limits(X: Floats, rows: Rows) -> Limits:
     """The limits of the numbers X (rows, n), which may hold NaN. `rows` has the classes."""
     if np.abs(ranges := column_ranges(X)).max() > LARGEST:
@@ -39,13 +30,15 @@ def fit_limits(X: Floats, rows: Rows) -> Limits:
     if rows.nodata is None:
         return Limits.unfenced(*ranges)
     # A few rows and the extremes show which columns may have far values.
-    edges, reaches = _ends(np.vstack([X[:: -(-len(X) // _SCREENED_ROWS)], ranges]))
+    edges, fences = _ends(np.vstack([X[:: -(-len(X) // _SCREENED_ROWS)], ranges]))
     suspects = np.flatnonzero(((edges != ranges) | _is_conventional(ranges)).any(axis=0))
     values = X[:, suspects].astype(np.float64)
-    found, reaches[:, suspects], coded, telling = _classify(values, rows)
+    found, fences[:, suspects], coded, telling = _classify(values, rows)
     edges[:, suspects] = found
-    fences = _short_of(CONVENTIONAL_CODES[:, None], edges + _OUTWARD * reaches, edges)
-    fences[:, suspects] = _short_of(values, fences[:, suspects], found, always=True)
+    # New rows may hold -999 and the like, though training rows did not.
+    negative = CONVENTIONAL_CODES[CONVENTIONAL_CODES <= -999, None]
+    expected = _out_of_reach(negative, edges) & (negative < edges[0]) & (edges[0] < edges[1])
+    fences[0] = np.fmax(fences[0], np.nextafter(np.where(expected, negative, -np.inf).max(0), 0))
     # Outliers that tell the class keep a place of their own, a span beyond the other values.
     edges[:, suspects] += _OUTWARD * telling * (found[1] - found[0])
     codes = {
@@ -58,11 +51,11 @@ def fit_limits(X: Floats, rows: Rows) -> Limits:
 
 
 def _classify(X: Floats, rows: Rows) -> tuple[Floats, Floats, Mask, Mask]:
-    """The `_Ends` of columns, which cells are codes, and which ends have telling outliers."""
+    """As `_ends`, then which cells are codes, and which ends have telling outliers."""
     conventional = _is_conventional(X)
     others = np.where(conventional, np.nan, X)
     conventional &= _out_of_reach(X, column_ranges(others)) & (others == others).any(axis=0)
-    edges, reaches = _ends(np.where(conventional, np.nan, X))
+    edges, fences = _ends(np.where(conventional, np.nan, X))
     beyond = np.array([edges[0] > X, edges[1] < X]) & ~(conventional & always_missing(X))
     # Far values are evidence unless shown otherwise, so a weak association is enough.
     telling = np.array([depends_on_class(cells, rows, surprise=2) for cells in beyond])
@@ -72,13 +65,21 @@ def _classify(X: Floats, rows: Rows) -> tuple[Floats, Floats, Mask, Mask]:
     common = np.array([_common(cells, rows) for cells in beyond])
     outlying = (beyond & ~common[:, None]).any(axis=0)
     edges = column_ranges(np.where(coded | outlying, np.nan, X))
-    reaches = np.maximum(reaches, _LEAST_REACH * (edges[1] - edges[0]) * common.any(axis=0))
-    return edges, reaches, coded, telling & beyond.any(axis=1) & ~common
+    widened = edges + _OUTWARD * _LEAST_REACH * (edges[1] - edges[0])
+    fences = np.where(common, widened, fences)
+    # The fences must shut out every code, however near it lies.
+    below = np.where(edges[0] > X, X, -np.inf).max(axis=0)
+    above = np.where(edges[1] < X, X, np.inf).min(axis=0)
+    fences = fences.clip(*np.nextafter([below, above], edges))
+    return edges, fences, coded, telling & beyond.any(axis=1) & ~common
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _ends(X: Floats) -> _Ends:
-    """Where the ordinary values of each column end. Values that repeat count once."""
+def _ends(X: Floats) -> tuple[Floats, Floats]:
+    """The last ordinary value at each end of each column, and the fence beyond it; both (2, n).
+
+    Values that repeat count once.
+    """
     ordered = np.sort(X.T.astype(np.float64, order="C"), axis=1)
     ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = np.nan
     ordered.sort(axis=1)
@@ -96,7 +97,8 @@ def _ends(X: Floats) -> _Ends:
     reaches = np.where(spans > 0, spans * heaviness.clip(_LEAST_REACH, _MOST_REACH), np.inf)
     cuts = np.abs(np.diff(tails)) > reaches[..., 1:]
     depth = (cuts * depths[:, 1:]).max(axis=2, initial=0, keepdims=True)
-    return _Ends(*(np.take_along_axis(part, depth, 2)[..., 0] for part in (tails, reaches)))
+    edges, reaches = (np.take_along_axis(part, depth, 2)[..., 0] for part in (tails, reaches))
+    return edges, edges + _OUTWARD * reaches
 
 
 def _is_conventional(values: Floats) -> Mask:
@@ -113,15 +115,6 @@ def _out_of_reach(codes: Floats, edges: Floats) -> Mask:
     margins = np.where(large, high - low, np.fmax(_LEAST_REACH * (high - low), np.abs(codes) / 2))
     impossible = large & (codes < 0) & (low >= 0)
     return np.asarray((codes < low - margins) | (codes > high + margins) | impossible)
-
-
-def _short_of(values: Floats, fences: Floats, edges: Floats, always: bool = False) -> Floats:
-    """The fences, drawn in to shut out those of the values (any, n) that are out of reach."""
-    shut_out = always or _out_of_reach(values, edges) & (edges[0] < edges[1])
-    below = np.where(shut_out & (values < edges[0]), values, -np.inf).max(axis=0)
-    above = np.where(shut_out & (values > edges[1]), values, np.inf).min(axis=0)
-    inward = np.nextafter([below, above], edges)
-    return np.array([np.maximum(fences[0], inward[0]), np.minimum(fences[1], inward[1])])
 
 
 def _repeated(X: Floats, far: Mask) -> Mask:

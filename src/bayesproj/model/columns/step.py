@@ -136,10 +136,8 @@ class Columns:
             return cells
         features = cells.take(self.sources, axis=1).astype(np.float64, copy=False)
         for category in self.categories:
-            first, places = (
-                self.first_features[category.column],
-                category.places(cells[:, category.column]),
-            )
+            first = self.first_features[category.column]
+            places = category.places(cells[:, category.column])
             features[:, first : first + len(category.other)] = category.indicators[places]
         flags = features[:, len(self.sources) - len(self.flagged) :]
         flags[:] = np.isnan(flags)
@@ -147,18 +145,9 @@ class Columns:
 
     def impute(self, features: Floats) -> Floats:
         """The features with the expected value of each NaN. Without an imputer, those stay."""
-        if self.imputer is None or not len(incomplete := incomplete_rows(features)):
-            return features
-        features = features.astype(np.float64, order="C")
-        features[incomplete] = self.imputer.impute(features[incomplete])
-        return features
+        return self.imputer.impute(features) if self.imputer else features
 
     def lacking(self, cells: Floats) -> Mask:
         """Which rows of screened columns have too little left to be labelled."""
         least = _LEAST_SHARE * self.usual_share * self.n_columns if self.imputer else self.n_columns
         return np.asarray(np.count_nonzero(cells == cells, axis=1) < max(least, 1))
-
-
-def incomplete_rows(X: Floats) -> Indices:
-    """The numbers of the rows that hold NaN."""
-    return np.flatnonzero(np.isnan(np.einsum("ij->i", X)))

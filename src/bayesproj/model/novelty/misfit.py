@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesproj.model.novelty.survival import missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices
 
 if TYPE_CHECKING:
@@ -31,35 +30,15 @@ class Misfit(NamedTuple):
 
 def misfit(model: "FittedModel", X: Floats, codes: Indices | None = None) -> Misfit:
     """Measure `matched` rows from the classes that `codes` gives them, or else from the nearest."""
-    scorer, member, ellipsoids = (
-        model.novelty_scorer,
-        model.ensemble.first,
-        model.novelty.ellipsoids,
-    )
-    X = model.through_steps(X)
-    features = member.columns.encode(scorer.with_outliers(X, member.columns.limits.screen(X)))
-    factors, features = missing_value_factors(np.isnan(features)), member.columns.impute(features)
-    distances = ellipsoids.distances(features) * factors
-    if codes is not None:
-        own = ellipsoids.classes[:, None] == codes
-        distances = np.where(own | ~own.any(axis=0), distances, np.inf)
-    nearest, whole = distances.argmin(axis=0), distances.min(axis=0)
-    limits = scorer.atypical_limit**0.5, scorer.gross_limit**0.5
+    scorer, member, X = model.novelty_scorer, model.ensemble.first, model.through_steps(X)
+    by_class, rows = scorer.class_distances(scorer.with_outliers(X)), np.arange(len(X))
+    nearest = by_class.argmin(axis=0)
+    classes = nearest if codes is None else np.where(codes < 0, nearest, codes)
+    whole, limits = by_class[classes, rows], (scorer.atypical_limit**0.5, scorer.gross_limit**0.5)
     p_values = model.novelty.nearest_class.p_values(whole)
-    if not model.novelty.calibrated or len(member.components) >= features.shape[1]:
+    if not model.novelty.calibrated or len(member.components) >= len(member.centre):
         return Misfit(np.sqrt(whole), None, p_values, *limits)
-    # The axes in the ellipsoids' coordinates. A warp counts by its slope at its origin.
-    gaussian = ellipsoids.gaussian
-    axes = member.components * gaussian.scales
-    if member.warp:
-        axes[:, member.warp.columns] /= member.warp.scales
-    axes, inside = axes @ gaussian.directions.T, gaussian.coordinates(features)[0]
-    along = np.empty(len(whole))
-    for at in np.unique(nearest):
-        whitener, centres = ellipsoids.whiteners[at], ellipsoids.white_centres[at]
-        white = (whitener @ inside[:, nearest == at]).T
-        white -= centres[(white @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)]
-        span = np.linalg.qr(np.linalg.solve(whitener.T, axes.T))[0]
-        along[nearest == at] = ((white @ span) ** 2).sum(axis=1)
-    along *= factors
-    return Misfit(np.sqrt(along), np.sqrt(np.maximum(whole - along, 0)), p_values, *limits)
+    on_axes = member.scorer.squared_distances(member.points(member.columns(X)))
+    on_axes = np.where(member.gaussians.owners[:, None] == classes, on_axes, whole)
+    along = np.minimum(on_axes.min(axis=0), whole)
+    return Misfit(np.sqrt(along), np.sqrt(whole - along), p_values, *limits)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayesproj.model.columns.limits import Screened
-from bayesproj.model.columns.step import Columns, incomplete_rows
+from bayesproj.model.columns.imputation import incomplete_rows
+from bayesproj.model.columns.step import Columns
 from bayesproj.model.novelty.record import ATYPICAL, GROSS, Novelty
 from bayesproj.model.novelty.survival import missing_value_factors
 from bayesproj.runtime.arrays import Floats, Mask
@@ -20,8 +20,9 @@ class NoveltyScorer:
     """
 
     def __init__(self, novelty: Novelty, columns: Columns, priors: Floats) -> None:
-        self.novelty, self.columns, self._n_classes = novelty, columns, len(priors)
-        possible = priors[novelty.ellipsoids.classes] > 0
+        self.novelty, self.columns = novelty, columns
+        self._members = [novelty.ellipsoids.classes == code for code in range(len(priors))]
+        possible = (priors > 0) & np.any(self._members, axis=1)
         self._possible = possible if possible.any() else ~possible
         self.atypical_limit = novelty.nearest_class.distance_at(ATYPICAL)
         # Rare but genuine rows, such as those with a rare flag set, can lie farther still.
@@ -30,25 +31,22 @@ class NoveltyScorer:
 
     def typicality(self, X: Floats, by_class: bool = False) -> Floats:
         """P-values, (rows,) or by class (rows, m); NaN for a row that has too little left."""
-        cells = self.with_outliers(X, self.columns.limits.screen(X))
+        cells = self.with_outliers(X)
         if by_class:
-            distances = np.full((self._n_classes, len(X)), np.inf)
-            np.minimum.at(distances, self.novelty.ellipsoids.classes, self._by_ellipsoid(cells))
-            p_values = self.novelty.own_class.p_values(distances.T)
+            p_values = self.novelty.own_class.p_values(self.class_distances(cells).T)
         else:
             p_values = self.novelty.nearest_class.p_values(self.distances(cells))
         p_values[self.columns.lacking(cells)] = np.nan
         return p_values
 
-    @staticmethod
-    def with_outliers(X: Floats, screened: Screened) -> Floats:
+    def with_outliers(self, X: Floats) -> Floats:
         """The screened cells with each outlier as it stands, since it makes its row atypical."""
-        cells, _, outliers = screened
+        cells, _, outliers = self.columns.limits.screen(X)
         return cells if outliers is None else np.where(outliers, X, cells)
 
     def distances(self, cells: Floats) -> Floats:
         """Each row's squared distance from the nearest class."""
-        return np.asarray(self._by_ellipsoid(cells)[self._possible].min(axis=0))
+        return np.asarray(self.class_distances(cells)[self._possible].min(axis=0))
 
     def gross(self, cells: Floats, distances: Floats) -> Mask:
         """Which rows, at these `distances`, are grossly unlike every class."""
@@ -58,7 +56,8 @@ class NoveltyScorer:
         return gross
 
     @np.errstate(all="ignore")  # an outlier may be too large to square
-    def _by_ellipsoid(self, cells: Floats) -> Floats:
+    def class_distances(self, cells: Floats) -> Floats:
+        """The squared distances (m, rows); infinite from a class that had no rows."""
         features, measure = self.columns.encode(cells), self.novelty.ellipsoids.distances
         distances = measure(self.columns.impute(features))
         if (imputer := self.columns.imputer) and len(rows := incomplete_rows(features)):
@@ -67,7 +66,9 @@ class NoveltyScorer:
             # rows are therefore given the harmonic mean of the distances over those values.
             far = rows[distances[:, rows].min(axis=0) * factors > self.atypical_limit]
             if len(far):
-                nearness = imputer.integrate(lambda X: 1 / measure(X), features[far])[0]
+                nearness = imputer.integrate(
+                    lambda X: 1 / measure(X), features.astype(float, "C"), far
+                )
                 distances[:, far] = np.fmin(distances[:, far], 1 / nearness)
             distances[:, rows] *= factors
-        return np.where(np.isnan(distances), np.inf, distances)
+        return np.array([np.fmin.reduce(distances[own], initial=np.inf) for own in self._members])
