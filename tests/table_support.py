@@ -8,9 +8,9 @@ import numpy as np
 import openpyxl
 
 from bayesproj.cli import main
-from bayesproj.tables.columns import Roles
+from bayesproj.tables.features import FeatureReader
 from bayesproj.tables.labelled import LabelledRows
-from bayesproj.tables.table import Dialect
+from bayesproj.tables.table import TableOptions
 
 NAMES = ("length", "mass", "tilt")
 #: Options that leave a fit nothing to tune.
@@ -51,12 +51,10 @@ def save(path, rows, **style):
     return path
 
 
-def read(*paths, model=None, roles=None, **dialect):
+def read(*paths, **options):
     """The dataset of some tables. While they are small, its sample holds every row, in order."""
-    rows = LabelledRows(
-        paths, Dialect(**dialect), Roles(**{"label": "class", **(roles or {})}), model
-    )
-    return rows.dataset(0, lambda done, total: None)
+    reader = FeatureReader(paths, TableOptions(**{"label": "class", **options}), None)
+    return LabelledRows(reader).dataset(0, lambda done, total: None)
 
 
 def records(path, **style):

@@ -207,10 +207,10 @@ class TestWithoutFeatureNames:
     y = trees(labels=(0, 1, 2))[1]
 
     @pytest.mark.parametrize("names", [NAMES, ("0", "1", "2")])
-    def test_columns_count_from_the_left_past_identifiers_and_labels(self, shell, names):
+    def test_columns_count_from_the_left_past_identifiers(self, shell, names):
         model = saved_model(self.y, None)
         save(TABLE, [[at or "id", *row] for at, row in enumerate(grid(X, self.y, names))])
-        assert "no feature names" in shell(*PREDICT)
+        assert "no feature names" in shell(*PREDICT, "--exclude", "class")
         assert column("predicted") == list(map(str, model.predict(X)))
         error = shell.json(*EVALUATE)["held_out_error"]
         assert error == pytest.approx(np.mean(model.predict(X) != self.y))

@@ -67,8 +67,8 @@ def test_labels_may_be_numbers_or_hold_the_lists_own_signs():
 @pytest.mark.parametrize(
     ("costs", "message"),
     [
-        ("bad:fine=5", "'bad:fine' is not TRUE:GIVEN"),
-        ("bad:good=dear", "not 'dear'"),
+        ("bad:fine=5", "'bad:fine' is none of"),
+        ("bad:good=dear", "'bad:good=dear' is none of"),
         ("bad:good=-1", "not negative"),
         ("bad:good=2,bad:good=3", "twice"),
         ("bad:good", "there is no file"),

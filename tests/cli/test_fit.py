@@ -105,7 +105,7 @@ def test_nothing_to_hold_out_still_gives_a_model(shell):
         (("select", *FIT[1:4], "-k", "0"), "'-k' / '--count': 0 is not in"),
         (("select", *FIT[1:4], "-k", "9"), "can't select 9 of"),
         ((*FIT[:4], "--ridge", "nan"), "ridge must be"),
-        ((*FIT, "--priors", "oak=1"), "differs at 'ash'"),
+        ((*FIT, "--priors", "oak=1"), "differ at 'ash'"),
         ((*FIT, "--priors", "1,1,1"), "sum to 1"),
         ((*FIT, "--priors", "flat"), "balanced, proportional"),
         ((*FIT, "--training", "p.shp"), "--training is for scenes"),

@@ -41,10 +41,10 @@ NOT_FEATURES = {
     "the label's name": ("latin", ["Quercus", "Fraxinus", "Ulmus"] * 20, "the label in another"),
     "a coarser class": ("winged", ["no", "yes", "yes"] * 20, "the label in another form"),
     "longitude": ("Longitude", (SHUFFLED / 7).tolist(), "coordinates"),
-    "folds": ("cv_fold", (SHUFFLED % 5).tolist(), "fold numbers"),
-    "folds by any name": ("spatialFold", (SHUFFLED % 5 + 1).tolist(), "fold numbers"),
-    "named folds": ("resample_fold", [f"Fold{n % 5 + 1}" for n in SHUFFLED], "fold numbers"),
-    "unequal folds": ("kfold", (SHUFFLED**2 // 900).tolist(), "fold numbers"),
+    "folds": ("cv_fold", (SHUFFLED % 5).tolist(), "folds"),
+    "folds by any name": ("spatialFold", (SHUFFLED % 5 + 1).tolist(), "folds"),
+    "named folds": ("resample_fold", [f"Fold{n % 5 + 1}" for n in SHUFFLED], "folds"),
+    "unequal folds": ("kfold", (SHUFFLED**2 // 900).tolist(), "folds"),
     "the label with a typo": ("latin", ["Qercus", "F", "U"] + ["Q", "F", "U"] * 19, "the label in"),
     "a record number": ("MRN", (SHUFFLED // 2 * 7919).tolist(), "an identifier"),
     "a split": ("use", np.where(SHUFFLED % 4, "train", "test").tolist(), "a split into"),
@@ -111,20 +111,23 @@ def test_measurements_are_kept(tmp_path, name, cells):
 
 def test_numbers_that_cannot_be_read_are_refused_rather_than_left_out(tmp_path):
     path = save(tmp_path / "a.csv", with_column("cover", [f"{n}-" for n in SHUFFLED]))
-    with pytest.raises(ValueError, match=r"column 'cover'.*is not a number"):
+    with pytest.raises(ValueError, match=r"column 'cover'"):
         read(path)
-    assert read(path, roles={"exclude": ("cover",)}).summary.sample.names == NAMES
+    assert read(path, exclude=("cover",)).summary.sample.names == NAMES
 
 
 def test_a_column_that_fills_only_far_down_is_not_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BATCH_CELLS", 16)
-    with pytest.raises(ValueError, match="'late' is empty down to row"):
-        read(save(tmp_path / "a.csv", with_column("late", [None] * 40 + [1.5] * 20)))
+    late = [None] * 40 + X[40:, 0].tolist()
+    rows = with_column("no", [None] * 60, with_column("late", late))
+    found = read(save(tmp_path / "a.csv", rows))
+    assert found.summary.sample.names == ("late", *NAMES) and "'no' (empty)" in found.notes[0]
+    np.testing.assert_array_equal(found.summary.sample.X[:, 0], np.array(late, float))
 
 
 def test_listed_columns_are_used_whatever_they_look_like(tmp_path):
     path = save(tmp_path / "a.csv", with_column("id", range(60)))
-    assert read(path, roles={"columns": ("id,t*",)}).summary.sample.names == ("id", "tilt")
+    assert read(path, columns=("id,t*",)).summary.sample.names == ("id", "tilt")
 
 
 def test_lists_of_names():
@@ -141,9 +144,9 @@ def test_wavelengths_are_a_header(tmp_path):
     np.testing.assert_array_equal(dataset.summary.sample.X, X)
     assert read(save(tmp_path / "b.csv", grid(X, Y, ("400", "410", "420")))).wavelengths is None
     for path in (tmp_path / "a.csv", tmp_path / "b.csv"):
-        assert read(path, roles={"columns": ("405-430nm",)}).summary.n_features == 2
+        assert read(path, columns=("405-430nm",)).summary.n_features == 2
     with pytest.raises(ValueError, match=r"no band lies at 500-600\. They run from 400 to 420"):
-        read(path, roles={"columns": ("500-600",)})
+        read(path, columns=("500-600",))
 
 
 def test_rows_with_missing_values_stay_unless_nothing_is_left(tmp_path):
@@ -197,16 +200,16 @@ def test_labels_that_are_no_classes(tmp_path, labels, message):
 def test_groups_and_weights(tmp_path):
     plots, weights = np.arange(60) // 12, SHUFFLED % 4 + 0.5
     rows = with_column("plot", plots.tolist(), with_column("w", weights.tolist()))
-    dataset = read(save(tmp_path / "a.csv", rows), roles={"group": "plot", "weight": "w"})
+    dataset = read(save(tmp_path / "a.csv", rows), group="plot", weight="w")
     sample = dataset.summary.sample
     assert sample.names == NAMES and sample.groups.tolist() == list(map(str, plots))
     np.testing.assert_array_equal(sample.weights, weights)
     assert dataset.group_counts == {"ash": 5, "elm": 5, "oak": 5}
     with pytest.raises(ValueError, match="every weight in 'w' is 0"):
-        read(save(tmp_path / "a.csv", with_column("w", [0] * 60)), roles={"weight": "w"})
+        read(save(tmp_path / "a.csv", with_column("w", [0] * 60)), weight="w")
     rows[5][1] = -1
     with pytest.raises(ValueError, match="row 6: the weight -1 is negative"):
-        read(save(tmp_path / "a.csv", rows), roles={"weight": "w"})
+        read(save(tmp_path / "a.csv", rows), weight="w")
 
 
 def test_several_tables_are_matched_by_name(tmp_path):
@@ -223,7 +226,7 @@ def test_several_tables_are_matched_by_name(tmp_path):
 
 def test_true_and_false_are_numbers_when_asked_for(tmp_path):
     path = save(tmp_path / "a.csv", with_column("wet", ["True", "FALSE"] * 30))
-    sample = read(path, roles={"columns": ("wet,mass",)}).summary.sample
+    sample = read(path, columns=("wet,mass",)).summary.sample
     np.testing.assert_array_equal(sample.X, np.column_stack([[1, 0] * 30, X[:, 1]]))
 
 
@@ -248,13 +251,13 @@ def fields(tmp_path, name, spelling=int, shuffled=False, spread=3):
 )
 def test_an_identifier_that_repeats_groups_the_rows(tmp_path, name, options):
     path = fields(tmp_path, name, **options)
-    found, told = read(path), read(path, roles={"group": name})
+    found, told = read(path), read(path, group=name)
     assert found.summary.sample.names == NAMES and found.grouping == name
     assert found.group_counts == told.group_counts == {"0": 4, "1": 4, "2": 4}
     assert found.summary.sample.groups.tolist() == told.summary.sample.groups.tolist()
-    declined = read(path, roles={"ungrouped": True}).summary.sample
+    declined = read(path, group="none").summary.sample
     assert declined.names == NAMES and declined.groups is None
-    listed = read(path, roles={"columns": ("*",)}).summary.sample
+    listed = read(path, columns=("*",)).summary.sample
     assert listed.names == (name, *NAMES) and listed.groups is None
 
 
@@ -333,7 +336,7 @@ def test_coordinates_are_known_by_their_partner(tmp_path, pair):
 
 
 def test_an_identifier_groups_although_excluded_but_not_if_it_is_the_label(tmp_path):
-    assert read(fields(tmp_path, "id"), roles={"exclude": ("id",)}).grouping == "id"
+    assert read(fields(tmp_path, "id"), exclude=("id",)).grouping == "id"
     assert read(fields(tmp_path, "class_id", lambda field: (field - 1) // 4)).grouping is None
 
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from table_support import NAMES, as_text, grid, read, save, trees
 
-from bayesproj.tables import delimited, table
+from bayesproj.tables import delimited, opening
 
 X, Y = trees()
 ROWS = grid(X, Y)
@@ -145,7 +145,7 @@ def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD9000"] = "class", "oops"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(ValueError, match=f"{table.MAX_CELLS_HELD:,} cells"):
+    with pytest.raises(ValueError, match=f"{opening.MAX_CELLS_HELD:,} cells"):
         read(tmp_path / "a.xlsx")
 
 
@@ -176,7 +176,7 @@ def test_a_mark_that_may_mean_thousands_is_asked_about(tmp_path):
 
 def test_skip_rows_and_no_header(tmp_path):
     assert_clean(read(save(tmp_path / "a.csv", "x,y,z,class\n" + CLEAN), skip_rows=1))
-    bare = read(save(tmp_path / "b.csv", BODY), no_header=True, roles={"label": "column4"})
+    bare = read(save(tmp_path / "b.csv", BODY), no_header=True, label="column4")
     np.testing.assert_array_equal(bare.summary.sample.X, X)
 
 
@@ -224,7 +224,7 @@ def test_a_fault_in_a_later_chunk_is_named_alike(tmp_path, monkeypatch, fault):
 
 def test_a_value_given_as_the_label_does_not_make_its_row_the_header(tmp_path):
     with pytest.raises(ValueError, match="no column is named 'oak'"):
-        read(save(tmp_path / "a.csv", CLEAN), roles={"label": "oak"})
+        read(save(tmp_path / "a.csv", CLEAN), label="oak")
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.xls"])
@@ -269,7 +269,7 @@ def test_every_digit_survives(tmp_path_factory, values, separator, mark, end):
 
 def test_a_class_given_as_the_label_does_not_cost_the_first_row(tmp_path):
     with pytest.raises(ValueError, match=r"starts with the numbers.*--no-header"):
-        read(save(tmp_path / "a.csv", ROWS[1:]), roles={"label": "oak"})
+        read(save(tmp_path / "a.csv", ROWS[1:]), label="oak")
 
 
 def test_a_long_row_is_not_taken_for_row_names(tmp_path):

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Mapping
+from itertools import pairwise, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -48,42 +49,27 @@ def parse_priors(text: str | None, labels: Labels, counts: Floats) -> Floats | N
             raise ValueError("--priors: the model does not record its class sizes. List them.")
         return np.asarray(counts / counts.sum())
     names = [str(label) for label in labels.tolist()]
-    if "=" not in text:
-        shares = [_number(item, "--priors") for item in text.split(",")]
-        _check_order(names)
-        return priors_for(labels, shares)
-    given = _listed(text, "--priors", names, lambda name: name in names)
-    if set(given) != set(names):
-        odd = min(set(given) - set(names) or set(names) - set(given))
-        raise ValueError(
-            f"--priors must name just the classes, {listing(names)}, but differs at {quote(odd)}."
-        )
-    return priors_for(labels, [given[name] for name in names])
+    if "=" in text:
+        by_name = dict(zip(names, labels.tolist(), strict=True))
+        return priors_for(labels, _listed(text, "--priors", by_name))
+    shares = [_number(item, "--priors") for item in text.split(",")]
+    for first, second in pairwise(names):  # as text, 10 comes before 2
+        if _natural(first) > _natural(second):
+            raise ValueError(
+                f"--priors: {quote(first)} sorts before {quote(second)}, so bare numbers are "
+                f"easily misplaced. Name each class, as in {first}=0.1,{second}=0.2,..."
+            )
+    return priors_for(labels, shares)
 
 
 def parse_costs(text: str | None, labels: Labels) -> Floats | None:
     """From a list or a file. A mistake that is left out costs 1."""
     if text is None or text == "equal":
         return None
-    by_name = {str(label): label for label in labels.tolist()}
-
-    def pair(item: str) -> tuple[str, str] | None:
-        """A label may hold colons, so each is tried."""
-        colons = (found.start() for found in re.finditer(":", item))
-        halves = ((item[:at].strip(), item[at + 1 :].strip()) for at in colons)
-        return next((both for both in halves if set(both) <= set(by_name)), None)
-
-    files = cost_files(text)
-    items = _tabled(*files) if files else _listed(text, "--costs", list(by_name), pair)
-    costs = {}
-    for item, cost in items.items():
-        if (names := pair(item)) is None:
-            raise ValueError(
-                f"--costs: {quote(item)} is not TRUE:GIVEN for two of the classes, "
-                f"{listing(list(by_name))}."
-            )
-        costs[by_name[names[0]], by_name[names[1]]] = cost
-    return costs_for(labels, costs)
+    pairs = {f"{true}:{given}": (true, given) for true, given in product(labels.tolist(), repeat=2)}
+    for path in cost_files(text):
+        text = _as_list(path)
+    return costs_for(labels, _listed(text, "--costs", pairs))
 
 
 def cost_files(text: str | None) -> tuple[Path, ...]:
@@ -91,60 +77,37 @@ def cost_files(text: str | None) -> tuple[Path, ...]:
     return () if text is None or text == "equal" or "=" in text else (Path(text),)
 
 
-def _listed(
-    text: str, flag: str, names: list[str], is_key: Callable[[str], object]
-) -> dict[str, float]:
-    """KEY=NUMBER,... A label may hold commas and equals signs; a number holds neither."""
-    given: dict[str, float] = {}
-    pending, commas = "", any("," in name for name in names)
-    for item in text.split(","):
-        key, equals, number = (part.strip() for part in (pending + item).rpartition("="))
-        if not equals or (commas and not is_key(key)):
-            pending += item + ","
-            continue
+def _listed(text: str, flag: str, keys: Mapping[str, Any]) -> dict[Any, float]:
+    """KEY=NUMBER,... by what `keys` gives for each key, which may hold commas and equals signs."""
+    given = {}
+    for item, number in re.findall(r"(.+?)(?:=\s*([-+.\d][^=,]*)(?:,|$)|$)", text):
+        if (key := keys.get(item.strip())) is None:
+            raise ValueError(
+                f"{flag} takes {_FORMS[flag]}, and {quote(item)} is none of {listing(list(keys))}."
+            )
         if key in given:
-            raise ValueError(f"{flag} names {quote(key)} twice.")
-        given[key], pending = _number(number, flag), ""
-    if pending:
-        raise ValueError(
-            f"{flag} takes {_FORMS[flag]}, not {quote(pending[:-1])}. "
-            f"The classes are {listing(names)}."
-        )
+            raise ValueError(f"{flag} names {quote(item)} twice.")
+        given[key] = _number(number, flag)
     return given
 
 
-def _tabled(path: Path) -> dict[str, float]:
-    """A row for each true class and a column for each label given, each headed by its name."""
+def _as_list(path: Path) -> str:
+    """A file with a row for each true class and a column for each label given, as a list."""
     if not path.is_file():
         raise ValueError(f"--costs takes {_FORMS['--costs']}, and there is no file {path}.")
     lines = path.read_text("utf-8-sig", errors="replace").splitlines() or [""]
-    separator = max(",;\t", key=lines[0].count)
-    rows = [row for row in csv.reader(lines, delimiter=separator) if any(row)]
+    rows = list(filter(any, csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))))
     if len(rows) < 2 or any(len(row) != len(rows[0]) for row in rows):
         raise ValueError(
             f"--costs: {path} must have a row for each true class and a column for each label "
             "given, with the labels in its first row and column, after a corner cell."
         )
-    if len({row[0] for row in rows[1:]}) < len(rows) - 1 or len(set(rows[0])) < len(rows[0]):
-        raise ValueError(f"--costs: {path} names a class in two rows, or in two columns.")
-    return {
-        f"{row[0]}:{given}": _number(
-            cell.replace(",", ".") if separator == ";" else cell, "--costs"
-        )
+    return ",".join(
+        f"{row[0].strip()}:{given.strip()}={cell.replace(',', '.')}"
         for row in rows[1:]
         for given, cell in zip(rows[0][1:], row[1:], strict=True)
         if cell.strip()
-    }
-
-
-def _check_order(names: list[str]) -> None:
-    """Bare numbers need an order of the classes, and as text, 10 comes before 2."""
-    for first, second in pairwise(names):
-        if _natural(first) > _natural(second):
-            raise ValueError(
-                f"--priors: {quote(first)} sorts before {quote(second)}, so bare numbers are "
-                f"easily misplaced. Name each class, as in {first}=0.1,{second}=0.2,..."
-            )
+    )
 
 
 def _natural(name: str) -> list[str | float]:

@@ -6,21 +6,12 @@ from typing import Any
 
 import click
 
-from bayesproj.cli.options import (
-    ANY_UNITS,
-    DECISIONS,
-    JSON,
-    LABELLED,
-    MODEL,
-    POSITIVE,
-    REPORT,
-    Command,
-)
+from bayesproj.cli import options
+
+_OWN = [*options.DECISIONS, options.ANY_UNITS, options.POSITIVE, options.REPORT, options.JSON]
 
 
-@click.command(
-    cls=Command, params=[MODEL, *DECISIONS, ANY_UNITS, POSITIVE, REPORT, JSON, *LABELLED]
-)
+@click.command(cls=options.Command, params=[options.MODEL, *_OWN, *options.LABELLED])
 def evaluate(
     model_file: Path,
     priors: str | None,

@@ -1,15 +1,14 @@
 """`bayesproj predict`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 from click import FloatRange, Option
 
+from bayesproj.cli import options
 from bayesproj.cli.opening import open_source
-from bayesproj.cli.options import ANY_UNITS, DECISIONS, DESTINATION, JSON, MODEL, READING, Command
 from bayesproj.cli.scene_options import MAP_PREDICTIONS
-from bayesproj.cli.table_options import TABLE_PREDICTIONS
 from bayesproj.cli.types import NumberOr
 from bayesproj.cli.written import print_written
 from bayesproj.runtime.files import check_output
@@ -28,21 +27,18 @@ _EXTRAS = [
         "[default: only what is grossly unlike every class]",
     ),
 ]
-_OWN = [DESTINATION, *_EXTRAS, *DECISIONS, ANY_UNITS, JSON]
+_OWN = [options.DESTINATION, *_EXTRAS, *options.DECISIONS, options.ANY_UNITS, options.JSON]
+_READING = [*options.TABLE_PREDICTIONS, *MAP_PREDICTIONS, *options.READING]
 
 
-@click.command(cls=Command, params=[MODEL, *_OWN, *TABLE_PREDICTIONS, *MAP_PREDICTIONS, *READING])
+@click.command(cls=options.Command, params=[options.MODEL, *_OWN, *_READING])
 def predict(
     model_file: Path,
     output: Path,
-    probabilities: bool,
-    confidence: bool,
-    typicality: bool,
-    reject: float | Literal["none"] | None,
     priors: str | None,
     costs: str | None,
     as_json: bool,
-    **reading: Any,
+    **given: Any,
 ) -> None:
     """Label every row of a table, or map a scene.
 
@@ -57,7 +53,7 @@ def predict(
     from bayesproj.model.fitted import load
 
     model, notes = with_decisions(load(model_file), priors, costs)
-    source = open_source(**reading)
+    extras = Extras(**{str(option.name): given.pop(str(option.name)) for option in _EXTRAS})
+    source = open_source(**given)
     check_output(output, (model_file, *cost_files(costs), *source.paths))
-    extras = Extras(probabilities, confidence, typicality, reject)
     print_written(source.write_predictions(model, output, extras), output, as_json, notes)

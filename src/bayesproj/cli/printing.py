@@ -1,4 +1,4 @@
-"""Results on stdout; warnings, errors and progress on stderr. Users' text stays text."""
+"""Results on stdout, and progress on stderr. Users' text stays text."""
 
 import json
 import math
@@ -14,14 +14,6 @@ from bayesproj.runtime.wording import plain
 
 def say(text: str = "") -> None:
     click.echo(plain(text))
-
-
-def warn(message: str) -> None:
-    click.echo(f"warning: {plain(' '.join(message.splitlines()))}", err=True)
-
-
-def fail(message: str) -> None:
-    click.echo(f"error: {plain(' '.join(message.splitlines()))}", err=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "<") -> None:

@@ -52,10 +52,9 @@ def _run(arguments: Sequence[str] | None) -> int:
     import click
 
     from bayesproj.cli.app import app
-    from bayesproj.cli.printing import warn
 
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
         try:
             return app.main(arguments, "bayesproj", standalone_mode=False) or 0
         except click.exceptions.NoArgsIsHelpError as request:
@@ -78,7 +77,11 @@ def _explain(error: Exception) -> str:
 
 
 def _fail(message: str, code: int = FAILED) -> int:
-    from bayesproj.cli.printing import fail
-
-    fail(message)
+    _say("error", message)
     return code
+
+
+def _say(kind: str, message: str) -> None:
+    from bayesproj.runtime.wording import plain
+
+    print(f"{kind}: {plain(' '.join(message.splitlines()))}", file=sys.stderr)

@@ -16,7 +16,7 @@ from bayesproj.statistics.numerals import looks_numeric, read_number
 class _Factorised(NamedTuple):
     """A column that is not typed as numbers: its distinct cells, and each row's place in them."""
 
-    distinct: list[Any]
+    distinct: Any
     places: Indices
     categorical: bool = False
 
@@ -52,11 +52,12 @@ def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Arra
     if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     if is_frame(X):
-        if hasattr(X, "iloc") and {_kind(dtype) for dtype in set(X.dtypes)} <= set("iuf"):
+        types = set(X.dtypes) if (is_pandas := hasattr(X, "iloc")) else ()
+        if is_pandas and all(isinstance(one, np.dtype) and one.kind in "iuf" for one in types):
             return as_matrix(X), {}
-        columns = _pandas_columns(X) if hasattr(X, "iloc") else _arrow_columns(X)
+        columns = _pandas_columns(X) if is_pandas else _arrow_columns(X)
     elif categories and (X := np.asarray(X)).dtype.kind in "OUT" and X.ndim == 2:
-        columns = map(_object_column, X.T)
+        columns = (_Factorised(*np.unique(cells.astype(str), return_inverse=True)) for cells in X.T)
     else:
         return as_matrix(X), {}
     matrix, levels, names = np.empty(X.shape, order="F"), {}, column_names(X)
@@ -75,10 +76,6 @@ def read_matrix(X: Any, categories: Collection[int] | None = None) -> tuple[Arra
 
 def _is_arrow(X: object) -> bool:
     return hasattr(type(X), "column_names")
-
-
-def _kind(dtype: Any) -> str:
-    return dtype.kind if isinstance(dtype, np.dtype) else "O"
 
 
 def _pandas_columns(frame: Any) -> Iterator[Floats | _Factorised]:
@@ -113,11 +110,6 @@ def _arrow_columns(frame: Any) -> Iterator[Floats | _Factorised]:
         yield _Factorised([*cells, None], places, kinds.is_dictionary(column.type))
 
 
-def _object_column(cells: Any) -> _Factorised:
-    distinct, places = np.unique(cells.astype(str), return_inverse=True)
-    return _Factorised(distinct.tolist(), places)
-
-
 def _holds_levels(column: _Factorised, name: str) -> bool:
     for cell in column.distinct:
         if not (column.categorical or isinstance(cell, str | Number | np.bool_ | None)):
@@ -133,8 +125,7 @@ def _numbers(column: _Factorised, name: str, fitted: bool) -> list[float | None]
     numbers = list(map(read_number, texts))
     if words := [text for text, number in zip(texts, numbers, strict=True) if number is None]:
         problem = f"column {name} should hold numbers, but holds {quote(words[0])}"
-        counts = np.bincount(column.places, minlength=len(texts))
-        n_words = counts[[number is None for number in numbers]].sum()
+        n_words = np.array([number is None for number in numbers])[column.places].sum()
         if not words_are_missing(words, n_words, any(map(looks_numeric, texts)), fitted):
             raise ValueError(
                 f"{problem}. Correct that or, if the column is a category, give it that type when "

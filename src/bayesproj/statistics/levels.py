@@ -66,16 +66,15 @@ def is_category(counts: Mapping[str, int]) -> bool:
     Among a few different numbers, words that are no typos make a category: 1, 2, 3, "more". Among
     many, the words must be various too, as in ticket codes. Otherwise they mark a missing number.
     """
-    present = [text for text in counts if text.strip().lower() not in MISSING]
-    numbers = [counts[text] for text in present if looks_numeric(text.strip())]
-    words = [counts[text] for text in present if _is_word(text.strip())]
+    numbers, words = [], []
+    for text, count in zip(map(str.strip, counts), counts.values(), strict=True):
+        if looks_numeric(text):
+            numbers.append(count)
+        elif text.lower() not in MISSING and not is_undetected(text):
+            words.append(count)
     if len(numbers) > FEW_LEVELS:
         return len(words) > max(FEW_LEVELS, len(numbers) / FEW_LEVELS)
     return sum(words) >= LEAST_ROWS or sum(words) > sum(numbers)
-
-
-def _is_word(text: str) -> bool:
-    return not (looks_numeric(text) or is_undetected(text))
 
 
 def words_are_missing(words: Iterable[str], n_rows: int, has_numbers: bool, fitted: bool) -> bool:

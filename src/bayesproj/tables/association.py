@@ -4,7 +4,7 @@ A source is a polygon, a patient or a specimen. Its rows are alike, so they are 
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,7 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.levels import least_rows
 from bayesproj.statistics.rows import Rows
-from bayesproj.tables.bookkeeping import IDENTIFIER, NEARLY_ALL, is_named_as_source
-from bayesproj.tables.profiles import words_of
-
-#: What is known of a column that may name sources: that it is an `identifier`, that it holds the
-#: `stem` of names such as 309_1, or only that it `repeats`.
-Suspicion: TypeAlias = Literal["identifier", "stem", "repeats"]
+from bayesproj.tables.bookkeeping import EMPTY, IDENTIFIER, NEARLY_ALL, Suspicion, names_source
 
 #: A pattern is no accident if chance alone would have made this many rows break it.
 _ENOUGH_EVIDENCE = 6
@@ -27,24 +22,20 @@ _TESTED_FEATURES = 32
 _LEAST_INTRACLASS_CORRELATION = 0.1
 
 
-class Findings(NamedTuple):
-    """The reasons to leave features out, by their numbers, and the column that groups the rows."""
+def examine(
+    rows: Rows, suspicions: Sequence[Suspicion], judge_features: bool
+) -> tuple[dict[int, str], int | None]:
+    """The reasons to leave features out, by their numbers, and the column that groups the rows.
 
-    reasons: dict[int, str]
-    group: int | None
-
-
-def examine(rows: Rows, suspicions: Sequence[Suspicion], judge_features: bool) -> Findings:
-    """Examine the last columns of `rows`, one for each suspicion, and perhaps the features too.
-
-    Of several columns that name sources, the group is an identifier with one class to a source if
-    there is one, and then the one with the largest sources.
+    The last columns of `rows`, one for each suspicion, are no features. Of several columns that
+    name sources, one with one class to a source is preferred, and then the coarsest.
     """
     n_features = rows.X.shape[1] - len(suspicions)
-    suspects = dict(enumerate(suspicions, n_features))
-    for at in _suspect_features(rows, n_features) if judge_features else ():
-        suspects[at] = "repeats"
-    reasons = {at: "the label in another form" for at in suspects if _repeats_label(rows, at)}
+    suspects, reasons = dict(enumerate(suspicions, n_features)), {}
+    if judge_features:
+        suspects |= dict.fromkeys(_suspect_features(rows, n_features), "repeats")
+        reasons = dict.fromkeys(np.flatnonzero(np.isnan(rows.X).all(axis=0)).tolist(), EMPTY)
+    reasons |= {at: "the label in another form" for at in suspects if _repeats_label(rows, at)}
     features = [at for at in range(n_features) if at not in reasons]
     sources = {
         at: source
@@ -63,7 +54,7 @@ def examine(rows: Rows, suspicions: Sequence[Suspicion], judge_features: bool) -
         if source.can_be_held_out:
             groupings.append((at not in reasons, not source.is_pure, source.n_sources, at))
     reasons = {at: reasons[at] for at in sorted(reasons) if at < n_features}
-    return Findings(reasons, min(groupings)[-1] if groupings else None)
+    return reasons, min(groupings)[-1] if groupings else None
 
 
 @np.errstate(invalid="ignore")
@@ -74,12 +65,8 @@ def _suspect_features(rows: Rows, n_features: int) -> list[int]:
     by_class = np.array([_count_distinct(X[rows.codes == code]) for code in np.unique(rows.codes)])
     exact = (by_class.sum(axis=0) == distinct) | (by_class.max(axis=0) == 1)
     exact &= 2 * distinct <= len(X)
-    return [
-        at
-        for at, name in enumerate((rows.names or ())[:n_features])
-        if distinct[at] > 1
-        and (exact[at] or at in rows.levels or is_named_as_source(words_of(name)))
-    ]
+    named = [names_source(name) for name in (rows.names or ())[:n_features]]
+    return [at for at in range(n_features) if exact[at] or named[at] or at in rows.levels]
 
 
 def _count_distinct(X: Floats) -> Indices:
@@ -129,16 +116,15 @@ def _as_source(
         return None
     classes, whole = rows.codes[filled], not (values % 1).any()
     name = rows.names[column] if rows.names and suspicion == "repeats" else ""
-    named = whole and is_named_as_source(words_of(name))
+    named = whole and names_source(name)
     pure = _determines(sources, classes)
     divisible = np.mean([np.ptp(sources[classes == code]) > 0 for code in set(classes)]) > 0.5
     signs = named + pure + (len(values) >= _MANY_SOURCES) + (suspicion == "stem")
-    if suspicion != "identifier" and not (named and signs == 3):
-        others = [at for at in features[:: len(features) // _TESTED_FEATURES + 1] if at != column]
-        if signs < 2 or not (named or divisible):
-            return None
-        if not _clusters(rows.X[:, others][filled], sources, classes):
-            return None
+    others = [at for at in features[:: len(features) // _TESTED_FEATURES + 1] if at != column]
+    certain = suspicion == "identifier" or (named and signs == 3)
+    possible = signs >= 2 and (named or divisible)
+    if not (certain or (possible and _clusters(rows.X[:, others][filled], sources, classes))):
+        return None
     numbered = whole and np.ptp(values) < 2 * len(values)
     named |= column in rows.levels
     return _SourceColumn(len(values), pure, named, bool(numbered), bool(divisible))

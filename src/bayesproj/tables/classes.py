@@ -1,4 +1,4 @@
-"""A table's labels: read as they are written, and checked for slips."""
+"""A table's labels: read as they are written, and checked for typos."""
 
 import unicodedata
 import warnings
@@ -15,7 +15,7 @@ from bayesproj.tables.table import is_text, tidy
 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MANY_CLASSES = 20
-_ROWS_OF_A_SLIP = 2
+_ROWS_OF_A_TYPO = 2
 
 
 def read_categories(column: pa.ChunkedArray) -> tuple[list[Any], Indices]:
@@ -42,7 +42,7 @@ def _category(value: Any) -> Any:
 
 
 def check_classes(counts: Mapping[Any, int], column: str) -> None:
-    """Refuse labels that are no classes, and classes that are slips of the keyboard."""
+    """Refuse labels that are no classes, and classes that are typos."""
     if len(counts) > _MANY_CLASSES and 1 in counts.values():
         numbers = [as_number(str(label).replace(",", ".")) for label in counts]
         if None not in numbers and any(number % 1 for number in filter(None, numbers)):
@@ -54,7 +54,7 @@ def check_classes(counts: Mapping[Any, int], column: str) -> None:
     for label, count in counts.items():
         if count == 1 and str(label).casefold().rstrip(":") in _SUMMARY_WORDS:
             raise ValueError(f"the one row labelled {quote(label)} sums up others. Delete it.")
-    # A data frame writes 1 as 1.0 once its column has a gap, so two files easily disagree.
+    # A data frame writes 1 as 1.0 if its column has a missing value, so files easily disagree.
     if len(twins := sorted(str(label) for label in counts if f"{label}.0" in counts)) > 1:
         raise ValueError(
             f"the labels {listing(twins)} are also written with '.0', which would split each "
@@ -74,7 +74,7 @@ def _check_spellings(counts: Mapping[Any, int]) -> None:
             f"the labels {quote(usual)} ({counts[usual]:,} of the rows) and {quote(label)} "
             f"({counts[label]:,}) differ only in case, spacing or punctuation"
         )
-        if counts[label] <= _ROWS_OF_A_SLIP < counts[usual]:
+        if counts[label] <= _ROWS_OF_A_TYPO < counts[usual]:
             raise ValueError(f"{pair}. Spell them alike, or tell them further apart.")
         if len(spelling) > 1:  # single letters often are classes in both cases
             warnings.warn(f"{pair}, and are kept as two classes.", stacklevel=2)

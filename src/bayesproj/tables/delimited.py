@@ -18,31 +18,24 @@ import pyarrow.csv
 
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.quoting import quote
-from bayesproj.tables.cells import text_bytes
+from bayesproj.tables import layout
 from bayesproj.tables.formats import is_gzipped
-from bayesproj.tables.header import is_number
-from bayesproj.tables.layout import (
-    MAX_LINE,
-    checked_encoding,
-    column_names,
-    find_layout,
-    single_spaced,
-)
-from bayesproj.tables.table import BATCH_CELLS, CellBatch, Dialect, Table, blaming, check_encoding
+from bayesproj.tables.layout import MAX_LINE, is_number, single_spaced
+from bayesproj.tables.table import BATCH_CELLS, CellBatch, Table, TableOptions, blaming, text_bytes
 
 _LARGEST_CHUNK_BYTES = 2**25
 _CHUNKS_THAT_REPAY_POLARS = 4
 
 
 class Delimited(Table):
-    def __init__(self, path: Path, dialect: Dialect, expected: Collection[str]) -> None:
-        self._layout, lines = find_layout(path, dialect, expected)
-        super().__init__(path, dialect, column_names(self._layout))
+    def __init__(self, path: Path, options: TableOptions, expected: Collection[str]) -> None:
+        self._layout, lines = layout.find_layout(path, options, expected)
+        super().__init__(path, options, layout.column_names(self._layout))
         self.separator: str = self._layout.separator
-        self.header_assumed = dialect.assumes_header(self._layout.header.hits > 0)
-        self._encoding = checked_encoding(dialect.encoding)
+        self.header_assumed = self._layout.header.is_assumed(options)
+        self._encoding = layout.checked_encoding(options.encoding)
         self._is_raw_utf8 = self._encoding == "utf-8-sig" and not lines[0].endswith("\r")
-        self._is_raw_utf8 &= dialect.separator != "whitespace"
+        self._is_raw_utf8 &= options.separator != "whitespace"
         above, row_size = "".join(lines[: self._layout.lines_above]), len(max(lines, key=len))
         data_size = min(BATCH_CELLS * row_size // len(self.names), _LARGEST_CHUNK_BYTES)
         self._chunk_size = len(above.encode()) + data_size
@@ -50,12 +43,10 @@ class Delimited(Table):
         self._block_size = len(above.encode()) + max(2**20, 128 * row_size)
         self._first_chunk: tuple[pa.Table, Indices, int] | None = None
 
-    def read(
-        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
-    ) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
         return self.without_empty_rows(self._batches(plain))
 
-    def _batches(self, plain: Mapping[str, str] | None) -> Iterator[CellBatch]:
+    def _batches(self, plain: Mapping[str, str]) -> Iterator[CellBatch]:
         if not any(self._layout.rows):
             return
         next_row = self._layout.header.first_row + 1
@@ -81,7 +72,7 @@ class Delimited(Table):
             stream: Any = gzip.open(file) if is_gzipped(self.path) else file  # noqa: SIM115
             if not self._is_raw_utf8:
                 stream = io.TextIOWrapper(stream, self._encoding, newline="")
-            while chunk := self._utf8(_whole_lines(stream, self._chunk_size)):
+            while chunk := self._utf8(stream.read(self._chunk_size) + stream.readline(MAX_LINE)):
                 # After an odd number of quotes, a cell may go on in the next line.
                 parts, quotes, room = [chunk], _count(chunk, '"'), MAX_LINE
                 while quotes % 2 and room > 0 and (line := self._utf8(stream.readline(room))):
@@ -90,7 +81,7 @@ class Delimited(Table):
                 yield b"".join(parts), file.tell() / size
 
     def _utf8(self, lines: bytes | str) -> bytes:
-        if isinstance(lines, str) and self.dialect.separator == "whitespace":
+        if isinstance(lines, str) and self.options.separator == "whitespace":
             lines = "".join(map(single_spaced, io.StringIO(lines, newline="")))
         return lines.encode() if isinstance(lines, str) else lines
 
@@ -121,6 +112,8 @@ class Delimited(Table):
 
     def _text(self, chunk: bytes, first_row: int, skipped: int) -> tuple[pa.Table, Indices, int]:
         """The chunk as text, its rows' numbers and the next row's, after `skipped` lines."""
+        if not chunk.isascii():
+            chunk.decode()  # refuses another encoding, in much less time than Arrow would
         blank_rows: list[Any] = []
         odd_rows: list[Any] = []
 
@@ -148,7 +141,7 @@ class Delimited(Table):
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.string()),
-                    check_utf8=False,  # it takes a third of the time, and ASCII needs no check
+                    check_utf8=False,
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
@@ -162,12 +155,8 @@ class Delimited(Table):
             ) from None
         n_rows = len(cells) + len(blank_rows)
         numbers = np.delete(np.arange(n_rows), [row.number for row in blank_rows]) + first_row
-        is_ascii, has_quotes = chunk.isascii(), b'"' in chunk
-        for name, column in zip(self.names, cells.columns, strict=True):
-            if not is_ascii:
-                check_encoding(column, self.path)
-            if has_quotes:
-                self._check_quotes(name, column, numbers)
+        for name in self.names if b'"' in chunk else ():
+            self._check_quotes(name, cells[name], numbers)
         return cells, numbers, first_row + n_rows
 
     def _odd_row(self, row: Any, number: int) -> ValueError:
@@ -193,17 +182,6 @@ class Delimited(Table):
                     f'{self.path}, row {numbers[at]}: a quote (") in column {quote(name)} '
                     "is left open and takes in the rows below. Close or remove it."
                 )
-
-
-def _whole_lines(stream: Any, size: int) -> bytes | str:
-    """The next `size` bytes or characters, and the rest of the line that they end in."""
-    if not isinstance(stream, io.BufferedReader):
-        return stream.read(size) + stream.readline(MAX_LINE)  # type: ignore[no-any-return]
-    start = stream.tell()  # looking ahead saves copying the chunk, a tenth of the time to read it
-    stream.seek(start + size)
-    size += len(stream.readline(MAX_LINE))
-    stream.seek(start)
-    return stream.read(size)
 
 
 def _count(text: bytes, character: str) -> int:

@@ -1,21 +1,33 @@
-"""How a text file is laid out: its encoding, its separator and its header."""
+"""How a file is laid out: its header, below any title, and a text's encoding and separator."""
 
 import codecs
 import csv
 import gzip
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bayesproj.runtime.quoting import quote
 from bayesproj.tables.formats import is_gzipped
-from bayesproj.tables.header import SEARCHED_ROWS, Header, find_header, is_number
-from bayesproj.tables.table import Dialect, blaming, wrong_encoding
+from bayesproj.tables.table import TableOptions, blaming, fold, wrong_encoding
 
 MAX_LINE = 2**23
+#: How many rows, beyond --skip-rows, are searched for the header.
+SEARCHED_ROWS = 200
 _SEPARATORS = "\t;|, "  # of those that fit equally well, the first is least likely by chance
+
+
+class Header(NamedTuple):
+    """The names, the place of the first row of data, and how many expected names were met."""
+
+    names: list[str]
+    first_row: int
+    hits: int
+
+    def is_assumed(self, options: TableOptions) -> bool:
+        return not (self.hits or options.no_header) and options.skip_rows is None
 
 
 class Layout(NamedTuple):
@@ -34,16 +46,63 @@ class Layout(NamedTuple):
 
 
 def find_layout(
-    path: Path, dialect: Dialect, expected: Collection[str]
+    path: Path, options: TableOptions, expected: Collection[str]
 ) -> tuple[Layout, list[str]]:
     """The layout that fits the `expected` names and the rows best, and the first lines."""
-    lines = _first_lines(path, checked_encoding(dialect.encoding), dialect.skip_rows or 0)
-    rows = list(map(single_spaced, lines)) if dialect.separator == "whitespace" else lines
-    separators = _checked_separator(dialect.separator) or _SEPARATORS
-    layouts = [found for one in separators if (found := _layout(rows, one, expected, dialect))]
+    lines = _first_lines(path, checked_encoding(options.encoding), options.skip_rows or 0)
+    rows = list(map(single_spaced, lines)) if options.separator == "whitespace" else lines
+    separators = _checked_separator(options.separator) or _SEPARATORS
+    layouts = [found for one in separators if (found := _layout(rows, one, expected, options))]
     if not layouts:
         raise ValueError(f"{path} is empty, or holds no table where one is expected.")
     return max(layouts, key=lambda layout: layout.merit), lines
+
+
+def find_header(
+    rows: Sequence[Sequence[str]], expected: Collection[str], options: TableOptions
+) -> Header | None:
+    """The row with most of the `expected` names or, if none has any, the first full row."""
+    filled = {
+        at: count
+        for at, row in enumerate(rows)
+        if (count := sum(1 for cell in row if cell.strip())) and at >= (options.skip_rows or 0)
+    }
+    if not filled:
+        return None
+    first = min(filled)
+    if options.no_header:
+        return Header([f"column{at + 1}" for at in range(len(rows[first]))], first, 0)
+    counts = Counter(filled.values())
+    usual = max(counts, key=lambda count: (counts[count], count))
+    wanted = {fold(name) for name in expected}
+    places = [first] if options.skip_rows is not None else list(filled)
+    best, most = None, 0
+    for at in places:
+        if most == len(wanted):
+            break
+        if 2 * filled[at] > usual or len(places) == 1:
+            hits = _count_names(rows, at, wanted)
+            best, most = (at, hits) if hits > most else (best, most)
+    if best is None:
+        # The header of a column of row names is often empty.
+        full = usual - 1 if usual > 3 else usual
+        best = next((at for at in places if filled[at] >= full), first)
+    return Header(list(rows[best]), best + 1, most)
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell.strip()))
+
+
+def _count_names(rows: Sequence[Sequence[str]], at: int, wanted: set[str]) -> int:
+    """How many wanted names a row holds. A word that recurs in its column is a value."""
+    row = rows[at]
+    found = [(column, cell) for column, cell in enumerate(row) if fold(cell) in wanted]
+    if len(found) == 1 and not is_number(found[0][1]):
+        column, cell = found[0]
+        if any(other != row and other[column : column + 1] == [cell] for other in rows):
+            return 0
+    return len({fold(cell) for _, cell in found})
 
 
 def single_spaced(line: str) -> str:
@@ -71,7 +130,7 @@ def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
 
 
 def _layout(
-    lines: list[str], separator: str, expected: Collection[str], dialect: Dialect
+    lines: list[str], separator: str, expected: Collection[str], options: TableOptions
 ) -> Layout | None:
     reader = csv.reader(lines, delimiter=separator)
     rows, ends = [], [0]
@@ -82,7 +141,7 @@ def _layout(
     except csv.Error:  # a cell too long to be one: the rows so far must do
         rows.append(["..."])
         ends.append(len(lines))
-    header = find_header(rows, expected, dialect)
+    header = find_header(rows, expected, options)
     return header and Layout(separator, header, rows[header.first_row :], ends[header.first_row])
 
 

@@ -1,5 +1,6 @@
 """A table's cells as numbers, with one decimal mark for the whole table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -13,12 +14,10 @@ from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
 from bayesproj.statistics.levels import code_of, words_are_missing
 from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, looks_numeric, read_number
-from bayesproj.tables.cells import as_floats, copy_floats, end_to_end, text_bytes
-from bayesproj.tables.table import CellBatch, Table, check_encoding, is_text
+from bayesproj.tables.table import CellBatch, Table, end_to_end, is_text, text_bytes
 
 #: A number whose one mark may stand before decimals or between thousands.
 _AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$"
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _CELLS_PARSED_AT_ONCE = 2**17
 
 
@@ -35,7 +34,7 @@ class NumberReader:
     """
 
     def __init__(self, table: Table, fitted: bool) -> None:
-        self.table, self.decimal, self._fitted = table, table.dialect.decimal, fitted
+        self.table, self.decimal, self._fitted = table, table.options.decimal, fitted
         self.stray_words: dict[str, str] = {}
         self._undetected: dict[str, str] = {}
         self._missing_word: dict[str, str | None] = {}  # None if there is more to a column's text
@@ -72,7 +71,8 @@ class NumberReader:
             if is_text(column.type):
                 written.append(at)
             elif is_numeric(column.type) or pa.types.is_null(column.type):
-                copy_floats(column, values[at])
+                chunks = column.cast(pa.float64(), safe=False).chunks
+                np.concatenate([one.to_numpy(False) for one in chunks], out=values[at])
             else:
                 raise ValueError(
                     f"{self.table.path}: {quote(names[at])} holds {column.type}, not numbers."
@@ -95,39 +95,30 @@ class NumberReader:
         if b"," not in data and b"." not in data:
             return
         mark = "," if data.count(b",") > data.count(b".") else "."
-        if mark == "," or self.table.separator == ";" or self._may_be_grouped(texts, len(batch)):
+        if mark == "," or self.table.separator not in (None, ","):
             marked = pc.match_substring_regex(texts, rf"[{mark}]\d")
-            if pc.all(pc.match_substring_regex(texts.filter(marked), _AMBIGUOUS)).as_py():
-                column, row = divmod(at := pc.index(marked, True).as_py(), len(batch))
-                raise ValueError(
-                    f"{self._place(batch, row, names[column])}: in {quote(texts[at].as_py())}, the "
-                    f"{mark!r} may mark decimals or thousands. Give the decimal mark: --decimal . "
-                    "or --decimal ,"
-                )
+            unclear = pc.all(pc.match_substring_regex(texts.filter(marked), _AMBIGUOUS)).as_py()
+            # Between tabs or spaces, 1.024 is a decimal unless it shares a column with 987.
+            if unclear and mark == "." and self.table.separator != ";":
+                kinds = marked, pc.match_substring_regex(texts, r"^\s*-?\d{3}\s*$")
+                found = np.array([one.fill_null(False) for one in kinds]).reshape(2, len(names), -1)
+                unclear = found.any(axis=2).all(axis=0).any()
+            if unclear:
+                column, row = divmod(pc.index(marked, True).as_py(), len(batch))
+                raise self._refusal(batch, row, names[column])
         self.decimal = mark
 
-    def _may_be_grouped(self, texts: pa.StringArray, n_rows: int) -> bool:
-        """Whether a column has both `987` and `1.024`, in a file that could have decimal commas."""
-        if self.table.separator in (None, ","):
-            return False
-        marked = pc.match_substring(texts, ".").fill_null(False)
-        if not pc.all(pc.match_substring_regex(texts.filter(marked)[:100], _AMBIGUOUS)).as_py():
-            return False
-        hundreds = pc.match_substring_regex(texts, r"^\s*-?\d{3}\s*$").fill_null(False)
-        both = np.array([marked, hundreds]).reshape(2, -1, n_rows)
-        return bool(both.any(axis=2).all(axis=0).any())
-
-    def _parse(self, written: pa.StringArray, batch: CellBatch, names: list[str]) -> Floats:
+    def _parse(self, texts: pa.StringArray, batch: CellBatch, names: list[str]) -> Floats:
         """Columns of text, end to end, as (columns, rows). Arrow reads the plain numbers."""
-        texts = _swap_marks(written) if self.decimal == "," else written
+        if self.decimal == ",":  # a number with a point is then no plain one
+            texts = pc.replace_substring(pc.replace_substring(texts, ".", "'"), ",", ".")
         if self._all_plain:
             with suppress(pa.ArrowInvalid):
-                return as_floats(texts).reshape(len(names), -1)
+                return np.asarray(texts.cast(pa.float64())).reshape(len(names), -1)
             self._all_plain = False
-        check_encoding(written, self.table.path)
         texts = pc.utf8_trim_whitespace(texts)
         plain = pc.match_substring_regex(texts, PLAIN_NUMBER)
-        values = as_floats(pc.if_else(plain, texts, None)).reshape(len(names), -1).copy()
+        values = np.array(pc.if_else(plain, texts, None).cast(pa.float64())).reshape(len(names), -1)
         others = ~np.array(plain.fill_null(True)).reshape(values.shape)
         for at in np.flatnonzero(others.any(axis=1)):
             rows, mixed = np.flatnonzero(others[at]), bool(np.isfinite(values[at]).any())
@@ -138,11 +129,11 @@ class NumberReader:
         """The cells of a column that are no plain numbers. It is `mixed` if it has plain ones."""
         encoded = batch.cells[name].take(rows).combine_chunks().dictionary_encode()
         cells, places = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        dialect, numbers, words = self.table.dialect, np.full(len(cells), np.nan), []
+        options, numbers, words = self.table.options, np.full(len(cells), np.nan), []
         for at, cell in enumerate(map(str.strip, cells)):
-            if dialect.nodata and code_of(cell) in dialect.nodata:
+            if options.nodata and code_of(cell) in options.nodata:
                 continue
-            number = read_number(cell, self.decimal or ".", dialect.decimal is not None)
+            number = read_number(cell, self.decimal or ".", options.decimal is not None)
             if number is None or (mixed and cell.lower() in TRUTHS):
                 words.append(at)
                 continue
@@ -155,26 +146,21 @@ class NumberReader:
             unread, has_numbers = rows[np.isin(places, words)], mixed or any(np.isfinite(numbers))
             fitted = self._fitted or name in self.stray_words
             if not words_are_missing([cells[at] for at in words], len(unread), has_numbers, fitted):
-                raise self._refusal(batch, unread[0], name, cells[words[0]])
+                raise self._refusal(batch, unread[0], name)
             example = f"{quote(cells[words[0]])} in row {batch.numbers[unread[0]]}"
             self.stray_words.setdefault(name, example)
         return np.asarray(numbers[places])
 
-    def _place(self, batch: CellBatch, row: int, name: str) -> str:
-        return f"{self.table.path}, row {batch.numbers[row]}, column {quote(name)}"
-
-    def _refusal(self, batch: CellBatch, row: int, name: str, cell: str) -> ValueError:
-        remedy = (
-            "Correct it, or give the decimal mark: --decimal . or --decimal ,"
-            if looks_numeric(cell.strip()) and not self.table.dialect.decimal
-            else "Correct the cell, name it with --nodata if it means a missing value, delete the "
-            "row if it holds units, names or remarks, or leave the column out with --exclude."
+    def _refusal(self, batch: CellBatch, row: int, name: str) -> ValueError:
+        cell = batch.cells[name][row].as_py()
+        problem = (
+            "may have a mark for decimals or for thousands. Correct it, or give the decimal mark: "
+            "--decimal . or --decimal ,"
+            if looks_numeric(cell.strip())
+            and re.search("[.,]", cell)
+            and not self.table.options.decimal
+            else "is not a number. Correct it, name it with --nodata if it means a missing value, "
+            "delete the row if it holds units or remarks, or leave the column out with --exclude."
         )
-        place = self._place(batch, row, name)
-        return ValueError(f"{place}: {quote(cell)} is not a number. {remedy}")
-
-
-def _swap_marks(texts: pa.StringArray) -> pa.StringArray:
-    valid, offsets, data = texts.buffers()
-    swapped = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
-    return pa.Array.from_buffers(texts.type, len(texts), [valid, offsets, swapped])
+        place = f"{self.table.path}, row {batch.numbers[row]}, column {quote(name)}"
+        return ValueError(f"{place}: {quote(cell)} {problem}")

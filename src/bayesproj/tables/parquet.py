@@ -9,23 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from bayesproj.tables.table import BATCH_CELLS, CellBatch, Dialect, Table, blaming
+from bayesproj.tables.table import BATCH_CELLS, CellBatch, Table, TableOptions, blaming
 
 _BUFFER_BYTES = 2**26  # shared by the columns, so that a huge row group is not read whole
 
 
 class Parquet(Table):
-    def __init__(self, path: Path, dialect: Dialect) -> None:
+    def __init__(self, path: Path, options: TableOptions) -> None:
         with blaming(path), pa.OSFile(bytes(path)) as file:
             schema = pyarrow.parquet.ParquetFile(file).schema_arrow
-        super().__init__(path, dialect, schema.names)
+        super().__init__(path, options, schema.names)
         self.schema, self._stored = schema, dict(zip(self.names, schema.names, strict=True))
         saved = (schema.pandas_metadata or {}).get("index_columns", ())
         self.index = [name for name, stored in self._stored.items() if stored in saved]
 
-    def read(
-        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
-    ) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
         stored, count = [self._stored[name] for name in columns], 0
         buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:
@@ -49,30 +47,24 @@ def with_metadata(part: pa.Table, sources: Sequence[Table], added: Collection[st
         pandas["columns"] = [one for one in pandas["columns"] if one["name"] not in added]
         metadata[b"pandas"] = json.dumps(pandas)
     if b"geo" in metadata and len(sources) > 1:
-        first, *others = map(_geometry_columns, sources)
+        first, *others = map(_geometry, sources)
         if any(other != first for other in others):
-            raise ValueError(
-                "the inputs' geometries differ in CRS or encoding. Take them one at a time."
-            )
-        metadata[b"geo"] = json.dumps({**json.loads(metadata[b"geo"]), "columns": first})
+            raise ValueError("the inputs differ in CRS or geometry. Take them one at a time.")
+        metadata[b"geo"] = json.dumps(first)
     fields = [field.with_metadata(own.get(field.name) or {}) for field in part.schema]
     return pa.Table.from_arrays(part.columns, schema=pa.schema(fields, metadata))
 
 
-def _geometry_columns(table: Table) -> dict[str, Any]:
-    """What GeoParquet declares of each, less what is true only of this file's rows."""
-    metadata = table.schema and table.schema.metadata
-    columns = json.loads((metadata or {}).get(b"geo", "{}")).get("columns", {})
-    for column in columns.values():
+def _geometry(table: Table) -> Any:
+    """What GeoParquet declares, less what is true only of this file's rows."""
+    geo = json.loads(((table.schema and table.schema.metadata) or {}).get(b"geo", "{}"))
+    for column in geo.get("columns", {}).values():
         column.pop("bbox", None)
         column["geometry_types"] = []
-    return dict(columns)
+    return geo
 
 
 def _plain(cells: pa.Array) -> pa.Array:
     """Categories as their values, and every kind of text as one."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    if pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type):
-        return cells.cast(pa.string())
-    return cells
+    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    return cells.cast(pa.string()) if cells.type in (pa.large_string(), pa.string_view()) else cells

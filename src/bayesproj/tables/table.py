@@ -3,12 +3,14 @@
 import unicodedata
 import zlib
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,21 +20,30 @@ from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.limits import check_feature_count
 from bayesproj.runtime.quoting import quote
 
+Item = TypeVar("Item")
+#: Told how much is done, of how much.
+Progress: TypeAlias = Callable[[float, float], None]
+
 BATCH_CELLS = 2**21
 #: How a column with an empty header is named; pandas writes the same into files.
 UNNAMED = "Unnamed: "
-#: The limit on a table that can't be streamed.
-MAX_CELLS_HELD = 50_000_000
 TRANSPOSE_HINT = " If each sample is a column, pass --transpose."
 
 
 @dataclass(frozen=True)
-class Dialect:
-    """What the user says about how a table is written. None leaves it to be found out.
+class TableOptions:
+    """The command line's options for tables. None leaves a matter to be found out.
 
     `nodata` is the exception: it is as in `Rows`, and holds a word as the code of that level.
     """
 
+    label: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    columns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    nodata: tuple[float, ...] | None = ()
+    any_units: bool = False
     separator: str | None = None
     decimal: str | None = None
     skip_rows: int | None = None
@@ -40,11 +51,13 @@ class Dialect:
     encoding: str | None = None
     sheet: str | None = None
     transpose: bool = False
-    nodata: tuple[float, ...] | None = ()
 
-    def assumes_header(self, confirmed: bool) -> bool:
-        """Whether a row is taken for the header with nothing to confirm it."""
-        return not (confirmed or self.no_header) and self.skip_rows is None
+    @property
+    def roles(self) -> dict[str, str]:
+        """The names that are given for the label, group and weight columns."""
+        group = None if self.group == "none" else self.group
+        given = {"label": self.label, "group": group, "weight": self.weight}
+        return {role: name for role, name in given.items() if name is not None}
 
 
 @dataclass(frozen=True)
@@ -76,23 +89,21 @@ class Table(ABC):
     #: The columns and metadata that the file declares, if its format has such.
     schema: pa.Schema | None = None
 
-    def __init__(self, path: Path, dialect: Dialect, header: Sequence[str]) -> None:
+    def __init__(self, path: Path, options: TableOptions, header: Sequence[str]) -> None:
         check_feature_count(len(header))
-        self.path, self.dialect = path, dialect
+        self.path, self.options = path, options
         self.names = tuple(tidy(name) or f"{UNNAMED}{at}" for at, name in enumerate(header))
-        for name, count in Counter(self.names).most_common(1):
-            if count > 1:
+        self._spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for name in self.names:
+            if name in self._spellings[fold(name)]:
                 raise ValueError(
-                    f"{path}: {count} columns are named {quote(name)}. Give each its own name or, "
-                    "if the first row is data, pass --no-header."
-                    + TRANSPOSE_HINT
-                    * (not dialect.transpose)
+                    f"{path}: {self.names.count(name)} columns are named {quote(name)}. Give each "
+                    "its own name or, if the first row is data, pass --no-header." + TRANSPOSE_HINT
                 )
+            self._spellings[fold(name)].append(name)
 
     @abstractmethod
-    def read(
-        self, columns: Sequence[str], plain: Mapping[str, str] | None = None
-    ) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
         """Every row, with at least these columns. No batch is empty.
 
         Those in `plain` may arrive as numbers. It gives each one's word for a missing value.
@@ -101,7 +112,7 @@ class Table(ABC):
     @cached_property
     def head(self) -> CellBatch:
         """The first batch, from which the kinds of the columns are judged."""
-        with closing(self.read(self.names)) as batches:
+        with closing(self.read(self.names, {})) as batches:
             for batch in batches:
                 return batch
         raise ValueError(f"{self.path} has a header but no rows.")
@@ -113,15 +124,7 @@ class Table(ABC):
             return tidy(name)
         return found[0] if len(found) == 1 else None
 
-    @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for name in self.names:
-            spellings.setdefault(fold(name), []).append(name)
-        return spellings
-
     def without_empty_rows(self, batches: Iterable[CellBatch]) -> Generator[CellBatch]:
-        self.empty_rows = 0
         seen, first = 0, None
         for batch in batches:
             empty = np.arange(len(batch))
@@ -129,7 +132,7 @@ class Table(ABC):
                 if not len(empty):
                     break
                 cells = column if len(empty) == len(batch) else column.take(empty)
-                empty = empty[is_blank(cells).to_numpy()]
+                empty = empty[_is_blank(cells).to_numpy()]
             if len(empty):
                 kept = np.delete(np.arange(len(batch)), empty)
                 batch = CellBatch(batch.cells.take(kept), batch.numbers[kept], batch.done)
@@ -140,14 +143,33 @@ class Table(ABC):
                 yield batch
 
 
+def ahead(items: Generator[Item]) -> Generator[Item]:
+    """The same items, each made on another thread while the one before it is in use."""
+    with closing(items), ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def end_to_end(columns: Iterable[pa.ChunkedArray]) -> pa.Array:
+    """Columns of one type as a single array, so that one call serves thousands of them."""
+    return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+
+
+def text_bytes(texts: pa.StringArray) -> bytes:
+    """The UTF-8 of all cells, end to end."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[texts.offset :]
+    return bytes(memoryview(data or b"")[bounds[0] : bounds[len(texts)]])
+
+
 def is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+    return bool(pa.types.is_string(kind))
 
 
-def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not is_text(cells.type):
-        return cells.is_null()
-    return pc.or_(pc.utf8_is_space(cells), pc.equal(pc.binary_length(cells), 0)).fill_null(True)
+def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_is_space(cells).fill_null(True) if is_text(cells.type) else cells.is_null()
 
 
 def tidy(text: str) -> str:
@@ -180,13 +202,6 @@ def blaming(path: Path, *others: type[Exception]) -> Iterator[None]:
         raise ValueError(
             f"can't read {path}, which may be damaged or of another format: {str(error)[:200]}"
         ) from error
-
-
-def check_encoding(texts: pa.Array | pa.ChunkedArray, path: Path) -> None:
-    try:
-        texts.validate(full=True)
-    except pa.ArrowInvalid:
-        raise wrong_encoding(path) from None
 
 
 def wrong_encoding(path: Path) -> ValueError:

@@ -1,8 +1,6 @@
 """Tables out: CSV that is safe to open in a spreadsheet, and exact Parquet."""
 
-import csv
 import gzip
-import io
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,7 +17,6 @@ from bayesproj.tables.table import UNNAMED, is_text
 
 _FORMULA = r"^(\s*[=@]|\s*[-+]\s*\S|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$"
-_GZIP_LEVEL = 1  # higher levels take several times as long to save a tenth
 
 
 def check_format(path: Path) -> None:
@@ -38,11 +35,14 @@ def write_table(
             _write_parquet(file, parts)
             return
         if formats.is_gzipped(path):
-            file = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
+            # Higher levels of compression take several times as long to save a tenth.
+            file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
         separator = "\t" if formats.suffix(path) in (".tsv", ".tab") else ","
         for number, part in enumerate(parts):
             if number == 0:
-                file.write(_header(part.column_names, separator))
+                names = part.column_names
+                header = [["" if name.startswith(UNNAMED) else name] for name in names]
+                file.write(_lines(pa.table(header, names=names), separator, ()))
             file.write(_lines(part, separator, numeric))
 
 
@@ -56,21 +56,12 @@ def _write_parquet(file: Any, parts: Iterable[pa.Table]) -> None:
                 texts = [field.name for field in part.schema if is_text(field.type)]
                 writer = stack.enter_context(ParquetWriter(file, part.schema, use_dictionary=texts))
             if not part.schema.equals(writer.schema):
-                name = next(
-                    a.name for a, b in zip(part.schema, writer.schema, strict=True) if a != b
-                )
+                name = next(one.name for one in part.schema if one not in writer.schema)
                 raise ValueError(
                     f"the inputs hold different types in column {quote(name)}. "
                     "Write CSV, or take them one at a time."
                 )
             writer.write_table(part)
-
-
-def _header(names: list[str], separator: str) -> bytes:
-    names = ["" if name == f"{UNNAMED}{at}" else name for at, name in enumerate(names)]
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(_defused(pa.array(names)).to_pylist())
-    return line.getvalue().removesuffix("\r\n").encode() + b"\n"
 
 
 def _lines(part: pa.Table, separator: str, numeric: Collection[str]) -> pa.Buffer:
