@@ -47,7 +47,8 @@ class RowsSoFar:
             return data
         if self.in_batches or len(data.labels) * data.n_features**2 <= _KEPT_STATISTICS:
             with suppress(ValueError):  # missing values and categories have no statistics
-                return data.statistics if data.whole_counts is None else None
+                data.sample.refuse_categories()
+                return data.statistics
         return None
 
     def plus(self, rows: Rows) -> "RowsSoFar":

@@ -48,7 +48,7 @@ def merged(summary: Summary) -> Summary:
         order = np.argsort(_content_keys(rows.X[origins]), kind="stable")
         origins, weights = origins[order], weights[order]
     sample = replace(rows.take(origins), weights=None if uniform else weights * scale)
-    whole, rest = summary.whole_counts, summary.remainder
+    rest = summary.remainder
     if rest and scale != 1:
         rest = rest.mapped(lambda batch: replace(batch, weights=batch.frequencies * scale))
     return replace(
@@ -56,7 +56,7 @@ def merged(summary: Summary) -> Summary:
         sample=sample,
         positions=summary.positions[origins],
         totals=summary.totals and _rescaled(summary.totals, scale, rows, sample),
-        whole_counts=None if whole is None else whole * scale,
+        counts=summary.counts * scale,
         remainder=rest,
     )
 

@@ -34,22 +34,19 @@ class Summary:
     ----------
     sample : the sampled rows, in NumPy; none has zero weight
     positions : each sampled row's number in the whole input
-    class_rows : (m,) rows of each class in the whole input
+    class_rows, counts : (m,) each class's rows in the whole input, and their summed weight
     totals : statistics of the whole input, or None while the sample is the whole input. Wide
         data stays so, and never needs an n × n matrix. It is None too if the input has missing
         values, or has changed its form, until `with_totals` reads it again.
-    proportions : for a subset, the class proportions of the input that it stands for
-    whole_counts : (m,) each class's summed weight, where neither the sample nor `totals` has it
     remainder : the rows outside the sample; None if there are none, or they can't be read again
     """
 
     sample: Rows
     positions: Indices
     class_rows: Indices
+    counts: Floats
     totals: ClassStatistics | None
     seed: int
-    proportions: Floats | None = None
-    whole_counts: Floats | None = None
     remainder: Remainder | None = None
 
     @staticmethod
@@ -75,8 +72,8 @@ class Summary:
             chosen = chosen[lowest_keys(rows.codes[chosen], keys, quota)]
         sample = rows if len(chosen) == len(rows) else rows.take(chosen)
         sample = replace(sample, X=to_host(sample.X))
-        counts = rows.class_counts() if sampled and totals is None else None
-        return Summary(sample, chosen + first_row, class_rows, totals, seed, None, counts)
+        counts = 1.0 * class_rows if rows.weights is None else rows.class_counts()
+        return Summary(sample, chosen + first_row, class_rows, counts, totals, seed)
 
     @staticmethod
     def of_batches(batches: Iterable[Rows], seed: int = 0) -> "Summary":
@@ -119,13 +116,6 @@ class Summary:
         return int(self.sample.X.shape[1])
 
     @property
-    def counts(self) -> Floats:
-        """The summed weight of each class in the whole input."""
-        if self.whole_counts is not None:
-            return self.whole_counts
-        return self.sample.class_counts() if self.totals is None else self.totals.counts
-
-    @property
     def sizes(self) -> Floats:
         """How many observations each class of `statistics` is worth."""
         return self.sample.class_sizes() if self.totals is None else self.totals.sizes
@@ -133,16 +123,13 @@ class Summary:
     @property
     def priors(self) -> Floats:
         """The classes' proportions: the priors to use unless others are given."""
-        return self.counts / self.counts.sum() if self.proportions is None else self.proportions
+        return np.asarray(self.counts / self.counts.sum())
 
     @cached_property
     def statistics(self) -> ClassStatistics:
-        """Statistics of the whole input, or of the sample if that stands for it."""
-        self.sample.refuse_categories()
-        return self._moments
-
-    @property
-    def _moments(self) -> ClassStatistics:
+        """Statistics of the whole input. Raises `UnsummableError` if its rows have none."""
+        if self.totals is None and len(self.sample) < self.class_rows.sum():
+            raise UnsummableError("the rows outside the sample have no statistics.")
         return self.totals or ClassStatistics.from_rows(self.sample)
 
     @cached_property
@@ -172,9 +159,7 @@ class Summary:
 
     def with_sample(self, sample: Rows) -> "Summary":
         """With the sampled rows in another form, and without the other rows, which lack it."""
-        partial = self.totals is not None or self.whole_counts is not None
-        counts = self.counts if partial else None
-        return replace(self, sample=sample, totals=None, whole_counts=counts, remainder=None)
+        return replace(self, sample=sample, totals=None, remainder=None)
 
     def mapped(self, function: Callable[[Rows], Rows], sample: Rows | None = None) -> "Summary":
         """Every row in another form. Give the `sample` if that has been through `function`."""
@@ -183,12 +168,10 @@ class Summary:
 
     def with_totals(self) -> "Summary":
         """The summary with statistics of every row, at the cost of a pass if it has none yet."""
-        if self.totals is not None or self.remainder is None:
+        affordable = covariances_fit(len(self.labels), self.n_features)
+        if self.totals or not (self.remainder and affordable):
             return self
-        if not covariances_fit(len(self.labels), self.n_features):
-            return self
-        totals = reduce(add, map(ClassStatistics.from_rows, self.batches()))
-        return replace(self, totals=totals, whole_counts=None)
+        return replace(self, totals=reduce(add, map(ClassStatistics.from_rows, self.batches())))
 
     def with_columns(self, columns: Indices) -> "Summary":
         """The summary of these columns alone, in ascending order."""
@@ -220,39 +203,34 @@ class Summary:
             totals = self.totals.without(ClassStatistics.from_rows(left_out))
         # The sample holds too few rows of large classes. Scale each back to its true share.
         levelled = self.sample.class_counts()
-        counts = sample.class_counts() * self.priors / np.where(levelled > 0, levelled, 1)
-        positions, shares = self.positions[rows], counts / counts.sum()
-        return Summary(sample, positions, class_rows, totals, self.seed, shares, remainder=rest)
+        counts = sample.class_counts() * self.counts / np.where(levelled > 0, levelled, 1)
+        return Summary(sample, self.positions[rows], class_rows, counts, totals, self.seed, rest)
 
     def sample_alone(self) -> "Summary":
         """Without the rows outside the sample, which a caller's own splits don't assign."""
-        return replace(self, totals=None, proportions=self.priors, remainder=None)
+        return replace(self, totals=None, remainder=None)
 
     def ungrouped(self) -> "Summary":
         return replace(self, sample=replace(self.sample, groups=None))
 
     def __add__(self, other: "Summary") -> "Summary":
         labels, ours, theirs = unite(self.labels, other.labels)
-        class_rows = np.zeros(len(labels), np.intp)
-        class_rows[ours] += self.class_rows
-        class_rows[theirs] += other.class_rows
-        quota = _quota(class_rows)
+        places = np.concatenate([ours, theirs])
+        class_rows = np.bincount(places, np.r_[self.class_rows, other.class_rows]).astype(np.intp)
+        counts = np.bincount(places, np.r_[self.counts, other.counts]).astype(np.float64)
+        quota, totals = _quota(class_rows), None
         positions = np.concatenate([self.positions, other.positions])
         if class_rows.max() <= quota:
-            return Summary(self.sample + other.sample, positions, class_rows, None, self.seed)
+            sample = self.sample + other.sample
+            return Summary(sample, positions, class_rows, counts, None, self.seed)
         codes = np.concatenate([ours[self.sample.codes], theirs[other.sample.codes]])
         chosen = lowest_keys(codes, random_keys(positions, self.seed), quota)
         split = len(self.sample)
         sample = self.sample.take(chosen[chosen < split])
         sample += other.sample.take(chosen[chosen >= split] - split)
         with suppress(UnsummableError):
-            if self.whole_counts is None and other.whole_counts is None:
-                totals = self._moments + other._moments
-                return Summary(sample, positions[chosen], class_rows, totals, self.seed)
-        counts = np.zeros(len(labels))
-        counts[ours] += self.counts
-        counts[theirs] += other.counts
-        return Summary(sample, positions[chosen], class_rows, None, self.seed, None, counts)
+            totals = self.statistics + other.statistics
+        return Summary(sample, positions[chosen], class_rows, counts, totals, self.seed)
 
 
 def _quota(class_rows: Indices) -> int:
