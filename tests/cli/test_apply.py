@@ -14,7 +14,7 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables import delimited
-from bayesproj.workflow.fitting import fit_baseline, select
+from bayesproj.workflow.fitting import fit_baseline, fit_with_choices
 
 X, Y = trees()
 ROWS = grid(X, Y)
@@ -232,7 +232,7 @@ class TestWithoutFeatureNames:
 @pytest.mark.parametrize("names", [NAMES, None])
 def test_a_selection_needs_only_its_own_columns(shell, names):
     summary = Summary.of(Rows.checked(X, Y, names=names))
-    model = select(summary, SelectionSettings(2, include=(0, 2)))[0]
+    model = fit_with_choices(summary, SelectionSettings(2, include=(0, 2)))[0]
     model.save("m.json")
     own = [[row[0], *row[2:]] for row in ROWS]
     for rows in (own, [ROWS[0], *([row[0], 7.5, *row[2:]] for row in ROWS[1:])]):

@@ -13,6 +13,7 @@ from table_support import NAMES, QUICK, grid, save, trees
 from bayesproj import BayesProjection, load
 from bayesproj.cli import printing, training
 from bayesproj.cli.app import app
+from bayesproj.projection.settings import ClassifierSettings
 from bayesproj.tables.source import TableSource
 
 X, Y = trees()
@@ -208,7 +209,8 @@ def test_only_an_option_of_the_axes_replaces_the_classifier(shell, monkeypatch, 
     given = []
     monkeypatch.setattr(training, "train_and_present", lambda make, **_: given.append(make(None)))
     shell(*FIT[:4], *options)
-    assert given[0].linear == linear and given[0].warp == (False if linear else "auto")
+    assert isinstance(given[0], ClassifierSettings) != linear
+    assert given[0].warp == (False if linear else "auto")
 
 
 def test_both_errors_are_printed_where_neighbours_flatter_the_folds(shell):

@@ -1,6 +1,7 @@
 import threading
+import weakref
 
-import numpy  # noqa: F401 (it brings the BLAS under test)
+import numpy
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -127,3 +128,19 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
     output = atomic_output(tmp_path / "link.csv", [tmp_path / "rows.csv"])
     with pytest.raises(ValueError, match="also an input"), output:
         pass
+
+
+def test_a_busy_pool_keeps_nothing_of_a_finished_map_alive(per_thread_blas):
+    together = threading.Barrier(4, timeout=30)
+
+    def outer(_):
+        together.wait()  # every helper is now busy, so the inner map's offers stay queued
+        batch = numpy.zeros(1)
+        alive = weakref.ref(batch)
+        thread_map(batch.__add__, [batch, batch])
+        del batch
+        freed = alive() is None
+        together.wait()
+        return freed
+
+    assert all(thread_map(outer, range(4)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -34,14 +34,14 @@ def drifting():
 
 def test_a_recall_that_the_saved_model_lacks_is_not_reported(monkeypatch):
     y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [200, 200, 12]))
-    rows, fit = dataset(around([[0, 0], [3, 0], [1.5, 10]], y), y), fitting.fit
+    rows, fit = dataset(around([[0, 0], [3, 0], [1.5, 10]], y), y), fitting.fit_with_choices
     assert train(rows, PLAIN).confusion.recall[2] == 1
 
-    def forgetful(summary, settings, final=True):
-        model = fit(summary, settings, final=final)
-        return model.with_priors([0.5, 0.5, 0]).model if final else model
+    def forgetful(summary, settings, splits=None, final=True):
+        model, choices = fit(summary, settings, splits, final)
+        return model.with_priors([0.5, 0.5, 0]).model if final else model, choices
 
-    monkeypatch.setattr(fitting, "fit", forgetful)
+    monkeypatch.setattr(fitting, "fit_with_choices", forgetful)
     result = train(rows, PLAIN)
     assert result.confusion.recall[2] == 0 and result.confusion.recall[0] > 0.85
     assert any("saved model finds less of '2'" in note for note in result.notes)
@@ -82,8 +82,10 @@ def test_a_wrongly_labelled_group_is_named_by_its_own_id():
 
 
 def test_without_scores_only_one_model_is_fitted(monkeypatch):
-    y, fit, calls = np.arange(60) % 3, fitting.fit, []
-    monkeypatch.setattr(fitting, "fit", lambda *a, **k: calls.append(1) or fit(*a, **k))
+    y, fit, calls = np.arange(60) % 3, fitting.fit_with_choices, []
+    monkeypatch.setattr(
+        fitting, "fit_with_choices", lambda *a, **k: calls.append(1) or fit(*a, **k)
+    )
     result = train(dataset(around(3 * np.eye(3), y), y), PLAIN, score=False)
     assert len(calls) == 1 and result.confusion is None and result.notes == ()
 
@@ -102,7 +104,7 @@ def test_a_tiny_class_of_a_large_table_is_tested_whole():
     summary = dataset(around(3 * np.eye(3), y), y).summary
     tested = np.concatenate([split.test for split in scoring_splits(summary, PLAIN)])
     assert np.count_nonzero(y[tested] == 2) == 4
-    assert len(scoring_splits(dataset(summary.sample.X, y % 2).summary, Settings.classifier())) == 1
+    assert len(scoring_splits(dataset(summary.sample.X, y % 2).summary, ClassifierSettings())) == 1
 
 
 def test_rows_entered_twice_are_not_tested_on_their_copies():

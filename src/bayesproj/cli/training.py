@@ -11,7 +11,8 @@ from bayesproj.cli.outputs import check_outputs, present
 from bayesproj.cli.printing import progress
 from bayesproj.model.context import ContextChoice
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.workflow.folds import AnySettings, lda_beside
+from bayesproj.workflow.fitting import AnySettings
+from bayesproj.workflow.folds import lda_beside
 from bayesproj.workflow.positive import place_of_positive
 from bayesproj.workflow.scoring import file_names, score_on_test
 from bayesproj.workflow.training import train

@@ -1,5 +1,6 @@
 """What the estimators share: the attributes and methods of the model that they hold."""
 
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -8,24 +9,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesproj.estimators.inputs import Summariser, one_column
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.record import CurvePoint
-from bayesproj.projection.settings import Settings
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    Labels,
-    is_dask,
-    to_host,
-)
+from bayesproj.model.methods import ClassifierMethods, NoveltyMethods, Output
+from bayesproj.runtime.arrays import Array, Floats, is_dask, to_host
 from bayesproj.runtime.files import PathLike
-from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.data_frames import column_names
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.summary import Summary
 
 
-class ModelEstimator(Summariser):
+def of_model(path: str) -> Any:
+    """An estimator's attribute that is its model's."""
+    return property(attrgetter(f"model_.{path}"))
+
+
+class ModelEstimator(NoveltyMethods, Summariser):
     """An estimator around a `FittedModel`, which a subclass's `fit` stores as `_model`."""
 
     _model: FittedModel
@@ -40,23 +37,6 @@ class ModelEstimator(Summariser):
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
-    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
-        """Give each row a p-value for "it comes from one of the classes", or one for each class.
-
-        Parameters
-        ----------
-        X : array, data frame or Dask collection, (rows, n)
-        by_class : bool
-
-        Returns
-        -------
-        (rows,), or by class (rows, m)
-            The share of held-out training rows that lay at least as far from the nearest class, or
-            from their own, in all of the features that the model reads. NaN where too little of a
-            row is left.
-        """
-        return self._apply("typicality", X, by_class=by_class)
-
     def save(self, path: PathLike) -> None:
         """Write the fitted model as JSON, atomically. `bayesproj.load` reads it back.
 
@@ -66,104 +46,35 @@ class ModelEstimator(Summariser):
         """
         self.model_.save(path)
 
-    def _apply(self, method: str, X: Any, **options: Any) -> Array:
+    def _apply(self, X: Any, output: Output) -> Array:
         model = self.model_.positional  # scikit-learn's checks warn of missing names
-        if is_dask(X):
-            return getattr(model, method)(X, **options)
-        # scikit-learn's checks would find nothing in these, and cost more than a thousand rows.
+        # Those checks would find nothing in plain input, and cost more than a thousand rows.
         if (names := model.features.names) is not None:
             plain = column_names(X) == names
         else:
             plain = type(X) is np.ndarray and X.shape[1:] == (model.n_features_in_,)
             plain = plain and X.dtype.kind in "fiu"
-        if not (plain and len(X)):
+        if not (is_dask(X) or (plain and len(X))):
             X = self._checked(X, reset=False, as_it_is=bool(model.features.categories))
-        return getattr(model, method)(X, **options)
+        return model._apply(X, output)
 
 
-class ModelClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
+class ModelClassifier(ClassifierMethods, ClassifierMixin, ModelEstimator):  # type: ignore[misc]
     """The attributes and methods of a model of several classes."""
 
-    @property
-    def classes_(self) -> Labels:
-        return self.model_.classes_
-
-    @property
-    def components_(self) -> Floats:
-        return self.model_.components_
-
-    @property
-    def priors_(self) -> Floats:
-        return self.model_.priors_
-
-    @property
-    def costs_(self) -> Floats | None:
-        return self.model_.costs_
-
-    @property
-    def bayes_error_(self) -> float:
-        return self.model_.bayes_error_
+    classes_ = of_model("classes_")
+    components_ = of_model("components_")
+    priors_ = of_model("priors_")
+    costs_ = of_model("costs_")
+    bayes_error_ = of_model("bayes_error_")
+    held_out_error_ = of_model("held_out_error_")
+    error_by_dimension_ = of_model("record.error_by_dimension")
 
     @property
     def feature_importances_(self) -> Floats:
         if (shares := self.model_.feature_importances_) is None:
             raise AttributeError("a model that was fitted without rows has no feature_importances_")
         return shares
-
-    @property
-    def held_out_error_(self) -> float | None:
-        return self.model_.held_out_error_
-
-    @property
-    def error_by_dimension_(self) -> tuple[CurvePoint, ...]:
-        return self.model_.record.error_by_dimension
-
-    def predict(self, X: Any) -> Array:
-        """Give each row its most probable label, or under costs that of least expected cost.
-
-        Parameters
-        ----------
-        X : array, data frame or Dask collection, (rows, n)
-
-        Returns
-        -------
-        (rows,)
-            Every row gets a class, with a warning if most are grossly unlike them all.
-        """
-        return self._apply("predict", X)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give the calibrated probability of each class.
-
-        Parameters
-        ----------
-        X : array, data frame or Dask collection, (rows, n)
-
-        Returns
-        -------
-        (rows, m)
-            In the order of `classes_`.
-        """
-        return self._apply("predict_proba", X)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """The log of `predict_proba`, finite even where that is 0."""
-        return self._apply("predict_log_proba", X)
-
-    def decision_function(self, X: Any) -> Array:
-        """Scores that favour the label that `predict` gives.
-
-        Parameters
-        ----------
-        X : array, data frame or Dask collection, (rows, n)
-
-        Returns
-        -------
-        (rows, m), or (rows,) for two classes
-            Log probabilities, or under costs minus the log of each label's expected regret. For two
-            classes, the second's less the first's.
-        """
-        return self._apply("decision_function", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy of `predict`.
@@ -183,16 +94,16 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
             right = ours[rows.X[:, 0]] == theirs[rows.codes]
             return np.array([rows.frequencies @ right, rows.frequencies.sum()])
 
+        codes = self._apply(X, "codes")
         if is_dask(X):
-            from bayesproj.model.lazy import map_rows
             from bayesproj.statistics.distributed import reduce_rows
 
-            model = self.model_
-            codes = map_rows(lambda block: model.predict_codes(block)[:, None], X, ["code"])
-            right, total = reduce_rows(tally, codes, y, sample_weight)
+            column = codes.to_frame() if hasattr(codes, "to_frame") else codes[:, None]
+            right, total = reduce_rows(tally, column, y, sample_weight)
         else:
-            codes = to_host(self._apply("predict_codes", X))[:, None]
-            right, total = tally(Rows.checked(codes, one_column(y), sample_weight))
+            right, total = tally(
+                Rows.checked(to_host(codes)[:, None], one_column(y), sample_weight)
+            )
         return float(right / total)
 
     def set_priors(self, priors: Any) -> float:
@@ -228,7 +139,3 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
         """
         self._model = self.model_.with_costs(costs)
         return self
-
-    def _settings(self, summary: Summary) -> Settings | SelectionSettings:
-        """The parameters, as `workflow.fitting` takes them."""
-        raise NotImplementedError

@@ -6,7 +6,6 @@ from bayesproj.estimators.projection import BayesProjection
 from bayesproj.model.preprocessing import Spec
 from bayesproj.projection.settings import ClassifierSettings
 from bayesproj.runtime.options import Auto
-from bayesproj.statistics.summary import Summary
 
 
 class BayesClassifier(BayesProjection):
@@ -74,5 +73,5 @@ class BayesClassifier(BayesProjection):
         self.n_subclasses = n_subclasses
         self.warp = warp
 
-    def _settings(self, summary: Summary | None = None) -> ClassifierSettings:
+    def _settings(self) -> ClassifierSettings:
         return ClassifierSettings.of(self)

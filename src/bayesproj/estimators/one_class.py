@@ -80,7 +80,7 @@ class BayesOneClass(OutlierMixin, ModelEstimator):  # type: ignore[misc]
         (rows,)
             1 for a genuine row, and -1 for an outlier or a row that has too little left.
         """
-        return self._apply("predict", X)
+        return self._apply(X, "labels")
 
     def score_samples(self, X: Any) -> Array:
         """Give each row's typicality, so that lower is more abnormal.

@@ -8,7 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bayesproj.estimators.base import ModelClassifier
+from bayesproj.estimators.base import ModelClassifier, of_model
 from bayesproj.estimators.rows_so_far import RowsSoFar
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.parameters import Start
@@ -95,6 +95,8 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     >>> BayesProjection(n_components=2).fit(X, y).transform(X).shape
     (150, 2)
     """
+
+    n_components_ = _n_features_out = of_model("n_components_")
 
     def __init__(
         self,
@@ -214,7 +216,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         -------
         (rows, k)
         """
-        return self._apply("transform", X)
+        return self._apply(X, "axes")
 
     @property
     def model_(self) -> FittedModel:
@@ -230,20 +232,12 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
         """Known after each batch, so reading it starts no search."""
         if "_pending" in vars(self) and self._seen.data:
             return self._seen.data.labels
-        return super().classes_
+        return self.model_.classes_
 
     @property
     def statistics_(self) -> ClassStatistics | None:
         check_is_fitted(self)
         return self._seen.statistics
-
-    @property
-    def n_components_(self) -> int:
-        return self.model_.n_components_
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_components_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -253,7 +247,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self) or "_pending" in vars(self)
 
-    def _settings(self, summary: Summary | None = None) -> Settings:
+    def _settings(self) -> Settings:
         return Settings.of(self)
 
     def _forget(self) -> None:

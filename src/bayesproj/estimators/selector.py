@@ -124,7 +124,9 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
         self
         """
         summary, splits = self._summarise(X, y, sample_weight, groups)
-        self._model, self.choices_ = fitting.select(summary, self._settings(summary), splits)
+        self._model, self.choices_ = fitting.fit_with_choices(
+            summary, self._settings(summary), splits
+        )
         return self
 
     def transform(self, X: Any) -> Array:

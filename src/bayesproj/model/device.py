@@ -5,19 +5,18 @@ out in NumPy, a block at a time, and sent back.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesproj.gaussians.scoring import log_softmax, softmax
+from bayesproj.gaussians.scoring import softmax
+from bayesproj.model.methods import Output
 from bayesproj.runtime.arrays import Array, Labels, namespace, to_device, to_host
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.accumulate import extremes
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
-
-Output = Literal["axes", "codes", "probabilities", "log_probabilities"]
 
 _BLOCK_VALUES = 2**26
 
@@ -30,7 +29,7 @@ def on_device(
     parts = []
     for block in slices(X.shape[0], size) or [slice(0, 0)]:
         rows = X[block, :]
-        if _is_plain(model, rows):
+        if output in ("axes", "codes", "probabilities") and _is_plain(model, rows):
             parts.append(_scored(model, rows, output))
         else:
             result = on_host(to_host(rows))
@@ -40,7 +39,7 @@ def on_device(
 
 def labels_at(labels: Labels, codes: Array) -> Array:
     """The label of each code. Text can't lie on a device, and comes in NumPy."""
-    if labels.dtype.kind not in "biuf":
+    if isinstance(codes, np.ndarray) or labels.dtype.kind not in "biuf":
         return labels.take(to_host(codes))
     xp, on_same_device = namespace(codes), to_device(labels, codes)
     if labels.dtype.kind != "u":
@@ -70,4 +69,4 @@ def _scored(model: "FittedModel", X: Array, output: Output) -> Array:
     if output == "codes":
         return member.scorer.decide(points)
     scores = member.scorer.class_scores(points) / member.parameters.temperature
-    return (softmax if output == "probabilities" else log_softmax)(scores).T
+    return softmax(scores).T

@@ -1,7 +1,7 @@
 """A fitted model applied to rows. That needs NumPy alone."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -9,22 +9,21 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import log_softmax, softmax
 from bayesproj.model.blocks import map_blocks
-from bayesproj.model.columns.limits import Screened
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.context import Context
 from bayesproj.model.costs import costs_for
 from bayesproj.model.decision import Decision, Decisions, Rejection, check_rejection
-from bayesproj.model.device import Output, labels_at, on_device
-from bayesproj.model.ensemble import Ensemble, Member
+from bayesproj.model.device import labels_at, on_device
+from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.file import VERSION, model_fields, model_parts
+from bayesproj.model.methods import ClassifierMethods, Output
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.scorer import NoveltyScorer
+from bayesproj.model.prediction import block_decisions, block_outputs
 from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
-from bayesproj.model.rejection import gross_rows, read_both_ways
 from bayesproj.model.step import ColumnChoice, Step
 from bayesproj.model.unlike import CHECKED_ROWS, UnlikeWarning, complaints
 from bayesproj.model.warp import Warp
@@ -36,7 +35,6 @@ from bayesproj.runtime.arrays import (
     Mask,
     is_dask,
     is_foreign,
-    require_finite,
     to_device,
     to_host,
 )
@@ -59,7 +57,7 @@ class PriorChange(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel:
+class FittedModel(ClassifierMethods):
     """What `load` returns and the estimators hold: plain data that labels and projects rows.
 
     A row passes through the `steps`. Each member of the `ensemble` then gives it probabilities,
@@ -182,111 +180,11 @@ class FittedModel:
         -------
         (rows, k)
         """
-        names = [f"axis{axis + 1}" for axis in range(self.n_components_)]
-        return self._apply(X, "axes", names)
-
-    def predict(self, X: Any) -> Array:
-        """Give each row its most probable label, or under costs that of least expected cost.
-
-        Parameters
-        ----------
-        X : (rows, n)
-
-        Returns
-        -------
-        (rows,)
-            Numeric labels stay on X's device. A model of one class gives 1, or -1 for an outlier.
-
-        Warns
-        -----
-        UnlikeWarning
-            If the rows are unlike the training data. They are labelled all the same.
-        """
-        self._mind_names(X)
-        if is_dask(X):
-            return _lazily(self.positional.predict, X)
-        X = self.matched(X)
-        if self.decision.reject:
-            return to_device(np.where(self.positional.decide(X).codes == 0, 1, -1), X)
-        codes = self._outputs(X, "codes")
-        self._warn_if_unlike(X)
-        return labels_at(self.classes_, codes) if is_foreign(X) else self.classes_.take(codes)
+        return self._apply(X, "axes")
 
     def predict_codes(self, X: Any) -> Array:
         """As `predict`, but each label's position in `classes_`, and with no warning."""
-        return self._outputs(self.matched(X), "codes")
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give the calibrated probability of each class.
-
-        Parameters
-        ----------
-        X : (rows, n)
-
-        Returns
-        -------
-        (rows, m)
-            In the order of `classes_`.
-        """
-        if is_dask(X):
-            return self._apply(X, "probabilities", self.classes_)
-        self._mind_names(X)
-        probabilities = self._outputs(X := self.matched(X), "probabilities")
-        self._warn_if_unlike(X)
-        return probabilities
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """The log of `predict_proba`, finite even where that is 0."""
-        return self._apply(X, "log_probabilities", self.classes_)
-
-    def decision_function(self, X: Any) -> Array:
-        """Scores that favour the label that `predict` gives.
-
-        Parameters
-        ----------
-        X : (rows, n)
-
-        Returns
-        -------
-        (rows, m), or (rows,) for two classes
-            Log probabilities, or under costs minus the log of each label's expected regret. For two
-            classes, the second's less the first's.
-        """
-        self._mind_names(X)
-        two = len(self.classes_) == 2
-        if is_dask(X):
-            return _lazily(self.positional.decision_function, X, None if two else self.classes_)
-        X = self.matched(X)
-        scores = self.decision.merits(self._outputs(to_host(X), "log_probabilities").T)
-        return to_device(scores[1] - scores[0] if two else scores.T, X)
-
-    def typicality(self, X: Any, *, by_class: bool = False) -> Array:
-        """Give each row a p-value for "it comes from one of the classes", or one for each class.
-
-        That is the share of held-out training rows that lay at least as far from the nearest class,
-        or from their own, in all of the features that the model reads. A model that had no rows to
-        hold out measures against a chi-square.
-
-        Parameters
-        ----------
-        X : (rows, n)
-        by_class : bool
-
-        Returns
-        -------
-        (rows,), or by class (rows, m)
-            Uniform from 0 to 1 for genuine rows. NaN where too little of a row is left.
-        """
-        self._mind_names(X)
-        if is_dask(X):
-            method = partial(self.positional.typicality, by_class=by_class)
-            return _lazily(method, X, self.classes_ if by_class else None, "typicality")
-
-        def p_values(block: Floats) -> list[Floats]:
-            return [self.novelty_scorer.typicality(self.through_steps(block), by_class)]
-
-        X = self.matched(X)
-        return to_device(map_blocks(p_values, to_host(X), self.ensemble.width)[0], X)
+        return self.positional._apply(X, "codes")
 
     def decide(
         self,
@@ -316,8 +214,11 @@ class FittedModel:
             position in `classes_`; m marks a rejected row, and m + 1 one with too little left.
         """
         check_rejection(reject := self.decision.rejection(reject))
-        self._mind_names(X)
-        decided = partial(self._decide, reject, confidence, probabilities, typicality)
+        self._check_names(X, stacklevel=3)
+
+        def decided(block: Floats) -> Decisions:
+            return block_decisions(self, block, reject, confidence, probabilities, typicality)
+
         return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.ensemble.width))
 
     def with_priors(self, priors: Any) -> PriorChange:
@@ -458,95 +359,34 @@ class FittedModel:
         spread[..., self.selected] = values
         return spread
 
-    def _mind_names(self, X: Any, depth: int = 3) -> None:
+    def _check_names(self, X: Any, stacklevel: int) -> None:
         names = self.features.names
         if names is not None and not self.by_position and column_names(X) is None:
             message = f"X has no column names, so they are taken by position as {listing(names)}."
-            warnings.warn(message, stacklevel=depth)
+            warnings.warn(message, stacklevel=stacklevel)
 
-    def _warn_if_unlike(self, X: Array) -> None:
-        step = X.shape[0] // CHECKED_ROWS | 1  # odd, in case two kinds of row alternate
-        sample = self.columns_read(to_host(X[::step, :]))
-        for complaint in complaints(self.narrowed(), sample):
-            warnings.warn(complaint, UnlikeWarning, stacklevel=3)
-
-    def _apply(self, X: Any, output: Output, names: Sequence[Any] | Labels) -> Array:
-        """An output with several columns, which `names` names in a Dask data frame."""
-        self._mind_names(X, depth=4)
+    def _apply(self, X: Any, output: Output) -> Array:
+        self._check_names(X, stacklevel=4)
         if is_dask(X):
-            return _lazily(partial(self.positional._apply, output=output, names=names), X, names)
-        return self._outputs(self.matched(X), output)
+            from bayesproj.model.lazy import map_rows
+
+            return map_rows(self, X, output)
+        X = self.matched(X)
+        if output == "labels" and self.decision.reject:  # a model of one class
+            return to_device(np.where(self.positional.decide(X).codes == 0, 1, -1), X)
+        results = self._outputs(X, "codes" if output == "labels" else output)
+        if output in ("labels", "probabilities"):
+            step = X.shape[0] // CHECKED_ROWS | 1  # odd, in case two kinds of row alternate
+            sample = self.columns_read(to_host(X[::step, :]))
+            for complaint in complaints(self.narrowed(), sample):
+                warnings.warn(complaint, UnlikeWarning, stacklevel=3)
+        return labels_at(self.classes_, results) if output == "labels" else results
 
     def _outputs(self, X: Array, output: Output) -> Array:
         if is_foreign(X):
             return on_device(self, X, output, partial(self._outputs, output=output))
         width = self.n_components_ if output == "axes" else self.ensemble.width
-        return map_blocks(lambda block: [self._block_outputs(block, output)], X, width)[0]
-
-    def _block_outputs(self, X: Floats, output: Output) -> Array:
-        X, first = self.through_steps(X), self.ensemble.first
-        screened = self.columns.limits.screen(X)
-        if self.columns.imputer is None and not screened.complete:
-            require_finite(X, self.narrowed().features.names)
-            raise ValueError("X holds values too large to square. Are they a fill for nodata?")
-        if output == "axes":
-            return first.points(first.columns.features(screened)).T
-        rows = first.project(screened) if self.ensemble.weights[0] else None
-        if output == "codes" and (sole := self._sole_judge(screened)):
-            return first.codes_at(rows) if rows else sole.codes(screened.cells)
-        scores = self._scores(screened, rows and first.scores_at(rows))[0]
-        if output == "codes":
-            return self.decision.choose(softmax(scores))
-        return (softmax if output == "probabilities" else log_softmax)(scores).T
-
-    def _sole_judge(self, screened: Screened) -> Member | None:
-        """The member whose own labels are the model's for these rows, which saves scoring them."""
-        plain = self.decision.takes_most_probable and screened.outliers is None
-        return self.ensemble.sole if plain else None
-
-    def _scores(self, screened: Screened, first_scores: Floats | None) -> tuple[Floats, Indices]:
-        """Log probabilities (m, rows) up to a constant, and the rows whose label is in doubt."""
-
-        def score(cells: Floats, known: Floats | None = None) -> Floats:
-            return self.decision.under_priors(self.ensemble.scores(cells, known))
-
-        scores = score(screened.cells, first_scores)
-        return scores, read_both_ways(scores, screened, self.columns.limits, score, self.priors_)
-
-    def _decide(
-        self, reject: Rejection, confidence: bool, probabilities: bool, typicality: bool, X: Floats
-    ) -> Decisions:
-        X, first, m = self.through_steps(X), self.ensemble.first, len(self.classes_)
-        rows = first.project(screened := self.columns.limits.screen(X))
-        best = np.empty(len(X), np.float32) if reject == "gross" else None
-        shares: Array = None
-        undecided: Indices = np.empty(0, np.intp)
-        if self._sole_judge(screened) is first and not (confidence or probabilities):
-            codes = first.codes_at(rows, best)
-        else:
-            scores, undecided = self._scores(screened, first.scores_at(rows, best))
-            codes = self.decision.choose(shares := softmax(scores))
-        own = shares[codes, np.arange(len(X))] if confidence else None
-        codes = codes.astype(np.min_scalar_type(m + 1), copy=False)
-        by_level = reject not in ("gross", None)
-        p_values: Array = self.novelty_scorer.typicality(X) if typicality or by_level else None
-        if best is not None:
-            gross = gross_rows(self.novelty_scorer, first, screened, rows, best)
-            codes[undecided] = codes[gross] = m
-        elif by_level:
-            codes[undecided] = codes[p_values < reject] = m
-        if not screened.complete:
-            codes[self.columns.lacking(screened.cells)] = m + 1
-        shares = shares.T if probabilities else None
-        return Decisions(codes, own, shares, p_values if typicality else None)
-
-
-def _lazily(
-    method: Callable[[Any], Array], X: Any, columns: Any = None, name: str = "predicted"
-) -> Any:
-    from bayesproj.model.lazy import map_rows
-
-    return map_rows(method, X, None if columns is None else np.asarray(columns).tolist(), name)
+        return map_blocks(lambda block: [block_outputs(self, block, output)], X, width)[0]
 
 
 def load(path: PathLike) -> FittedModel:

@@ -54,14 +54,6 @@ class Settings:
         if self.warp not in (True, False, "auto"):
             raise ValueError(f'warp must be "auto", True or False, not {self.warp!r}.')
 
-    @staticmethod
-    def classifier(**options: Any) -> "Settings":
-        return ClassifierSettings(**options)
-
-    @property
-    def linear(self) -> bool:
-        return not isinstance(self, ClassifierSettings)
-
     @classmethod
     def of(cls, estimator: Any) -> Self:
         """From those of an estimator's parameters that have the same names."""

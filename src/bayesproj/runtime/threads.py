@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -142,15 +142,15 @@ def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> lis
     The caller works too, beginning with the first task, and idle helpers join in. So a nested call
     takes up a core that the outer one has finished with, and never one more.
     """
-    waiting = deque(enumerate(tasks))
-    if len(waiting) < 2:
-        return [function(task) for _, task in waiting]
-    results: dict[int, Result] = {}
+    jobs = [partial(function, task) for task in tasks]
+    if len(jobs) < 2:
+        return [job() for job in jobs]
+    waiting, results = deque(enumerate(jobs)), dict[int, Result]()
 
-    def work(first: tuple[int, Task] | None = None) -> None:
+    def work(first: tuple[int, Callable[[], Result]] | None = None) -> None:
         try:
             while job := first or _next(waiting):
-                first, results[job[0]] = None, function(job[1])
+                first, results[job[0]] = None, job[1]()
         finally:
             waiting.clear()  # after a failure, nobody starts on another
 
@@ -167,7 +167,8 @@ def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> lis
             wait(taken := [offer for offer in offers if not offer.cancel()])
         for offer in taken:
             offer.result()
-    return [results[number] for number in range(len(results))]
+    # A cancelled offer waits in the pool's queue, and must not keep the results alive.
+    return [results.pop(number) for number in range(len(results))]
 
 
 def _next(waiting: deque[Task]) -> Task | None:

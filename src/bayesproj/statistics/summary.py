@@ -214,7 +214,7 @@ class Summary:
         return replace(self, sample=replace(self.sample, groups=None))
 
     def __add__(self, other: "Summary") -> "Summary":
-        labels, ours, theirs = unite(self.labels, other.labels)
+        _, ours, theirs = unite(self.labels, other.labels)
         places = np.concatenate([ours, theirs])
         class_rows = np.bincount(places, np.r_[self.class_rows, other.class_rows]).astype(np.intp)
         counts = np.bincount(places, np.r_[self.counts, other.counts]).astype(np.float64)

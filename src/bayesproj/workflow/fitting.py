@@ -4,7 +4,7 @@ Estimators, commands, outer folds and scenes all come here.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -41,6 +41,8 @@ from bayesproj.workflow.ensemble import Members, fit_members, refit_members
 from bayesproj.workflow.preprocessing import input_ranges, preprocessed, through
 from bayesproj.workflow.selection import fit_selection
 
+AnySettings: TypeAlias = Settings | SelectionSettings
+
 _STATISTICS_ALONE = (
     "Fitted to statistics alone: no refinement, no validation and no held-out error. "
     "Any error by dimension is the model's own."
@@ -53,65 +55,54 @@ _GROUPS_IGNORED = (
 
 
 def fit(
-    summary: Summary,
-    settings: Settings | SelectionSettings,
-    splits: list[Split] | None = None,
-    final: bool = True,
+    summary: Summary, settings: AnySettings, splits: list[Split] | None = None, final: bool = True
 ) -> FittedModel:
     """Fit a model, settling each "auto" on `splits` of the sample or on seeded folds.
 
     Unless `final`, the rows are a training fold, and only the model's labels and probabilities
     matter.
     """
-    if isinstance(settings, SelectionSettings):
-        return select(summary, settings, splits, final)[0]
-    check_span(*summary.sample.X.shape)
-    check_learnable(summary.labels, summary.sizes if final else _rows_with_weight(summary))
-    with single_threaded_blas():
-        rows, step = preprocessed(summary, settings.preprocess)
-        problem = Problem.of(rows, settings.priors, settings.costs, splits)
-        members, notes = fit_members(problem, settings), []
-        _check_axes(members.ensemble, settings)
-        if settings.validates and not problem.folds:
-            notes = [_NOTHING_HELD_OUT]
-        elif settings.validates and problem.groups_ignored:
-            members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = assembled(summary, problem, problem.prepared, members, notes, final, step)
-    classifier = isinstance(settings, ClassifierSettings)
-    return replace(model, record=replace(model.record, classifier=classifier))
+    return fit_with_choices(summary, settings, splits, final)[0]
 
 
-def select(
-    summary: Summary,
-    settings: SelectionSettings,
-    splits: list[Split] | None = None,
-    final: bool = True,
+@single_threaded_blas()
+def fit_with_choices(
+    summary: Summary, settings: AnySettings, splits: list[Split] | None = None, final: bool = True
 ) -> tuple[FittedModel, tuple[ChosenFeature, ...]]:
-    """As `fit`, with what is known of each chosen feature."""
-    if final:
-        check_learnable(summary.labels, summary.sizes)
-    with single_threaded_blas():
-        rows, step = preprocessed(summary, settings.preprocess)
-        problem = Problem.of(rows, settings.priors, settings.costs, splits)
+    """As `fit`, with what is known of each column that a selection chose."""
+    _check_classes(summary, final)
+    rows, step = preprocessed(summary, settings.preprocess)
+    problem, found = Problem.of(rows, settings.priors, settings.costs, splits), None
+    if isinstance(settings, SelectionSettings):
         prepared = fit_columns(problem.summary, expand=False)
         found, members = fit_selection(problem, prepared, settings, final)
-        notes = [] if problem.splits else [_NOTHING_HELD_OUT]
-        if problem.groups_ignored:
+    else:
+        check_span(*summary.sample.X.shape)
+        prepared, members = problem.prepared, fit_members(problem, settings)
+        _check_axes(members.ensemble, settings)
+    notes = []
+    if isinstance(settings, SelectionSettings) or settings.validates:
+        if members.held_out_error is None:
+            notes = [_NOTHING_HELD_OUT]
+        elif problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-        model = assembled(summary, problem, prepared, members, notes, final, step, found.columns)
-    return model, found.choices
+    model = assembled(
+        summary, problem, prepared, members, notes, final, step, found and found.columns
+    )
+    record = replace(model.record, classifier=isinstance(settings, ClassifierSettings))
+    return replace(model, record=record), found.choices if found else ()
 
 
+@single_threaded_blas()
 def refit(summary: Summary, model: FittedModel) -> FittedModel:
     """The model's steps and parameters on other rows, such as a training fold, with no tuning."""
     summary = through(model.preprocessing, summary) if model.preprocessing else summary
     if model.selected is not None:
         summary = summary.with_columns(np.array(model.selected))
-    check_learnable(summary.labels, _rows_with_weight(summary))
-    with single_threaded_blas():
-        problem = Problem.of(summary, model.priors_, model.costs_)
-        members = Members(refit_members(problem, model.ensemble))
-        refitted = assembled(summary, problem, problem.prepared, members, [], final=False)
+    _check_classes(summary, final=False)
+    problem = Problem.of(summary, model.priors_, model.costs_)
+    members = Members(refit_members(problem, model.ensemble))
+    refitted = assembled(summary, problem, problem.prepared, members, [], final=False)
     return replace(refitted, features=model.features, steps=model.steps)
 
 
@@ -119,7 +110,7 @@ def fit_baseline(
     summary: Summary, priors: Any = None, n_components: int | None = None
 ) -> FittedModel:
     """Linear discriminant analysis, on the same features as a fit would have."""
-    problem = Problem.of(summary, priors, None)
+    problem = Problem.of(replace(summary, remainder=None), priors, None)
     members = Members(Ensemble((fit_lda(problem.whole, problem.priors, n_components),)))
     return assembled(summary, problem, problem.prepared, members, [], final=False)
 
@@ -197,9 +188,10 @@ def _novelty_on_axes(member: GaussianMember) -> Novelty:
     return Novelty.on_axes(member.components, member.centre, member.gaussians, spans)
 
 
-def _rows_with_weight(summary: Summary) -> Any:
-    """A training fold's class sizes in rows, since merged weights make them seem smaller."""
-    return 1.0 * summary.class_rows * (summary.sizes > 0)
+def _check_classes(summary: Summary, final: bool) -> None:
+    """A training fold's classes are counted in rows, since merged weights make them seem small."""
+    rows = 1.0 * summary.class_rows * (summary.sizes > 0)
+    check_learnable(summary.labels, summary.sizes if final else rows)
 
 
 def _check_axes(ensemble: Ensemble, settings: Settings) -> None:

@@ -13,7 +13,6 @@ from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.threads import thread_map
 from bayesproj.runtime.wording import FitNote
-from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
@@ -25,10 +24,10 @@ from bayesproj.validation.splits import ENOUGH_ROWS, Split
 from bayesproj.workflow import fitting
 from bayesproj.workflow.checks import idle_axes, true_of_model
 from bayesproj.workflow.context import rescored_in_context
+from bayesproj.workflow.fitting import AnySettings
 from bayesproj.workflow.result import Result
 from bayesproj.workflow.scoring import Objective
 
-AnySettings: TypeAlias = Settings | SelectionSettings
 #: How to fit a fold: by tuning under some settings, or with the parameters of a fitted model.
 Method: TypeAlias = AnySettings | FittedModel
 
@@ -51,6 +50,8 @@ def fit_fold(summary: Summary, method: Method, split: Split) -> FittedModel | Va
     """A fold's model, or its refusal, which is about that fold and no reason to lose the model."""
     try:
         training = summary.subset(split.train)
+        if not isinstance(method, ClassifierSettings):  # the others gain too little from a pass
+            training = replace(training, remainder=None)
         if isinstance(method, FittedModel):
             return fitting.refit(training, method)
         return fitting.fit(training, method, final=False)

@@ -15,20 +15,14 @@ from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import Settings
 from bayesproj.runtime.threads import single_threaded_blas, thread_map
 from bayesproj.runtime.wording import FitNote
-from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.evaluation import Evaluation
 from bayesproj.workflow import fitting
 from bayesproj.workflow.context import best_context
-from bayesproj.workflow.folds import (
-    AnySettings,
-    fit_fold,
-    quick_evaluation,
-    scored,
-    scoring_splits,
-)
+from bayesproj.workflow.fitting import AnySettings
+from bayesproj.workflow.folds import fit_fold, quick_evaluation, scored, scoring_splits
 from bayesproj.workflow.preprocessing import preprocessed
 from bayesproj.workflow.result import Result
 
@@ -100,10 +94,7 @@ def _unscored(
     dataset: Dataset, settings: AnySettings, curve: bool, context: ContextChoice
 ) -> Result:
     """The model of all rows, which is the same whether or not it is then scored."""
-    if isinstance(settings, SelectionSettings):
-        model, choices = fitting.select(dataset.summary, settings)
-    else:
-        model, choices = fitting.fit(dataset.summary, settings), ()
+    model, choices = fitting.fit_with_choices(dataset.summary, settings)
     features = replace(model.features, wavelengths=dataset.wavelengths)
     model = replace(model, features=features, imagery=dataset.imagery)
     if dataset.colours:

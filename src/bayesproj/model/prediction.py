@@ -1,0 +1,90 @@
+"""What a model makes of one block of rows, whose columns are already matched to its own."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesproj.gaussians.scoring import log_softmax, softmax
+from bayesproj.model.columns.limits import Screened
+from bayesproj.model.decision import Decisions, Rejection
+from bayesproj.model.ensemble import Member
+from bayesproj.model.methods import Output
+from bayesproj.model.rejection import gross_rows, read_both_ways
+from bayesproj.runtime.arrays import Array, Floats, Indices, require_finite
+
+if TYPE_CHECKING:
+    from bayesproj.model.fitted import FittedModel
+
+
+def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
+    """The output for each row. Labels come as their codes."""
+    X, first = model.through_steps(X), model.ensemble.first
+    if output in ("typicality", "class_typicality"):
+        return model.novelty_scorer.typicality(X, output == "class_typicality")
+    screened = model.columns.limits.screen(X)
+    if model.columns.imputer is None and not screened.complete:
+        require_finite(X, model.narrowed().features.names)
+        raise ValueError("X holds values too large to square. Are they a fill for nodata?")
+    if output == "axes":
+        return first.points(first.columns.features(screened)).T
+    rows = first.project(screened) if model.ensemble.weights[0] else None
+    if output == "codes" and (sole := _sole_member(model, screened)):
+        return first.codes_at(rows) if rows else sole.codes(screened.cells)
+    scores = _scores(model, screened, rows and first.scores_at(rows))[0]
+    if output == "codes":
+        return model.decision.choose(softmax(scores))
+    if output == "merits":
+        merits = model.decision.merits(log_softmax(scores))
+        return merits[1] - merits[0] if len(merits) == 2 else merits.T
+    return (softmax if output == "probabilities" else log_softmax)(scores).T
+
+
+def block_decisions(
+    model: "FittedModel",
+    X: Floats,
+    reject: Rejection,
+    confidence: bool,
+    probabilities: bool,
+    typicality: bool,
+) -> Decisions:
+    """As `FittedModel.decide`."""
+    X, first, m = model.through_steps(X), model.ensemble.first, len(model.classes_)
+    rows = first.project(screened := model.columns.limits.screen(X))
+    best = np.empty(len(X), np.float32) if reject == "gross" else None
+    shares: Array = None
+    undecided: Indices = np.empty(0, np.intp)
+    if _sole_member(model, screened) is first and not (confidence or probabilities):
+        codes = first.codes_at(rows, best)
+    else:
+        scores, undecided = _scores(model, screened, first.scores_at(rows, best))
+        codes = model.decision.choose(shares := softmax(scores))
+    own = shares[codes, np.arange(len(X))] if confidence else None
+    codes = codes.astype(np.min_scalar_type(m + 1), copy=False)
+    by_level, novelty = reject not in ("gross", None), model.novelty_scorer
+    p_values: Array = novelty.typicality(X) if typicality or by_level else None
+    if best is not None:
+        codes[undecided] = codes[gross_rows(novelty, first, screened, rows, best)] = m
+    elif by_level:
+        codes[undecided] = codes[p_values < reject] = m
+    if not screened.complete:
+        codes[model.columns.lacking(screened.cells)] = m + 1
+    shares = shares.T if probabilities else None
+    return Decisions(codes, own, shares, p_values if typicality else None)
+
+
+def _sole_member(model: "FittedModel", screened: Screened) -> Member | None:
+    """The member whose own labels are the model's for these rows, which saves scoring them."""
+    plain = model.decision.takes_most_probable and screened.outliers is None
+    return model.ensemble.sole if plain else None
+
+
+def _scores(
+    model: "FittedModel", screened: Screened, first_scores: Floats | None
+) -> tuple[Floats, Indices]:
+    """Log probabilities (m, rows) up to a constant, and the rows whose label is in doubt."""
+
+    def score(cells: Floats, known: Floats | None = None) -> Floats:
+        return model.decision.under_priors(model.ensemble.scores(cells, known))
+
+    scores = score(screened.cells, first_scores)
+    return scores, read_both_ways(scores, screened, model.columns.limits, score, model.priors_)
