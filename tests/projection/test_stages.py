@@ -142,7 +142,8 @@ def test_units_change_no_label_of_a_trained_mixture():
 
 def test_adam_finds_the_bottom_of_a_noisy_bowl():
     rng, target = np.random.default_rng(0), np.array([1.0, -2.0])
-    steps = adam(
-        lambda x: [1, 100] * (x - target) + rng.normal(size=2) / 10, np.full(2, 0.02), 1e-3
-    )
-    assert next(islice(steps, 600, None)) == pytest.approx(target, abs=0.05)
+    x = np.zeros(2)
+    steps = adam(lambda: [1, 100] * (x - target) + rng.normal(size=2) / 10, np.full(2, 0.02), 1e-3)
+    for step in islice(steps, 600):
+        x -= step
+    assert x == pytest.approx(target, abs=0.05)

@@ -52,7 +52,7 @@ def labels_at(labels: Labels, codes: Array) -> Array:
 def _is_plain(model: "FittedModel", X: Array) -> bool:
     """Whether the first member's axes and Gaussians are all that these rows pass through."""
     ensemble = model.ensemble
-    if model.steps or model.warp or ensemble.floor or len(ensemble.members) > 1:
+    if model.steps or model.warp or len(ensemble.members) > 1:
         return False
     if not (model.decision.takes_most_probable and X.shape[0]):
         return False
@@ -69,4 +69,4 @@ def _scored(model: "FittedModel", X: Array, output: Output) -> Array:
     if output == "codes":
         return member.scorer.decide(points)
     scores = member.scorer.class_scores(points) / member.parameters.temperature
-    return softmax(scores).T
+    return model.ensemble.floored(softmax(scores)).T

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Protocol, Self, cast
 import numpy as np
 
 from bayesproj.gaussians.scoring import softmax
+from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Array, Floats, Indices
 from bayesproj.runtime.documents import Fields
 
 
@@ -40,7 +41,10 @@ class Member(Protocol):
     def from_fields(cls, fields: Fields, n_inputs: int, n_classes: int) -> Self: ...
 
 
-_KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in [GaussianMember]}
+_KINDS: dict[str, type[Member]] = {
+    GaussianMember.kind: GaussianMember,
+    AdditiveMember.kind: AdditiveMember,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +89,12 @@ class Ensemble:
         average: Any = sum(weight * softmax(of(member)) for member, weight in self._weighted)
         if self.temperature != 1:
             average **= 1 / self.temperature
-        average *= (1 - len(average) * self.floor) / average.sum(axis=0)
-        average += max(self.floor, np.finfo(average.dtype).tiny)
-        return np.asarray(np.log(average))
+            average /= average.sum(axis=0)
+        return np.asarray(np.log(self.floored(average)))
+
+    def floored(self, probabilities: Array) -> Array:
+        """Probabilities (m, rows) mixed with just enough of a uniform guess to reach the floor."""
+        return probabilities * (1 - probabilities.shape[0] * self.floor) + (self.floor or 1e-300)
 
     def fields(self) -> dict[str, Any]:
         members = [

@@ -240,7 +240,8 @@ class FittedModel(ClassifierMethods):
         if priors[fitted == 0].any():  # Bayes' rule can't raise a probability of 0, so score anew
             fitted = np.where(fitted > 0, fitted, priors)
             fitted /= fitted.sum()
-            model = self.with_first_member(gaussians=self.gaussians.with_priors(fitted))
+            first = replace(self.ensemble.first, gaussians=self.gaussians.with_priors(fitted))
+            model = replace(self, ensemble=Ensemble((first,), floor=self.ensemble.floor))
         decision = replace(self.decision, priors=priors, fitted_priors=fitted)
         model = replace(model, decision=decision, record=self._unmeasured)
         return PriorChange(model, float(np.abs(priors - self.priors_).sum()))

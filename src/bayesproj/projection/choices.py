@@ -40,6 +40,7 @@ class Validated(NamedTuple):
     held_out : the rows held out of each of the problem's folds, end to end
     log_probabilities : (m, rows) calibrated, of those rows, each from the fold that held it out
     held_out_error : their error, plus the bias of having chosen on them
+    alternative : where the groups were too few to choose between them, a member with subclasses
     """
 
     parameters: MemberParameters
@@ -47,6 +48,7 @@ class Validated(NamedTuple):
     held_out: HeldOut
     log_probabilities: Floats
     held_out_error: float
+    alternative: "Validated | None" = None
 
 
 def choose_projection(problem: Problem, settings: Settings, beyond: int = 0) -> Validated:
@@ -68,7 +70,12 @@ def choose_classifier(problem: Problem, settings: Settings) -> Validated:
         bases, simple = _classifier_axes(folds, settings)
     else:
         bases = [simple := _linear(folds, settings)[0]]
-    return _validated(folds, settings, _densities(folds, settings, bases, simple, problem.seed), ())
+    best = _densities(folds, settings, bases, simple, problem.seed)
+    chosen = _validated(folds, settings, best, ())
+    if folds.held_out.few_groups and settings.n_subclasses == "auto" and not folds.settled(best):
+        divided = _densities(folds, replace(settings, n_subclasses=8), bases, simple, problem.seed)
+        return chosen._replace(alternative=_validated(folds, settings, divided, ()))
+    return chosen
 
 
 def _validated(

@@ -1,6 +1,5 @@
 """Training the Gaussians themselves, and their axes, on minibatches of rows."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -37,20 +36,23 @@ class Training:
         thresholds, rng = rows.balanced_weights(priors).cumsum(), np.random.default_rng(seed)
         ones, strata = np.ones(_BATCH_ROWS, np.float32), np.arange(_BATCH_ROWS)
 
-        def gradient(parameters: Floats) -> Floats:
+        def gradient() -> Floats:
             draws = (strata + rng.random(_BATCH_ROWS)) * (thresholds[-1] / _BATCH_ROWS)
             batch = thresholds.searchsorted(draws)
             return loss.gradient(
-                parameters, space.labelled(points[batch].T, rows.codes[batch], ones)
+                self._point, space.labelled(points[batch].T, rows.codes[batch], ones)
             )
 
         rates = np.full(loss.size, _RATE, loss.dtype)
         loss.moves(rates).axes[...] = _RATE / len(axes) ** 0.5
-        self._steps: Iterator[Floats] = adam(gradient, rates, _NOISE)
+        self._point, self._mean = np.zeros((2, loss.size), loss.dtype)
+        self._steps = adam(gradient, rates, _NOISE)
 
     def after(self, n_steps: int) -> tuple[Floats, GaussianClasses]:
         """The axes and the classes after this many steps in all, more than last time."""
-        parameters = next(islice(self._steps, n_steps - self._n_steps - 1, None))
+        for step in islice(self._steps, n_steps - self._n_steps):
+            self._point -= step
+            self._mean += (self._point - self._mean) / 10  # steadier than the last point
         self._n_steps = n_steps
-        axes, classes = self._loss.model(parameters)
+        axes, classes = self._loss.model(self._mean)
         return axes, classes.with_priors(self._priors)

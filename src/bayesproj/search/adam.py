@@ -10,20 +10,18 @@ from bayesproj.runtime.arrays import Floats
 _MOMENTUM, _SQUARES_MEMORY = 0.9, 0.99
 
 
-def adam(gradient: Callable[[Floats], Floats], rates: Floats, noise: float) -> Iterator[Floats]:
-    """Descend from 0 without end, yielding a running mean of the points after each step.
-
-    The mean is steadier than the last point. It is one array, which the next step overwrites.
+def adam(gradient: Callable[[], Floats], rates: Floats, noise: float) -> Iterator[Floats]:
+    """Yield steps without end. The caller subtracts each from its point before asking for the next.
 
     Parameters
     ----------
-    gradient : a noisy gradient at a point, which may be overwritten
+    gradient : gives a noisy gradient at the caller's point, in an array that becomes the step
     rates : about how far a step may move each parameter
     noise : gradients below this size move a parameter proportionally less
     """
-    point, mean, velocity, squares = np.zeros((4, len(rates)), rates.dtype)
+    velocity, squares = np.zeros((2, len(rates)), rates.dtype)
     for step in count(1):
-        work = gradient(point)
+        work = gradient()
         velocity *= _MOMENTUM
         velocity += work
         work *= work
@@ -36,8 +34,4 @@ def adam(gradient: Callable[[Floats], Floats], rates: Floats, noise: float) -> I
         np.divide(velocity, work, out=work)
         work *= rates
         work *= correction * (1 - _MOMENTUM) / (1 - _MOMENTUM**step)
-        point -= work
-        np.subtract(point, mean, out=work)
-        work *= 1 - _MOMENTUM
-        mean += work
-        yield mean
+        yield work

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ SLIGHT, LIKELY, CLEAR = 0.5, 1.0, 2.0
 _BLOCKS = 10
 _FEW_GROUPS = 15
 _RARE = 0.04
-_TEMPERATURES = 2 ** np.arange(-2, 5.1, 0.5)
 _TINY = 1e-30
 #: A temperature is doubled only while that leaves less than this share of the Brier score.
 _GAIN = 0.995
@@ -45,7 +45,8 @@ class HeldOut:
     """
 
     def __init__(self, folds: list[Rows], priors: Floats, costs: Floats | None = None) -> None:
-        bare = [replace(rows, X=rows.X[:, :0]) for rows in folds]
+        bare = [replace(rows, X=rows.X[:, :0], levels={}) for rows in folds]
+        self.n_folds, self._first, self._priors = len(folds), bare[:1], priors
         rows = sum(bare[1:], bare[0])
         self.codes, self.weights = rows.codes, rows.balanced_weights(priors)
         self.groups = None if rows.groups is None else encode(rows.groups, "groups")[1]
@@ -58,6 +59,9 @@ class HeldOut:
         self.n_sources, self.n_classes = 1 / max(float(shares @ shares), _TINY), len(priors)
         #: With only a few groups to a class, chance decides most comparisons.
         self.few_groups = self.groups is not None and self.n_sources < _FEW_GROUPS * len(priors)
+
+    def first_fold(self) -> "HeldOut":
+        return HeldOut(self._first, self._priors, self._costs)
 
     def losses(
         self, scores: Floats, temperature: float | None = None, compete: bool = True
@@ -88,6 +92,10 @@ class HeldOut:
 
     def mean(self, losses: Floats) -> float:
         return float(self.weights @ losses)
+
+    def error(self, log_probabilities: Floats) -> float:
+        """The error, or the mean cost, of a calibrated candidate."""
+        return self.mean(self.losses(log_probabilities, 1.0, compete=False).error)
 
     def point(self, size: int, errors: Floats) -> CurvePoint:
         return CurvePoint(
@@ -162,23 +170,32 @@ class HeldOut:
         most = 1.0 if self._costs is None else float(self._costs.max())
         return min(self.mean(chosen.error) + bias, most)
 
-    def temperature(self, scores: Floats) -> float:
-        """The temperature with the least log loss, drawn toward 1 where rows are few.
+    def own(self, scores: Floats) -> Floats:
+        """The probability that the scores give each row's own class, plus a small allowance.
 
         So many sources can't show odds longer than one to their number, so no row counts as
-        less likely than that. A few wrong labels then can't flatten every probability.
+        less likely than that. A few wrong labels then can't decide a log loss.
         """
+        return np.asarray(_softmax(scores)[self._own] + 1 / (self.n_sources * self.n_classes))
+
+    def log_loss(self, scores: Floats) -> float:
+        return -self.mean(np.log(self.own(scores)))
+
+    def temperature(self, scores: Floats) -> float:
+        """The temperature with the least log loss, drawn toward 1 where rows are few."""
         scores = (scores - scores.max(axis=0)).astype(np.float32)
-        least = 1 / (self.n_sources * self.n_classes)
         prior_weight = 2 * float(self.weights @ self.weights)
 
-        def loss(temperature: float) -> float:
-            own = _softmax(scores / temperature)[self._own]
+        @cache
+        def loss(power: float) -> float:
             # Rows that are all right would otherwise argue for ever more confidence.
-            penalty = prior_weight * min(float(np.log(temperature)), 0) ** 2
-            return penalty - self.mean(np.log(own + least))
+            penalty = prior_weight * min(power * float(np.log(2)), 0) ** 2
+            return penalty + self.log_loss(scores / 2**power)
 
-        return float(min(_TEMPERATURES.tolist(), key=loss))
+        power: float = min(range(-1, 6), key=loss)
+        for step in 0.5, 0.25, 0.125:
+            power = min(power, power - step, power + step, key=loss)
+        return float(2**power)
 
     def _rough_temperature(self, scores: Floats) -> float:
         """The power of two with about the least Brier score."""

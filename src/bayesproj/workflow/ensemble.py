@@ -1,18 +1,34 @@
 """Which members a model has: each is validated, they are weighed, and then fitted to all rows."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
+from bayesproj.additive.fit import (
+    MOST_FEATURES,
+    fit_additive,
+    large_model,
+    small_model,
+    validate_additive,
+)
+from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.model.ensemble import Ensemble, Member
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.record import CurvePoint
-from bayesproj.projection.choices import choose_classifier, choose_projection
+from bayesproj.projection.choices import Validated, choose_classifier, choose_projection
 from bayesproj.projection.fit import fit_member
 from bayesproj.projection.penalised import validated_penalised
 from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.projection.unvalidated import by_rule
 from bayesproj.projection.workspace import Workspace
+from bayesproj.validation.averaging import Average, average_of, best_average, probability_floor
+from bayesproj.validation.held_out import HeldOut
+
+#: An additive member needs at least the first number of rows, and a large one the second.
+_FEW_ROWS, _MANY_ROWS = 50, 8_000
 
 
 class Members(NamedTuple):
@@ -30,29 +46,82 @@ class Members(NamedTuple):
     curve: tuple[CurvePoint, ...] = ()
 
 
+class _Second(NamedTuple):
+    """A second member, its average with the first, and the rows on which that was measured."""
+
+    member: Member
+    average: Average
+    held_out: HeldOut
+
+
 def fit_members(problem: Problem, settings: Settings) -> Members:
     """Settle each "auto" by validation, or failing that by rules of thumb, and fit all the rows."""
-    error, penalised = None, validated_penalised(problem, settings)
-    if penalised and penalised.sufficient:
-        return Members(Ensemble((penalised.member,)), penalised.held_out_error)
-    if settings.validates and problem.folds:
-        aims_at_error = isinstance(settings, ClassifierSettings)
-        chosen = (choose_classifier if aims_at_error else choose_projection)(problem, settings)
-        parameters, curve, error = chosen.parameters, chosen.curve, chosen.held_out_error
-    else:
-        rows = problem.whole.training_set(settings.warp is True, settings.least_width)
-        parameters, curve = by_rule(Workspace.of([rows], problem.priors, problem.costs), settings)
+    penalised = validated_penalised(problem, settings)
+    members = None if penalised and penalised.sufficient else _searched(problem, settings)
+    error = members and members.held_out_error
     if penalised and (error is None or penalised.held_out_error <= error):
-        return Members(Ensemble((penalised.member,)), penalised.held_out_error)
-    member = fit_member(problem.whole, parameters, problem.priors, problem.costs)
-    return Members(Ensemble((member,)), error, curve)
+        members = Members(Ensemble((penalised.member,)), penalised.held_out_error)
+    assert members
+    if not isinstance(settings, ClassifierSettings):
+        return members
+    floor = probability_floor(problem.summary.n_rows, len(problem.priors))
+    return members._replace(ensemble=replace(members.ensemble, floor=floor))
 
 
 def refit_members(problem: Problem, like: Ensemble) -> Ensemble:
     """Members with the same parameters and weights, fitted to other rows without validation."""
 
     def refitted(member: Member) -> Member:
+        if isinstance(member, AdditiveMember):
+            return fit_additive(problem, member.parameters)
         assert isinstance(member, GaussianMember)
         return fit_member(problem.whole, member.parameters, problem.priors, problem.costs)
 
     return replace(like, members=tuple(map(refitted, like.members)))
+
+
+def _searched(problem: Problem, settings: Settings) -> Members:
+    """The Gaussian member that a search finds, and for a classifier any that is worth adding."""
+    fitted = partial(fit_member, problem.whole, priors=problem.priors, costs=problem.costs)
+    if not (settings.validates and problem.folds):
+        rows = problem.whole.training_set(settings.warp is True, settings.least_width)
+        parameters, curve = by_rule(Workspace.of([rows], problem.priors, problem.costs), settings)
+        return Members(Ensemble((fitted(parameters),)), None, curve)
+    aims_at_error = isinstance(settings, ClassifierSettings)
+    chosen = (choose_classifier if aims_at_error else choose_projection)(problem, settings)
+    first, second, held_out = fitted(chosen.parameters), None, chosen.held_out
+    if other := chosen.alternative:
+        average = average_of(held_out, chosen.log_probabilities, other.log_probabilities, 0.5)
+        second = _Second(fitted(other.parameters), average, held_out)
+    elif aims_at_error and settings.n_components == settings.n_subclasses == "auto":
+        second = _additive_member(problem, chosen)
+    if not second:
+        return Members(Ensemble((first,)), chosen.held_out_error, chosen.curve)
+    weights, temperature, scores = second.average
+    # The average inherits its share of the bias that the first member's many choices gave it.
+    bias = chosen.held_out_error - held_out.error(chosen.log_probabilities)
+    error = second.held_out.error(scores) + weights[0] * bias
+    return Members(Ensemble((first, second.member), weights, temperature), error)
+
+
+def _additive_member(problem: Problem, first: Validated) -> _Second | None:
+    """Try a small model on the sample, and a large one on every row if the small one has a use."""
+    summary, held_out, theirs = problem.summary, first.held_out, first.log_probabilities
+    n_columns, m = summary.n_features, len(problem.priors)
+    if len(summary.sample) < max(_FEW_ROWS, n_columns) or 2 * n_columns > MOST_FEATURES:
+        return None
+    if held_out.few_groups or np.count_nonzero(theirs.argmax(axis=0) != held_out.codes) <= 1:
+        return None
+    parameters = small_model(len(summary.sample), n_columns, m)
+    small = validate_additive(problem, parameters, held_out, held_out.log_loss(theirs))
+    if not small or not (average := best_average(held_out, theirs, small[1])).weights[1]:
+        return None
+    still_learning = 2 * small[0].parameters.n_steps > parameters.most_steps
+    if summary.remainder or (still_learning and summary.n_rows >= _MANY_ROWS):
+        # One fold of so many rows is enough to stop the training and to weigh the members.
+        judge = held_out.first_fold()
+        tested = np.s_[:, : len(judge.codes)]
+        large = validate_additive(problem, large_model(summary.n_rows, n_columns, m), judge)
+        if large and judge.log_loss(large[1]) < judge.log_loss(small[1][tested]):
+            return _Second(large[0], best_average(judge, theirs[tested], large[1]), judge)
+    return _Second(small[0], average, held_out)

@@ -1,0 +1,57 @@
+"""Weighing the members of a model by their probabilities of rows that they were not fitted to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesproj.runtime.arrays import Floats
+from bayesproj.validation.held_out import HeldOut
+from bayesproj.validation.splits import standard_error
+
+#: Before any rows are seen, the two members are credited with this many. The first has fewer,
+#: since its held-out probabilities are flattered by the many choices that were made on them.
+_PRIOR_ROWS = 2.0, 5.0
+#: A member is dropped if, even a standard error higher, it saves less than this share of the log
+#: loss. A loss near 0 counts as 0.1.
+_LEAST_GAIN = 0.005
+
+
+class Average(NamedTuple):
+    """How to average two members, and the log probabilities (m, rows) that it gives."""
+
+    weights: tuple[float, float]
+    temperature: float
+    log_probabilities: Floats
+
+
+def best_average(held_out: HeldOut, first: Floats, second: Floats) -> Average:
+    """The average with the least log loss, given each member's calibrated log probabilities."""
+    own = np.array([held_out.own(first), held_out.own(second)])
+    weights, evidence = np.full(2, 0.5), held_out.n_sources * held_out.weights
+    for _ in range(50):  # expectation-maximisation
+        weights = weights * (own @ (evidence / (weights @ own))) + _PRIOR_ROWS
+        weights /= weights.sum()
+    both = average_of(held_out, first, second, float(weights[0]))
+    losses = -np.log(held_out.own(both.log_probabilities))
+    for alone in Average((1.0, 0.0), 1.0, first), Average((0.0, 1.0), 1.0, second):
+        gains = -np.log(held_out.own(alone.log_probabilities)) - losses
+        doubt = standard_error(gains, held_out.weights, held_out.groups)
+        if held_out.mean(gains) + doubt < _LEAST_GAIN * (held_out.mean(losses) + 0.1):
+            return alone
+    return both
+
+
+def average_of(held_out: HeldOut, first: Floats, second: Floats, weight: float) -> Average:
+    """The calibrated average in which the first member has this weight."""
+    scores = np.logaddexp(first + np.log(weight), second + np.log1p(-weight))
+    temperature = held_out.temperature(scores)
+    return Average((weight, 1 - weight), temperature, scores / temperature)
+
+
+def probability_floor(n_rows: int, n_classes: int) -> float:
+    """The least probability that so many rows can justify.
+
+    A kind of row that the model gets wholly wrong may well be absent from n rows, if it is rarer
+    than one in 4n.
+    """
+    return 1 / (4 * n_rows * n_classes)
