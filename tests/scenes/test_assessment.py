@@ -13,8 +13,8 @@ from scene_support import TRANSFORM, box, landscape, model, write_raster, write_
 from bayesproj import scenes
 from bayesproj.cli import main
 from bayesproj.scenes import assess, sample
-from bayesproj.scenes.assessment.estimation import SampleCells, StratifiedSample
-from bayesproj.scenes.labels import placed
+from bayesproj.scenes.assessment.estimation import StratifiedSample
+from bayesproj.scenes.labels import pixels as reading_pixels
 
 
 @pytest.fixture(autouse=True)
@@ -106,15 +106,15 @@ def test_intervals_cover_the_true_areas(size, shares):
     for _ in range(200):
         truth = (rng.random((len(mapped), 1)) > chances.cumsum(axis=1)[mapped]).sum(axis=1)
         pixels = rng.integers(1, size + 1, len(mapped))
-        cells = SampleCells(np.arange(len(mapped)), mapped, mapped, truth, pixels)
-        drawn = StratifiedSample(np.diag(shares), cells, size > 1)
+        cells = (np.arange(len(mapped)), mapped, mapped, truth, pixels)
+        drawn = StratifiedSample(np.diag(shares), *cells, size > 1)
         estimates, margins = np.transpose([drawn.share(code) for code in range(3)])
         covered.append(abs(estimates - shares @ chances) <= margins)
     assert np.mean(covered, axis=0).min() >= 0.92
 
 
 def test_a_polygon_is_worth_one_point_however_stripes_cut_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 500)
+    monkeypatch.setattr(reading_pixels, "_STRIPE_PIXELS", 500)
     _, classes = landscape(120, 120)
     rows, columns = np.indices((10, 10)).reshape(2, -1) * 12 + 2
     truth = np.where(np.arange(100) % 7, classes[rows, columns], 1)
@@ -227,7 +227,7 @@ def test_small_classes_get_enough_points_and_no_pixel_two(monkeypatch):
     rows, columns = (-points.y).astype(int), points.x.astype(int)
     assert tuple(classes[rows, columns]) == points.mapped
     assert len({*zip(rows, columns, strict=True)}) == 400
-    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 300)
+    monkeypatch.setattr(reading_pixels, "_STRIPE_PIXELS", 300)
     assert np.array_equal(sample(classes, 400, random_state=1).x, points.x)
     for n in (7, 10_001):
         with pytest.raises(ValueError, match="can't draw"):
@@ -295,13 +295,6 @@ def test_numbers_are_not_taken_for_the_maps_where_the_reference_shows_otherwise(
     assert "1 = crop, 2 = forest, 3 = water" in found.notes[0]
     with pytest.raises(ValueError, match="--label name"):
         assess("map.tif", write_points("other.gpkg", id=4 - ids, name=names[ids - 1]), "id")
-
-
-def test_the_maps_mistakes_are_not_called_slips_of_the_reference(tmp_path):
-    classes = landscape()[1]
-    truth = [*map(str, classes[0, :29]), "1"]
-    path = write_points("p.gpkg", stratum=classes[0, :30], truth=truth)
-    assert assess(write_raster(tmp_path / "m.tif", classes), path, "truth").notes == ()
 
 
 def test_points_replace_only_points_that_nobody_has_worked_on(tmp_path):

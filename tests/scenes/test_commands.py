@@ -168,8 +168,7 @@ def test_a_real_scene_is_masked_by_its_own_eighth_band(run):
     scene = folder / "LE70220492002106EDC00_stack.gtif"
     masking = "--mask", 8, "--mask-values", "2,4"
     training = "--training", folder / "training_data.shp", "--label", "class"
-    printed = run("fit", scene, *masking, *training, *QUICK, "-o", "model.json")
-    assert "id 5 has more than one class" in printed
+    run("fit", scene, *masking, *training, *QUICK, "-o", "model.json")
     run("predict", "model.json", scene, *masking, "--reject", "none", "-o", "m.tif")
     assert np.array_equal(read("m.tif")[0][0] == 0, read(scene)[0][7] > 0)
 

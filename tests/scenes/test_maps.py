@@ -44,13 +44,9 @@ def test_the_map_is_a_tiled_compressed_geotiff_on_the_scenes_grid(tmp_path):
 
 
 def categories_seen_by_gdal(path):
-    return [item.text for item in as_gdal_sees(path).iter("Category")]
-
-
-def as_gdal_sees(path):
     """rasterio has no call for names, but GDAL copies what it has read into a VRT."""
     rasterio.shutil.copy(path, path.with_suffix(".vrt"), driver="VRT")
-    return ElementTree.parse(path.with_suffix(".vrt"))
+    return [item.text for item in ElementTree.parse(path.with_suffix(".vrt")).iter("Category")]
 
 
 @pytest.mark.parametrize(
@@ -78,9 +74,6 @@ def test_class_ids_are_kept_in_a_type_that_fits(tmp_path, classes, ids, dtype, n
     assert np.array_equal(values, expected)
     if dtype.startswith("uint"):
         assert categories_seen_by_gdal(tmp_path / "m.tif")[(ids or classes)[2]] == str(classes[2])
-    else:
-        rows = as_gdal_sees(tmp_path / "m.tif").iter("Row")
-        assert [row[1].text for row in rows] == list(map(str, classes))
 
 
 @pytest.mark.parametrize(

@@ -238,7 +238,7 @@ def test_a_region_limits_what_is_read_and_trained(tmp_path, monkeypatch):
     assert len(seen) == 1
     dataset = scenes.training_pixels(scene, plots(TRUTH)).dataset()
     assert counts(dataset) == {1: 60, 3: 64}
-    assert "wholly outside the region: class 2" in " ".join(dataset.notes)
+    assert (2, "outside the region") in {(each.label, each.cause) for each in dataset.skipped}
 
 
 def test_gdal_s_masks_of_a_dataset_and_of_one_band_are_honoured(tmp_path):
@@ -256,9 +256,7 @@ def test_gdal_s_masks_of_a_dataset_and_of_one_band_are_honoured(tmp_path):
         assert np.array_equal(lost(source), TRUTH == 2)
         assert not lost(source, bands="1-3,5").any()
         assert np.array_equal(np.isnan(whole(source, gaps=True)[0]), masks == 0)
-        with pytest.raises(
-            ValueError, match=r"class 2 has no pixels left: band 4 is nodata.*--gaps"
-        ):
+        with pytest.raises(ValueError, match=r"class 2 has no pixels left: .* lack band 4.*--gaps"):
             scenes.fit(source, TRUTH, **QUICK)
 
 

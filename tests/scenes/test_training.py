@@ -27,7 +27,8 @@ from scene_support import (
 from scipy import ndimage
 
 from bayesproj import scenes
-from bayesproj.scenes.labels import placed
+from bayesproj.scenes.labels import pixels as reading_pixels
+from bayesproj.scenes.labels import training
 from bayesproj.scenes.reading.reader import Reader
 from bayesproj.validation.splits import make_splits
 
@@ -78,7 +79,7 @@ def test_default_priors_are_the_shares_of_the_training_pixels(labelled, scene):
 @pytest.mark.parametrize("stripe_pixels", [120, 2**21])
 @pytest.mark.parametrize("turn", [0, 25])
 def test_a_pixel_trains_when_its_centre_is_inside(tmp_path, monkeypatch, stripe_pixels, turn):
-    monkeypatch.setattr(placed, "_STRIPE_PIXELS", stripe_pixels)
+    monkeypatch.setattr(reading_pixels, "_STRIPE_PIXELS", stripe_pixels)
     cos, sin = 30 * np.cos(np.radians(turn)), 30 * np.sin(np.radians(turn))
     transform = rasterio.Affine(cos, sin, 4e5, sin, -cos, 58e5)
     rows, columns = np.indices(TRUTH.shape) + 0.5
@@ -158,13 +159,12 @@ def test_bad_shapes_are_repaired_or_counted(labelled):
     assert counts(dataset) == {"a": 100 + 12, "b": 12 + 12}
     assert losses(dataset) == {
         (4, "pixel", "claimed by more than one class", None),
-        (1, "polygon", "no pixel centre of its own", "b"),
+        (1, "polygon", "no pixel of its own", "b"),
         (1, "polygon", "outside the scene", "c"),
         (1, "shape", "no value in the field 'class'", None),
         (1, "shape", "no geometry", None),
     }
-    assert dataset.notes[0] == "1 invalid polygon was repaired."
-    assert "outside the scene: class 'c'" in dataset.notes[1]
+    assert dataset.notes == ("Repaired 1 invalid polygon.",)
 
 
 def test_a_class_drawn_too_small_stops_the_run(labelled):
@@ -184,9 +184,9 @@ def test_points_take_the_pixel_that_they_lie_in(labelled):
     dataset = pixels.dataset()
     assert losses(dataset) == {
         (2, "point", "outside the scene", 0),
-        (1, "point", "in the same pixel as another", 7),
-        (1, "point", "in a pixel that another class claims too", 0),
-        (1, "point", "in a pixel that another class claims too", 7),
+        (2, "point", "no pixel of its own", 7),
+        (1, "point", "no pixel of its own", 0),
+        (1, "pixel", "claimed by more than one class", None),
     }
 
 
@@ -274,7 +274,7 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
         1000 * v * (labels == v) + ndimage.label(labels == v, np.ones((3, 3)))[0] for v in (1, 2, 3)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(placed, "_STRIPE_PIXELS", 11 * rows)
+        patch.setattr(reading_pixels, "_STRIPE_PIXELS", 11 * rows)
         _, _, groups = scenes.training_pixels(CUBE[:19, :11], labels).arrays()
     assert same_partition(groups, patches[labels > 0])
 
@@ -282,22 +282,13 @@ def test_patches_are_those_of_scipy_whatever_the_stripes(seed, rows, blank):
 def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
     cube, truth = landscape(160, 160, 3)
     whole = scenes.training_pixels(cube, truth).dataset(seed=3).summary
-    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 160 * 8)
+    monkeypatch.setattr(reading_pixels, "_STRIPE_PIXELS", 160 * 8)
+    monkeypatch.setattr(training, "_BATCH_BYTES", 50_000)
     striped = scenes.training_pixels(cube, truth).dataset(seed=3).summary
     assert len(whole.sample) < truth.size
     assert np.array_equal(whole.sample.X, striped.sample.X)
     assert np.array_equal(whole.sample.groups, striped.sample.groups)
     assert np.allclose(whole.statistics.scatters, striped.statistics.scatters)
-
-
-def test_sparse_stripes_that_are_joined_give_the_same_pixels(tmp_path, monkeypatch):
-    monkeypatch.setattr(placed, "_STRIPE_PIXELS", 60 * 8)
-    scene = write_raster(tmp_path / "a.tif", CUBE, tiled=True, blockxsize=32, blockysize=32)
-    labels = np.where(np.arange(60) < 6, PLOTS, 0)
-    X, y, groups = scenes.training_pixels(scene, labels).arrays()
-    assert np.array_equal(X, CUBE[labels > 0])
-    assert np.array_equal(y, labels[labels > 0])
-    assert same_partition(groups[y == 1], ndimage.label(labels)[0][labels == 1])
 
 
 def test_a_single_patch_is_held_out_in_blocks_and_says_so():
@@ -309,19 +300,19 @@ def test_a_single_patch_is_held_out_in_blocks_and_says_so():
     assert same_partition(groups[y == 3], np.tile(np.arange(50) // 10, 2))
     dataset = pixels.dataset()
     assert dataset.group_counts[3] == 1
-    assert "spatial blocks of it stand in for class 3" in dataset.notes[0]
+    assert "spatial blocks of it stand in for '3'" in dataset.notes[0]
     for train, test in make_splits(dataset.summary):
         assert not set(groups[train]) & set(groups[test])
         assert 3 in y[test]
 
 
-def test_missing_pixels_are_counted_by_class_and_band(tmp_path):
+def test_missing_pixels_are_counted_by_class(tmp_path):
     cube = CUBE.astype(np.float32)
     cube[2, 2:5, 1], cube[2, 14:16, 3] = -9999, np.nan
     dataset = scenes.training_pixels(write_bands(tmp_path, cube, nodata=-9999), PLOTS).dataset()
     assert losses(dataset) == {
-        (3, "pixel", "nodata in band B2", 1),
-        (2, "pixel", "nodata in band B4", 3),
+        (3, "pixel", "nodata in a band (--nodata none overrides)", 1),
+        (2, "pixel", "nodata in a band (--nodata none overrides)", 3),
     }
     assert sum(counts(dataset).values()) == (PLOTS > 0).sum() - 5
 
@@ -331,7 +322,7 @@ def test_a_band_that_masks_a_whole_class_stops_the_run(tmp_path):
     cube[TRUTH == 2, 3] = 0
     scene = write_raster(tmp_path / "a.tif", cube, nodata=0)
     path = write_shapes(tmp_path / "a.shp", SHAPES, LABELS)
-    complaint = f"class 'forest' has no pixels left: band 4 is nodata in all {COUNTS['forest']}"
+    complaint = f"class 'forest' has no pixels left: {COUNTS['forest']} are nodata .* band 4"
     with pytest.raises(ValueError, match=complaint):
         scenes.fit(scene, path, "class")
     for remedy in ({"bands": "1-3,5"}, {"nodata": None}):
@@ -452,17 +443,6 @@ def with_fields(path, **fields):
         path, shapely.to_wkb(SHAPES), columns, list(fields), crs=CRS, geometry_type="Polygon"
     )
     return path
-
-
-@pytest.mark.parametrize("label", ["id", "name"])
-def test_one_id_under_two_names_is_reported(tmp_path, scene, label):
-    ids = [NAMES.index(name) + 1 for name in LABELS]
-    others = {"number": range(20), "author": ["a", "b"] * 10, "year": [2020] * 20}
-    path = with_fields(tmp_path / "a.gpkg", id=ids, name=LABELS, **others)
-    assert scenes.training_pixels(scene, path, label).dataset().notes == ()
-    path = with_fields(tmp_path / "b.gpkg", id=[3, *ids[1:]], name=LABELS, **others)
-    (note,) = scenes.training_pixels(scene, path, label).dataset().notes
-    assert "id 3 has more than one name: 'water' (7 shapes), 'crop' (1 shape)" in note
 
 
 def test_a_dataset_knows_its_pixels_places_ids_and_colours(tmp_path, scene):

@@ -3,7 +3,9 @@
 import click
 
 from bayesproj.cli.assess import assess
+from bayesproj.cli.change import change
 from bayesproj.cli.evaluate import evaluate
+from bayesproj.cli.extract import extract
 from bayesproj.cli.fit import fit
 from bayesproj.cli.inspect import inspect
 from bayesproj.cli.predict import predict
@@ -12,9 +14,12 @@ from bayesproj.cli.select import select
 from bayesproj.cli.separability import separability
 from bayesproj.cli.transform import transform
 
+_FOR_MODELS = [fit, predict, transform, evaluate, inspect, separability, select]
+_FOR_MAPS = [extract, change, sample, assess]
+
 
 @click.group(
-    commands=[fit, predict, transform, evaluate, inspect, separability, select, sample, assess],
+    commands=_FOR_MODELS + _FOR_MAPS,
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,

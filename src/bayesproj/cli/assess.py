@@ -9,32 +9,26 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesproj.cli import printing
-from bayesproj.cli.class_map import CLASS_MAP, open_class_map
 from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
-from bayesproj.cli.options import JSON, REPORT, Command
+from bayesproj.cli.opening import given_options
+from bayesproj.cli.options import JSON, NODATA, REPORT, Command
+from bayesproj.cli.scene_options import MASKING
 from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.wording import counted, percent
 
 if TYPE_CHECKING:
-    from bayesproj.scenes import Area, Assessment
+    from bayesproj.scenes import Assessment
     from bayesproj.validation.intervals import Estimate
 
-_REFERENCE = [
-    click.Option(
-        ["--reference"], required=True, metavar="FILE", help="Points or polygons with true classes."
-    ),
-    click.Option(["--label"], default="class", metavar="NAME", help="Their field."),
-    click.Option(["--layer"], metavar="NAME", help="Their layer, if the file has several."),
-    click.Option(
-        ["--strata"],
-        metavar="MAP",
-        help="The map from whose classes the reference was drawn.  [default: this one]",
-    ),
-]
 
-
-@click.command(cls=Command, params=[*_REFERENCE, *CLASS_MAP, REPORT, JSON])
+@click.command(cls=Command, params=[NODATA, *MASKING, REPORT, JSON])
+@click.argument("path", metavar="MAP")
+@click.option("--reference", required=True, metavar="FILE", help="Shapes with the true classes.")
+@click.option("--label", default="class", metavar="NAME", help="Their field; for change, A,B too.")
+@click.option("--layer", metavar="NAME", help="Their layer, if the file has several.")
+@click.option("--strata", metavar="MAP", help="The map that they were drawn from, if another.")
 def assess(
+    path: str,
     reference: str,
     label: str,
     layer: str | None,
@@ -55,7 +49,8 @@ def assess(
     from bayesproj.cli.outputs import check_outputs
     from bayesproj.scenes.reading.vector_files import open_vectors
 
-    class_map, zones = open_class_map(**reading), open_class_map(strata) if strata else None
+    class_map = scenes.open_scene(path, **given_options(reading))
+    zones = scenes.open_scene(strata) if strata else None
     inputs = *class_map.files, *(zones.files if zones else ()), *open_vectors(reference).files
     check_outputs(inputs, report)
     with printing.progress("Reading the map"):
@@ -63,7 +58,7 @@ def assess(
     if report:
         from bayesproj.report.assessment import render_assessment
 
-        page = render_assessment(found, Path(reading["path"]).name, Path(reference).name)
+        page = render_assessment(found, Path(path).name, Path(reference).name)
         with atomic_output(report) as scratch:
             scratch.write_text(page, encoding="utf-8")
     if as_json:
@@ -102,17 +97,13 @@ def _print(found: Assessment) -> None:
     )
     printing.say(found.design)
     printing.say()
+    lines = []
+    for label, area in found.areas.items():
+        mapped, estimated, margin = area.in_words()
+        accuracies = found.users_accuracy[label], found.producers_accuracy[label]
+        lines.append((label, mapped, f"{estimated} ± {margin}", *map(_with_interval, accuracies)))
     printing.table(
-        ("class", "mapped", "estimated", "user's accuracy", "producer's accuracy"),
-        [
-            (
-                label,
-                *_sizes(area),
-                _with_interval(found.users_accuracy[label]),
-                _with_interval(found.producers_accuracy[label]),
-            )
-            for label, area in found.areas.items()
-        ],
+        ("class", "mapped", "estimated", "user's accuracy", "producer's accuracy"), lines
     )
     printing.say()
     printing.say("Share of the area, by mapped class (rows) and reference class (columns):")
@@ -124,11 +115,6 @@ def _print(found: Assessment) -> None:
     printing.say()
     print_skipped(found.skipped, "left out")
     print_notes(found.notes)
-
-
-def _sizes(area: Area) -> tuple[str, str]:
-    mapped, estimated, margin = area.in_words()
-    return mapped, f"{estimated} ± {margin}"
 
 
 def _with_interval(estimate: Estimate | None) -> str:

@@ -43,6 +43,6 @@ def evaluate(
     dataset = source.dataset(0, model) if report else None
     result = scoring.evaluate(model, source.rows(model), labelled, dataset)
     result = replace(result, losses=source.losses, notes=notes + result.notes)
-    if reading["training"]:
+    if hasattr(source, "overview"):
         result = replace(result, scored_unit="pixel")
     present(result, source, as_json, report, positive=positive)

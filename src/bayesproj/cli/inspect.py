@@ -24,10 +24,10 @@ def inspect(as_json: bool, **reading: Any) -> None:
     from bayesproj.cli.opening import open_source
 
     source = open_source(**reading)
-    if hasattr(source, "overview") and not reading["training"]:
+    if hasattr(source, "overview") and not reading["label"] and (overview := source.overview()):
         from bayesproj.cli.overview import present_overview
 
-        present_overview(source.overview(), as_json)
+        present_overview(overview, as_json)
     else:
         from bayesproj.cli.inspection import present_inspection
 

@@ -1,4 +1,4 @@
-"""What `predict` and `transform` say of the file that they wrote."""
+"""What `predict`, `transform` and `extract` say of the file that they wrote."""
 
 from pathlib import Path
 
@@ -9,31 +9,24 @@ from bayesproj.workflow.source import Written
 
 
 def print_written(
-    written: Written, output: Path, as_json: bool, notes: tuple[str, ...] = ()
+    written: Written,
+    output: Path,
+    as_json: bool,
+    notes: tuple[str, ...] = (),
+    heading: str = "predicted",
+    fate: str = "left empty",
 ) -> None:
     notes += written.notes
     if as_json:
-        printing.print_json(
-            {
-                "output": str(output),
-                "count": written.count,
-                "unit": written.unit,
-                "class_counts": written.classes,
-                "left_empty": skipped_record(written.skipped),
-                "notes": notes,
-            }
-        )
+        record = {"output": str(output), "count": written.count, "unit": written.unit}
+        skipped = {fate.replace(" ", "_"): skipped_record(written.skipped)}
+        printing.print_json(record | {"class_counts": written.classes, **skipped, "notes": notes})
         return
     if written.classes:
         total = max(sum(written.classes.values()), 1)
-        printing.table(
-            ("predicted", f"{written.unit}s", "share"),
-            [
-                (label, f"{count:,}", percent(count / total))
-                for label, count in written.classes.items()
-            ],
-        )
+        rows = [(label, f"{n:,}", percent(n / total)) for label, n in written.classes.items()]
+        printing.table((heading, f"{written.unit}s", "share"), rows)
         printing.say()
-    print_skipped(written.skipped, "left empty")
+    print_skipped(written.skipped, fate)
     print_notes(notes)
     printing.say(f"Wrote {counted(written.count, written.unit)} to {output}")

@@ -14,9 +14,10 @@ if _absent := [name for name in ("rasterio", "pyogrio", "shapely") if not find_s
     )
 
 from bayesproj.scenes.assessment.accuracy import Area, Assessment, assess
+from bayesproj.scenes.assessment.change import Change, change
 from bayesproj.scenes.assessment.sampling import SamplePoints, sample
-from bayesproj.scenes.fitting import fit
-from bayesproj.scenes.labels.opening import training_pixels
+from bayesproj.scenes.labels.extracts import write_extract
+from bayesproj.scenes.labels.opening import fit, training_pixels
 from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
 from bayesproj.scenes.mapping.maps import write_axes, write_map
@@ -28,6 +29,7 @@ from bayesproj.workflow.source import Written as MapCounts
 __all__ = [
     "Area",
     "Assessment",
+    "Change",
     "MapCounts",
     "Overview",
     "QuickLook",
@@ -35,6 +37,7 @@ __all__ = [
     "Scene",
     "TrainingPixels",
     "assess",
+    "change",
     "fit",
     "open_scene",
     "overview",
@@ -44,5 +47,6 @@ __all__ = [
     "training_pixels",
     "transform",
     "write_axes",
+    "write_extract",
     "write_map",
 ]

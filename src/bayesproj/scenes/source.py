@@ -1,7 +1,7 @@
-"""A scene as the workflow's `DataSource`."""
+"""A scene, or extracts of scenes, as the workflow's `DataSource`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,18 +13,19 @@ import numpy as np
 from bayesproj.model.context import ContextChoice, overridden
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.wording import warn_of
-from bayesproj.scenes.labels.opening import training_pixels
+from bayesproj.scenes.labels.extracts import write_extract
+from bayesproj.scenes.labels.opening import open_extracts, training_pixels
 from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.mapping.arrays import QuickLook, quick_look
 from bayesproj.scenes.mapping.legend import colours_by_label
 from bayesproj.scenes.mapping.maps import write_axes, write_map
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.reading.opening import open_scene
+from bayesproj.scenes.reading.opening import open_scene, open_scenes
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.scenes.reading.rasters import UnknownFormat
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.dataset import Dataset, Skipped
-from bayesproj.workflow.source import Extras, ProgressBar, Written
+from bayesproj.workflow.source import Extras, ProgressBar, Written, extract_header
 
 if TYPE_CHECKING:
     from bayesproj.validation.evaluation import Batch
@@ -48,25 +49,31 @@ class SceneSource:
         colours: str | None = None,
         **reading: Any,
     ) -> None:
+        self._progress, self._check_units = progress, not any_units
+        self._context, self._colours = context, _parse_colours(colours) if colours else {}
+        self.skipped: tuple[Skipped, ...] = ()
+        self._labels: Sequence[str | Path] = training
+        self._scenes: list[Scene] = []
+        self._labelled_by: Callable[[Any], TrainingPixels]
+        if extract_header(paths[0]):
+            if training or layer or all_touched or reading.keys() - {"bands"}:
+                raise ValueError(
+                    f"{paths[0]} is an extract, whose pixels are already labelled and masked. Of "
+                    "the options for reading scenes, it takes only --bands."
+                )
+            self._labels, self._labelled_by = paths, partial(open_extracts, label=label, **reading)
+            return
         try:
-            self._scene = open_scene(paths, **reading)
+            self._scenes = (
+                open_scenes(paths, **reading) if training else [open_scene(paths, **reading)]
+            )
         except UnknownFormat as error:
             raise ValueError(
                 f"{error} If it is a table, end its name in .csv, .tsv, .parquet or .xlsx."
             ) from None
-        if label is not None and not training:
-            raise _unlabelled(self._scene)
-        self._progress, self._training, self._check_units = progress, training, not any_units
-        self._context, self._colours = context, _parse_colours(colours) if colours else {}
-        self._labelled_by = partial(
-            training_pixels,
-            self._scene,
-            label=label,
-            layer=layer,
-            all_touched=all_touched,
-            unlabelled=None if unlabelled == "none" else unlabelled,
-        )
-        self.skipped: tuple[Skipped, ...] = ()
+        placing: dict[str, Any] = {"label": label, "layer": layer, "all_touched": all_touched}
+        placing["unlabelled"] = None if unlabelled == "none" else unlabelled
+        self._labelled_by = partial(training_pixels, self._scenes, **placing)
 
     @property
     def losses(self) -> tuple[Skipped, ...]:
@@ -74,10 +81,11 @@ class SceneSource:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return self._pixels.files if self._training else self._scene.files
+        return self._pixels.files if self._labels else self._scenes[0].files
 
-    def overview(self) -> Overview:
-        return overview(self._scene)
+    def overview(self) -> Overview | None:
+        """What `inspect` shows of a scene that has no labels."""
+        return None if self._labels else overview(self._scenes[0])
 
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         pixels = self._pixels if model is None else self._for(model)
@@ -96,16 +104,32 @@ class SceneSource:
                 around = partial(pixels.surroundings, np.asarray(rows.numbers))
                 yield from in_context(model, rows, around)
         self.skipped = pixels.skipped(census)
-        warn_of(dict.fromkeys(note for part in pixels.parts for note in part.scene.remarks))
+        warn_of(dict.fromkeys(note for scene in pixels.scenes for note in scene.remarks))
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:
         other = copy(self)
-        other._check_units = False  # it is the scene that the model was trained on
-        pairs = zip(self._labelled_by(paths).parts, self._pixels.parts, strict=True)
-        other._pixels = TrainingPixels(
-            tuple(new._replace(excluded=old.labels) for new, old in pairs)
-        )
+        other._check_units = False  # after a fit, it is too late to refuse
+        other._pixels = tested = self._labelled_by(paths)
+        if self._scenes:
+            trained = {labels.grid: labels.covers for labels in self._pixels.labels}
+            new = [
+                each.without(trained[each.grid], "among the training pixels too")
+                if each.grid in trained
+                else each
+                for each in tested.labels
+            ]
+            other._pixels = TrainingPixels(tested.scenes, new)
+        is_new = any(len(labels.runs.starts) for labels in other._pixels.labels)
+        if not is_new or any(Path(path).samefile(own) for path in paths for own in self._labels):
+            raise ValueError(
+                f"every pixel that {paths[0]} labels is a training pixel too. Test on other "
+                "ground, or leave --test out to hold out polygons in turn."
+            )
         return other
+
+    def write_extract(self, output: Path) -> Written:
+        with self._progress("Reading") as update:
+            return write_extract(self._pixels, output, update)
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
         beside = {
@@ -114,19 +138,9 @@ class SceneSource:
             if getattr(extras, name)
         }
         with self._progress("Mapping") as update:
-            counts = write_map(
-                model,
-                self._scene,
-                output,
-                confidence=beside.get("confidence"),
-                probabilities=beside.get("probabilities"),
-                typicality=beside.get("typicality"),
-                reject=extras.rejection,
-                context=self._context,
-                colours=self._colours,
-                check_units=self._check_units,
-                progress=update,
-            )
+            options: dict[str, Any] = {"context": self._context, "colours": self._colours, **beside}
+            options |= {"reject": extras.rejection, "check_units": self._check_units}
+            counts = write_map(model, self._scenes[0], output, progress=update, **options)
         notes = [f"{path} was written too." for path in beside.values()]
         if any(str(label) != str(value) for label, value in counts.ids.items()):
             key = ", ".join(f"{value} = {label}" for label, value in counts.ids.items())
@@ -147,33 +161,26 @@ class SceneSource:
     def write_axes(self, model: FittedModel, output: Path) -> Written:
         with self._progress("Projecting") as update:
             return write_axes(
-                model, self._scene, output, check_units=self._check_units, progress=update
+                model, self._scenes[0], output, check_units=self._check_units, progress=update
             )
 
-    def quick_look(self, model: FittedModel) -> QuickLook:
+    def quick_look(self, model: FittedModel) -> QuickLook | None:
         with self._progress("Drawing the map"):
-            return quick_look(model, self._scene)
+            return quick_look(model, self._scenes[0]) if self._scenes else None
 
     @cached_property
     def _pixels(self) -> TrainingPixels:
-        if not self._training:
-            raise _unlabelled(self._scene)
-        return self._labelled_by(self._training)
+        if not self._labels:
+            raise ValueError(
+                f"{self._scenes[0].sources[0].path} is a scene, and needs labels. Give polygons, "
+                "points or a label raster with --training."
+            )
+        return self._labelled_by(self._labels)
 
     def _for(self, model: FittedModel) -> TrainingPixels:
         """The labelled pixels, with the model's bands and its spelling of the classes."""
-        parts = [
-            part._replace(scene=matched(model, part.scene, self._check_units)[1])
-            for part in self._pixels.parts
-        ]
-        return TrainingPixels(tuple(parts), model.classes_)
-
-
-def _unlabelled(scene: Scene) -> ValueError:
-    return ValueError(
-        f"{scene.sources[0].path} is a scene, and needs labels. Give polygons, points or a label "
-        "raster with --training."
-    )
+        scenes = [matched(model, each, self._check_units)[1] for each in self._pixels.scenes]
+        return TrainingPixels(scenes, self._pixels.labels, model.classes_)
 
 
 def _parse_colours(text: str) -> dict[str, str]:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from bayesproj.runtime.arrays import Array, Indices, Labels
+from bayesproj.runtime.arrays import Array, Indices
 from bayesproj.statistics.imagery import Imagery
 from bayesproj.statistics.summary import Summary
 
@@ -19,13 +17,6 @@ class Skipped:
     unit: str  # singular: "row", "pixel", "polygon"
     cause: str  # completes "3 rows skipped: ..."
     label: Any = None
-
-
-def skipped_by_class(y: Labels, unit: str, cause: str) -> tuple[Skipped, ...]:
-    """One record for each class, given the class of everything that was left out for a cause."""
-    labels, counts = np.unique(y, return_counts=True)
-    pairs = zip(labels.tolist(), counts.tolist(), strict=True)
-    return tuple(Skipped(count, unit, cause, label) for label, count in pairs)
 
 
 @dataclass(frozen=True, eq=False)

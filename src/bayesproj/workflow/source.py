@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -11,11 +12,15 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 if TYPE_CHECKING:
     from bayesproj.model.decision import Rejection
     from bayesproj.model.fitted import FittedModel
+    from bayesproj.runtime.files import PathLike
     from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.validation.evaluation import Batch
 
 #: `with progress("Reading") as update: update(done, total)`
 ProgressBar: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
+#: pandas reads this entry of a Parquet file's metadata into `DataFrame.attrs`, and writes it back.
+#: So a table whose rows were filtered or relabelled in pandas is still an extract.
+_ATTRIBUTES, _EXTRACT = b"PANDAS_ATTRS", "bayesproj extract"
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,23 @@ class DataSource(Protocol):
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written: ...
 
     def write_axes(self, model: FittedModel, output: Path) -> Written: ...
+
+
+def extract_metadata(header: dict[str, Any]) -> dict[bytes, str]:
+    """The Parquet metadata that marks a table as an extract of scenes, and describes those."""
+    return {_ATTRIBUTES: json.dumps({_EXTRACT: header})}
+
+
+def extract_header(path: PathLike) -> Any:
+    """What an extract records of its scenes, or None for any other file."""
+    if Path(path).suffix.lower() != ".parquet":
+        return None
+    from pyarrow import parquet
+
+    try:
+        return json.loads(parquet.read_schema(path).metadata[_ATTRIBUTES])[_EXTRACT]
+    except (OSError, ValueError, LookupError, TypeError):  # the reader of tables says what is wrong
+        return None
 
 
 Source = DataSource  # its former name

@@ -1,6 +1,7 @@
 """A map set against reference points or polygons."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from pathlib import PurePath
 from typing import Any
@@ -8,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.colours import class_colours
 from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted, percent
+from bayesproj.runtime.wording import percent
 from bayesproj.scenes.assessment.class_map import ClassMap, cross_table, on_one_grid
 from bayesproj.scenes.assessment.estimation import StratifiedSample
-from bayesproj.scenes.assessment.sampling import FIELD, WEIGHT_FIELD
+from bayesproj.scenes.assessment.sampling import FIELD, WEIGHT_FIELD, design_weights
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.validation.intervals import Estimate
 
@@ -73,10 +73,6 @@ class Assessment:
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
 
-    @property
-    def losses(self) -> tuple[Skipped, ...]:
-        return self.skipped
-
 
 def assess(
     map: Any,
@@ -95,7 +91,8 @@ def assess(
     ----------
     map : a raster of class ids, from any program, or an array of them
     reference : a file of points or polygons, or a GeoDataFrame. A polygon is one observation.
-    label, layer : the field that holds the true classes, as ids or as the map's names; its layer
+    label, layer : the field that holds the true classes, as ids or as the map's names; its layer.
+        For a map of change, two fields may hold them, as in "class_2010,class_2020".
     strata : the map from whose classes the reference was drawn, on any grid, if it is another
 
     Returns
@@ -112,19 +109,29 @@ def assess(
     the strata are different from the map classes", International Journal of Remote Sensing 35,
     4923–4939.
     """
-    from bayesproj.scenes.assessment.reference import read_reference  # it loads shapely
+    from bayesproj.scenes.assessment import reference as shapes  # these two load shapely
+    from bayesproj.scenes.labels.shapes import place_shapes
 
     classes = zones = ClassMap(map)
-    n_classified, overlap = int(classes.sizes.pixels.sum()), np.diag(classes.sizes.areas)
-    n_blank = classes.grid.height * classes.grid.width - n_classified
+    n_blank = classes.grid.height * classes.grid.width - classes.pixels.sum()
+    overlap = np.diag(classes.areas)
     if strata is not None:
         classes, zones = on_one_grid(classes, ClassMap(strata))
-        overlap = cross_table(classes, zones)[1][:-1].T  # its last stratum is the ground in none
-    found = read_reference(classes, zones, reference, label, layer)
-    labels, cells, total = found.labels, found.cells, float(overlap.sum())
-    m = len(labels)
-    overlap = np.pad(overlap / total, ((0, 0), (0, m - overlap.shape[1])))
-    sample = StratifiedSample(overlap, cells, found.has_polygons)
+        overlap = cross_table(classes, zones)[1, :-1].T  # its last stratum is the ground in none
+    vectors = shapes.read_reference(reference, label, layer)
+    labels, truth = shapes.match_labels(classes, vectors)
+    (placed,) = place_shapes(vectors, [classes.grid], join_points=False)
+    cells = shapes.count_cells(placed, classes, zones)
+    if not (kept := (cells[1] < len(classes.ids)) & (cells[2] < len(zones.ids))).any():
+        raise ValueError(f"no shape of {placed.path} holds a pixel that has a class in the map.")
+    groups, mapped, stratum, pixels = cells[:, kept]
+    own, m, total = placed.ids[groups], len(labels), float(overlap.sum())
+    weights = None if placed.has_polygons else design_weights(vectors.fields)
+    overlap = np.pad(overlap / total, ((0, 0), (0, m - len(classes.ids))))
+    sizes = pixels if weights is None else weights[own]
+    sample = StratifiedSample(
+        overlap, groups, stratum, mapped, truth[own], sizes, placed.has_polygons
+    )
 
     def area(code: int) -> Area:
         shares = float(overlap[:, code].sum()), *sample.share(code)
@@ -132,9 +139,9 @@ def assess(
         figures: list[Any] = [*hectares, *shares]
         return Area(*figures)
 
-    colours = [classes.key.colours.get(each) for each in classes.sizes.ids.tolist()]
-    counts = np.bincount(cells.mapped * m + cells.truth, found.pixels, m * m).astype(np.intp)
-    notes = _notes(labels, labels[len(colours) :], sample.unsampled, found.has_polygons)
+    skipped = [Skipped(int(n_blank), "pixel", "no class in the map"), *placed.skipped]
+    skipped.append(Skipped(int(cells[3, ~kept].sum()), "reference pixel", "no class or no stratum"))
+    notes = classes.ground.notes + placed.notes + shapes.note_numbers(vectors, labels, truth)
     return Assessment(
         tuple(labels),
         sample.accuracy(),
@@ -142,13 +149,13 @@ def assess(
         {name: sample.producers_accuracy(code) for code, name in enumerate(labels)},
         {name: area(code) for code, name in enumerate(labels)},
         sample.matrix(),
-        counts.reshape(m, m),
-        int(cells.units.max()) + 1,
-        "polygon" if found.has_polygons else "point",
-        class_colours(labels, colours + [None] * (m - len(colours))),
-        _design(None if strata is None else zones.path, found.weighted),
-        (Skipped(n_blank, "pixel", "no class in the map"),) * (n_blank > 0) + found.skipped,
-        classes.ground.notes + found.notes + notes,
+        sample.matrix(pixels).astype(np.intp),
+        len(np.unique(groups)),
+        "polygon" if placed.has_polygons else "point",
+        classes.colours(labels),
+        _design(None if strata is None else zones.path, weights is not None),
+        tuple(each for each in skipped if each.count),
+        notes + tuple(_notes(labels, len(classes.ids), sample.unsampled, placed.has_polygons)),
     )
 
 
@@ -163,25 +170,17 @@ def _design(strata: str | None, weighted: bool) -> str:
     )
 
 
-def _notes(
-    labels: list[Any], absent: list[Any], unsampled: Floats, has_polygons: bool
-) -> tuple[str, ...]:
-    notes = []
+def _notes(labels: list[Any], n_mapped: int, unsampled: Floats, polygons: bool) -> Iterator[str]:
     if unsampled.any():
-        notes.append(
+        yield (
             f"No reference lies in the strata of {percent(unsampled.sum())} of the map, where it "
             f"has {listing([labels[at] for at in np.flatnonzero(unsampled)])}. Accuracies leave "
-            "that area out, and every margin includes all of it. If it is fill, name its value "
-            "with --nodata."
+            "that area out, and every margin includes all of it. If it is fill, give --nodata."
         )
-    if absent:
-        notes.append(
-            f"The reference has {counted(len(absent), 'class')} that the map lacks: "
-            f"{listing(absent)}."
-        )
-    if has_polygons:
-        notes.append(
+    if labels[n_mapped:]:
+        yield f"The reference has classes that the map lacks: {listing(labels[n_mapped:])}."
+    if polygons:
+        yield (
             "Each polygon counts as one observation. Polygons that were drawn where the class is "
             "plain, and not at random, flatter the map: `bayesproj sample` gives random points."
         )
-    return tuple(notes)

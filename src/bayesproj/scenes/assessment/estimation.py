@@ -6,7 +6,6 @@ or a polygon with all of its pixels, and variances are those of the units' total
 """
 
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,27 +15,27 @@ from bayesproj.validation.intervals import Estimate, score_interval
 _ALPHA = 0.05  # the share of samples whose interval may miss
 
 
-class SampleCells(NamedTuple):
+class StratifiedSample:
     """A sample, cut into cells: the pixels of one unit that share a stratum and a mapped class.
 
-    Attributes
+    Parameters
     ----------
+    overlap : (strata, classes) the share of the map in each stratum and mapped class
     units, strata, mapped, truth : each cell's unit, stratum, mapped class and reference class
     sizes : how much ground each cell stands for, relative to the others of its stratum
     """
 
-    units: Indices
-    strata: Indices
-    mapped: Indices
-    truth: Indices
-    sizes: Floats
-
-
-class StratifiedSample:
-    """A sample, with `overlap` (strata, classes): the map's share in each stratum and class."""
-
-    def __init__(self, overlap: Floats, cells: SampleCells, has_polygons: bool) -> None:
-        self._units, self._strata, self._mapped, self._truth, sizes = cells
+    def __init__(
+        self,
+        overlap: Floats,
+        units: Indices,
+        strata: Indices,
+        mapped: Indices,
+        truth: Indices,
+        sizes: Floats,
+        has_polygons: bool,
+    ) -> None:
+        self._units, self._strata, self._mapped, self._truth = units, strata, mapped, truth
         self._overlap, self._shares = overlap, overlap.sum(axis=1)
         self._within = sizes / self._by_stratum(sizes)[self._strata]
         #: The share of the map that each cell stands for.
@@ -50,11 +49,11 @@ class StratifiedSample:
         #: The share of the map, by mapped class, that lies in strata without a unit.
         self.unsampled: Floats = overlap[~self._sampled].sum(axis=0)
 
-    def matrix(self) -> Floats:
-        """The share of the map in each mapped class (row) and reference class (column)."""
-        m = self._overlap.shape[1]
-        cells = np.bincount(self._mapped * m + self._truth, self._weights, m * m)
-        return cells.reshape(m, m).astype(np.float64)
+    def matrix(self, sizes: Floats | None = None) -> Floats:
+        """The map's share, or other `sizes`, by mapped class (row) and reference class (column)."""
+        matrix = np.zeros((self._overlap.shape[1],) * 2)
+        np.add.at(matrix, (self._mapped, self._truth), self._weights if sizes is None else sizes)
+        return matrix
 
     def accuracy(self) -> Estimate:
         return self._correct_among(np.ones(len(self._units), bool), self._shares)

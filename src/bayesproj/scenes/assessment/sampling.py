@@ -11,21 +11,15 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.files import PathLike, atomic_output
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
-from bayesproj.scenes.assessment.class_map import ClassMap, ClassSizes
+from bayesproj.scenes.assessment.class_map import ClassMap
+from bayesproj.scenes.labels.pixels import pixel_centres
 
-#: The field to fill in, the map's class, and the billionths of the map that a point stands for.
-FIELD, MAPPED_FIELD, WEIGHT_FIELD = "class", "mapped", "weight_ppb"
-_FIELDS = ["point", FIELD, MAPPED_FIELD, WEIGHT_FIELD]
+#: The field to fill in, and the billionths of the map that a point stands for.
+FIELD, WEIGHT_FIELD = "class", "weight_ppb"
+_FIELDS = ["point", FIELD, "mapped", WEIGHT_FIELD]
 #: A rare class needs the first number of points for a usable interval, and gains little from more
 #: than the second.
 _FEWEST, _AMPLE = 30, 100
-_FORMATS: dict[str, dict[str, Any]] = {
-    ".gpkg": {"driver": "GPKG"},
-    ".geojson": {
-        "driver": "GeoJSON",
-        "layer_options": {"RFC7946": "YES", "COORDINATE_PRECISION": 9},
-    },
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +49,19 @@ class SamplePoints:
     def save(self, path: PathLike) -> None:
         """Write a GeoPackage or GeoJSON file, with the empty field "class" to fill in.
 
-        A file of shapes is replaced only if it holds an earlier sample that nobody has labelled.
+        Parameters
+        ----------
+        path : str or path
+            A file of shapes is replaced only if it holds a sample that nobody has labelled.
         """
         import pyogrio
         import shapely
 
         path = Path(path)
-        check_points_output(path)
-        if self.crs is None and path.suffix.lower() == ".geojson":
-            raise ValueError(
-                "GeoJSON holds longitude and latitude, but the map has no CRS. Use .gpkg."
-            )
+        _check_output(path)
+        is_json = path.suffix.lower() == ".geojson"
+        if is_json and self.crs is None:
+            raise ValueError("GeoJSON needs a map with a CRS. Use .gpkg.")
         values = [
             np.arange(1, len(self) + 1),
             np.full(len(self), None),
@@ -80,7 +76,8 @@ class SamplePoints:
             layer="points",
             geometry_type="Point",
             crs=self.crs.to_wkt() if self.crs else 'LOCAL_CS["Undefined Cartesian SRS"]',
-            **_FORMATS[path.suffix.lower()],
+            driver="GeoJSON" if is_json else "GPKG",
+            layer_options={"RFC7946": "YES", "COORDINATE_PRECISION": 9} if is_json else None,
         )
         with atomic_output(path) as scratch:
             scratch.write_bytes(content.getvalue())
@@ -109,14 +106,12 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
     {1: 150, 2: 50}
     """
     classes, rng = ClassMap(map), np.random.default_rng(random_state)
-    strata, labels = classes.sizes, classes.labels
-    sizes = _allocate(strata, n)
+    labels, sizes = classes.labels, _allocate(classes.pixels, classes.areas, n)
     positions, codes = _draw(classes, sizes, rng)
     order = rng.permutation(n)
-    rows, columns = np.divmod(positions[order], classes.grid.width)
-    x, y = classes.grid.to_ground(np.stack([columns, rows], axis=1) + 0.5).T
+    x, y = pixel_centres(positions[order], classes.grid).T
     notes: tuple[str, ...] = ()
-    if (few := np.flatnonzero(sizes < np.minimum(strata.pixels, _FEWEST))).size:
+    if (few := np.flatnonzero(sizes < np.minimum(classes.pixels, _FEWEST))).size:
         notes = (
             f"With under {_FEWEST} points, {listing([labels[at] for at in few])} will have wide "
             f"intervals. For {counted(len(labels), 'class')}, ask for at least "
@@ -127,17 +122,24 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
         y if classes.grid.is_placed else -y,  # QGIS hangs such an image below the x axis
         classes.grid.crs,
         tuple(labels[code] for code in codes[order]),
-        (strata.areas / strata.areas.sum() / sizes)[codes[order]],
+        (classes.areas / classes.areas.sum() / sizes)[codes[order]],
         dict(zip(labels, sizes.tolist(), strict=True)),
         notes,
     )
 
 
-def check_points_output(path: Path) -> None:
+def design_weights(fields: dict[str, Any]) -> Floats | None:
+    """The weights that `sample` wrote, which keep its points fair to a map that was made later."""
+    weights = np.array([*fields.get(WEIGHT_FIELD, [])], np.float64)
+    known = weights > 0  # points that were added by hand have none
+    return np.where(known, weights, np.median(weights[known])) if known.any() else None
+
+
+def _check_output(path: Path) -> None:
     from bayesproj.scenes.reading.vector_files import open_vectors
 
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"points are written as {' or '.join(_FORMATS)}, and {path} is neither.")
+    if path.suffix.lower() not in (".gpkg", ".geojson"):
+        raise ValueError(f"points are written as .gpkg or .geojson, and {path} is neither.")
     try:
         vectors = open_vectors(path)
     except (OSError, ValueError):  # there is no such file, or no shape in it
@@ -147,19 +149,19 @@ def check_points_output(path: Path) -> None:
             raise ValueError(f"{path} holds labels, or other work. Choose another name.")
 
 
-def _allocate(strata: ClassSizes, n: int) -> Indices:
+def _allocate(pixels: Floats, areas: Floats, n: int) -> Indices:
     """Each class's points: in proportion to area, but at least a few, and at most its pixels."""
-    m, available = len(strata.ids), int(strata.pixels.sum())
+    m, available = len(pixels), int(pixels.sum())
     if not (isinstance(n, int | np.integer) and min(2 * m, available) <= n <= available):
         raise ValueError(
             f"can't draw {n} points: the map has {counted(available, 'pixel')} with a class, and "
             f"each of its {counted(m, 'class')} needs at least 2 points."
         )
-    least = np.minimum(min(max(n // (2 * m), _FEWEST), _AMPLE, n // m), strata.pixels)
+    least = np.minimum(min(max(n // (2 * m), _FEWEST), _AMPLE, n // m), pixels)
     # The total rises with the points for each unit of area, and bends where a class meets a bound.
-    bends = np.sort(np.concatenate([least, strata.pixels]) / np.tile(strata.areas, 2))
-    totals = [np.clip(bend * strata.areas, least, strata.pixels).sum() for bend in bends]
-    exact = np.clip(np.interp(n, totals, bends) * strata.areas, least, strata.pixels)
+    bends = np.sort(np.concatenate([least, pixels]) / np.tile(areas, 2))
+    totals = [np.clip(bend * areas, least, pixels).sum() for bend in bends]
+    exact = np.clip(np.interp(n, totals, bends) * areas, least, pixels)
     sizes = exact.astype(np.intp)
     sizes[np.argsort(sizes - exact, kind="stable")[: n - sizes.sum()]] += 1
     return np.asarray(sizes)

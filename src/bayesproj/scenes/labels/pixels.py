@@ -1,41 +1,30 @@
 """Reading scattered pixels of a scene, and the pixels around them, without reading the rest."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.threads import slices
-from bayesproj.scenes.labels.placed import PlacedLabels, Stripe, concatenated, stripe_rows
-from bayesproj.scenes.reading.grid import Window
+from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.missing import Losses
 from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.workers import in_order
 
-_BATCH_BYTES = 32 * 2**20
+_STRIPE_PIXELS = 2**21
 _SMALLEST_READ = 64, 256  # a smaller window takes longer to ask for than to read
 
 
-def labelled_batches(reader: Reader, labels: PlacedLabels) -> Iterator[tuple[int, Stripe]]:
-    """The labelled pixels in batches of bounded size, each with the number of rows done so far.
+def stripe_rows(grid: Grid) -> list[slice]:
+    """The rows of stripes that cover a grid. Like tiles, they are a power of two high."""
+    return slices(grid.height, 2 ** max((_STRIPE_PIXELS // grid.width).bit_length() - 1, 0))
 
-    Sparse stripes are joined up to the height of the scene's blocks, so that no block is decoded
-    twice.
-    """
-    grid, block_height = reader.scene.grid, reader.scene.block[0]
-    most = max(_BATCH_BYTES // (reader.pixel_bytes + 32), 1)  # with four indices for each pixel
-    held: list[Stripe] = []
-    for rows in stripe_rows(grid):
-        held.append(labels.stripe(rows))
-        count = sum(len(stripe.positions) for stripe in held)
-        ends_a_block = rows.stop // block_height > rows.start // block_height
-        if ends_a_block or rows.stop == grid.height or 2 * count > most:
-            (positions, groups, contested), held = concatenated(held), []
-            for part in slices(max(count, 1), most):
-                yield rows.stop, Stripe(positions[part], groups[part], contested * (not part.start))
+
+def pixel_centres(positions: Indices, grid: Grid) -> Floats:
+    """(x, y) of the centres of some pixels."""
+    return grid.to_ground(np.column_stack(np.divmod(positions, grid.width)[::-1]) + 0.5)
 
 
 def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Losses]:
@@ -56,7 +45,9 @@ def pixels_at(reader: Reader, positions: Indices) -> tuple[NDArray[Any], Losses]
         for piece in reader.pieces(box):
             rows, columns = ys - piece.rows.start, xs - piece.columns.start
             inside = (
-                (rows >= 0) & (rows < piece.shape[0]) & (columns >= 0) & (columns < piece.shape[1])
+                (np.minimum(rows, columns) >= 0)
+                & (ys < piece.rows.stop)
+                & (xs < piece.columns.stop)
             )
             if inside.any():
                 values, causes = reader.read(piece)

@@ -1,37 +1,26 @@
 """Labels on a scene's grid, whether they came from polygons, points or a label raster."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices, Labels, Mask
-from bayesproj.runtime.threads import slices
-from bayesproj.scenes.reading.grid import Grid
+from bayesproj.runtime.limits import check_class_count
+from bayesproj.scenes.labels.pixels import pixel_centres, stripe_rows
+from bayesproj.scenes.labels.runs import Runs, lowest_connected
+from bayesproj.scenes.reading.bands import BandSource
+from bayesproj.scenes.reading.coordinates import locate
+from bayesproj.scenes.reading.fill import FILL_CODES, storable
+from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.open_files import OpenFiles
+from bayesproj.scenes.reading.resampling import Resampling
 from bayesproj.statistics.dataset import Skipped
-
-#: Why a shape is skipped if it misses the scene.
-OUTSIDE = "outside the scene"
-
-_STRIPE_PIXELS = 2**21
-
-
-class Stripe(NamedTuple):
-    """The labelled pixels in some whole rows of a scene, in reading order.
-
-    Attributes
-    ----------
-    positions : each pixel's row × the scene's width + its column
-    groups : the number of the polygon or patch that each pixel lies in
-    contested : how many pixels were left out because several classes claim them
-    """
-
-    positions: Indices = np.empty(0, np.intp)
-    groups: Indices = np.empty(0, np.intp)
-    contested: int = 0
+from bayesproj.statistics.labels import encode_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,105 +30,124 @@ class PlacedLabels:
     Attributes
     ----------
     path, files : what messages call the labels, and the files that they are read from
-    stripe : finds the labelled pixels in one of `stripe_rows(grid)`
+    runs : the pixels of `grid` that are labelled, with their groups
     y, ids : each group's class, and what its file calls it, such as a feature id
-    is_polygon : whether each group is a polygon or a line
+    label : the name of the field that holds the classes
     colours : of the classes that the file gives one
-    skipped, notes : the shapes that were left out, and what else the user should know
+    skipped, notes : what was left out, and what else the user should know
     """
 
     path: str
     files: tuple[Path, ...]
-    stripe: Callable[[slice], Stripe]
+    grid: Grid
+    runs: Runs
     y: Labels
     ids: NDArray[Any]
-    is_polygon: Mask
+    has_polygons: bool = False
+    label: str = "class"
     colours: dict[Any, str] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def without(self, unwanted: Callable[[Indices, Indices], Mask], cause: str) -> "PlacedLabels":
+        """Less the pixels for whose positions and groups `unwanted` is true, which are counted."""
 
-def stripe_rows(grid: Grid) -> list[slice]:
-    """The rows of each stripe. Its height is a power of two, so that it ends where tiles do."""
-    return list(slices(grid.height, 2 ** max((_STRIPE_PIXELS // grid.width).bit_length() - 1, 0)))
+        def kept() -> Iterator[tuple[Indices, Indices]]:
+            for positions, groups in self.runs.batches():
+                wanted = ~unwanted(positions, groups)
+                yield positions[wanted], groups[wanted]
+
+        runs = Runs.of(kept(), self.grid.width)
+        count = int(self.runs.lengths.sum() - runs.lengths.sum())
+        return replace(self, runs=runs, skipped=(*self.skipped, Skipped(count, "pixel", cause)))
+
+    def covers(self, positions: Indices, groups: Indices) -> Mask:
+        """Whether it labels each of some pixels, whatever their groups."""
+        return self.runs.groups_at(positions) >= 0
+
+    def __add__(self, other: "PlacedLabels") -> "PlacedLabels":
+        """The labels of two files. A pixel that they give different classes is left out."""
+        y, offset = common_labels([self.y, other.y]), len(self.y)
+
+        def is_contested(positions: Indices, groups: Indices) -> Mask:
+            rivals = other.runs.groups_at(positions)
+            return np.asarray((rivals >= 0) & (y[groups] != y[rivals + offset]))
+
+        ours = self.without(is_contested, "claimed by more than one class")
+        theirs = other.without(self.covers, "").runs
+        runs = Runs(*map(np.append, ours.runs, theirs._replace(groups=theirs.groups + offset)))
+        return replace(
+            ours,
+            files=self.files + other.files,
+            runs=runs.take(np.argsort(runs.starts)),
+            y=y,
+            ids=common_labels([self.ids, other.ids]),
+            has_polygons=self.has_polygons or other.has_polygons,
+            colours=self.colours | other.colours,
+            skipped=ours.skipped + other.skipped,
+            notes=self.notes + other.notes,
+        )
+
+    def with_file_in_ids(self) -> "PlacedLabels":
+        """With ids such as "7 of plots.gpkg", which stay distinct among those of other files."""
+        return replace(self, ids=np.char.add(self.ids.astype(str), f" of {Path(self.path).name}"))
 
 
-def listed_stripe(pixels: Stripe, width: int, rows: slice) -> Stripe:
-    """The part of a list of all labelled pixels that lies in some rows."""
-    part = slice(*np.searchsorted(pixels.positions, [rows.start * width, rows.stop * width]))
-    return Stripe(pixels.positions[part], pixels.groups[part])
+def place_raster(
+    source: BandSource, grid: Grid, unlabelled: float | Literal["auto"] | None
+) -> PlacedLabels:
+    """A raster of class ids, read at the centres of a grid's pixels. Its groups are patches."""
+    if len(source.bands) != 1:
+        raise ValueError(
+            f"{source.path} has {len(source.bands)} bands, but a label raster has one, "
+            "which holds a class id for each pixel."
+        )
+    (band,), resampling = source.bands, Resampling(source, grid)
+    if unlabelled == "auto":
+        blanks = [band.nodata or 0, *storable(FILL_CODES, band.dtype)]
+    else:
+        blanks = [] if unlabelled is None else [unlabelled, band.nodata or unlabelled]
 
+    def read(rows: slice) -> tuple[Indices, Labels]:
+        window = Window(rows, grid.whole.columns)
+        with OpenFiles({source: resampling}) as files:
+            (values,), absent = files.read([band], window), files.absent([band], window)
+        labelled = np.ones(window.shape, bool) if absent is None else absent[0] == 0
+        for value in blanks:
+            labelled &= values != value
+        if values.dtype.kind == "f":
+            labelled &= np.abs(values) < np.float32(2**63)  # which NaN fails too
+        check_class_count(len(encode_classes(values := values[labelled])[0]))
+        return np.flatnonzero(labelled) + rows.start * grid.width, values.astype(np.int64)
 
-def groups_at(labels: PlacedLabels, grid: Grid, positions: Indices) -> Indices:
-    """The group that each of some pixels lies in, or -1."""
-    groups, down = np.full(len(positions), -1), positions // grid.width
-    for rows in stripe_rows(grid):
-        if (own := np.flatnonzero((down >= rows.start) & (down < rows.stop))).size:
-            stripe = labels.stripe(rows)
-            own = own[np.isin(positions[own], stripe.positions)]
-            groups[own] = stripe.groups[np.searchsorted(stripe.positions, positions[own])]
-    return groups
-
-
-def concatenated(stripes: Sequence[Stripe]) -> Stripe:
-    if len(stripes) == 1:
-        return stripes[0]
-    positions, groups, contested = zip(*stripes, strict=True)
-    return Stripe(np.concatenate(positions), np.concatenate(groups), sum(contested))
-
-
-def first_claims(positions: Indices, y: Labels) -> tuple[Indices, Mask]:
-    """The first claim on each pixel whose claims agree, and the claims that are contested."""
-    _, first, pixel = np.unique(positions, return_index=True, return_inverse=True)
-    disputed = np.bincount(pixel, y != y[first][pixel], len(first)) > 0
-    return first[~disputed], disputed[pixel]
-
-
-def combined(parts: Sequence[PlacedLabels]) -> PlacedLabels:
-    """The labels of several files as one. A pixel that they give two classes is left out."""
-    if len(parts) == 1:
-        return parts[0]
-    y = common_labels([part.y for part in parts])
-    offsets = np.cumsum([0, *(len(part.y) for part in parts[:-1])])
-
-    def stripe(rows: slice) -> Stripe:
-        own = zip((part.stripe(rows) for part in parts), offsets, strict=True)
-        claims = concatenated([each._replace(groups=each.groups + offset) for each, offset in own])
-        kept, contested = first_claims(claims.positions, y[claims.groups])
-        n_contested = claims.contested + len(np.unique(claims.positions[contested]))
-        return Stripe(claims.positions[kept], claims.groups[kept], n_contested)
-
+    runs = Runs.of(map(read, stripe_rows(grid)), grid.width)  # with classes in place of groups
+    firsts, patches = np.unique(runs.patches(runs.groups, grid.width), return_inverse=True)
+    groups = runs._replace(groups=patches), runs.groups[firsts], np.arange(len(firsts))
+    notes = (f"{source.path} is on another grid, and was read at each pixel's centre.",)
     return PlacedLabels(
-        ", ".join(part.path for part in parts),
-        tuple(file for part in parts for file in part.files),
-        stripe,
-        y,
-        ids_with_files(parts),
-        np.concatenate([part.is_polygon for part in parts]),
-        {label: colour for part in parts for label, colour in part.colours.items()},
-        tuple(each for part in parts for each in part.skipped),
-        tuple(note for part in parts for note in part.notes),
+        source.path, source.files, grid, *groups, notes=() if resampling.same else notes
     )
+
+
+def join_shared_ground(parts: Sequence[PlacedLabels]) -> Indices:
+    """For the groups of several scenes in turn, the first group that lies on the same ground.
+
+    Two groups overlap if a run of one starts inside the other, so only those starts are looked up.
+    """
+    offsets = np.cumsum([0, *(len(part.y) for part in parts)])
+    edges = [np.empty((2, 0), np.intp)]
+    for (at, ours), (other, theirs) in permutations(enumerate(parts), 2):
+        centres, grid = pixel_centres(ours.runs.starts, ours.grid), theirs.grid
+        across, down = np.floor(locate(centres, ours.grid.crs, grid)).T
+        inside = (across >= 0) & (across < grid.width) & (down >= 0) & (down < grid.height)
+        found = theirs.runs.groups_at(np.where(inside, down * grid.width + across, -1))
+        pairs = np.stack([ours.runs.groups + offsets[at], found + offsets[other]])
+        edges.append(pairs[:, found >= 0])
+    return lowest_connected(offsets[-1], *np.hstack(edges))
 
 
 def common_labels(parts: Sequence[Labels]) -> Labels:
     """Labels end to end. If some files have numbers and others text, all become text."""
-    if len({labels.dtype.kind in "OU" for labels in parts if len(labels)}) > 1:
-        parts = [labels.astype(str) for labels in parts]
-    return np.concatenate([labels for labels in parts if len(labels)] or parts)
-
-
-def ids_with_files(parts: Sequence[PlacedLabels]) -> NDArray[Any]:
-    """The ids of all groups. With several files, each id says which file it is from."""
-    if len({part.path for part in parts}) == 1:
-        return np.concatenate([part.ids for part in parts])
-    return np.concatenate(
-        [np.char.add(part.ids.astype(str), f" of {Path(part.path).name}") for part in parts]
-    )
-
-
-def whole_numbers(labels: Labels) -> Labels:
-    """Class ids as integers, even where a file can only store them as floating point."""
-    if labels.dtype.kind == "f" and (labels % 1 == 0).all() and (np.abs(labels) < 2**63).all():
-        return labels.astype(np.int64)
-    return labels
+    parts = [labels for labels in parts if len(labels)] or parts
+    mixed = len({labels.dtype.kind in "OU" for labels in parts}) > 1
+    return np.concatenate([labels.astype(str) if mixed else labels for labels in parts])

@@ -1,6 +1,5 @@
 """Reading shapes with a class each, from the layer and the field that hold the classes."""
 
-from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Labels, Mask
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
-from bayesproj.runtime.wording import counted
-from bayesproj.scenes.labels.placed import whole_numbers
 from bayesproj.scenes.reading.vector_files import (
     Geometries,
     VectorFile,
@@ -22,7 +19,7 @@ from bayesproj.scenes.reading.vector_files import (
     open_vectors,
 )
 from bayesproj.statistics.dataset import Skipped
-from bayesproj.statistics.labels import encode_classes, show
+from bayesproj.statistics.labels import encode_classes
 
 _FOLDER = "folder"
 _COLOUR_FIELDS = ("colour", "color", "rgb", "hex", "fill")
@@ -33,7 +30,7 @@ class Vectors(NamedTuple):
 
     Attributes
     ----------
-    y : each shape's class
+    label, y : the field that holds the classes, and each shape's class
     ids : each shape's feature id, or its row number if it has none
     fields : the values of its other fields
     colours : of the classes that a field gives one, by label
@@ -42,13 +39,13 @@ class Vectors(NamedTuple):
     path: str
     files: tuple[Path, ...]
     shapes: Geometries
+    label: str
     y: Labels
     crs: Any
     ids: NDArray[Any]
     fields: dict[str, NDArray[Any]]
     colours: dict[Any, str]
     skipped: tuple[Skipped, ...]
-    notes: tuple[str, ...]
 
 
 def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
@@ -66,16 +63,12 @@ def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
     plain = values.dtype.kind != "O" or isinstance(values[0], str)
     labels, codes = encode_classes(values if plain else np.array(values.tolist()))
     check_class_count(len(labels))
-    y = whole_numbers(labels)[codes]
+    is_float = labels.dtype.kind == "f" and (np.abs(labels) < 2**63).all()
+    y = (labels.astype(np.int64) if is_float else labels)[codes]  # some formats have no integers
     causes = {"no geometry": no_shape, f"no value in the field {field!r}": no_label & ~no_shape}
     skipped = [Skipped(int(own.sum()), "shape", why) for why, own in causes.items() if own.any()]
-    notes = [
-        note
-        for name, other in fields.items()
-        for note in _ids_with_two_names(Path(vectors.path).name, {field: y, name: other})
-    ]
-    about = _colours(y, fields), tuple(skipped), tuple(notes)
-    return Vectors(vectors.path, vectors.files, shapes[kept], y, crs, ids[kept], fields, *about)
+    columns = shapes[kept], field, y, crs, ids[kept], fields
+    return Vectors(vectors.path, vectors.files, *columns, _colours(y, fields), tuple(skipped))
 
 
 def _locate(
@@ -137,29 +130,3 @@ def _colours(labels: Labels, fields: dict[str, NDArray[Any]]) -> dict[Any, str]:
             with suppress(ValueError):
                 colours.setdefault(label, parse_colour(text))
     return colours
-
-
-def _ids_with_two_names(path: str, pair: dict[str, NDArray[Any]]) -> list[str]:
-    """If a field of ids and one of names nearly always go together, note the likely typos."""
-    numeric = [name for name, values in pair.items() if values.dtype.kind in "iuf"]
-    if len(numeric) != 1:
-        return []
-    (id_field,), (name_field,) = numeric, pair.keys() - set(numeric)
-    named = np.array([isinstance(name, str) and name != "" for name in pair[name_field]])
-    both = named & np.isfinite(pair[id_field])
-    ids, names = whole_numbers(pair[id_field][both]).tolist(), pair[name_field][both].tolist()
-    pairs = Counter(zip(ids, names, strict=True)).most_common()
-    names_of: defaultdict[Any, list[str]] = defaultdict(list)
-    taken, agreeing = set(), 0
-    for (number, name), count in pairs:
-        agreeing += count * (number not in names_of and name not in taken)
-        taken.add(name)
-        names_of[number].append(f"{show(name)} ({counted(count, 'shape')})")
-    if 4 * agreeing < 3 * len(ids) or 2 * len(names_of) > len(ids):
-        return []
-    return [
-        f"In {path}, {id_field} {number} has more than one {name_field}: {', '.join(found)}. "
-        "Check these shapes."
-        for number, found in sorted(names_of.items())
-        if len(found) > 1
-    ]

@@ -7,23 +7,21 @@ from numpy.typing import NDArray
 
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
-from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.wording import describe_skipped, warn_of
 from bayesproj.scenes.mapping import renderers
-from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.mapping.windows import (
     Layer,
     LayerValues,
     Renderer,
-    count_codes,
     plan_windows,
     render_all,
 )
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.reader import Reader, reading
+from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.workflow.source import Written
 
 
 class QuickLook(NamedTuple):
@@ -67,21 +65,17 @@ def predict(
     True
     """
     model, scene = matched(model, scene, check_units)
-    labels, legend = model.classes_, Legend.of(model.classes_)
-    with reading(scene) as reader:
-        ((codes,),), lost = _gather(reader, renderers.classes(model, scene, reject, context))
-    counts = map_counts(scene, lost, legend, count_codes(codes, len(legend.values)))
-    warn_of(counts.notes)
-    if counts.rejected:
-        warn_of([describe_skipped(counts.skipped[-1], "left empty")])
-    blank: Any
+    labels = model.classes_
+    ((codes,),), written = _gather(scene, renderers.classes(model, scene, reject, context))
+    warn_of(written.notes)
+    warn_of(
+        [describe_skipped(each, "left empty") for each in written.skipped[-1:] if written.rejected]
+    )
     # The value under the mask is no class either, in case the caller drops the mask.
-    if labels.dtype.kind in "iu":
-        values, blank = legend.look_up(codes), legend.nodata
-    else:
-        blank = {"f": np.nan, "b": False}.get(labels.dtype.kind, "")
-        values = np.append(labels, np.array([blank], labels.dtype)).take(codes, mode="clip")
-    return scene.with_coordinates(np.ma.MaskedArray(values, codes >= len(labels), fill_value=blank))
+    blank = {"f": np.nan, "b": False, "U": "", "O": ""}.get(labels.dtype.kind)
+    values = Legend.of(labels).values if blank is None else np.append(labels, [blank, blank])
+    masked = np.ma.MaskedArray(values.take(codes), codes >= len(labels), fill_value=values[-1])
+    return scene.with_coordinates(masked)
 
 
 def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
@@ -97,9 +91,8 @@ def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
     """
     model, scene = matched(model, scene, check_units)
     renderer = renderers.axes(model, scene)
-    with reading(scene) as reader:
-        (planes,), lost = _gather(reader, renderer)
-    warn_of(map_counts(scene, lost).notes)
+    (planes,), written = _gather(scene, renderer)
+    warn_of(written.notes)
     return scene.with_coordinates(np.moveaxis(planes, 0, 2), renderer.layers[0].bands)
 
 
@@ -118,20 +111,17 @@ def quick_look(model: Any, scene: SceneLike, size: int = 700) -> QuickLook:
     if size < 1:
         raise ValueError(f"size must be at least 1 pixel, not {size}.")
     model, scene = matched(model, scene, check_units=False)
-    classes, shown = renderers.classes(model, scene), _red_green_blue(scene)
+    classes, rgb = renderers.classes(model, scene), _red_green_blue(scene)
     both = classes._replace(
         layers=[*classes.layers, Layer("RGB", np.dtype(np.float64), np.nan)],
-        render=lambda pixels: [*classes.render(pixels), np.moveaxis(pixels.values, 2, 0)[shown]],
+        render=lambda pixels: [*classes.render(pixels), np.moveaxis(pixels.values, 2, 0)[rgb]],
     )
-    with reading(scene) as reader:
-        ((codes,), planes), _ = _gather(reader, both, step=-(-max(scene.shape[:2]) // size))
+    ((codes,), planes), _ = _gather(scene, both, step=-(-max(scene.shape[:2]) // size))
     known = codes < len(model.classes_)
-    picture = np.zeros((*codes.shape, 3), np.uint8)
-    if np.isfinite(planes[:, known]).all(axis=0).any():
-        values = planes[:, known].T
-        low, high = np.percentile(values[np.isfinite(values).all(axis=1)], [2, 98], axis=0)
-        stretched = np.nan_to_num((values - low) / np.where(high > low, high - low, 1))
-        picture[known] = 255 * stretched.clip(0, 1)
+    picture, shown = np.zeros((*codes.shape, 3), np.uint8), known & np.isfinite(planes).all(axis=0)
+    if len(values := planes[:, shown].T):
+        low, high = np.percentile(values, [2, 98], axis=0)
+        picture[shown] = 255 * ((values - low) / np.where(high > low, high - low, 1)).clip(0, 1)
     return QuickLook(np.where(known, codes.astype(np.int16), -1), picture)
 
 
@@ -145,13 +135,13 @@ def _red_green_blue(scene: Scene) -> list[int]:
     return [0, 1, 2] if n_bands == 3 else [5 * n_bands // 6, (n_bands - 1) // 2, n_bands // 6]
 
 
-def _gather(reader: Reader, renderer: Renderer, step: int = 1) -> tuple[LayerValues, Indices]:
-    """A renderer's layers at every `step`th row and column, and the pixels lost for each cause."""
+def _gather(scene: Scene, renderer: Renderer, step: int = 1) -> tuple[LayerValues, Written]:
+    """A renderer's layers at every `step`th row and column, and its counts."""
 
     def thinned(span: slice) -> slice:
         return slice(-(-span.start // step), -(-span.stop // step))
 
-    shape = Window(*map(thinned, reader.scene.grid.whole)).shape
+    shape = Window(*map(thinned, scene.grid.whole)).shape
     outputs = [np.empty((len(layer.bands), *shape), layer.dtype) for layer in renderer.layers]
 
     def place(window: Window, planes: LayerValues) -> None:
@@ -159,4 +149,5 @@ def _gather(reader: Reader, renderer: Renderer, step: int = 1) -> tuple[LayerVal
         for output, plane in zip(outputs, planes, strict=True):
             output[:, *map(thinned, window)] = plane[:, *kept]
 
-    return outputs, render_all(reader, renderer, plan_windows(reader, renderer), place)
+    with reading(scene) as reader:
+        return outputs, render_all(reader, renderer, plan_windows(reader, renderer), place)

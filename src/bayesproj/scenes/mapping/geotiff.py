@@ -22,12 +22,11 @@ from bayesproj.scenes.mapping.windows import Layer
 from bayesproj.scenes.reading.gdal import bounded_cache, failures, open_dataset
 from bayesproj.scenes.reading.grid import Grid, Window
 
-_TILE = 256
 #: Deflate is the compression that every reader knows. Its higher levels cost far more time than
 #: they save space, and so would overviews by the mode.
 FORMAT = {
     "driver": "COG",
-    "blocksize": _TILE,
+    "blocksize": 256,
     "compress": "deflate",
     "level": 1,
     "resampling": "nearest",
@@ -72,7 +71,7 @@ class Draft:
                 rasterio.shutil.copy(self._draft, self.finished, num_threads=cores, **options)
             self._check_whole(self.finished)
         self._draft.unlink()
-        if self.legend:
+        if self.legend and self.legend.has_palette:
             sidecar = Path(f"{self.finished}{SIDECAR}")
             root = ElementTree.fromstring(
                 sidecar.read_bytes() if sidecar.exists() else "<PAMDataset/>"

@@ -1,23 +1,27 @@
 """How classes appear in a map: their ids, its type, their colours and their names."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import rasterio.shutil
 from numpy.typing import NDArray
 
-from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.colours import class_colours, parse_colour, to_rgb
 from bayesproj.runtime.quoting import listing
-from bayesproj.statistics.labels import match, show
+from bayesproj.scenes.reading.cubes import Cube
+from bayesproj.scenes.reading.gdal import failures, open_dataset
+from bayesproj.scenes.reading.scene import Scene
+from bayesproj.statistics.labels import as_number, match, show
 
 SIDECAR = ".aux.xml"
 #: The names travel inside the file too, in case it is sent on without its sidecar.
-NAME_TAG, REJECTED_TAG = "CLASS_", "REJECTED"
+_NAME_TAG, _REJECTED_TAG, _CONTEXT_TAG = "CLASS_", "REJECTED", "CONTEXT"
 
 _TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.uint32, np.int64)
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -27,9 +31,10 @@ _LARGEST_NODATA = 2**53  # GDAL keeps nodata as a double
 
 @dataclass(frozen=True, eq=False)
 class Legend:
-    """The id of each class in a map, and two more that no class has.
+    """The id of each class in a map, and the ids of nodata and of rejected pixels.
 
-    Labels that are whole numbers are their own ids. Others are numbered from 1, in order.
+    Labels that are whole numbers are their own ids. Others are numbered from 1, in order. `context`
+    describes the spatial context that the map was made with.
     """
 
     labels: Labels
@@ -37,6 +42,7 @@ class Legend:
     nodata: int
     rejected: int | None
     colours: Sequence[str | None] | None = None
+    context: str | None = None
 
     @staticmethod
     def of(
@@ -81,50 +87,21 @@ class Legend:
         opaque = [(*to_rgb(colour), 255) for colour in colours]
         return dict(zip(self.names, opaque, strict=False)) | {self.nodata: (0, 0, 0, 0)}
 
-    def look_up(self, codes: NDArray[Any]) -> NDArray[Any]:
-        """`values[codes]`. Most ids are their codes plus one number, and adding is far quicker."""
-        values = self.values
-        if values.dtype != codes.dtype:
-            return values.take(codes)
-        ids = codes + values[0]
-        for code in np.flatnonzero(values != values[0] + np.arange(len(values), dtype=ids.dtype)):
-            np.copyto(ids, values[code], where=codes == int(code))
-        return np.asarray(ids)
-
     def describe(self, dataset: Any) -> None:
-        """Put the names and the colours into a GeoTIFF."""
-        tags = {f"{NAME_TAG}{value}": name for value, name in self.names.items()}
-        dataset.update_tags(1, **tags, **({REJECTED_TAG: self.rejected} if self.rejected else {}))
+        """Put the names, the colours and the context into a GeoTIFF."""
+        tags = {f"{_NAME_TAG}{value}": name for value, name in self.names.items()}
+        others = {_REJECTED_TAG: self.rejected, _CONTEXT_TAG: self.context}
+        dataset.update_tags(1, **tags, **{tag: value for tag, value in others.items() if value})
         if self.has_palette:
             dataset.write_colormap(1, self.palette)
 
     def names_as_xml(self) -> ElementTree.Element:
-        """Where QGIS looks for names in the sidecar: categories, or an attribute table."""
-        band = ElementTree.Element("PAMRasterBand", band="1")
-        names, palette = self.names, self.palette
-        if self.has_palette:
-            categories = ElementTree.SubElement(band, "CategoryNames")
-            for value in range(max(names) + 1):
-                ElementTree.SubElement(categories, "Category").text = names.get(value)
-        else:
-            table = ElementTree.SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
-            # Each field's name, then GDAL's numbers for its type and its use.
-            fields = ("Value", 1, 5), ("Class", 2, 2), ("R", 0, 6), ("G", 0, 7), ("B", 0, 8)
-            for at, field in enumerate(fields):
-                definition = ElementTree.SubElement(table, "FieldDefn", index=str(at))
-                for tag, text in zip(("Name", "Type", "Usage"), field, strict=True):
-                    ElementTree.SubElement(definition, tag).text = str(text)
-            for at, (value, name) in enumerate(names.items()):
-                row = ElementTree.SubElement(table, "Row", index=str(at))
-                for cell in (value, name, *palette[value][:3]):
-                    ElementTree.SubElement(row, "F").text = str(cell)
+        """The names as categories in the sidecar, where QGIS looks for them."""
+        band, names = ElementTree.Element("PAMRasterBand", band="1"), self.names
+        categories = ElementTree.SubElement(band, "CategoryNames")
+        for value in range(max(names) + 1):
+            ElementTree.SubElement(categories, "Category").text = names.get(value)
         return band
-
-
-def legend_colours(model: FittedModel, given: Mapping[Any, str] | None) -> list[str | None]:
-    """The model's colours, with those given by label in their place."""
-    labels, chosen = model.classes_.tolist(), colours_by_label(given or {}, model.classes_)
-    return [*map(chosen.get, labels, model.colours or [None] * len(labels))]
 
 
 def colours_by_label(given: Mapping[Any, str], classes: Labels) -> dict[Any, str]:
@@ -135,3 +112,56 @@ def colours_by_label(given: Mapping[Any, str], classes: Labels) -> dict[Any, str
             f"there is a colour for {show(odd[0])}, but the classes are {listing(known)}."
         )
     return dict(zip(labels, map(parse_colour, given.values()), strict=True))
+
+
+class MapKey(NamedTuple):
+    """Names and colours by class id, the id of a rejected pixel, and the spatial context used."""
+
+    names: dict[Any, str]
+    colours: dict[Any, str]
+    rejected: float = math.nan
+    context: str | None = None
+
+
+def read_key(scene: Scene) -> MapKey:
+    """The key of any program's map, without names that repeat the ids or each other."""
+    source = scene.bands[0].source
+    if isinstance(source, Cube) or not source.files:
+        return MapKey({}, {})
+    path = source.path if source.is_file else source.files[0]  # xarray's, as it was opened
+    with failures(f"can't read {path}", "Is it undamaged?"), open_dataset(path) as dataset:
+        tags = dataset.tags(1)
+        palette = dataset.colormap(1) if dataset.colorinterp[0].name == "palette" else {}
+        # rasterio has no call for categories or attribute tables, but GDAL copies them to a VRT.
+        with rasterio.MemoryFile(ext=".vrt") as copy:
+            rasterio.shutil.copy(dataset, copy.name, driver="VRT")
+            band = ElementTree.fromstring(copy.read())
+    names: dict[Any, Any] = {at: item.text for at, item in enumerate(band.iter("Category"))}
+    for table in band.iter("GDALRasterAttributeTable"):
+        names |= _attribute_names(table)
+    own = [tag for tag in tags if tag.startswith(_NAME_TAG)]
+    names |= {as_number(tag.removeprefix(_NAME_TAG)): tags[tag] for tag in own}
+    rejected = int(as_number(tags.get(_REJECTED_TAG)) or 0) or math.nan
+    names = {at: name for at, name in names.items() if name and name != str(at) and at != rejected}
+    colours = {at: f"#{bytes(colour[:3]).hex()}" for at, colour in palette.items()}
+    are_distinct = len(set(names.values())) == len(names)
+    return MapKey(names if are_distinct else {}, colours, rejected, tags.get(_CONTEXT_TAG))
+
+
+def _attribute_names(table: ElementTree.Element) -> dict[Any, str | None]:
+    """The names in an attribute table. Without a column of values, its rows count through them."""
+    fields, rows = list(table.iter("FieldDefn")), list(table.iter("Row"))
+
+    def column(*criteria: tuple[str, str]) -> list[str | None]:
+        """The cells of the first column that meets the first criterion that any meets."""
+        for tag, wanted in criteria:
+            for at, field in enumerate(fields):
+                if field.findtext(tag, "").casefold() == wanted:
+                    return [row[at].text for row in rows]
+        return []
+
+    # In GDAL's numbers, the usages 5, 3 and 2 are MinMax, Min and Name, and the type 2 is text.
+    ids: list[Any] = [*map(as_number, column(("Usage", "5"), ("Usage", "3"), ("Name", "value")))]
+    first, step = float(table.get("Row0Min", 0)), float(table.get("BinSize", 1))
+    ids = ids or [math.ceil(first + step * at) for at in range(len(rows))]
+    return dict(zip(ids, column(("Usage", "2"), ("Type", "2")), strict=False))

@@ -5,21 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.files import PathLike
 from bayesproj.scenes.mapping import renderers
-from bayesproj.scenes.mapping.counts import map_counts
 from bayesproj.scenes.mapping.geotiff import drafts
-from bayesproj.scenes.mapping.legend import Legend, legend_colours
 from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.mapping.windows import (
     LayerValues,
     Renderer,
-    count_codes,
     plan_windows,
     render_all,
 )
@@ -63,9 +57,8 @@ def write_map(
     model, scene = matched(model, scene, check_units)
     named = {"confidence": confidence, "probabilities": probabilities, "typicality": typicality}
     extras = {name: Path(given) for name, given in named.items() if given}
-    renderer = renderers.classes(model, scene, reject, context, [*extras])
-    legend = Legend.of(model.classes_, reject is not None, legend_colours(model, colours))
-    return _write(scene, renderer, [Path(path), *extras.values()], progress, legend)
+    renderer = renderers.classes(model, scene, reject, context, [*extras], colours)
+    return _write(scene, renderer, [Path(path), *extras.values()], progress)
 
 
 def write_axes(
@@ -91,38 +84,25 @@ def write_axes(
 
 
 def _write(
-    scene: Scene,
-    renderer: Renderer,
-    paths: list[Path],
-    progress: Progress | None,
-    legend: Legend | None = None,
+    scene: Scene, renderer: Renderer, paths: list[Path], progress: Progress | None
 ) -> Written:
-    """Write each layer to its file. With a legend, the first holds codes, which become its ids."""
-    layers, done, tallies = list(renderer.layers), 0, []
+    """Write each layer to its file. With a legend, the codes in the first become its ids."""
+    layers, legend, (height, width, _) = list(renderer.layers), renderer.legend, scene.shape
     if legend:
         layers[0] = layers[0]._replace(dtype=legend.ids.dtype, nodata=legend.nodata)
 
-    def to_ids(window: Window, planes: LayerValues) -> tuple[Window, LayerValues]:
-        if legend:
-            tallies.append(count_codes(planes[0], len(legend.values)))
-            planes[0] = legend.look_up(planes[0])
-        return window, planes
-
-    def write(part: tuple[Window, list[NDArray[Any]]]) -> None:
-        nonlocal done
-        window, planes = part
+    def write(window: Window, planes: LayerValues) -> None:
+        planes[0] = legend.values.take(planes[0]) if legend else planes[0]
         for output, plane in zip(outputs, planes, strict=True):
             output.write(plane, window)
-        done += planes[0][0].size
         if progress is not None:
-            progress(done, scene.grid.height * scene.grid.width)
+            progress(
+                window.rows.start * width + window.shape[0] * window.columns.stop, height * width
+            )
 
     with reading(scene) as reader:
         windows = plan_windows(reader, renderer)
         with drafts(paths, layers, scene.grid, windows[0], scene.files) as outputs:
-            lost = render_all(reader, renderer, windows, to_ids, write)
-            if legend is None:
-                return map_counts(scene, lost)
-            tally = np.sum(tallies, axis=0)
-            outputs[0].legend = legend if tally[-2] else replace(legend, rejected=None)
-            return map_counts(scene, lost, outputs[0].legend, tally)
+            written = render_all(reader, renderer, windows, write)
+            outputs[0].legend = legend and replace(legend, rejected=written.rejected_id)
+    return written

@@ -1,6 +1,7 @@
 """What a model makes of a rectangle of pixels: classes with their probabilities, or axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.threads import slices
+from bayesproj.scenes.mapping.legend import Legend, colours_by_label
 from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
 from bayesproj.scenes.reading.reader import Pixels
 from bayesproj.scenes.reading.scene import Scene
 
-_FLOAT = np.dtype(np.float32)
 _VOTES_AT_ONCE = 2**19  # few enough to stay in cache
 
 
@@ -66,7 +67,9 @@ class _UsablePixels:
 
 
 def axes(model: FittedModel, scene: Scene) -> Renderer:
-    layer = Layer([f"axis{at + 1}" for at in range(model.n_components_)], _FLOAT, np.nan)
+    layer = Layer(
+        [f"axis{at + 1}" for at in range(model.n_components_)], np.dtype(np.float32), np.nan
+    )
 
     def render(pixels: Pixels) -> LayerValues:
         usable = _UsablePixels(scene, pixels)
@@ -81,6 +84,7 @@ def classes(
     reject: Rejection = "gross",
     context: ContextChoice = "auto",
     extras: Sequence[str] = (),
+    colours: Mapping[Any, str] | None = None,
 ) -> Renderer:
     """Codes, then a layer for each of the `extras`, which are fields of `Decisions`.
 
@@ -91,7 +95,7 @@ def classes(
     layers = {"codes": Layer(["class"], np.min_scalar_type(m + 1), m + 1)}
     for name in extras:
         bands = [*map(str, model.classes_.tolist())] if name == "probabilities" else [name]
-        layers[name] = Layer(bands, _FLOAT, np.nan)
+        layers[name] = Layer(bands, np.dtype(np.float32), np.nan)
     from_odds = [name for name in extras if name != "typicality"]
     # With context, this first decision is only a vote, for the most probable class.
     first = model.with_costs(None) if chosen else model
@@ -112,7 +116,12 @@ def classes(
             planes[name][:, planes["codes"][0] >= m] = np.nan
         return usable.as_images([*planes.values()])
 
-    return Renderer([*layers.values()], render, chosen.reach if chosen else 0)
+    given = colours_by_label(colours or {}, model.classes_)
+    shades = [*map(given.get, model.classes_.tolist(), model.colours or [None] * m)]
+    legend = replace(
+        Legend.of(model.classes_, reject is not None, shades), context=str(chosen or "none")
+    )
+    return Renderer([*layers.values()], render, chosen.reach if chosen else 0, legend)
 
 
 def _apply_context(

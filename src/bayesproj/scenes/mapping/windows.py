@@ -1,19 +1,22 @@
 """Running a function over every pixel of a scene: in windows, on every core, in bounded memory."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices
-from bayesproj.scenes.mapping.seams import Seams
+from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.missing import N_CAUSES
+from bayesproj.scenes.reading.missing import N_CAUSES, account
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader
 from bayesproj.scenes.reading.workers import in_order
+from bayesproj.statistics.dataset import Skipped
+from bayesproj.workflow.source import Written
 
-Result = TypeVar("Result")
 #: One array (bands, rows, columns) for each layer.
 LayerValues: TypeAlias = list[NDArray[Any]]
 
@@ -30,11 +33,15 @@ class Layer(NamedTuple):
 
 
 class Renderer(NamedTuple):
-    """`render` turns a rectangle of pixels into layers. A pixel depends on those within `halo`."""
+    """`render` turns a rectangle of pixels into layers. A pixel depends on those within `halo`.
+
+    With a `legend`, the first layer holds indices into its `values`.
+    """
 
     layers: Sequence[Layer]
     render: Callable[[Pixels], LayerValues]
     halo: int = 0
+    legend: Legend | None = None
 
 
 def plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
@@ -55,44 +62,104 @@ def render_all(
     reader: Reader,
     renderer: Renderer,
     windows: Sequence[Window],
-    finish: Callable[[Window, LayerValues], Result],
-    use: Callable[[Result], None] = lambda result: None,
-) -> Indices:
-    """Render every pixel once, and return how many were lost for each cause.
+    use: Callable[[Window, LayerValues], None],
+) -> Written:
+    """Render every pixel once, hand the parts to `use` in order, and count what became of them."""
+    seams, legend = _Seams(reader, windows, renderer.halo), renderer.legend
+    lost, tally = (
+        np.zeros(N_CAUSES, np.intp),
+        np.zeros(len(legend.values) if legend else 0, np.intp),
+    )
 
-    Each part of the result goes to `finish` on its own thread, and from there to `use` in order.
-    """
-    seams = Seams(reader, windows, renderer.halo)
-
-    def work(window: Window) -> tuple[list[Result], Indices]:
+    def work(window: Window) -> tuple[Window, LayerValues, Indices, Indices]:
         pixels, held, done = seams.read(window)
-        counts = np.zeros(N_CAUSES, np.intp)
-        if 0 in done.shape:
-            return [], counts
-        if pixels.lost is not None:
-            counts += count_codes(pixels.lost[done.within(held)], N_CAUSES)
-        else:
-            counts[0] = done.shape[0] * done.shape[1]
+        own = done.within(held)
+        causes = np.zeros(done.shape, np.uint8) if pixels.lost is None else pixels.lost[own]
+        counts = _count(causes, N_CAUSES)
         if counts[0]:
-            planes = [plane[:, *done.within(held)] for plane in renderer.render(pixels)]
+            planes = [plane[:, *own] for plane in renderer.render(pixels)]
         else:
             planes = [
-                np.full((len(layer.bands), *done.shape), layer.nodata, layer.dtype)
-                for layer in renderer.layers
+                np.full((len(each.bands), *done.shape), each.nodata, each.dtype)
+                for each in renderer.layers
             ]
-        return [finish(done, planes)], counts
+        return done, planes, counts, _count(planes[0], len(tally))
 
-    totals = np.zeros(N_CAUSES, np.intp)
     with in_order(work, windows) as results:
-        for finished, counts in results:
-            totals += counts
-            for result in finished:
-                use(result)
-    return totals
+        for done, planes, counts, codes in results:
+            lost, tally = lost + counts, tally + codes
+            if 0 not in done.shape:
+                use(done, planes)
+    skipped, notes = account(lost)
+    written = Written(int(lost.sum()), "pixel", skipped=skipped, notes=reader.scene.notes + notes)
+    if legend is None:
+        return written
+    (*sizes, rejected, nodata), labels = tally.tolist(), legend.labels.tolist()
+    skipped += (Skipped(nodata - written.nodata, "pixel", "too few usable bands"),)
+    skipped += (Skipped(rejected, "pixel", "unlike every class"),)
+    return replace(
+        written,
+        classes=dict(zip(labels, sizes, strict=True)),
+        skipped=tuple(each for each in skipped if each.count),
+        ids=dict(zip(labels, legend.ids.tolist(), strict=True)),
+        rejected=rejected,
+        rejected_id=legend.rejected if rejected else None,
+    )
 
 
-def count_codes(codes: NDArray[Any], n_codes: int) -> Indices:
+def _count(codes: NDArray[Any], n_codes: int) -> Indices:
     """How often each code occurs. A few passes over bytes beat widening them eightfold."""
-    if n_codes > 32:
+    if (n_seen := min(int(codes.max(initial=0)) + 1, n_codes) if n_codes else 0) > 32:
         return np.bincount(codes.ravel(), minlength=n_codes)
-    return np.array([np.count_nonzero(codes == code) for code in range(n_codes)])
+    return np.array(
+        [at < n_seen and np.count_nonzero(codes == at) for at in range(n_codes)], np.intp
+    )
+
+
+class _Seams:
+    """Reads windows that overlap by a halo, although no pixel is read twice.
+
+    Reading a margin around each window would decode nine blocks of a file for every one. Instead
+    each window hands its last rows and columns on to the next, and finishes a rectangle that lies a
+    halo higher and further left than the one that it read. It waits only for earlier windows.
+    """
+
+    def __init__(self, reader: Reader, windows: Sequence[Window], halo: int) -> None:
+        self._reader, self._halo = reader, halo
+        #: By the axis and the corner of the window that they will be joined to.
+        self._strips: dict[tuple[int, int, int], Future[list[NDArray[Any]]]] = {
+            (axis, window.rows.start, window.columns.start): Future()
+            for window in windows
+            for axis in (0, 1)
+            if halo and window[axis].start
+        }
+
+    def read(self, window: Window) -> tuple[Pixels, Window, Window]:
+        """Pixels, the rectangle that they fill, and the part of it that is theirs to finish."""
+        if not (halo := self._halo):
+            return self._reader.read(window), window, window
+        (top, bottom), (left, right) = window.ranges
+        owed = [self._strips.get(key) for key in ((0, bottom, left), (1, top, right))]
+        try:
+            values, lost = self._reader.read(window)
+            arrays = [values, np.zeros(window.shape, np.uint8) if lost is None else lost]
+            for axis, promise in enumerate(owed):
+                if window[axis].start:
+                    before = self._strips[axis, top, left].result()
+                    del self._strips[axis, top, left]
+                    arrays = [np.concatenate(two, axis) for two in zip(before, arrays, strict=True)]
+                if promise:
+                    last = (slice(None),) * axis + (slice(-2 * halo, None),)
+                    promise.set_result([array[last].copy("K") for array in arrays])
+        except BaseException as error:
+            for promise in owed:
+                if promise and not promise.done():
+                    promise.set_exception(error)
+            raise
+        held = (slice(max(span.start - 2 * halo, 0), span.stop) for span in window)
+        done = (
+            slice(max(span.start - halo, 0), max(span.stop - halo, 0) if promise else span.stop)
+            for span, promise in zip(window, owed, strict=True)
+        )
+        pixels = Pixels(arrays[0], arrays[1] if arrays[1].any() else None)
+        return pixels, Window(*held), Window(*done)
