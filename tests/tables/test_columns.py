@@ -169,6 +169,12 @@ def test_a_class_that_loses_every_row_stops_the_run(tmp_path):
         read(save(tmp_path / "a.csv", rows))
 
 
+def test_one_class_needs_no_label_column(tmp_path):
+    path = save(tmp_path / "a.csv", [row[:3] for row in ROWS])
+    sample = read(path, label=None, one_class=True).summary.sample
+    assert sample.names == NAMES and sample.y.tolist() == ["genuine"] * 60
+
+
 def test_labels_stay_text(tmp_path):
     labels = ("007", "7", "1.10", "1.1", "NA", "yes", "=1+1", "<b>", "a,b")
     dataset = read(save(tmp_path / "a.csv", grid(*trees(labels=labels))))

@@ -183,6 +183,7 @@ def test_skip_rows_and_no_header(tmp_path):
 REFUSED = {
     "typo": (with_cell(40, 1, "2O14"), "row 40, column 'mass': '2O14' is not a number"),
     "a truth among numbers": (with_cell(40, 1, "TRUE"), "row 40.*'TRUE' is not a number"),
+    "brackets": (with_cell(40, 1, "(20.5)"), r"row 40.*'\(20.5\)' is not a number"),
     "a remark below": ([*ROWS, ["Source: me", "", "", ""]], "row 62.*delete the row"),
     "aligned columns": (
         "".join("".join(f"{cell:>9}" for cell in row) + "\n" for row in ROWS),

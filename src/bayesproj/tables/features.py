@@ -55,7 +55,7 @@ class FeatureReader:
         choice = columns.match_features(first, model) if model else columns.choose_features(tables)
         self.features, self.left_out = choice.features, choice.left_out
         self.suspects: dict[str, Suspicion] = {}
-        if options.label and options.group is None:
+        if (options.label or options.one_class) and options.group is None:
             used = {*self.features, *self.special.values()}
             unused = [one for one in first.names if one not in used and columns.in_all(tables, one)]
             profiles = profile_columns(first, unused)

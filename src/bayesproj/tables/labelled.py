@@ -34,7 +34,7 @@ class LabelledRows:
 
     def __init__(self, reader: FeatureReader) -> None:
         self._reader, self._model, self._table = reader, reader.model, reader.tables[0]
-        if "label" not in reader.special:
+        if "label" not in reader.special and not self._table.options.one_class:
             header = listing(self._table.names)
             raise ValueError(f"name the column of classes with --label: {header}.")
         self.notes: list[str] = []
@@ -87,7 +87,7 @@ class LabelledRows:
             causes = " and ".join(one.cause for one in self.skipped)
             raise ValueError(f"{self._table.path} has no usable row: all have {causes}.")
         if self._model is None:
-            check_classes(kept, self._reader.special["label"])
+            check_classes(kept, self._reader.special.get("label", ""))
             for cause, counts in self._counts.items():
                 for label in counts.keys() - kept.keys() - {None}:
                     raise ValueError(
@@ -137,7 +137,10 @@ class LabelledRows:
 
     def _rows(self, batch: FeatureBatch, counts: _RowCounts) -> Rows | None:
         reader, special, cells = self._reader, self._reader.special, batch.cells.cells
-        labels, codes = read_categories(cells[special["label"]])
+        labels: list[Any] = ["genuine"]  # for --one-class, which needs no label column
+        codes: Indices = np.zeros(len(cells), np.intp)
+        if "label" in special:
+            labels, codes = read_categories(cells[special["label"]])
         check_class_count(len(labels) - 1)
         names: tuple[str, ...] | None = reader.names
         if self._model:

@@ -1,6 +1,5 @@
 """A table's cells as numbers, with one decimal mark for the whole table."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -13,7 +12,7 @@ from bayesproj.runtime.quoting import listing, quote
 from bayesproj.runtime.threads import slices
 from bayesproj.statistics.labels import TRUTHS
 from bayesproj.statistics.levels import code_of, words_are_missing
-from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, looks_numeric, read_number
+from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, read_number
 from bayesproj.tables.table import CellBatch, Table, end_to_end, is_text, text_bytes
 
 #: A number whose one mark may stand before decimals or between thousands.
@@ -156,8 +155,7 @@ class NumberReader:
         problem = (
             "may have a mark for decimals or for thousands. Correct it, or give the decimal mark: "
             "--decimal . or --decimal ,"
-            if looks_numeric(cell.strip())
-            and re.search("[.,]", cell)
+            if len({read_number(cell, mark, True) for mark in ".,"}) > 1
             and not self.table.options.decimal
             else "is not a number. Correct it, name it with --nodata if it means a missing value, "
             "delete the row if it holds units or remarks, or leave the column out with --exclude."

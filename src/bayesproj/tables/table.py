@@ -43,6 +43,7 @@ class TableOptions:
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     nodata: tuple[float, ...] | None = ()
+    one_class: bool = False
     any_units: bool = False
     separator: str | None = None
     decimal: str | None = None
