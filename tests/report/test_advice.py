@@ -8,8 +8,7 @@ from scipy.stats import norm
 from support import model_of
 
 from bayesproj import GaussianClasses
-from bayesproj.report.advice import advice
-from bayesproj.report.comparison import bars, beside_lda
+from bayesproj.report.comparison import advice, bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary

@@ -330,7 +330,7 @@ def test_a_row_off_the_axes_has_a_large_residual_and_fits_worst():
     model = BayesProjection(1, **PLAIN).fit(X, y)
     X[7] = [5, 0, 0, 8]
     shown = TypicalityDisplay.from_estimator(model, X, y, ax=axis())
-    assert shown.worst(1).tolist() == [7]
+    assert shown.misfit.typicality.argmin() == 7
     assert shown.misfit.on_axes[7] < 2 and shown.misfit.residual[7] == pytest.approx(8, rel=0.2)
 
 

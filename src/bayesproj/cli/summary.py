@@ -1,5 +1,7 @@
 """The summary that `fit`, `select` and `evaluate` print: the model, its classes and its scores."""
 
+from functools import partial
+
 from bayesproj.cli.describe import print_doubtful
 from bayesproj.cli.printing import say, table
 from bayesproj.cli.record import class_sizes, importances
@@ -58,38 +60,29 @@ def _print_scores(result: Result, ours: Confusion) -> None:
     named = {"model": ours, "LDA": result.lda, "in blocks": result.blocked}
     scored = {name: scores for name, scores in named.items() if scores}
     error = "held-out error" if result.trained else "error"
-    table(
-        ("", error, "overall accuracy", "95% interval", "mean per-class accuracy"),
-        [
-            (
-                name,
-                percent(scores.error),
-                percent(scores.accuracy),
-                " to ".join(map(percent, scores.interval)),
-                percent(scores.mean_class_accuracy),
-            )
-            for name, scores in scored.items()
-        ],
-    )
-    say()
-    if figures := _further_figures(ours):
-        table(
-            ("", *figures),
-            [(name, *_further_figures(scores).values()) for name, scores in scored.items()],
-        )
-        say()
-    rows = f"{counted(ours.n_rows, result.unit)} ({result.scored_on})"
-    say(
-        f"Held out: {rows}."
-        if result.trained
-        else f"Scored: {rows}. They are held out only if the model was not fitted to them."
-    )
+    for figures_of in (partial(_main_figures, error), _further_figures):
+        if figures := figures_of(ours):
+            rows = [(name, *figures_of(scores).values()) for name, scores in scored.items()]
+            table(("", *figures), rows)
+            say()
+    tested = f"{counted(ours.n_rows, result.unit)} ({result.scored_on})"
+    caution = "They are held out only if the model was not fitted to them."
+    say(f"Held out: {tested}." if result.trained else f"Scored: {tested}. {caution}")
     if ours.risk is not ours.plain_error:
         say(f"Judge by the {phrases.risk_name(ours)}, which the model minimises.")
     if ours.roc:
         say(f"Sensitivity is the recall of {quote(ours.labels.tolist()[ours.positive])}.")
     for sentence in phrases.caveats(result):
         say(sentence)
+
+
+def _main_figures(error: str, scores: Confusion) -> dict[str, str]:
+    return {
+        error: percent(scores.error),
+        "overall accuracy": percent(scores.accuracy),
+        "95% interval": " to ".join(map(percent, scores.interval)),
+        "mean per-class accuracy": percent(scores.mean_class_accuracy),
+    }
 
 
 def _further_figures(scores: Confusion) -> dict[str, str]:

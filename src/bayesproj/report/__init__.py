@@ -2,8 +2,7 @@
 
 from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay, RocDisplay
 from bayesproj.report.dimension import DimensionDisplay
-from bayesproj.report.effects import EffectDisplay
-from bayesproj.report.importance import ImportanceDisplay
+from bayesproj.report.importance import EffectDisplay, ImportanceDisplay
 from bayesproj.report.loadings import LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay
 from bayesproj.report.selection import SelectionDisplay

@@ -1,16 +1,33 @@
-"""The importance of each input column, as ranked bars or along a spectrum."""
+"""Plots that explain a model: each column's importance, and its effect on the probabilities."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.importance import column_importances
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import ACCENT, Display, fitted_step, label_ticks
-from bayesproj.runtime.arrays import Floats, to_host
+from bayesproj.report.style import (
+    ACCENT,
+    LITERAL,
+    SLANTED,
+    Display,
+    class_marker,
+    colours_of,
+    draw_legend,
+    fitted_step,
+    label_ticks,
+    levels_of,
+    short,
+)
+from bayesproj.runtime.arrays import Floats, Labels, to_host
+from bayesproj.runtime.quoting import not_found
+
+_ROWS = 200
 
 
 @dataclass(eq=False)
@@ -80,3 +97,107 @@ def importances_of(model: FittedModel, X: Any) -> Floats:
     if X is None:
         raise ValueError("this model holds no importances. Pass rows X to judge them on.")
     return column_importances(model, to_host(model.matched(X)))
+
+
+@dataclass(eq=False)
+class EffectDisplay(Display):
+    """The partial dependence of each class's probability on a column. Use `from_estimator`.
+
+    The column is set to each of some values in every row, and the probabilities are averaged. In a
+    spectrum or a very wide table no column ever moves alone, so there the others follow it, each
+    by its regression on that column.
+
+    Attributes
+    ----------
+    name : the column's
+    values : (points,) of the column, after any preprocessing; for a category, its levels
+    probabilities : (points, m) the mean probability of each class at those values
+    labels, colours : (m,) of the classes
+    """
+
+    name: str
+    values: Labels
+    probabilities: Floats
+    labels: Labels
+    colours: tuple[str, ...]
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, column: int | str | None = None, *, ax: Axes | None = None
+    ) -> "EffectDisplay":
+        """Plot the effect of one column, averaged over a sample of the rows X.
+
+        Parameters
+        ----------
+        estimator : fitted estimator, Pipeline or FittedModel
+        X : array or data frame of shape (rows, features)
+        column : number from 0, or name, optional
+            By default, the most important.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        display
+            With the plotted data, `ax_` and `figure_`.
+        """
+        model, X = fitted_step(estimator, X)
+        names = model.features.names or ()
+        if column is None:
+            column = int(importances_of(model, X).argmax())
+        elif isinstance(column, str) and column in names:
+            column = names.index(column)
+        elif isinstance(column, str) or not 0 <= column < model.n_features_in_:
+            raise ValueError(not_found(str(column), names))
+        levels = levels_of(model, X).get(column)
+        return effect_of(model, to_host(model.matched(X)), column, levels).plot(ax)
+
+    def plot(self, ax: Axes | None = None, *, legend: bool = True) -> Self:
+        ax = self._start(ax)
+        is_category = self.values.dtype.kind == "U"
+        x = np.arange(len(self.values)) if is_category else self.values
+        for code, colour in enumerate(self.colours):
+            look: dict[str, Any] = {"marker": class_marker(code), "lw": 0.4} if is_category else {}
+            ax.plot(x, self.probabilities[:, code], color=colour, clip_on=False, **look)
+        if is_category:
+            label_ticks(ax.xaxis, x.tolist(), self.values.tolist(), size="small", **SLANTED)
+        else:
+            ax.locator_params("x", nbins=4)
+        ax.set_xlabel(self.name, **LITERAL)
+        ax.set(ylabel="Mean probability", ylim=(0, None))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        if legend:
+            draw_legend(ax, self.labels, self.colours)
+        return self
+
+
+def effect_of(
+    model: FittedModel, X: Floats, column: int, levels: Mapping[float, str] | None
+) -> EffectDisplay:
+    """The display for a column of `matched` rows, not yet drawn. A category has `levels`."""
+    scale, rng = FeatureScale.of(model), np.random.default_rng(0)
+    X, name = X[rng.permutation(len(X))[:_ROWS]].astype(np.float64), short(scale.names[column], 40)
+    if step := model.preprocessing:
+        X, model = step(X), replace(model, steps=model.steps[1:])
+        name += ", preprocessed" if column in step.columns else ""
+    known = X[np.isfinite(X[:, column]), column]
+    slopes = np.zeros(X.shape[1])
+    if column in model.features.categories:
+        codes, counts = np.unique(known, return_counts=True)
+        points = codes[np.argsort(-counts, kind="stable")[:MOST_FEATURES]]
+    else:
+        ends = np.quantile(known, [0.02, 0.98], method="nearest") if len(known) else (0, 0)
+        points = np.linspace(ends[0], ends[1], 25)
+        if scale.continuous and np.ptp(ends):
+            centred = np.nan_to_num(X - X.mean(axis=0))
+            slopes = centred[:, column] @ centred / ((centred[:, column] ** 2).sum() or 1)
+            slopes[list(model.features.categories)] = 0
+
+    def mean_probabilities(point: float) -> Any:
+        moved = X + np.outer(np.nan_to_num(point - X[:, column]), slopes)
+        moved[:, column] = point
+        decisions: Any = model.positional.decide(moved, reject=None, probabilities=True)
+        return decisions.probabilities.mean(axis=0)
+
+    probabilities = np.array([mean_probabilities(point) for point in points])
+    values = np.array([levels.get(code, f"{code:g}") for code in points]) if levels else points
+    return EffectDisplay(name, values, probabilities, model.classes_, colours_of(model))

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from bayesproj.model.fitted import FittedModel
+from bayesproj.model.novelty.record import ATYPICAL
 from bayesproj.report import comparison
-from bayesproj.report.advice import advice
 from bayesproj.report.confusion import hardest_pairs
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.importance import importances_of
@@ -20,7 +20,7 @@ from bayesproj.report.loadings import MOST_AXES
 from bayesproj.report.pictures import draw_all, picture_address
 from bayesproj.report.projection import MOST_OUTLINES
 from bayesproj.report.style import MOST_NAMED_CLASSES, class_marker, colours_of, short
-from bayesproj.report.typicality import TypicalityDisplay
+from bayesproj.report.typicality import TypicalityDisplay, typicality_display
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.colours import class_colours, to_rgb
 from bayesproj.runtime.files import PathLike, atomic_output
@@ -67,7 +67,7 @@ def write_page(
     }
     sample = dataset.summary.sample
     reading = model if result.trained else model.narrowed()
-    typicality = TypicalityDisplay.of(reading, sample.X, sample.y)
+    typicality = typicality_display(reading, sample.X, sample.y)
     page = template("page.html").render(
         vars(result),
         result=result,
@@ -81,7 +81,7 @@ def write_page(
         risk_name=phrases.risk_name(confusion) if confusion else "error",
         risk_text=partial(phrases.risk_text, confusion) if confusion else percent,
         caveats=list(phrases.caveats(result)),
-        advice=advice(result),
+        advice=comparison.advice(result),
         beside_lda=comparison.beside_lda,
         pictures=draw_all(result, dataset.summary, typicality),
         ranking=_ranking(reading, sample.X),
@@ -132,11 +132,13 @@ def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any
     """Where each of the worst-fitting rows is, its label and its typicality."""
     summary = dataset.summary
     groups, labels = summary.sample.groups, summary.sample.y.tolist()
-    for at in display.worst(_MOST["listed"]):
+    p_values = display.misfit.typicality
+    worst = np.argsort(p_values, kind="stable")[: _MOST["listed"]]
+    for at in worst[p_values[worst] < ATYPICAL]:
         place = f"{dataset.unit} {summary.row_numbers[at]}"
         if dataset.unit == "pixel" and groups is not None:
             place = f"in {dataset.grouping} {dataset.group_ids.get(groups[at], groups[at])}"
-        yield place, labels[at], display.misfit.typicality[at]
+        yield place, labels[at], p_values[at]
 
 
 def _map(codes: Indices, picture: Indices, colours: tuple[str, ...]) -> dict[str, Any]:

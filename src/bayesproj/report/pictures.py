@@ -19,9 +19,8 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
 from bayesproj.report.confusion import ConfusionDisplay, RocDisplay
 from bayesproj.report.dimension import dimension_display
-from bayesproj.report.effects import effect_of
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.importance import ImportanceDisplay, importances_of
+from bayesproj.report.importance import ImportanceDisplay, effect_of, importances_of
 from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
 from bayesproj.report.projection import ProjectionDisplay, best_axes
 from bayesproj.report.selection import SelectionDisplay

@@ -14,7 +14,6 @@ from bayesproj.report.features import FeatureScale
 from bayesproj.report.regions import draw_densities, draw_outlines, draw_regions
 from bayesproj.report.style import (
     LITERAL,
-    MOST_POINTS,
     MUTED,
     Display,
     class_marker,
@@ -29,6 +28,7 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 
 MOST_OUTLINES = 12
+_MOST_POINTS = 3000
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ class ProjectionDisplay(Display):
         y: Any = None,
         *,
         axes: Sequence[int] | None = None,
-        max_points: int = MOST_POINTS,
+        max_points: int = _MOST_POINTS,
         legend: bool = True,
         ax: Axes | None = None,
     ) -> Self:
@@ -111,7 +111,7 @@ class ProjectionDisplay(Display):
         return display.plot(ax, max_points=max_points, legend=legend)
 
     def plot(
-        self, ax: Axes | None = None, *, max_points: int = MOST_POINTS, legend: bool = True
+        self, ax: Axes | None = None, *, max_points: int = _MOST_POINTS, legend: bool = True
     ) -> Self:
         ax, gaussians = self._start(ax), self.gaussians
         low, high = self._limits()

@@ -58,16 +58,11 @@ def _on_grid(gaussians: GaussianClasses, limits: Any, side: int) -> tuple[Floats
 
 
 def draw_densities(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> None:
-    """Draw each class's prior × density, and tint where it wins. Set the x limits first."""
+    """Draw each class's prior × density. Set the x limits first."""
     low, high = ax.get_xlim()
     # The means are among the points, so that a very narrow class still shows its peak.
     x = np.unique(np.clip(np.append(np.linspace(low, high, 400), gaussians.means), low, high))
-    scores = class_scores(gaussians, x[None])
-    winners = scores.argmax(axis=0)
-    starts = np.flatnonzero(np.diff(winners, prepend=-1))
-    for code, left, right in zip(winners[starts], x[starts], [*x[starts[1:]], high], strict=True):
-        ax.axvspan(left, right, fc=tint(colours[code]), ec="white", lw=1.1, zorder=0)
-    for colour, curve in zip(colours, np.exp(scores), strict=True):
+    for colour, curve in zip(colours, np.exp(class_scores(gaussians, x[None])), strict=True):
         seen = np.where(curve > 1e-3 * curve.max(), curve, np.nan)
         ax.plot(x, seen, color=colour, linewidth=1.7, zorder=3)
 

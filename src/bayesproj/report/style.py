@@ -28,8 +28,6 @@ SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anch
 
 #: An axis has room for this many names. Beyond that, only some of its positions are named.
 MOST_TICK_LABELS = 40
-#: A scatter plot draws a sample of this many rows.
-MOST_POINTS = 3000
 
 _MARKERS = "os^Dv"
 _CLASSES_PER_MARKER = 6

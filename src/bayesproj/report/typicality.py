@@ -9,17 +9,7 @@ from matplotlib.colors import to_rgba_array
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.novelty.misfit import Misfit, misfit
-from bayesproj.model.novelty.record import ATYPICAL
-from bayesproj.report.style import (
-    CONTRAST,
-    MOST_POINTS,
-    MUTED,
-    TEXT,
-    Display,
-    colours_of,
-    fitted_step,
-    places_in,
-)
+from bayesproj.report.style import CONTRAST, MUTED, Display, colours_of, fitted_step, places_in
 from bayesproj.runtime.arrays import Indices, to_host
 from bayesproj.statistics.rows import Rows
 
@@ -45,7 +35,7 @@ class TypicalityDisplay(Display):
     @classmethod
     def from_estimator(
         cls, estimator: Any, X: Any, y: Any = None, *, ax: Axes | None = None
-    ) -> Self:
+    ) -> "TypicalityDisplay":
         """Measure each row from its class in y, or without y from the nearest class.
 
         Parameters
@@ -60,49 +50,32 @@ class TypicalityDisplay(Display):
         display
             With the plotted data, `ax_` and `figure_`.
         """
-        return cls.of(*fitted_step(estimator, X), y).plot(ax)
-
-    @classmethod
-    def of(cls, model: FittedModel, X: Any, y: Any) -> Self:
-        """The display, not yet drawn."""
-        X = to_host(model.matched(X))
-        codes = (
-            model.predict_codes(X) if y is None else places_in(model.classes_, Rows.checked(X, y).y)
-        )
-        found = misfit(model, X, None if y is None else codes)
-        return cls(found, codes, colours_of(model))
-
-    def worst(self, most: int) -> Indices:
-        """The atypical rows, the least typical first."""
-        order = np.argsort(self.misfit.typicality, kind="stable")[:most]
-        return order[self.misfit.typicality[order] < ATYPICAL]
+        return typicality_display(*fitted_step(estimator, X), y).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         ax, found = self._start(ax), self.misfit
-        some = np.random.default_rng(0).permutation(len(self.codes))[:MOST_POINTS]
-        drawn = np.concatenate([some, np.setdiff1d(self.worst(MOST_POINTS), some)])
-        angles = np.linspace(0, np.pi / 2, 60)
-        if found.residual is None:
-            x, y, width = 1.0 * drawn, found.on_axes[drawn], float(len(self.codes))
-            ax.set(xlabel="Place in the input", ylabel="Distance from the class")
-        else:
-            x, y = found.on_axes[drawn], found.residual[drawn]
-            ax.set(xlabel="Distance on the axes", ylabel="Residual distance")
+        ax.set(xlabel="Distance on the axes", ylabel="Residual distance")
         # An outlier is drawn at the edge of the plot, so that it does not shrink the rest.
-        reach = float(np.clip(1.08 * max(y.max(), found.atypical), None, 1.5 * found.gross))
-        if found.residual is not None:
-            width = float(np.clip(1.08 * x.max(), None, 1.5 * found.gross)) or 1
-            x = np.minimum(x, width)
-        for limit, name, colour in (
-            (found.atypical, "atypical", TEXT),
-            (found.gross, "unlike", CONTRAST),
-        ):
-            arc = limit * np.cos(angles), limit * np.sin(angles)
-            line = ([0, width], [limit, limit]) if found.residual is None else arc
-            ax.plot(*line, color=colour, linewidth=1, linestyle="dashed")
-            if limit < reach:
-                ax.annotate(name, (0, limit), (4, 3), textcoords="offset points", color=colour)
-        rgba = to_rgba_array([*self.colours, MUTED], 0.7)[self.codes[drawn]]
-        ax.scatter(x, np.minimum(y, reach), 12, rgba, lw=0, clip_on=False, rasterized=len(x) > 500)
-        ax.set(xlim=(0, width), ylim=(0, reach))
+        x, residual = np.minimum(found.on_axes, 1.2 * found.gross), found.residual
+        y = np.arange(len(x)) if residual is None else np.minimum(residual, 1.2 * found.gross)
+        colours = to_rgba_array([*self.colours, MUTED], 0.7)[self.codes]
+        ax.scatter(x, y, 12, colours, lw=0, rasterized=True)
+        ax.set(xlim=(0, 1.05 * max(x.max(), found.atypical)), ylim=(0, 1.05 * y.max() or 1))
+        angles = np.linspace(0, np.pi / 2, 60)
+        limits = (found.atypical, "atypical", MUTED), (found.gross, "unlike", CONTRAST)
+        for limit, name, colour in limits:
+            if residual is None:
+                ax.axvline(limit, color=colour, ls="dashed", label=name)
+                ax.set_ylabel("Place in the input")
+            else:
+                ax.plot(limit * np.cos(angles), limit * np.sin(angles), "--", c=colour, label=name)
+        ax.legend(fontsize="small")
         return self
+
+
+def typicality_display(model: FittedModel, X: Any, y: Any) -> TypicalityDisplay:
+    """The display, not yet drawn."""
+    X = to_host(model.matched(X))
+    own = None if y is None else places_in(model.classes_, Rows.checked(X, y).y)
+    codes = model.predict_codes(X) if own is None else own
+    return TypicalityDisplay(misfit(model, X, own), codes, colours_of(model))
