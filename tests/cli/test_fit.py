@@ -238,3 +238,14 @@ def test_the_rarer_of_two_classes_is_positive_unless_another_is_named(shell, rar
     evaluate = "evaluate", "m.json", *FIT[1:4]
     assert f"recall of '{rare}'" in shell(*evaluate)
     assert f"recall of '{common}'" in shell(*evaluate, "--positive", common)
+
+
+def test_one_class_is_learnt_from_its_own_rows_and_rejects_others(shell):
+    assert "with --positive: 'ash'" in shell.refusal(*FIT[:4], "--one-class")
+    assert "takes no option" in shell.refusal(*FIT, "--one-class")
+    rows, labels = trees(300)
+    save(TABLE, grid(rows + 20 * (labels != "oak")[:, None], labels))
+    result = shell.json(*FIT[:4], "--one-class", "--positive", "oak", "-o", "m.json")
+    assert result["class_counts"] == {"oak": 100}
+    accepted = load("m.json").positional.typicality(rows + 20 * (labels != "oak")[:, None]) > 0.05
+    assert accepted[labels == "oak"].mean() > 0.85 and not accepted[labels != "oak"].any()

@@ -52,10 +52,15 @@ _MODEL = [
         help="Added to each variance, relative to their mean.",
     ),
 ]
+_ONE_CLASS = Option(
+    ["--one-class"],
+    is_flag=True,
+    help="Learn a single genuine class, to tell outliers from it. Of several, --positive names it.",
+)
 
 
-@click.command(cls=Command, params=[*_MODEL, *TRAINING, *LABELLED])
-def fit(**options: Any) -> None:
+@click.command(cls=Command, params=[*_MODEL, _ONE_CLASS, *TRAINING, *LABELLED])
+def fit(one_class: bool, **options: Any) -> None:
     """Fit a classifier, or with -k linear axes, score it beside LDA, and save it.
 
     The scores come from rows that were held out. The saved model is fitted to all rows.
@@ -71,6 +76,13 @@ def fit(**options: Any) -> None:
 
     values = {str(option.name): options.pop(str(option.name)) for option in _MODEL}
     given = {name: value for name, value in values.items() if value is not None}
+    if one_class:
+        from bayesproj.cli.one_class import learn_one_class
+
+        unused = [options.pop(name) for name in ("priors", "costs", "test", "report", "context")]
+        if any(unused) or set(given.values()) - {"auto"}:
+            raise click.UsageError("--one-class takes no option that tunes or scores a classifier.")
+        return learn_one_class(**options)
     linear = any(option.name in given for option in _AXES)
     settings = (Settings if linear else ClassifierSettings)(**given)
-    train_and_present(lambda dataset: settings, **options)
+    return train_and_present(lambda dataset: settings, **options)
