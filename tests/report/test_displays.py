@@ -36,7 +36,7 @@ from bayesproj.report import (
 )
 from bayesproj.report.confusion import hardest_pairs
 from bayesproj.report.features import FeatureScale
-from bayesproj.report.regions import draw_outlines, tint
+from bayesproj.report.projection import draw_outlines, tint
 from bayesproj.runtime.colours import PALETTE
 from bayesproj.validation.confusion import Confusion
 

@@ -71,14 +71,12 @@ def fit(one_class: bool, **options: Any) -> None:
       bayesproj fit samples.csv --label class -k 2 --costs bad:good=5
       bayesproj fit B*.TIF --training polygons.shp --label class -o model.json
     """
-    from bayesproj.cli.training import train_and_present
+    from bayesproj.cli.training import learn_one_class, train_and_present
     from bayesproj.projection.settings import ClassifierSettings, Settings
 
     values = {str(option.name): options.pop(str(option.name)) for option in _MODEL}
     given = {name: value for name, value in values.items() if value is not None}
     if one_class:
-        from bayesproj.cli.one_class import learn_one_class
-
         unused = [options.pop(name) for name in ("priors", "costs", "test", "report", "context")]
         if any(unused) or set(given.values()) - {"auto"}:
             raise click.UsageError("--one-class takes no option that tunes or scores a classifier.")

@@ -3,9 +3,8 @@
 from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay, RocDisplay
 from bayesproj.report.dimension import DimensionDisplay
 from bayesproj.report.importance import EffectDisplay, ImportanceDisplay
-from bayesproj.report.loadings import LoadingsDisplay
+from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
 from bayesproj.report.projection import ProjectionDisplay
-from bayesproj.report.selection import SelectionDisplay
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.report.writing import write_report
 

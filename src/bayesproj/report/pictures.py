@@ -21,9 +21,8 @@ from bayesproj.report.confusion import ConfusionDisplay, RocDisplay
 from bayesproj.report.dimension import dimension_display
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
 from bayesproj.report.importance import ImportanceDisplay, effect_of, importances_of
-from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay
+from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay, SelectionDisplay
 from bayesproj.report.projection import ProjectionDisplay, best_axes
-from bayesproj.report.selection import SelectionDisplay
 from bayesproj.report.typicality import TypicalityDisplay
 from bayesproj.runtime.arrays import Indices
 from bayesproj.statistics.summary import Summary

@@ -137,12 +137,14 @@ def _automatic_spec(summary: Summary, columns: tuple[int, ...]) -> str | None:
 
     few = X[:: len(X) // 16 + 1]
     if np.median(np.diff(few).var(axis=1) - _ROUGHNESS * few.var(axis=1)) < 0:
+        if len(rows.labels) == 1:  # with one class, there is no accuracy to lose
+            return _AGAINST_DRIFT[0]
         for spec in _AGAINST_DRIFT:
             errors = losses(spec)[1]
             if not clearly_above_0(errors) or not clearly_above_0(errors - losses(None)[1]):
                 return spec
-    elif X.min() >= 0 and few.any() and X.max() > _TAIL_RATIO * np.median(few[few > 0]):
-        if _completed(summary.sample.X, columns).min() < 0:
+    elif few.max() > 0 and X.max() > _TAIL_RATIO * np.median(few[few > 0]):
+        if len(rows.labels) == 1 or _completed(summary.sample.X, columns).min() < 0:
             return None
         gains = losses(None)[0] - losses(_FOR_COUNTS)[0]
         wide = len(summary.sample) < len(columns)
