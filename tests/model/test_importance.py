@@ -1,6 +1,7 @@
 """Importance finds the columns that a model uses, however it uses them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import sqrtm
@@ -27,7 +28,7 @@ def test_a_linear_rule_gets_the_squared_correlation_adjusted_scores_in_any_units
 def test_columns_that_matter_only_together_are_found():
     X = noise(6)
     y = X[:, 1] * X[:, 4] > 0
-    assert BayesClassifier(n_subclasses=2).fit(X, y).feature_importances_[[1, 4]].min() > 0.4
+    assert BayesClassifier().fit(X, y).feature_importances_[[1, 4]].min() > 0.4
 
 
 def test_copies_of_a_column_share_its_importance():
@@ -54,3 +55,11 @@ def test_a_peak_stands_out_of_strongly_correlated_spectra():
 def test_a_selection_gives_nothing_to_the_columns_that_it_leaves_out():
     shares = BayesSelector(2).fit(noise(4) + np.outer(Y, [0, 1, 0, 2]), Y).feature_importances_
     assert shares[0] == shares[2] == 0 < shares[1] < shares[3]
+
+
+def test_the_additive_members_thresholds_and_categories_count():
+    X = pd.DataFrame(noise(4)).add_prefix("x").assign(kind=pd.Categorical(np.arange(400) % 5))
+    model = BayesClassifier().fit(X, (np.sin(4 * X["x1"]) > 0) & (X["kind"] != 2))
+    assert model.model_.ensemble.members[-1].kind == "additive"
+    shares = model.feature_importances_
+    assert shares[1] > shares[4] > 3 * shares[[0, 2, 3]].max() and shares.sum() == pytest.approx(1)

@@ -101,9 +101,7 @@ def learn_one_class(
         )
         return
     say(f"Learnt the class {quote(name)} from {counted(len(rows), dataset.unit)}.")
-    say(
-        f"`predict` rejects about {_ONE_CLASS_LEVEL:.0%} of genuine ones, unless given another --reject."
-    )
+    say(f"`predict` rejects about {_ONE_CLASS_LEVEL:.0%} of genuine ones, or what --reject says.")
     print_skipped(dataset.skipped)
     print_notes(dataset.notes)
     say(f"Saved the model as {output}" if output else "Add -o model.json to save the model.")

@@ -73,7 +73,8 @@ def write_report(
         )
     else:
         summary, _ = copy(estimator)._summarise(X, y, sample_weight, groups)
-        settings = estimator._settings(summary)
+        selects = hasattr(estimator, "get_support")  # its options name columns
+        settings = estimator._settings(summary) if selects else estimator._settings()
         result = train(Dataset(summary, grouping=grouping), settings, curve=True)
     result = with_positive(result, positive)
     write_page(path, result, title or type(estimator).__name__)

@@ -33,9 +33,10 @@ def members(model: FittedModel) -> str | None:
     """A sentence on the classifier's members, unless it has only the usual one."""
     ensemble = model.ensemble
     if len(ensemble.members) > 1:
-        pairs = zip(ensemble.members, ensemble.weights, strict=True)
-        shares = (f"{member.kind.capitalize()} {weight:.0%}" for member, weight in pairs)
-        return f"A weighted average of two: {' and '.join(shares)}."
+        second = ensemble.members[1]
+        other = "an additive model" if second.kind == "additive" else "one with more subclasses"
+        weights = " and ".join(f"{weight:.0%}" for weight in ensemble.weights)
+        return f"The average of a Gaussian model and {other}, with weights of {weights}."
     if model.record.start == "penalised":
         return "One, a penalised linear discriminant, since the features outnumber the rows."
     return None
