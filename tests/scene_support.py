@@ -128,4 +128,4 @@ def counts(dataset):
 
 
 def losses(dataset):
-    return {(loss.count, loss.unit, loss.cause, loss.label) for loss in dataset.losses}
+    return {(loss.count, loss.unit, loss.cause, loss.label) for loss in dataset.skipped}

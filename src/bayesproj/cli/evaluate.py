@@ -42,7 +42,7 @@ def evaluate(
     labelled = scoring.file_names(reading["training"] or reading["paths"])
     dataset = source.dataset(0, model) if report else None
     result = scoring.evaluate(model, source.rows(model), labelled, dataset)
-    result = replace(result, losses=source.losses, notes=notes + result.notes)
+    result = replace(result, skipped=source.skipped, notes=notes + result.notes)
     if hasattr(source, "overview"):
         result = replace(result, scored_unit="pixel")
     present(result, source, as_json, report, positive=positive)

@@ -13,7 +13,7 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
 from bayesproj.workflow.positive import with_positive
 from bayesproj.workflow.result import Result
-from bayesproj.workflow.source import Source
+from bayesproj.workflow.source import DataSource
 
 
 def check_outputs(inputs: Sequence[Path], report: Path | None, model: Path | None = None) -> None:
@@ -33,7 +33,7 @@ def check_outputs(inputs: Sequence[Path], report: Path | None, model: Path | Non
 
 def present(
     result: Result,
-    source: Source,
+    source: DataSource,
     as_json: bool,
     report: Path | None,
     saved: Path | None = None,
@@ -53,7 +53,7 @@ def present(
     print_summary(result)
     if objective:
         choices.print_choices(result, objective)
-    print_skipped(result.losses)
+    print_skipped(result.skipped)
     print_notes(result.notes)
     if report:
         say(f"Wrote the report to {report}")
@@ -63,7 +63,7 @@ def present(
         say("The model is not saved. Add -o model.json to keep it.")
 
 
-def _write_report(path: Path, result: Result, source: Source) -> None:
+def _write_report(path: Path, result: Result, source: DataSource) -> None:
     from bayesproj.report.page import write_page
 
     quick_look = getattr(source, "quick_look", None)

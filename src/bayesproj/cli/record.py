@@ -47,7 +47,7 @@ def as_record(result: Result) -> dict[str, Any]:
         "warp": model.warp is not None,
         "context": model.context and model.context.fields(),
         "error_by_dimension": list(map(asdict, record.error_by_dimension)),
-        "skipped": skipped_record(result.losses),
+        "skipped": skipped_record(result.skipped),
         "notes": result.notes,
     }
 

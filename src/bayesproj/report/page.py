@@ -90,7 +90,7 @@ def write_page(
         misfits=list(_misfits(dataset, typicality)),
         has_residual=typicality.misfit.residual is not None,
         subclasses=np.bincount(model.gaussians.owners),
-        skipped=list(map(describe_skipped, result.losses)),
+        skipped=list(map(describe_skipped, result.skipped)),
         most=_MOST,
         class_rows=list(_class_rows(dataset, confusion)) if confusion else [],
         pairs=hardest_pairs(confusion) if confusion else [],

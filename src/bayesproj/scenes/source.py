@@ -76,10 +76,6 @@ class SceneSource:
         self._labelled_by = partial(training_pixels, self._scenes, **placing)
 
     @property
-    def losses(self) -> tuple[Skipped, ...]:
-        return self.skipped
-
-    @property
     def paths(self) -> tuple[Path, ...]:
         return self._pixels.files if self._labels else self._scenes[0].files
 

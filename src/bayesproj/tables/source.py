@@ -39,10 +39,6 @@ class TableSource:
         finite = tuple(filter(math.isfinite, codes))  # NaN and infinity are missing in any case
         self._options = TableOptions(**given, nodata=None if "none" in nodata else finite)
 
-    @property
-    def losses(self) -> tuple[Skipped, ...]:
-        return self.skipped
-
     def dataset(self, seed: int, model: FittedModel | None = None) -> Dataset:
         with self._progress("Reading") as update:
             reader = FeatureReader(self.paths, self._options, model)

@@ -34,7 +34,7 @@ class Result:
         Validation error by the number of axes or bands, where known.
     choices : tuple of ChosenFeature
         For a selection, what is known of each chosen feature.
-    losses, notes : tuple
+    skipped, notes : tuple
         What was left out, and sentences on whatever else the user should know.
     """
 
@@ -49,7 +49,7 @@ class Result:
     doubtful: tuple[Doubtful, ...] = ()
     curve: tuple[CurvePoint, ...] = ()
     choices: tuple[ChosenFeature, ...] = ()
-    losses: tuple[Skipped, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property

@@ -15,7 +15,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import Batch, confusion_of
 from bayesproj.workflow.result import Result
-from bayesproj.workflow.source import Source
+from bayesproj.workflow.source import DataSource
 
 
 class Objective(NamedTuple):
@@ -51,7 +51,7 @@ def evaluate(
     )
 
 
-def score_on_test(result: Result, lda: FittedModel, test: Source, scored_on: str) -> Result:
+def score_on_test(result: Result, lda: FittedModel, test: DataSource, scored_on: str) -> Result:
     """Score a model that was just trained, and LDA beside it, on test labels."""
     model = result.model
     theirs = confusion_of(lda, test.rows(lda), *Objective.of(model))
@@ -60,13 +60,13 @@ def score_on_test(result: Result, lda: FittedModel, test: Source, scored_on: str
     if theirs.n_rows != ours.n_rows:
         fewer = counted(theirs.n_rows, result.unit)
         notes += (f"LDA needs every {result.feature}, and so is scored on only {fewer}.",)
-    losses = tuple(replace(loss, unit=f"test {loss.unit}") for loss in test.losses)
+    skipped = tuple(replace(each, unit=f"test {each.unit}") for each in test.skipped)
     return replace(
         result,
         scored_on=scored_on,
         confusion=ours,
         lda=theirs,
-        losses=result.losses + losses,
+        skipped=result.skipped + skipped,
         notes=result.notes + notes,
     )
 

@@ -98,7 +98,7 @@ class DataSource(Protocol):
         """Every labelled row, in batches, to score the model on."""
 
     @property
-    def losses(self) -> tuple[Skipped, ...]:
+    def skipped(self) -> tuple[Skipped, ...]:
         """What the last finished pass of `rows` left out."""
 
     def for_testing(self, names: Sequence[str | Path]) -> DataSource:
@@ -124,6 +124,3 @@ def extract_header(path: PathLike) -> Any:
         return json.loads(parquet.read_schema(path).metadata[_ATTRIBUTES])[_EXTRACT]
     except (OSError, ValueError, LookupError, TypeError):  # the reader of tables says what is wrong
         return None
-
-
-Source = DataSource  # its former name

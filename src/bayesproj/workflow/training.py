@@ -110,6 +110,6 @@ def _unscored(
         dataset,
         curve=error_by_dimension(dataset.summary, settings) if curve and not points else points,
         choices=choices,
-        losses=dataset.skipped,
+        skipped=dataset.skipped,
         notes=dataset.notes + model.record.notes,
     )
