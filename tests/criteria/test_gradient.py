@@ -59,7 +59,10 @@ def test_sampled_gradients_match_differences(gap, owners):
 def test_the_criteria_of_the_descent_match_differences(owners, k):
     classes = as_mixture(random_classes(0, len(owners), k + 1, gap=0.5), owners)
     axes, direction = random_axes(0, k, k + 1), random_axes(1, k, k + 1)
-    for criterion in log_bound(classes), log_pair_error_sum(rival_pairs(classes)):
+    for criterion in (
+        log_bound(classes, rival_pairs(classes)),
+        log_pair_error_sum(rival_pairs(classes)),
+    ):
         function = objective(classes, criterion)
         difference = function(axes + 1e-6 * direction)[0] - function(axes - 1e-6 * direction)[0]
         assert np.vdot(function(axes)[1], direction) == pytest.approx(difference / 2e-6, rel=1e-5)
@@ -69,7 +72,7 @@ def test_the_criteria_of_the_descent_match_differences(owners, k):
 def test_the_bound_of_many_classes_matches_its_sum_and_differences(k):
     classes, axes = random_classes(0, 70, 12), random_axes(0, k, 12)
     direction = random_axes(1, k, 12)
-    value, gradient = objective(classes, log_bound(classes))(axes)
+    value, gradient = objective(classes, log_bound(classes, rival_pairs(classes)))(axes)
     after, before = (bhattacharyya_bound(classes, axes + s * direction) for s in (1e-6, -1e-6))
     assert np.exp(value) == pytest.approx(bhattacharyya_bound(classes, axes))
     assert np.vdot(gradient, direction) == pytest.approx(np.log(after / before) / 2e-6, rel=1e-5)

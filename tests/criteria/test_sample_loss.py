@@ -6,7 +6,7 @@ from support import draw, numerical_gradient, random_classes
 
 from bayesproj import GaussianClasses
 from bayesproj.criteria.mixture_loss import MixtureLoss
-from bayesproj.criteria.sample_loss import LossRows, LossShape, sample_loss
+from bayesproj.criteria.sample_loss import LossRows, sample_loss
 
 
 def loss_rows(X, y, weights, stakes=None):
@@ -44,7 +44,7 @@ def test_value_and_gradient_of_two_folds_match_scipys_densities(k):
         )
     )
     rows = LossRows(*map(np.array, zip(*parts, strict=True)))
-    value, gradient = sample_loss(both, rows, LossShape(2, 0.3))(projection)
+    value, gradient = sample_loss(both, rows, (2, 0.3))(projection)
     assert value == pytest.approx(expected(projection), abs=1e-4)
     assert gradient == pytest.approx(numerical_gradient(expected, projection), abs=1e-4)
 
@@ -55,10 +55,10 @@ def test_the_gradient_in_the_gaussians_and_axes_matches_differences():
     (X, y), axes = draw(truth, 200), rng.normal(size=(2, 4))
     loss = MixtureLoss(truth.project(axes), axes, rng.random(4), 0.2)
     point = rng.normal(size=loss.size) / 10
-    loss.moves(point).stretches[:, 0, 1] = 0
+    loss.moves(point).gaussians[:, 0, 2] = 0
 
     def expected(parameters):
-        loss.moves(parameters).stretches[:, 0, 1] = 0
+        loss.moves(parameters).gaussians[:, 0, 2] = 0
         moved, classes = loss.model(parameters)
         return np.mean(1 - true_posteriors(classes, X @ moved.T, y) ** 0.2)
 

@@ -17,10 +17,9 @@ from bayesproj import (
     best_projection,
     bhattacharyya_bound,
 )
-from bayesproj.criteria.bhattacharyya import log_bound
+from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import objective
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.search import best
 from bayesproj.search.bayes_descent import descend_error, exact_criterion
 
 CRITERIA = ["bayes", "bhattacharyya"]
@@ -35,7 +34,10 @@ def value_of(classes, axes, criterion):
 def best_restart(classes, criterion, count):
     """The least value on one axis that SciPy's BFGS reaches from random starts."""
     function = objective(
-        classes, exact_criterion(classes, 1) if criterion == "bayes" else log_bound(classes)
+        classes,
+        exact_criterion(classes, 1)
+        if criterion == "bayes"
+        else log_bound(classes, rival_pairs(classes)),
     )
 
     def flat(axis):
@@ -184,12 +186,12 @@ def test_classes_without_prior_take_no_part():
     )
 
 
-def test_a_sample_of_pairs_comes_close_to_all_of_them(monkeypatch):
-    classes = random_classes(0, 40, 8, gap=1.5)
-    full = best_projection(classes, 3, "bhattacharyya").value
-    monkeypatch.setattr(best, "_PAIR_VALUES", 2**14)  # about half of the pairs
-    sampled = best_projection(classes, 3, "bhattacharyya").value
-    assert full < sampled < min(1.02 * full, bhattacharyya_bound(classes, fisher_axes(classes, 3)))
+def test_a_weighted_sample_of_pairs_stands_for_all_of_them():
+    classes = random_classes(0, 100, 4, gap=3)
+    pairs, log_counts = sampled_pairs(classes, 1500)
+    assert len(pairs[0]) == 1500 and log_counts.min() == 0 < log_counts.max()
+    found = np.exp(log_bound(classes, pairs, log_counts)(classes).value)
+    assert found == pytest.approx(bhattacharyya_bound(classes), rel=0.05)
 
 
 @pytest.mark.parametrize(("k", "gap"), [(1, 1.0), (2, 0.5), (3, 0.5), (3, 4.0)])

@@ -21,17 +21,22 @@ def rival_pairs(classes: GaussianClasses) -> Pairs:
     return first[first < second], second[first < second]
 
 
-def closest_pairs(classes: GaussianClasses, most: int) -> Pairs:
-    """At most `most` rival pairs: those whose means are nearest, given the pooled covariance."""
-    first, second = rival_pairs(classes)
+def sampled_pairs(classes: GaussianClasses, most: int) -> tuple[Pairs, Floats]:
+    """At most `most` rival pairs, and the log of the number of pairs that each stands for.
+
+    This is priority sampling: the pairs whose means are nearest are certain to be taken.
+    """
+    first, second = pairs = rival_pairs(classes)
     if len(first) <= most:
-        return first, second
+        return pairs, np.zeros(len(first))
     means = classes.means - classes.centre
     products = means @ np.linalg.solve(classes.pooled_covariance, means.T)
     distances = products[first, first] + products[second, second] - 2 * products[first, second]
-    closeness = _log_pair_weights(classes, (first, second)) - distances / 8
-    kept = np.sort(np.argpartition(-closeness, most)[:most])
-    return first[kept], second[kept]
+    # The root of each pair's bound is used, since a minor pair may matter once the axes move.
+    closeness = (_log_pair_weights(classes, pairs) - distances / 8) / 2
+    priorities = closeness - np.log(1 - np.random.default_rng(0).random(len(first)))
+    kept, others = np.split(np.argpartition(-priorities, most), [most])
+    return (first[kept], second[kept]), np.maximum(priorities[others[0]] - closeness[kept], 0)
 
 
 def log_pair_bounds(classes: GaussianClasses, pairs: Pairs) -> Floats:
@@ -51,16 +56,14 @@ def log_pair_bounds(classes: GaussianClasses, pairs: Pairs) -> Floats:
     return _log_pair_weights(classes, pairs) - distances
 
 
-def log_bound(
-    classes: GaussianClasses, pairs: Pairs | None = None, log_factors: Floats | float = 0.0
-) -> Criterion:
-    """The log of the bound, summed over `pairs` (all rival pairs by default), as a criterion.
+def log_bound(classes: GaussianClasses, pairs: Pairs, log_counts: Floats | float = 0) -> Criterion:
+    """The log of the bound, summed over the pairs as `sampled_pairs` weighs them, as a criterion.
 
-    Only the weights and owners of `classes` are used. In logs the bound has no plateau, and does
-    not underflow for classes that lie far apart. `log_factors` weighs a sample of pairs.
+    Only the weights of `classes` are used. In logs the bound has no plateau, and does not
+    underflow for classes that lie far apart.
     """
-    first, second = pairs = rival_pairs(classes) if pairs is None else pairs
-    log_weights, g = _log_pair_weights(classes, pairs) + log_factors, len(classes.means)
+    (first, second), g = pairs, len(classes.means)
+    log_weights = _log_pair_weights(classes, pairs) + log_counts
 
     def criterion(projected: GaussianClasses) -> Gradients:
         covariances = projected.covariances
@@ -70,24 +73,23 @@ def log_bound(
         normals = np.einsum("pij,pj->pi", inverses[g:], differences)
         terms = log_weights - np.einsum("pi,pi->p", differences, normals) / 8
         terms += (logs[first] + logs[second]) / 2 - logs[g:]
-        shares = np.exp(terms - terms.max())[:, None]
-        value, shares = terms.max() + np.log(shares.sum()), shares / (4 * shares.sum())
-        by_average = np.einsum("pi,pj->pij", normals, normals / 4) - inverses[g:]
-        by_pair = shares * np.hstack(
-            [np.ones_like(shares), normals, by_average.reshape(len(first), -1)]
-        )
+        value = float(np.logaddexp.reduce(terms))
+        by_pair = np.empty((len(first), projected.n_features + 1, projected.n_features + 1))
+        by_pair[:, 1:, 1:] = np.einsum("pi,pj->pij", normals, normals / 4) - inverses[g:]
+        by_pair[:, 0], by_pair[:, 1:, 0] = 1, normals
+        by_pair *= np.exp(terms - value)[:, None, None] / 4
         ones, others = (_sums_by(side, by_pair, g) for side in pairs)
-        both, k = ones + others, projected.n_features
-        by_covariance = both[:, k + 1 :].reshape(g, k, k) + both[:, :1, None] * inverses[:g]
-        return Gradients(float(value), (others - ones)[:, 1 : k + 1], by_covariance)
+        by_covariance = (ones + others)[:, 1:, 1:] + (ones + others)[:, :1, :1] * inverses[:g]
+        return Gradients(value, (others - ones)[:, 1:, 0], by_covariance)
 
     return criterion
 
 
-def _sums_by(numbers: Indices, rows: Floats, count: int) -> Floats:
-    """For each number below `count`, the sum of the rows that have it."""
-    cells = numbers[:, None] * rows.shape[1] + np.arange(rows.shape[1])
-    return np.bincount(cells.ravel(), rows.ravel(), count * rows.shape[1]).reshape(count, -1) * 1.0
+def _sums_by(numbers: Indices, matrices: Floats, count: int) -> Floats:
+    """For each number below `count`, the sum of the matrices that have it."""
+    cells = numbers[:, None] * (size := matrices[0].size) + np.arange(size)
+    sums = np.bincount(cells.ravel(), matrices.ravel(), count * size)
+    return np.asarray(sums.reshape(count, *matrices.shape[1:]), np.float64)
 
 
 def _log_pair_weights(classes: GaussianClasses, pairs: Pairs) -> Floats:

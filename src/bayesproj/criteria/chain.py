@@ -1,4 +1,4 @@
-"""What a criterion is, and the chain rule that turns one into a function of the projection."""
+"""What a criterion is, and the chain rule from log densities to moments to the projection."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.inverses import invert
 from bayesproj.runtime.arrays import Floats
 
 
@@ -48,3 +49,25 @@ def objective(classes: GaussianClasses, criterion: Criterion) -> Objective:
         return gradients.value, gradient
 
     return value_and_gradient
+
+
+def quadratic_forms(classes: GaussianClasses) -> Floats:
+    """For each Gaussian, the matrix Q for which its log weighted density at z is −xᵀQx / 2.
+
+    Here x is (1, z), so the result is (g, k + 1, k + 1). The constant (k/2) log 2π is left out.
+    """
+    (g, k), (half_logs, precisions) = classes.means.shape, invert(classes.covariances)
+    forms, linear = np.empty((g, k + 1, k + 1)), np.matvec(precisions, classes.means)
+    forms[:, 1:, 1:], forms[:, 0, 1:], forms[:, 1:, 0] = precisions, -linear, -linear
+    log_weights = np.log(np.maximum(classes.weights, 1e-300))
+    forms[:, 0, 0] = np.vecdot(linear, classes.means) + 2 * (half_logs - log_weights)
+    return forms
+
+
+def moment_gradients(forms: Floats, sums: Floats) -> tuple[Floats, Floats]:
+    """The gradients of Σ w log density in the means and covariances, given `sums`, Σ w x xᵀ.
+
+    At one point they are Σ⁻¹(z − μ) and (Σ⁻¹(z − μ)(z − μ)ᵀΣ⁻¹ − Σ⁻¹) / 2.
+    """
+    halves = forms[:, 1:] @ sums
+    return halves[:, :, 0], (halves @ forms[:, :, 1:] - sums[:, :1, :1] * forms[:, 1:, 1:]) / 2

@@ -2,37 +2,27 @@
 
 import numpy as np
 
-from bayesproj.criteria.boundaries import decision_rule
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 
-_TOLERANCE = 1e-12  # between log densities: what rounding leaves of an exact tie
 _N_PROBES = 4096
 
 
 def coinciding_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
     """Groups of classes with the same weighted density, where that density wins somewhere.
 
-    Every prior must be positive. Classes count as the same if their log densities agree at the
-    means of all the Gaussians and at a random point beside each.
+    Every prior must be positive. Classes count as the same if their log densities have the same
+    average, to rounding, over random points. Whether they win is tested at points near and far.
     """
-    scorer, rng = Scorer(white), np.random.default_rng(0)
-    points = np.vstack([white.means, white.means + rng.normal(size=white.means.shape)])
-    scores = scorer.scores(points.T)
-    totals = np.array(
-        [np.logaddexp.reduce(scores[white.owners == own]).mean() for own in range(white.n_classes)]
-    )
-    same = np.isclose(totals[:, None], totals, rtol=_TOLERANCE, atol=_TOLERANCE)
-    groups = {tuple(np.flatnonzero(row).tolist()) for row in same if row.sum() > 1}
-    return sorted(group for group in groups if _wins_somewhere(scorer, group, rng))
-
-
-def _wins_somewhere(scorer: Scorer, group: tuple[int, ...], rng: np.random.Generator) -> bool:
-    """Exact on one axis. On more, it is tested at random points near and far from the group."""
-    white = scorer.classes
-    if white.n_features == 1:
-        return bool(np.isin(decision_rule(white).winners, group).any())
-    own = white.owners == group[0]
-    normal = rng.normal(size=(white.n_features, _N_PROBES)) * np.linspace(0, 8, _N_PROBES)
-    probes = white.means[own, :, None] + np.linalg.cholesky(white.covariances[own]) @ normal
-    return bool(np.isin(scorer.decide(np.hstack(list(probes))), group).any())
+    scorer, rng, groups = Scorer(white), np.random.default_rng(0), set()
+    scores = scorer.scores((white.means + rng.normal(size=white.means.shape)).T)
+    members = white.owners == np.arange(white.n_classes)[:, None]
+    averages = np.array([np.logaddexp.reduce(scores[own]).mean() for own in members])
+    same = np.isclose(averages[:, None], averages, rtol=1e-12, atol=1e-12)
+    for number in np.flatnonzero(same.sum(axis=1) > 1):
+        normal = rng.normal(size=(white.n_features, _N_PROBES)) * np.linspace(0, 8, _N_PROBES)
+        own, group = members[number], np.flatnonzero(same[number]).tolist()
+        probes = white.means[own, :, None] + np.linalg.cholesky(white.covariances[own]) @ normal
+        if np.isin(scorer.decide(np.hstack(list(probes))), group).any():
+            groups.add(tuple(group))
+    return sorted(groups)

@@ -14,7 +14,7 @@ from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.line import line_confusion, line_error
 from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
 from bayesproj.criteria.plane import plane_error, suits_plane
-from bayesproj.criteria.prepare import Projected, present_gaussians, project
+from bayesproj.criteria.prepare import project
 from bayesproj.criteria.proposals import Proposal
 from bayesproj.criteria.sampling import MARGIN, sampled_error, sampled_gradients, sampled_mistakes
 from bayesproj.gaussians.classes import GaussianClasses
@@ -119,7 +119,7 @@ def white_error(
     if len(white.means) == 2:
         found = integrate(diagonalise(white, rival_pairs(white))[0])
         value = min(float(np.exp(found.log_errors[0])), float(white.priors.min()))
-        return BayesError(value, converged=bool(found.relative_errors[0] <= rtol))
+        return BayesError(value, converged=bool(found.uncertainty[0] ** 1.5 <= rtol))
     if suits_plane(white, rtol):
         (value, _, _), standard_error = plane_error(white, rtol)
         n_points = 0
@@ -163,11 +163,17 @@ def bayes_error_gradient(
     """
     _check_effort(rtol, max_points)
     with single_threaded_blas():
-        problem = project(classes, projection)
-        white, axes = problem.white, problem.axes
+        original, white, axes, mixing = project(classes, projection)
         if white.n_classes == 1 or len(axes) == classes.n_features:
             return np.zeros(axes.shape)
-        _refuse_kinks(classes, problem)
+        if groups := coinciding_classes(white):
+            # Classes that still coincide when B moves a little leave the error smooth.
+            move = np.random.default_rng(0).normal(size=axes.shape)
+            move *= 1e-8 / np.sqrt(original.pooled_covariance.diagonal())
+            lasting = coinciding_classes(project(original, axes + move).white)
+            numbers = np.flatnonzero(classes.priors).tolist()
+            if kinks := [tuple(numbers[i] for i in each) for each in groups if each not in lasting]:
+                raise CoincidingClassesError(tuple(kinks))
         if len(axes) == 1:
             gradients = line_error(white)
         elif len(white.means) == 2:
@@ -178,10 +184,10 @@ def bayes_error_gradient(
             gradients = plane_error(white, rtol)[0]
         else:
             gradients = sampled_gradients(*_design(white, rtol, max_points, random_state))
-        gradient = objective(problem.original, lambda _: gradients)(axes)[1]
+        gradient = objective(original, lambda _: gradients)(axes)[1]
         # Mixing the axes changes nothing, so any slope in that direction is noise.
-        gradient -= (gradient @ axes.T) @ (axes @ problem.original.pooled_covariance)
-        return problem.mixing.T @ gradient
+        gradient -= (gradient @ axes.T) @ (axes @ original.pooled_covariance)
+        return mixing.T @ gradient
 
 
 def bayes_confusion(
@@ -250,19 +256,6 @@ def _design(
     rng = np.random.default_rng(random_state)
     found = sampled_error(white, rtol, max_points, rng)
     return found.proposal, max(found.n_points, min(_LEAST_POINTS, max_points or _LEAST_POINTS)), rng
-
-
-def _refuse_kinks(classes: GaussianClasses, problem: Projected) -> None:
-    """Raise if classes coincide under B but not under nearby projections."""
-    original, numbers = problem.original, np.unique(classes.owners[present_gaussians(classes)])
-    groups = coinciding_classes(problem.white)
-    if groups:
-        move = np.random.default_rng(0).normal(size=problem.axes.shape)
-        move /= np.sqrt(original.pooled_covariance.diagonal())
-        lasting = coinciding_classes(project(original, problem.axes + 1e-8 * move).white)
-        kinks = [tuple(numbers[list(group)].tolist()) for group in groups if group not in lasting]
-        if kinks:
-            raise CoincidingClassesError(tuple(kinks))
 
 
 def _check_effort(rtol: object, max_points: object) -> None:

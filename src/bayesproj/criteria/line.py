@@ -5,89 +5,144 @@ its derivatives are sums over the boundaries. Every Gaussian must have a positiv
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.boundaries import (
-    REACH,
-    LineGaussians,
-    LineRule,
-    decision_rule,
-    winning_interval,
-)
 from bayesproj.criteria.chain import Gradients
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.cache import cache_blocks
+
+REACH = 38.0  # standard deviations beyond which a tail underflows
+#: About how many points are probed for the boundaries between classes of several Gaussians.
+_MIXTURE_PROBES = 2**13
+
+
+class LineGaussians(NamedTuple):
+    """g Gaussians on each of several lines; every array is (lines, g)."""
+
+    means: Floats
+    deviations: Floats
+    log_weights: Floats
+
+
+class LineRule(NamedTuple):
+    """The Bayes rule on each line. Where a line needs fewer boundaries, some change nothing."""
+
+    edges: Floats  # (lines, g, b), the boundaries in each Gaussian's deviations from its mean
+    winners: Indices  # (lines, b + 1), of each interval
 
 
 def line_error(projected: GaussianClasses) -> Gradients:
     """The error of one-dimensional classes, to full relative accuracy however small it is."""
-    lost, by_mean, by_variance = lost_masses(
-        LineGaussians.of(projected), decision_rule(projected), projected.owners
-    )
+    lost, by_mean, by_variance = lost_masses(*_line_and_rule(projected), projected.owners)
     return Gradients(float(lost.sum()), by_mean.T, by_variance.T[:, :, None])
-
-
-def lost_masses(
-    lines: LineGaussians, rule: LineRule, owners: Indices
-) -> tuple[Floats, Floats, Floats]:
-    """Each Gaussian's mass where its class loses, and the error's gradients in its moments.
-
-    All are (lines, g).
-    """
-    edges, weights = _edges(lines, rule), np.exp(lines.log_weights)
-    loses = (owners[:, None] != rule.winners[:, None, :]).astype(np.float64)
-    # The boundaries move too, but to first order that costs nothing: the densities meet there.
-    flows = np.diff(loses) * np.exp(-(edges**2) / 2)
-    heights = weights / (lines.deviations * math.sqrt(2 * math.pi))
-    return (
-        weights * (_interval_masses(edges) * loses).sum(axis=2),
-        heights * flows.sum(axis=2),
-        heights * (flows * edges).sum(axis=2) / (2 * lines.deviations),
-    )
 
 
 def line_confusion(projected: GaussianClasses) -> Floats:
     """The probability that a point is of class i and is given to class j, (m, m)."""
-    rule = decision_rule(projected)
-    masses = (
-        _interval_masses(_edges(LineGaussians.of(projected), rule))[0] * projected.weights[:, None]
-    )
+    (edges,), winners = _line_and_rule(projected)[1]
     confusion = np.zeros((projected.n_classes, projected.n_classes))
-    np.add.at(confusion, (projected.owners[:, None], rule.winners), masses)
+    masses = interval_masses(edges) * projected.weights[:, None]
+    np.add.at(confusion, (projected.owners[:, None], winners), masses)
     return confusion
 
 
-def two_class_line_error(shift: Floats, width: Floats, narrow: Floats, wide: Floats) -> Floats:
-    """The error of N(0, 1) with weight `narrow` against N(shift, width²) with weight `wide`."""
-    edges = np.stack(winning_interval(shift, width, np.log(narrow / wide)), axis=-1)
-    never = np.isnan(edges[..., 0])
-    edges[never] = 0
-    own = _interval_masses(edges)
-    other = _interval_masses((edges - shift[..., None]) / width[..., None])
-    errors = narrow * (own[..., 0] + own[..., 2]) + wide * other[..., 1]
-    return np.where(never, np.minimum(narrow, wide), errors)
+def lost_masses(lines: LineGaussians, rule: LineRule, owners: Indices) -> tuple[Floats, ...]:
+    """Each Gaussian's mass where its class loses, and the error's gradients in its moments."""
+    weights, loses = np.exp(lines.log_weights), 1.0 * (owners[:, None] != rule.winners[:, None, :])
+    # The boundaries move too, but to first order that costs nothing: the densities meet there.
+    flows = np.diff(loses) * np.exp(-(rule.edges**2) / 2)
+    heights = weights / (lines.deviations * math.sqrt(2 * math.pi))
+    return (
+        weights * (interval_masses(rule.edges) * loses).sum(axis=2),
+        heights * flows.sum(axis=2),
+        heights * (flows * rule.edges).sum(axis=2) / (2 * lines.deviations),
+    )
 
 
-def _edges(lines: LineGaussians, rule: LineRule) -> Floats:
-    """The boundaries in each Gaussian's standard deviations from its mean, (lines, g, b)."""
-    return (rule.boundaries[:, None, :] - lines.means[:, :, None]) / lines.deviations[:, :, None]
-
-
-def _interval_masses(edges: Floats) -> Floats:
+def interval_masses(edges: Floats) -> Floats:
     """Standard normal masses between edges (..., b), and beyond both ends; (..., b + 1)."""
+    # The standard library's erfc is used because importing SciPy takes longer than a small fit.
+    tails, near = np.zeros(edges.shape), np.abs(edges) < REACH
+    tails[near] = np.fromiter(map(math.erfc, (np.abs(edges[near]) / math.sqrt(2)).tolist()), float)
     # The distribution function is held as whole + part, so that no tail is subtracted from 1.
     whole, part = np.zeros((2, *edges.shape[:-1], edges.shape[-1] + 2))
     whole[..., 1:-1], whole[..., -1] = edges > 0, 1
-    part[..., 1:-1] = _tail_areas(edges) * (1 - 2 * whole[..., 1:-1])
+    part[..., 1:-1] = tails * (0.5 - whole[..., 1:-1])
     return np.asarray(np.diff(whole) + np.diff(part))
 
 
-def _tail_areas(edges: Floats) -> Floats:
-    """The standard normal mass beyond each edge, on its side away from zero."""
-    # The standard library's erfc is used because importing SciPy takes longer than a small fit.
-    areas = np.zeros(edges.shape)
-    near = np.abs(edges) < REACH
-    arguments = (np.abs(edges[near]) / math.sqrt(2)).tolist()
-    areas[near] = np.fromiter(map(math.erfc, arguments), np.float64, len(arguments)) / 2
-    return areas
+def upper_envelope(lines: LineGaussians) -> LineRule:
+    """The rule on each line when every Gaussian is a class of its own."""
+    means, deviations, log_weights = (part[:, None, :] for part in lines)
+    knots, peaks = _knots(lines), log_weights - np.log(deviations)
+    probes = (knots[:, :-1, None] + knots[:, 1:, None]) / 2
+    winners = np.empty(probes.shape[:2], np.intp)
+    for some in cache_blocks(probes.shape[1], means.size):
+        distances = ((probes[:, some] - means) / deviations) ** 2
+        winners[:, some] = (distances - 2 * peaks).argmin(axis=2)
+    changes = winners[:, :-1] != winners[:, 1:]
+    rows = np.arange(len(knots))[:, None]
+    kept = np.sort(np.argsort(~changes, axis=1, kind="stable")[:, : changes.sum(axis=1).max()])
+    edges = (knots[rows, kept + 1][:, None] - means.mT) / deviations.mT
+    return LineRule(edges, np.hstack([winners[:, :1], winners[rows, kept + 1]]))
+
+
+def winning_interval(shift: Floats, width: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
+    """The interval on which N(0, 1) beats N(shift, width²), for width ≥ 1; NaN if there is none.
+
+    `log_odds` is the log of the first one's weight over the second's. Both ends are roots of one
+    quadratic, taken in the form that does not cancel when the widths are nearly equal.
+    """
+    square, linear = (1 - 1 / width) * (1 + 1 / width), shift / width**2
+    constant = 2 * (log_odds + np.log(width)) + shift * linear
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        pivot = -linear - np.copysign(np.sqrt(linear**2 + square * constant), linear)
+        far, near = pivot / square, -constant / pivot
+    return np.minimum(far, near), np.maximum(far, near)
+
+
+def _knots(lines: LineGaussians) -> Floats:
+    """Sorted points, from end to end of each line, that include all changes of the likeliest.
+
+    A Gaussian beats all wider ones on one interval, and at every change the narrower of the two
+    is at an end of its interval. That leaves 2g points of the g² where two densities meet.
+    """
+    means, deviations, log_weights = lines
+    first = (means - REACH * deviations).min(axis=1, keepdims=True)
+    last = (means + REACH * deviations).max(axis=1, keepdims=True)
+    knots = [first, last]
+    for some in cache_blocks(means.shape[1], means.size):
+        mean, deviation, log_weight = (part[:, some] for part in lines)
+        widths = deviations[:, :, None] / deviation[:, None]
+        low, high = winning_interval(
+            (means[:, :, None] - mean[:, None]) / deviation[:, None],
+            np.where(widths >= 1, widths, np.nan),
+            log_weight[:, None] - log_weights[:, :, None],
+        )
+        ends = np.fmax.reduce(low, axis=1), np.fmin.reduce(high, axis=1)
+        knots += [mean + deviation * end for end in ends]
+    return np.sort(np.fmin(np.fmax(np.hstack(knots), first), last))
+
+
+def _line_and_rule(classes: GaussianClasses) -> tuple[LineGaussians, LineRule]:
+    """Sums of Gaussians meet at no closed form, so their boundaries are bracketed and bisected."""
+    means, deviations = classes.means, np.sqrt(classes.covariances[:, 0])
+    line = LineGaussians(means.T, deviations.T, np.log(classes.weights)[None])
+    if len(means) == classes.n_classes:
+        edges, winners = upper_envelope(line)
+        return line, LineRule(edges, classes.owners[winners])
+    scorer, (knots,) = Scorer(classes), _knots(line)
+    grid = means + deviations * np.linspace(-6, 6, min(max(_MIXTURE_PROBES // len(means), 5), 97))
+    points = np.sort(np.concatenate([knots, (knots[:-1] + knots[1:]) / 2, grid.ravel()]))
+    blocks = cache_blocks(len(points), scorer.width)
+    winners = np.concatenate([scorer.decide(points[None, block]) for block in blocks])
+    changes = np.flatnonzero(winners[:-1] != winners[1:])
+    low, step = points[changes], np.diff(points)[changes]
+    for _ in range(30 * bool(len(changes))):
+        step /= 2
+        low += step * (scorer.decide((low + step)[None]) == winners[changes])
+    return line, LineRule((low - means)[None] / deviations, winners[None, np.append(changes, -1)])

@@ -6,46 +6,34 @@ The path here is a hyperbola through the saddle point, slanted to the side where
 turns into decay, so that the trapezoid rule gives about ten digits from under a hundred nodes.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayesproj.criteria.bhattacharyya import Pairs
 from bayesproj.criteria.chain import Criterion, Gradients
-from bayesproj.criteria.diagonal_pairs import (
-    DiagonalPairs,
-    SaddlePoints,
-    diagonalise,
-    expansion_terms,
-    saddle_points,
-)
+from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.cache import cache_blocks
 
 #: The slant and the step of each path, in the order in which a pair tries them. The first slant is
 #: tan 22.5°, halfway from the vertical to where the integrand's Gaussian factor stops decaying.
 _PATHS = ((0.414, 0.1), (-0.414, 0.1), (0.124, 0.02), (-0.124, 0.02))
 _AGREEMENT = 1e-5  # between all nodes and every other; the error is then about its square
-_NEGLIGIBLE = -28.0  # the log of a term, retriedst the first
+_NEGLIGIBLE = -28.0  # the log of the ratio of a term to the first
 _NODES_AT_ONCE, _FARTHEST = 20, 60.0
 
 
 class PairIntegrals(NamedTuple):
-    """For each pair; derivatives are of the log of the error, on the pair's own axes."""
+    """For each of p pairs. Derivatives are of the log of the error, on the pair's own axes."""
 
-    log_errors: Floats  # (p,)
-    relative_errors: Floats  # (p,) of the quadrature
+    log_errors: Floats
+    uncertainty: Floats  # the relative change when every other node is left out
+    s: Floats  # the saddle point
+    log_bounds: Floats  # log M(s) there, which is Chernoff's bound on the error
     by_difference: Floats  # (p, n), or (p, 0) if not asked for
     by_covariance: Floats  # (p, 2, n, n), or (p, 2, 0, 0)
-
-
-class _Nodes(NamedTuple):
-    pairs: Indices  # (a,) those whose integrand is not yet negligible
-    z: NDArray[np.complexfloating[Any, Any]]  # (a, nodes), from the saddle
-    terms: NDArray[np.complexfloating[Any, Any]]  # M ds / (M(saddle) π i); the real part counts
 
 
 def log_pair_error_sum(pairs: Pairs) -> Criterion:
@@ -75,92 +63,93 @@ def pair_blocks(n_pairs: int, n: int) -> list[slice]:
     return cache_blocks(n_pairs, n * max(2 * _NODES_AT_ONCE, n // 2))
 
 
-def integrate(diagonal: DiagonalPairs, derivatives: bool = False) -> PairIntegrals:
+def integrate(pairs: DiagonalPairs, derivatives: bool = False, attempt: int = 0) -> PairIntegrals:
     """The pairs' errors, each by the first path on which halving the nodes changes little."""
-    best = _on_path(diagonal, *_PATHS[0], derivatives)
-    for slant, step in _PATHS[1:]:
-        failed = np.flatnonzero(best.relative_errors > _AGREEMENT)
-        if not len(failed):
-            break
-        retried = _on_path(diagonal.take(failed), slant, step, derivatives)
-        better = retried.relative_errors < best.relative_errors[failed]
-        for kept, new in zip(best, retried, strict=True):
+    found = _on_path(pairs, *_PATHS[attempt], derivatives)
+    if len(failed := np.flatnonzero(found.uncertainty > _AGREEMENT)) and attempt + 1 < len(_PATHS):
+        retried = integrate(DiagonalPairs(*(x[failed] for x in pairs)), derivatives, attempt + 1)
+        better = retried.uncertainty < found.uncertainty[failed]
+        for kept, new in zip(found, retried, strict=True):
             kept[failed[better]] = new[better]
-    # Trust the squaring only part of the way, and only once the rule is seen to converge.
-    uncertainty = best.relative_errors
-    return best._replace(
-        relative_errors=np.where(uncertainty > _AGREEMENT, uncertainty, uncertainty**1.5 + 1e-11)
-    )
+    return found
 
 
-def _on_path(
-    diagonal: DiagonalPairs, slant: float, step: float, derivatives: bool
-) -> PairIntegrals:
-    saddle = saddle_points(diagonal)
-    blends, b, c = expansion_terms(diagonal, saddle.s)
-    n_pairs, n = len(diagonal.differences), diagonal.differences.shape[1] if derivatives else 0
-    total, alternating = np.zeros((2, n_pairs))
-    by_difference, by_covariance = np.zeros((n_pairs, n)), np.zeros((n_pairs, 2, n, n))
-    for which, z, terms in _nodes(saddle, b, c, slant, step):
-        s = saddle.s[which, None] + z
+def _on_path(pairs: DiagonalPairs, slant: float, step: float, derivatives: bool) -> PairIntegrals:
+    """Sum the upper half of the path, a stretch at a time, until the terms are negligible."""
+    centre, log_bounds, slope, width, blends, b, c = _saddle_points(pairs)
+    tangents = np.where(_growth_rate(slope, width, b, c) > 0, -slant, slant)[:, None]
+    which, n = np.arange(len(b)), b.shape[1] if derivatives else 0
+    total, alternating = np.zeros((2, len(b)))
+    by_difference, by_covariance = np.zeros((len(b), n)), np.zeros((len(b), 2, n, n))
+    for u in np.arange(round(_FARTHEST / step)).reshape(-1, _NODES_AT_ONCE) * step:
+        z = width[which, None] * (tangents[which] * (np.cosh(u) - 1) + 1j * np.sinh(u))
+        factors = 1 + b[which, :, None] * z[:, None]
+        logs = np.log(abs(factors)).sum(axis=1) + 1j * np.angle(factors).sum(axis=1)
+        exponents = (slope + b.sum(axis=1) / 2)[which, None] * z - logs / 2
+        exponents += z**2 * (c[which, :, None] / factors).sum(axis=1) / 2
+        # Past a negligible term the path could go straight up, where nothing more is gathered.
+        significant = np.logical_and.accumulate(exponents.real - u / 4 > _NEGLIGIBLE, axis=1)
+        exponents.real = np.clip(exponents.real, -100, 100)
+        speeds = width[which, None] * (np.cosh(u) - 1j * tangents[which] * np.sinh(u))
+        terms = np.exp(exponents) * speeds * (significant * np.where(u > 0, step, step / 2) / np.pi)
+        s = centre[which, None] + z
         values = (terms / (s * (1 - s))).real
         total[which] += values.sum(axis=1)
         alternating[which] += values[:, ::2].sum(axis=1) - values[:, 1::2].sum(axis=1)
         if derivatives:
-            first, second, differences, _ = diagonal.take(which)
-            inverse = 1 / (blends[which, :, None] + z[:, None] * (second - first)[:, :, None])
-            sums = (inverse @ terms[:, :, None])[:, :, 0].real
+            first, second, differences, _ = (part[which] for part in pairs)
+            inverses = 1 / (blends[which, :, None] * factors)
+            sums, normals = np.matvec(inverses, terms).real, differences[:, :, None] * inverses
             by_difference[which] -= differences * sums
-            normals = differences[:, :, None] * inverse
             for side, (part, ratio) in enumerate([(1 - s, second / first), (s, first / second)]):
                 matrices = ((normals * (terms * part)[:, None]) @ normals.mT).real
                 matrices[:, range(n), range(n)] += (ratio - 1) * sums
                 by_covariance[which, side] += matrices / 2
-    uncertainty = np.abs(alternating) + 2 * np.maximum(-total, 0)
-    total = np.maximum(np.abs(total), 1e-100)
-    return PairIntegrals(
-        saddle.log_bound + np.log(total),
-        uncertainty / total,
-        by_difference / total[:, None],
-        by_covariance / total[:, None, None, None],
-    )
+        if not len(which := which[significant[:, -1]]):
+            break
+    size = np.maximum(np.abs(total), 1e-100)
+    uncertainty = (np.abs(alternating) + 2 * np.maximum(-total, 0)) / size
+    gradients = by_difference / size[:, None], by_covariance / size[:, None, None, None]
+    return PairIntegrals(log_bounds + np.log(size), uncertainty, centre, log_bounds, *gradients)
 
 
-def _nodes(
-    saddle: SaddlePoints, b: Floats, c: Floats, slant: float, step: float
-) -> Iterator[_Nodes]:
-    """The upper half of the path, a stretch at a time, until each pair's terms are negligible."""
-    rate = saddle.slope + b.sum(axis=1) / 2
-    slants = -slant * np.where(_growth_rate(saddle, b, c) > 0, 1.0, -1.0)
-    which = np.arange(len(b))
-    for start in range(0, int(_FARTHEST / step), _NODES_AT_ONCE):
-        u = step * np.arange(start, start + _NODES_AT_ONCE)
-        width, tangent = saddle.width[which, None], slants[which, None]
-        z = width * (tangent * (np.cosh(u) - 1) + 1j * np.sinh(u))
-        real = 1 + z.real[:, :, None] * b[which, None]
-        imaginary = z.imag[:, :, None] * b[which, None]
-        square = real**2 + imaginary**2
-        ones, curvatures = np.ones(b.shape[1]), c[which, :, None]
-        logs = np.log(square) @ ones / 2 + 1j * (np.arctan2(imaginary, real) @ ones)
-        fractions = (real / square) @ curvatures - 1j * ((imaginary / square) @ curvatures)
-        exponents = rate[which, None] * z + (z**2 * fractions[:, :, 0] - logs) / 2
-        # Past a negligible term the path could go straight up, where nothing more is gathered.
-        significant = np.logical_and.accumulate(exponents.real - u / 4 > _NEGLIGIBLE, axis=1)
-        exponents.real = np.clip(exponents.real, -100, 100)
-        speeds = width * (np.cosh(u) - 1j * tangent * np.sinh(u))
-        terms = np.exp(exponents) * speeds * (significant * np.where(u > 0, step, step / 2) / np.pi)
-        yield _Nodes(which, z, terms)
-        which = which[significant[:, -1]]
-        if not len(which):
-            return
+def _saddle_points(pairs: DiagonalPairs) -> tuple[Floats, ...]:
+    """Where M(s) / (s (1 − s)) is least on (0, 1), by a bracketed Newton's method in the logit.
+
+    Returns s, log M(s), its slope, the width of the integrand's peak, and three arrays (p, n):
+    D = s σ₂² + (1 − s) σ₁², b = (σ₂² − σ₁²) / D and c = Δ² σ₁² σ₂² / D³. With those,
+    log M(s + z) = log M(s) + slope z + ½ Σ [b z − log(1 + b z) + c z² / (1 + b z)].
+    """
+    first, second, differences, log_weights = pairs
+    at_zero = log_weights[:, 1] + np.log(first).sum(axis=1) / 2
+    rise = log_weights[:, 0] + np.log(second).sum(axis=1) / 2 - at_zero
+    logit = np.zeros(len(differences))
+    low, high = logit - 30, logit + 30
+    for _ in range(60):
+        s = 1 / (1 + np.exp(-logit))
+        blend = s[:, None] * second + (1 - s[:, None]) * first
+        b, c = (second - first) / blend, (differences / blend) ** 2 * first * second / blend
+        lead = s[:, None] ** 2 * second - (1 - s[:, None]) ** 2 * first
+        slope = rise + ((differences / blend) ** 2 * lead - b).sum(axis=1) / 2
+        width = ((b**2 / 2 + c).sum(axis=1) + 1 / s**2 + 1 / (1 - s) ** 2) ** -0.5
+        residual = (slope - 1 / s + 1 / (1 - s)) * width
+        moving = np.abs(residual) > 0.01
+        if not moving.any():
+            break
+        low, high = np.where(residual < 0, logit, low), np.where(residual > 0, logit, high)
+        newton = logit - np.clip(residual * width / (s * (1 - s)), -3, 3)
+        inside = (low < newton) & (newton < high)
+        logit = np.where(moving, np.where(inside, newton, (low + high) / 2), logit)
+    quadratic = np.log(blend).sum(axis=1) + s * (1 - s) * (differences**2 / blend).sum(axis=1)
+    return s, at_zero + s * rise - quadratic / 2, slope, width, blend, b, c
 
 
-def _growth_rate(saddle: SaddlePoints, b: Floats, c: Floats) -> Floats:
+def _growth_rate(slope: Floats, width: Floats, b: Floats, c: Floats) -> Floats:
     """How log |M| grows to the right, at the height where a vertical path would end."""
-    heights = saddle.width[:, None] * 8.0 ** np.arange(1, 7)
+    heights = width[:, None] * 8.0 ** np.arange(1, 7)
     q = (heights[:, :, None] * b[:, None]) ** 2
     fall = (np.log1p(q) / 4 + c[:, None] * heights[:, :, None] ** 2 / (2 + 2 * q)).sum(axis=2)
     level = np.minimum((fall < -_NEGLIGIBLE / 2).sum(axis=1), heights.shape[1] - 1)
     height, q = heights[range(len(b)), level, None], q[range(len(b)), level]
     parts = b * (q + c * height**2 * (3 + q) / (1 + q)) / (1 + q)
-    return np.asarray(saddle.slope + parts.sum(axis=1) / 2)
+    return np.asarray(slope + parts.sum(axis=1) / 2)

@@ -7,9 +7,8 @@ error and its derivatives are integrals over that coordinate of sums that are kn
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
-from bayesproj.criteria.boundaries import REACH, LineGaussians, upper_envelope
 from bayesproj.criteria.chain import Gradients
-from bayesproj.criteria.line import lost_masses
+from bayesproj.criteria.line import REACH, LineGaussians, lost_masses, upper_envelope
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.cache import cache_blocks

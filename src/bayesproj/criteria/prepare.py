@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats
 
 _RANK_TOLERANCE = 1e-12
 
 
-class Projected(NamedTuple):
+class WhiteProjection(NamedTuple):
     """Classes under a projection B, in a basis `mixing @ B` where they are white."""
 
     original: GaussianClasses  # those with a prior, centred
@@ -28,29 +28,21 @@ def present(classes: GaussianClasses) -> GaussianClasses:
             f"classes must be a GaussianClasses, not {type(classes).__name__}. "
             "Build one with GaussianClasses(means, covariances, priors)."
         )
-    kept = present_gaussians(classes)
-    if np.array_equal(kept, np.arange(len(classes.means))):
+    order = np.argsort(classes.owners, kind="stable")
+    if np.array_equal(kept := order[classes.weights[order] > 0], np.arange(len(order))):
         return classes
     numbers, owners = np.unique(classes.owners[kept], return_inverse=True)
-    moments = classes.means[kept], classes.covariances[kept]
-    return GaussianClasses.unchecked(
-        *moments, classes.priors[numbers], owners, classes.shares[kept]
-    )
+    mixture = classes.priors[numbers], owners, classes.shares[kept]
+    return GaussianClasses.unchecked(classes.means[kept], classes.covariances[kept], *mixture)
 
 
-def present_gaussians(classes: GaussianClasses) -> Indices:
-    """The original number of each Gaussian of `present(classes)`."""
-    order = np.argsort(classes.owners, kind="stable")
-    return order[classes.weights[order] > 0]
-
-
-def project(classes: GaussianClasses, projection: ArrayLike | None) -> Projected:
+def project(classes: GaussianClasses, projection: ArrayLike | None) -> WhiteProjection:
     """Check a user's projection and apply it. None stands for all the features."""
     classes = present(classes)
     centred = classes.with_moments(classes.means - classes.centre, classes.covariances)
     if projection is None:
         white, whitener = whiten(centred)
-        return Projected(centred, white, whitener, whitener)
+        return WhiteProjection(centred, white, whitener, whitener)
     matrix = _checked(projection, classes.n_features)
     # Orthonormal rows first, in units of each feature's spread: B Σ Bᵀ would square B's condition.
     spreads = np.sqrt(classes.weights @ classes.covariances.diagonal(axis1=1, axis2=2))
@@ -67,7 +59,7 @@ def project(classes: GaussianClasses, projection: ArrayLike | None) -> Projected
     rows = (basis * signs).T / spreads
     white, whitener = whiten(centred.project(rows))
     mixing = whitener @ np.linalg.inv(triangle.T * signs) / scales.T
-    return Projected(centred, white, whitener @ rows, mixing)
+    return WhiteProjection(centred, white, whitener @ rows, mixing)
 
 
 def _checked(projection: ArrayLike, n_features: int) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise, saddle_points
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.pair_error import integrate, pair_blocks
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Indices
@@ -85,11 +85,11 @@ class BetweenPairs:
             which = order[block]
             if self.log_masses[which[0]] < total + np.log(_MINOR_SHARE):
                 break
-            pairs = diagonalise(classes, (self._first[which], self._second[which]))[0]
-            found, self._controlled[which] = saddle_points(pairs), True
-            self.control_total += float(np.exp(integrate(pairs).log_errors).sum())
-            self._s[which], self.log_masses[which] = found.s, found.log_bound
-            total = np.logaddexp(total, np.logaddexp.reduce(found.log_bound))
+            found = integrate(diagonalise(classes, (self._first[which], self._second[which]))[0])
+            self.control_total += float(np.exp(found.log_errors).sum())
+            self._controlled[which] = True
+            self._s[which], self.log_masses[which] = found.s, found.log_bounds
+            total = np.logaddexp(total, np.logaddexp.reduce(found.log_bounds))
 
     def gaussians(self, strata: Indices) -> tuple[Floats, Floats]:
         distinct, back = np.unique(strata, return_inverse=True)

@@ -1,32 +1,25 @@
 """The smooth error of the Gaussian classifier on actual rows, which need not be Gaussian."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.chain import Gradients, Objective, objective
-from bayesproj.criteria.score_gradients import moment_gradients, point_gradients, symmetric_terms
+from bayesproj.criteria.chain import (
+    Gradients,
+    Objective,
+    moment_gradients,
+    objective,
+    quadratic_forms,
+)
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import FLOOR, Scorer, monomials
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.gaussians.scoring import FLOOR, monomials
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.threads import thread_map
 
-_BLOCK_VALUES = 2**18
-#: From this many multiplications, blocks are dealt to lanes: the same lanes on any machine.
-_THREADED_WORK, _LANES = 2**22, 2
 #: Added before the log is taken, so that a descent ends once the rows are all but separated.
 _NEGLIGIBLE = 1e-4
-
-
-class LossShape(NamedTuple):
-    """A row's loss is 1 − p^power, with p its class's posterior once scores are × `sharpness`.
-
-    A low power keeps a gradient on rows that are well on the wrong side; a high sharpness makes
-    the loss more nearly a count of errors.
-    """
-
-    sharpness: float
-    power: float
 
 
 class LossRows(NamedTuple):
@@ -45,74 +38,78 @@ class LossRows(NamedTuple):
     weights: Floats
     stakes: Floats | None = None
 
-    def part(self, rows: slice) -> "LossRows":
-        columns, own, weights, stakes = self
-        stakes = None if stakes is None else stakes[..., rows]
-        return LossRows(columns[..., rows], own[..., rows], weights[..., rows], stakes)
 
-
-def sample_loss(classes: GaussianClasses, rows: LossRows, shape: LossShape) -> Objective:
+def sample_loss(classes: GaussianClasses, rows: LossRows, shape: tuple[float, float]) -> Objective:
     """The log of the rows' mean loss, as a function of the projection, or of one for each fold.
 
     The rows move with the projection, and so do the Gaussians, one to a class, that classify them.
+    With `shape` = (sharpness, power), a row's loss is 1 − p^power, where p is its class's posterior
+    once the log densities are multiplied by the sharpness. A low power keeps a gradient on rows
+    that are well on the wrong side; a high sharpness makes the loss more nearly a count of errors.
     """
-    *lead, _, n_rows = rows.columns.shape
+    (sharpness, power), (*lead, _, n_rows) = shape, rows.columns.shape
 
     def value_and_gradient(projection: Floats) -> tuple[float, Floats]:
-        k, single = projection.shape[-2], projection.astype(np.float32)
-        through_rows = np.zeros(projection.shape)
+        size, through_rows = projection.shape[-2] + 1, np.zeros(projection.shape)
+        values_each = len(classes.means) + projection[..., 0].size * size // 2
+        blocks = [
+            LossRows._make(None if part is None else part[..., block] for part in rows)
+            for block in cache_blocks(n_rows, values_each, least=256)
+        ]
 
         def criterion(projected: GaussianClasses) -> Gradients:
-            scorer = Scorer(projected)
-            coefficients = (shape.sharpness * scorer.coefficients).astype(scorer.working_type)
-            coefficients = coefficients.reshape(*lead, -1, coefficients.shape[1])
-
-            def add_up(blocks: list[slice]) -> tuple[float, Floats, Floats]:
-                value, sums, by_axes = 0.0, np.zeros(coefficients.shape), np.zeros(single.shape)
-                for block in map(rows.part, blocks):
-                    terms = monomials(
-                        (single @ block.columns).astype(scorer.working_type, copy=False)
-                    )
-                    odds = exponentials(coefficients @ terms)
-                    loss, by_odds = loss_of_odds(odds, block, shape.power)
-                    odds *= by_odds
-                    value += loss
-                    sums += odds @ terms.mT
-                    by_point = point_gradients(coefficients, odds, terms[..., : k + 1, :])
-                    by_axes += by_point.astype(np.float32, copy=False) @ block.columns.mT
-                return value, sums, by_axes
-
-            work = n_rows * (coefficients.size + single.size)
-            n_lanes = _LANES if work >= _THREADED_WORK else 1
-            held = rows.weights.size * (2 * coefficients.shape[-2] + (k + 1) ** 2)
-            n_blocks = n_lanes * -(-held // (n_lanes * _BLOCK_VALUES))
-            blocks = slices(n_rows, max(-(-n_rows // n_blocks), 256))
-            lanes = thread_map(add_up, [blocks[lane::n_lanes] for lane in range(n_lanes)])
-            value, sums, by_axes = map(sum, zip(*lanes, strict=True))
-            through_rows[:] = by_axes / shape.sharpness
-            matrices = np.reshape(sums, scorer.coefficients.shape)[:, symmetric_terms(k)]
-            by_moments = moment_gradients(scorer, matrices)
+            forms = quadratic_forms(projected)
+            # Single precision is too rough if a narrow Gaussian lies far from the origin.
+            near = np.vecdot(forms[:, 0, 1:], projected.means).min() > -1e3
+            sharp = (
+                (sharpness * forms).astype("f4" if near else "f8").reshape(*lead, -1, size, size)
+            )
+            parts = thread_map(lambda part: row_gradients(sharp, projection, part, power), blocks)
+            value, sums, through_rows[:] = map(sum, zip(*parts, strict=True))
+            by_moments = moment_gradients(forms, np.reshape(sums, forms.shape))
             return Gradients(max(value, 0.0) + _NEGLIGIBLE, *by_moments)
 
         value, gradient = objective(classes, criterion)(projection)
-        gradient += through_rows
-        return float(np.log(value)), gradient * (shape.sharpness * shape.power / value)
+        return float(np.log(value)), (sharpness * gradient + through_rows) * (power / value)
 
     return value_and_gradient
 
 
-def exponentials(scores: Floats) -> Floats:
-    """Scores (..., g, rows) become odds against each row's best."""
-    scores -= scores.max(axis=-2, keepdims=True)
-    return np.exp(np.maximum(scores, FLOOR, out=scores), out=scores)
+def row_gradients(
+    forms: Floats, axes: Floats, rows: LossRows, power: float, membership: Floats | None = None
+) -> tuple[float, Floats, Floats]:
+    """The rows' loss Σ weight (1 − p^power), and its derivatives divided by `power`.
 
-
-def loss_of_odds(odds: Floats, rows: LossRows, power: float) -> tuple[float, Floats]:
-    """The rows' loss given each class's odds, and its gradient in those odds, over `power`."""
-    true = np.einsum("...cr,...cr->...r", odds, rows.own)
-    total = (odds if rows.stakes is None else odds * rows.stakes).sum(axis=-2)
+    `forms` are the Gaussians' `quadratic_forms` on the `axes`. If a class has several Gaussians,
+    `membership` (m, g) is 1 where it owns one. The derivatives are Σ w x xᵀ for each Gaussian,
+    with w the derivative in its log density at the row, and the gradient in the axes through the
+    rows.
+    """
+    *lead, size, _ = forms.shape
+    flat, (upper, factors, places) = forms.reshape(*lead, -1), _monomial_places(size)
+    terms = monomials((axes.astype(np.float32) @ rows.columns).astype(forms.dtype, copy=False))
+    odds = (flat.take(upper, axis=-1) * factors) @ terms
+    odds -= odds.max(axis=-2, keepdims=True)
+    np.exp(np.maximum(odds, FLOOR, out=odds), out=odds)
+    by_class = odds if membership is None else membership @ odds
+    true = np.einsum("...cr,...cr->...r", by_class, rows.own)
+    total = (by_class if rows.stakes is None else by_class * rows.stakes).sum(axis=-2)
     gains = rows.weights * (true / total) ** power
-    by_odds = rows.own * (-gains / true)[..., None, :]
-    by_total = (gains / total)[..., None, :]
+    by_odds, by_total = rows.own * (-gains / true)[..., None, :], (gains / total)[..., None, :]
     by_odds += by_total if rows.stakes is None else by_total * rows.stakes
-    return float((rows.weights - gains).sum(dtype=np.float64)), by_odds
+    odds *= by_odds if membership is None else membership.mT @ by_odds
+    odds *= abs(odds) > 1e-20  # smaller products would be subnormal numbers, which are slow
+    sums = (odds @ terms.mT).take(places, axis=-1)
+    mixed = (flat[..., size:].mT @ odds).reshape(*lead[:-1], size - 1, size, -1)
+    by_point = np.einsum("...ijr,...jr->...ir", mixed, terms[..., :size, :])
+    by_axes = -(by_point.astype(np.float32, copy=False) @ rows.columns.mT)
+    return float((rows.weights - gains).sum(dtype=np.float64)), sums, by_axes
+
+
+@cache
+def _monomial_places(size: int) -> tuple[Indices, Floats, Indices]:
+    """Each monomial's entry in a flattened Q and its factor in −xᵀQx / 2; each entry's monomial."""
+    first, second = np.triu_indices(size)
+    places = np.empty((size, size), np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return first * size + second, np.where(first == second, -0.5, -1).astype(np.float32), places

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.chain import Gradients
+from bayesproj.criteria.chain import Gradients, moment_gradients, quadratic_forms
 from bayesproj.criteria.lattice import Lattices, stratified_lattices
 from bayesproj.criteria.proposals import BetweenPairs, InClasses, PointDensities, Proposal
-from bayesproj.criteria.score_gradients import moment_gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
@@ -81,16 +80,16 @@ def sampled_error(
 
 def sampled_gradients(proposal: Proposal, n_points: int, rng: np.random.Generator) -> Gradients:
     """Peters' equations 2 and 3: each density's derivative, integrated where its class loses."""
-    owners = proposal.scorer.classes.owners
+    classes = proposal.scorer.classes
 
     def moments(block: _WeightedPoints) -> Floats:
         masses = np.exp(block.densities.scores) * block.weights
-        masses *= owners[:, None] != block.densities.winners
+        masses *= classes.owners[:, None] != block.densities.winners
         affine = np.vstack([np.ones(len(block.weights)), block.points])
         return np.array([(masses * row) @ affine.T for row in affine]).swapaxes(0, 1)
 
     sums = _integrate(moments, proposal, 1, n_points, rng)
-    return Gradients(float(sums[:, 0, 0].sum()), *moment_gradients(proposal.scorer, sums))
+    return Gradients(float(sums[:, 0, 0].sum()), *moment_gradients(quadratic_forms(classes), sums))
 
 
 def sampled_mistakes(proposal: Proposal, n_points: int, rng: np.random.Generator) -> Floats:

@@ -8,14 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesproj.criteria.bhattacharyya import closest_pairs, log_bound
+from bayesproj.criteria.bhattacharyya import log_bound, sampled_pairs
 from bayesproj.criteria.chain import Objective, objective
-from bayesproj.criteria.sample_loss import LossShape, sample_loss
+from bayesproj.criteria.sample_loss import sample_loss
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.cache import BLOCK_VALUES
 from bayesproj.search.basins import best_basins, orthonormal
 from bayesproj.search.bayes_descent import descend_error
 from bayesproj.search.best import best_projection
@@ -28,9 +29,9 @@ from bayesproj.search.starts import SPREAD_WEIGHTS, gram, leading_axes
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
 WARM_UP_STEPS, SOFT_STEPS = 6, 24
-SOFT, _SHARP = LossShape(1.0, 0.3), LossShape(2.5, 0.16)
+#: The sharpness and the power of each loss.
+SOFT, _SHARP = (1.0, 0.3), (2.5, 0.16)
 _BOUND_TOLERANCE = 1e-3
-_PAIR_VALUES = 2**18
 _BALANCED = SPREAD_WEIGHTS[1]
 
 
@@ -57,7 +58,7 @@ class AxisSearch:
         """
         k, d = min(parameters.n_axes, self._space.width), self._space.width
         if parameters.start == "perturbation":
-            white = [perturbation_projection(one, k).components for one in self._white_sets]
+            white = [perturbation_projection(one, k).components for one in self._white]
             starts = [orthonormal(np.array(white))]
         elif k == d:
             return np.eye(d) * self.scales
@@ -83,7 +84,7 @@ class AxisSearch:
 
     def optimum(self, k: int, criterion: CriterionName) -> Floats:
         """The papers' method in full: the best axes for the Gaussians themselves."""
-        white = [best_projection(one, k, criterion).components for one in self._white_sets]
+        white = [best_projection(one, k, criterion).components for one in self._white]
         return np.array(white) * self.scales
 
     def guide(self, axes: Floats, k: int) -> Floats:
@@ -107,7 +108,7 @@ class AxisSearch:
         starts = [orthonormal(found.point) for found in optima]
         if criterion == "bayes":
             # Sampled points turn with the basis; a canonical one gives the same path in any units.
-            pairs = zip(self._white_sets, starts[0], strict=True)
+            pairs = zip(self._white, starts[0], strict=True)
             least = [descend_error(one, canonical(one, axes)).point for one, axes in pairs]
             starts[0] = orthonormal(np.array(least))
         return self._found_starts.setdefault(k, [*starts, spectral[0]])
@@ -145,17 +146,15 @@ class AxisSearch:
         return np.concatenate([white, leading_axes(separation, missing) @ others], axis=1)
 
     def _least_bound(self, starts: list[Floats], finalists: int = 1) -> list[Descent]:
-        """Descend the Bhattacharyya bound of the pairs that lie closest at the first start."""
+        """Descend the Bhattacharyya bound. Of many pairs, a sample is taken at the first start."""
         m, k = len(self._space.priors), starts[0].shape[1]
-        most = max(_PAIR_VALUES // (k**2 + 32), 4 * m)
-        pairs = [
-            np.add(closest_pairs(one.project(axes) if m * m > most else one, most), fold * m)
-            for fold, (one, axes) in enumerate(zip(self._white_sets, starts[0], strict=True))
-        ]
-        first, second = np.hstack(pairs)
-        bound = objective(
-            self._in_working_precision(self._white), log_bound(self._white, (first, second))
-        )
+        most = max(2 * BLOCK_VALUES // (k**2 + 32), 4 * m)
+        folds = zip(self._white, starts[0], strict=True)
+        samples = [sampled_pairs(one.project(axes), most) for one, axes in folds]
+        pairs, log_counts = zip(*samples, strict=True)
+        first, second = np.hstack([np.add(own, fold * m) for fold, own in enumerate(pairs)])
+        criterion = log_bound(self._shrunk, (first, second), np.hstack(log_counts))
+        bound = self._of_white(objective(self._shrunk, criterion))
         return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, _BOUND_TOLERANCE)
 
     def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
@@ -164,55 +163,46 @@ class AxisSearch:
         for begin, end, shape in ((0, SOFT_STEPS, SOFT), (SOFT_STEPS, last, _SHARP)):
             if (n_steps := min(last, end) - max(first, begin)) > 0:
                 warm_up = min(n_steps, WARM_UP_STEPS)
-                loss = self._loss(shape)
+                loss = self._of_white(sample_loss(self._shrunk, self._space.loss_rows, shape))
                 found = best_basins(loss, starts, 1, n_steps - warm_up, warm_up, tolerance)
                 starts = [orthonormal(found[0].point)]
         return starts[0]
 
-    def _loss(self, shape: LossShape) -> Objective:
-        in_bases = sample_loss(
-            self._in_working_precision(self._shrunk), self._space.loss_rows, shape
-        )
+    def _of_white(self, function: Objective) -> Objective:
+        """A function of axes in the bases, as a function of white axes."""
 
         def value_and_gradient(white: Floats) -> tuple[float, Floats]:
-            value, gradient = in_bases(white * self.scales)
+            value, gradient = function(white * self.scales)
             return value, gradient * self.scales
 
         return value_and_gradient
-
-    def _in_working_precision(self, classes: GaussianClasses) -> GaussianClasses:
-        """Large covariances in single precision, if pooling keeps them well clear of singular."""
-        if self._space.width < 64 or self._shrinkage.borrowed(self._space.sizes).min() < 1e-4:
-            return classes
-        return classes.with_moments(classes.means, classes.covariances.astype(np.float32))
 
     def _whitened(self, axes: Floats) -> Floats:
         return np.asarray(np.linalg.qr((axes / self.scales).mT)[0].mT)
 
     @cached_property
     def _shrunk(self) -> GaussianClasses:
-        return self._space.shrunk(self._shrinkage)
+        """The classes of all sets in a row; large ones in single precision, if well pooled."""
+        space = self._space
+        covariances = self._shrinkage.apply(space.covariances, space.sizes, np.ones(space.width))
+        if space.width >= 64 and self._shrinkage.borrowed(space.sizes).min() >= 1e-4:
+            covariances = covariances.astype(np.float32)
+        moments = np.concatenate(space.means), covariances.reshape(-1, space.width, space.width)
+        return GaussianClasses.single(*moments, space.search_priors.ravel())
 
     @cached_property
-    def _white(self) -> GaussianClasses:
-        shrunk, scales = self._shrunk, self.scales[:, 0].repeat(len(self._space.priors), axis=0)
-        covariances = shrunk.covariances * scales[:, :, None]
-        covariances *= scales[:, None, :]
-        return shrunk.with_moments(shrunk.means * scales, covariances)
-
-    @cached_property
-    def _white_sets(self) -> list[GaussianClasses]:
-        parts = (
-            np.split(part, len(self.scales))
-            for part in (self._white.means, self._white.covariances, self._white.priors)
-        )
-        return list(map(GaussianClasses.single, *parts))
+    def _white(self) -> list[GaussianClasses]:
+        """The shrunk classes of each set, in white coordinates."""
+        space, products = self._space, self.scales.mT * self.scales
+        covariances = self._shrunk.covariances.reshape(space.covariances.shape) * products[:, None]
+        moments = space.means * self.scales, covariances
+        return list(map(GaussianClasses.single, *moments, space.search_priors))
 
     @cached_property
     def _separation(self) -> tuple[Floats, Floats]:
         """As `separation_matrices` of the white classes, which need not be formed."""
         space, roots = self._space, np.sqrt(self._space.search_priors)[:, :, None]
-        means = space.classes.means.reshape(*space.sizes.shape, -1) * self.scales * roots
+        means = space.means * self.scales * roots
         kept = 1 - self._shrinkage.borrowed(space.sizes)[:, :, None]
         departures = space.departures * (kept * roots * self.scales).astype(np.float32)[..., None]
         spread = gram(departures.reshape(len(means), -1, space.width))

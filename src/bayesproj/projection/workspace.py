@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesproj.criteria.sample_loss import LossRows
 from bayesproj.gaussians.basis import Basis
@@ -107,24 +108,23 @@ class Workspace:
     @cached_property
     def variances(self) -> Floats:
         """(f, d) pooled within classes."""
-        return self.stacked([one.basis.variances for one in self.sets])
+        return _padded([one.basis.variances for one in self.sets])
 
     @cached_property
-    def classes(self) -> GaussianClasses:
-        """All f × m unshrunk Gaussians in a row, under the `search_priors`."""
-        d = self.width
-        means = self.stacked([one.means for one in self.sets]).reshape(-1, d)
-        covariances = self.stacked([one.covariances for one in self.sets], 2).reshape(-1, d, d)
-        return GaussianClasses.single(means, covariances, self.search_priors.ravel())
+    def means(self) -> Floats:
+        """(f, m, d)"""
+        return _padded([one.means for one in self.sets])
+
+    @cached_property
+    def covariances(self) -> Floats:
+        """(f, m, d, d) unshrunk."""
+        return _padded([one.covariances for one in self.sets])
 
     @cached_property
     def departures(self) -> Floats:
         """(f, m, d, d) each class's covariance less the pooled one, in single precision."""
-        covariances = self.classes.covariances.reshape(*self.sizes.shape, self.width, self.width)
-        departures = covariances.astype(np.float32)
-        diagonals = np.einsum("fcii->fci", covariances) - self.variances[:, None]
-        np.einsum("fcii->fci", departures)[...] = diagonals
-        return departures
+        pooled = self.variances[:, None, None] * np.eye(self.width)
+        return (self.covariances - pooled).astype(np.float32)
 
     @cached_property
     def search_priors(self) -> Floats:
@@ -134,22 +134,6 @@ class Workspace:
             weights = np.ones(len(weights))
         return np.array([among_present(weights / weights.sum(), sizes) for sizes in self.sizes])
 
-    def stacked(self, arrays: list[Floats], n_axes: int = 1) -> Floats:
-        """One array for each set, with its last `n_axes` axes padded to the width."""
-        if len(arrays) == 1 and arrays[0].shape[-1] == self.width:
-            return arrays[0][None]
-        stack = np.zeros((len(arrays), *arrays[0].shape[:-n_axes], *[self.width] * n_axes))
-        for padded, array in zip(stack, arrays, strict=True):
-            padded[tuple(map(slice, array.shape))] = array
-        return stack
-
-    def shrunk(self, shrinkage: Shrinkage) -> GaussianClasses:
-        """The shrunk `classes`."""
-        raw, d = self.classes, self.width
-        covariances = raw.covariances.reshape(*self.sizes.shape, d, d)
-        shrunk = shrinkage.apply(covariances, self.sizes, np.ones(d))
-        return raw.with_moments(raw.means, shrunk.reshape(-1, d, d))
-
     def classifiers(
         self, axes: Floats, own_variances: bool = False
     ) -> Callable[[Shrinkage], list[GaussianClasses]]:
@@ -158,9 +142,8 @@ class Workspace:
         With `own_variances`, pooling draws only the correlations together: where the axes were
         chosen for their unequal variances, it would otherwise remove what they have to say.
         """
-        raw, each, shape = self.classes, axes[:, None], (*self.sizes.shape, self.width)
-        means = raw.means.reshape(shape) @ axes.mT
-        covariances = each @ raw.covariances.reshape(*shape, -1) @ each.mT
+        means, each = self.means @ axes.mT, axes[:, None]
+        covariances = each @ self.covariances @ each.mT
         covariances, ridge_shape = (covariances + covariances.mT) / 2, each @ each.mT
 
         def under(shrinkage: Shrinkage) -> list[GaussianClasses]:
@@ -184,19 +167,15 @@ class Workspace:
     @cached_property
     def loss_rows(self) -> LossRows:
         """What refinement descends on. Shorter sets are padded with rows of no weight."""
-        f, kept = len(self.sets), []
-        for one in self.sets:
-            assert one.rows is not None
-            chosen = thinned(one.rows.codes, self.most_rows)
-            kept.append(one.rows if len(chosen) == len(one.rows) else one.rows.take(chosen))
-        n_rows = max(map(len, kept))
-        columns = np.zeros((f, self.width, n_rows), np.float32)
-        codes, weights = np.zeros((f, n_rows), np.intp), np.zeros((f, n_rows), np.float32)
-        for fold, rows in enumerate(kept):
-            columns[fold, : rows.X.shape[1], : len(rows)] = rows.X.T
-            codes[fold, : len(rows)] = rows.codes
-            weights[fold, : len(rows)] = rows.balanced_weights(self.search_priors[fold]) / f
-        return self.labelled(columns, codes, weights)
+        kept = [
+            one.rows.take(thinned(one.rows.codes, self.most_rows)) for one in self.sets if one.rows
+        ]
+        weights = [
+            rows.balanced_weights(priors).astype(np.float32) / len(kept)
+            for rows, priors in zip(kept, self.search_priors, strict=True)
+        ]
+        columns = [rows.X.T.astype(np.float32) for rows in kept]
+        return self.labelled(*map(_padded, (columns, [rows.codes for rows in kept], weights)))
 
     def labelled(self, columns: Floats, codes: Indices, weights: Floats) -> LossRows:
         """Rows as a loss takes them, with what it costs to lose to each class."""
@@ -212,3 +191,11 @@ class Workspace:
     def _regrets(self) -> Floats:
         """What each decision costs beyond the right one."""
         return regrets_of(costs_or_plain(self.costs, len(self.priors)))
+
+
+def _padded(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    """One array for each set, stacked, with zeros after the end of any that is shorter."""
+    stack = np.zeros((len(arrays), *np.max([x.shape for x in arrays], axis=0)), arrays[0].dtype)
+    for padded, array in zip(stack, arrays, strict=True):
+        padded[tuple(map(slice, array.shape))] = array
+    return stack

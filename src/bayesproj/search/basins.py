@@ -49,18 +49,7 @@ def distinct(descents: list[Descent]) -> list[Descent]:
 def random_starts(
     white: GaussianClasses, k: int, count: int, rng: np.random.Generator
 ) -> list[Floats]:
-    """Random mixtures of what sets the classes apart, so that noise features take no part.
-
-    Each axis is a random blend of the means, plus a blend of the covariances' departures from I
-    applied to a random direction.
-    """
-    n_gaussians, n = white.means.shape
-    starts = []
-    for _ in range(count):
-        blend = rng.normal(size=n_gaussians) * np.sqrt(white.weights)
-        departure = np.tensordot(blend, white.covariances, 1) - blend.sum() * np.eye(n)
-        noise = rng.normal(size=(k, n))
-        parts = [rng.normal(size=(k, n_gaussians)) @ white.means, noise @ departure, noise]
-        sizes = rng.random(3) * [1, 1, 0.1] / [np.linalg.norm(part) + 1e-100 for part in parts]
-        starts.append(orthonormal(np.tensordot(sizes, parts, 1)))
-    return starts
+    """Random mixtures of the classes' means, with a little noise in every direction."""
+    blends = rng.normal(size=(count, k, len(white.means))) @ white.means
+    noise = rng.normal(size=blends.shape) * (white.means.std() + 1e-9) * rng.random((count, 1, 1))
+    return list(orthonormal(blends + noise))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.bhattacharyya import closest_pairs, rival_pairs
+from bayesproj.criteria.bhattacharyya import rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import Criterion, Gradients, objective
 from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.error import Seed
@@ -76,7 +76,7 @@ def _log_error(start: GaussianClasses, effort: Effort, seed: int) -> Criterion:
     """The closest measure of the log of the error that the effort allows, near these classes."""
     if exact := exact_criterion(start, start.n_features):
         return exact
-    if suits_plane(start, effort.tolerance * 100):
+    if suits_plane(start, effort.tolerance**0.5):
         return lambda projected: plane_error(projected, 1e-2)[0].in_logs()
     # Points that take more than a microsecond to score are fewer in proportion.
     n_points = max(int(effort.n_points / max(point_cost(start) / 1e3, 1)), 1024)
@@ -87,4 +87,4 @@ def _log_error(start: GaussianClasses, effort: Effort, seed: int) -> Criterion:
 
     if sampled(start).value > np.log(_RARE_ERROR):
         return sampled
-    return log_pair_error_sum(closest_pairs(start, min(effort.n_points // 64, 512)))
+    return log_pair_error_sum(sampled_pairs(start, min(effort.n_points // 64, 512))[0])

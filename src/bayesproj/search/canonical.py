@@ -30,17 +30,6 @@ def canonical_basis(projected: GaussianClasses) -> Floats:
     values, vectors = np.linalg.eigh(spread)
     spread = (vectors * np.log1p(np.maximum(values, 0))) @ vectors.T
     rotation = leading_axes(between + _SPREAD_WEIGHT * spread, white.n_features)
-    return np.asarray(_signs(white.project(rotation))[:, None] * rotation @ whitener)
-
-
-def _signs(white: GaussianClasses) -> Floats:
-    """Signs from the projected moments, since loadings depend on units."""
-    signs = np.ones(white.n_features)
-    for axis in range(white.n_features):
-        # Where all means are central, a covariance with an earlier axis can still fix the sign.
-        earlier = white.covariances[:, axis, :axis] * signs[:axis]
-        moments = np.concatenate([white.means[:, axis], earlier.ravel()])
-        clear = moments[np.abs(moments) > _NEGLIGIBLE]
-        if len(clear):
-            signs[axis] = -np.sign(clear[0])
-    return signs
+    means = np.vstack([white.means @ rotation.T, -np.ones(white.n_features)])
+    firsts = means[(np.abs(means) > _NEGLIGIBLE).argmax(axis=0), range(white.n_features)]
+    return np.asarray(-np.sign(firsts)[:, None] * rotation @ whitener)

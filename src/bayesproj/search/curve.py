@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayesproj.criteria.diagonal_pairs import DiagonalPairs
-from bayesproj.criteria.line import two_class_line_error
+from bayesproj.criteria.line import interval_masses, winning_interval
 from bayesproj.runtime.arrays import Floats
 
 CriterionName: TypeAlias = Literal["bayes", "bhattacharyya"]
@@ -72,7 +72,10 @@ def log_criterion(pair: DiagonalPairs, axes: Floats, criterion: CriterionName) -
     narrow, wide = np.where(first <= second, *weights), np.where(first <= second, *weights[::-1])
     deviation = np.sqrt(np.minimum(first, second))
     gap, width = gap / deviation, np.sqrt(np.maximum(first, second)) / deviation
-    errors = two_class_line_error(gap, width, narrow, wide)
+    edges = np.stack(winning_interval(gap, width, np.log(narrow / wide)), axis=-1)
+    edges = np.nan_to_num(edges, nan=0, posinf=np.inf, neginf=-np.inf)  # the narrow one never wins
+    own, other = (interval_masses(x) for x in (edges, (edges - gap[..., None]) / width[..., None]))
+    errors = np.minimum(narrow * (own[..., 0] + own[..., 2]) + wide * other[..., 1], weights.min())
     lead = np.log(narrow / wide * width) + gap**2 / (2 * (width**2 - 1) + 1e-200)
     # Beyond underflow the error's exponent still ranks the axes.
     exponent = np.minimum(-((gap / (1 + width)) ** 2) / 2 - 10, np.log(_UNDERFLOW))

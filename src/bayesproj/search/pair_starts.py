@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesproj.criteria.bhattacharyya import closest_pairs, log_pair_bounds
+from bayesproj.criteria.bhattacharyya import log_pair_bounds, sampled_pairs
 from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
@@ -20,7 +20,7 @@ def pair_starts(
     of the last of the `axes`. Two Gaussians alone give several, from their eigenvectors.
     """
     k, projected, starts = len(axes), white.project(axes), []
-    first, second = pairs = closest_pairs(projected, 100 * most)
+    first, second = pairs = sampled_pairs(projected, 100 * most)[0]
     for index in np.argsort(-log_pair_bounds(projected, pairs), kind="stable")[:most]:
         pair, (basis,) = diagonalise(white, (first[index, None], second[index, None]))
         best = best_axis(pair, criterion)[None]
