@@ -7,7 +7,7 @@ from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
 from bayesproj.runtime.arrays import Floats
-from bayesproj.search.expansions import eigenvector_axes
+from bayesproj.search.perturbation import eigenvector_axes
 from bayesproj.search.result import checked_problem, require_two_gaussians
 from bayesproj.search.starts import FISHER_WEIGHT, leading_axes, spectral_starts
 

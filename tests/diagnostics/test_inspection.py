@@ -16,6 +16,15 @@ def summarise(X, y=None, groups=None):
     return Summary.of(Rows.checked(X, np.arange(len(X)) % 2 if y is None else y, groups=groups))
 
 
+def inspect(dataset):
+    sample = dataset.summary.sample
+    return inspect_dataset(dataset, sample.names or tuple(map(str, range(sample.X.shape[1]))))
+
+
+def redundant(source):
+    return {column: sources.tolist() for column, sources in redundant_columns(source).items()}
+
+
 @given(st.integers(0, 10**6))
 def test_constants_copies_and_combinations_are_found_in_any_unit(seed):
     rng = np.random.default_rng(seed)
@@ -23,22 +32,22 @@ def test_constants_copies_and_combinations_are_found_in_any_unit(seed):
     y = np.arange(40) % 2
     X = np.column_stack([a, np.full(40, 0.1), b, 7 - 2 * a, c, a + c, y, a + 1e-3 * d])
     X *= 10.0 ** rng.uniform(-8, 8, 8)
-    expected = [(1, "constant", ()), (3, "copy", (0,)), (5, "combination", (0, 4))]
-    assert redundant_columns(summarise(X)) == expected
-    assert redundant_columns(ClassStatistics.from_data(X, y)) == expected
+    expected = {1: [], 3: [0], 5: [0, 4]}
+    assert redundant(summarise(X)) == expected
+    assert redundant(ClassStatistics.from_data(X, y)) == expected
 
 
 def test_shares_that_sum_to_one_in_float32():
     X = np.random.default_rng(0).dirichlet(np.ones(4), 100).astype(np.float32)
-    assert redundant_columns(summarise(X)) == [(3, "combination", (0, 1, 2))]
+    assert redundant(summarise(X)) == {3: [0, 1, 2]}
 
 
 @pytest.mark.parametrize("n_features", [30, 20_000])
 def test_wide_data_is_searched_for_copies_only(n_features):
     X = np.random.default_rng(0).normal(size=(30, n_features))
     X[:, 5], X[:, 20], X[:, 29] = X[:, 2], 1 - X[:, 2], X[:, 11] * 1e6
-    found = inspect_dataset(Dataset(summarise(X)))
-    assert found.redundant == ((5, "copy", (2,)), (20, "copy", (2,)), (29, "copy", (11,)))
+    found = inspect(Dataset(summarise(X)))
+    assert found.redundant == {"5": ["2"], "20": ["2"], "29": ["11"]}
     assert "not looked for" in found.notes[0]
 
 
@@ -48,9 +57,9 @@ def test_each_reason_to_doubt_a_class():
     groups = np.where(y == "local", -1, np.arange(len(y)))
     X = np.random.default_rng(0).normal(size=(len(y), 4))
     lost = Skipped(9, "row", "an empty cell", "gone")
-    found = inspect_dataset(Dataset(summarise(X, y, groups), grouping="site", losses=(lost,)))
-    doubts = {check.label: "; ".join(check.doubts) for check in found.classes}
-    assert doubts["fine"] == ""
+    found = inspect(Dataset(summarise(X, y, groups), grouping="site", skipped=(lost,)))
+    doubts = {label: "; ".join(reasons) for label, reasons in found.small_classes.items()}
+    assert "fine" not in doubts
     assert "under 30 rows" in doubts["few"] and "covariance" not in doubts["few"]
     assert "covariance of 4 features" in doubts["flat"]
     assert "borrows" in doubts["lone"]
@@ -59,12 +68,12 @@ def test_each_reason_to_doubt_a_class():
 
 
 def test_one_class_of_constants_is_described_rather_than_refused():
-    found = inspect_dataset(Dataset(summarise(np.ones((5, 2)), np.zeros(5))))
-    assert [item.kind for item in found.redundant] == ["constant"] * 2
+    found = inspect(Dataset(summarise(np.ones((5, 2)), np.zeros(5))))
+    assert found.constant == ["0", "1"]
     assert "1 class" in found.notes[0]
 
 
-def test_repeated_rows_and_flat_classes_are_named_among_gaps_and_categories():
+def test_repeated_rows_and_flat_classes_are_named_among_missing_values_and_categories():
     y = np.repeat(["line", "round", "stuck"], 40)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=["a", "b", "c"])
     frame.insert(0, "soil", np.tile(["clay", "loam", "sand"], 40))
@@ -73,7 +82,7 @@ def test_repeated_rows_and_flat_classes_are_named_among_gaps_and_categories():
     frame["d"] = 5.0
     frame.loc[45, "a"] = np.nan
     frame.iloc[50:53] = frame.iloc[[45, 46, 46]]
-    found = inspect_dataset(Dataset(summarise(frame, y)))
-    assert found.repeated_rows == 3 and found.redundant == ((4, "constant", ()),)
-    assert found.flat_classes == {"line": (), "stuck": (3,)}
+    found = inspect(Dataset(summarise(frame, y)))
+    assert found.repeated_rows == 3 and found.constant == ["d"] and not found.redundant
+    assert found.flat_classes == {"line": [], "stuck": ["c"]}
     assert "Class 'stuck' is flat: it does not vary in 'c'." in found.notes

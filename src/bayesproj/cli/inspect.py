@@ -11,7 +11,7 @@ from bayesproj.cli.options import JSON, LABELLED, Command
 def inspect(as_json: bool, **reading: Any) -> None:
     """Check the labelled data before fitting to it.
 
-    Lists the rows of each class, what was skipped and why, wild values, repeated rows, constant
+    Lists the rows of each class, what was skipped and why, outliers, repeated rows, constant
     and redundant features, classes too small to trust, and groups that look like another class.
     Of a scene without --training, it lists the bands, the grid and the ranges.
 

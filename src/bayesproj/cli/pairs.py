@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from bayesproj.cli.describe import class_counts, losses_record, print_losses, print_notes
+from bayesproj.cli.describe import class_counts, print_notes, print_skipped, skipped_record
 from bayesproj.cli.printing import print_json, say, table
 from bayesproj.diagnostics.separability import ClassPair
 from bayesproj.runtime.wording import counted, percent
@@ -48,7 +48,7 @@ def present_pairs(
                 "n_features": dataset.summary.n_features,
                 "class_counts": class_counts(dataset),
                 "grouping": dataset.grouping,
-                "skipped": losses_record(dataset.losses),
+                "skipped": skipped_record(dataset.skipped),
                 "notes": notes,
                 "output": output and str(output),
             }
@@ -67,26 +67,17 @@ def present_pairs(
     say()
     for line in _LEGEND:
         say(line)
-    print_losses(dataset.losses)
+    print_skipped(dataset.skipped)
     print_notes(notes)
     if output is not None:
         say(f"Wrote every pair to {output}")
 
 
 def _cells(pair: ClassPair) -> tuple[object, ...]:
-    distances = (
-        pair.jeffries_matusita,
-        pair.transformed_divergence,
-        pair.bhattacharyya,
-        pair.mean_part,
-        pair.covariance_part,
-    )
-    return (
-        *(pair.class_a, pair.class_b, pair.verdict),
-        *(percent(pair.held_out_error), percent(pair.standard_error)),
-        *("-" if math.isnan(value) else f"{value:.3f}" for value in distances),
-        percent(pair.bayes_error),
-    )
+    a, b, error, spread, verdict, distance, mean_part, covariance_part, jm, td, exact = pair
+    values = jm, td, distance, mean_part, covariance_part
+    shown = ("-" if math.isnan(value) else f"{value:.3f}" for value in values)
+    return a, b, verdict, percent(error), percent(spread), *shown, percent(exact)
 
 
 def _notes(pairs: list[ClassPair], dataset: Dataset) -> list[str]:

@@ -1,17 +1,11 @@
 """Checks on labelled rows, made before anything is fitted to them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesproj.diagnostics.redundancy import (
-    MOST_COMBINED,
-    Redundant,
-    large_classes,
-    redundant_columns,
-    seeks_combinations,
-)
+from bayesproj.diagnostics.redundancy import MOST_COMBINED, large_classes, redundant_columns
 from bayesproj.model.columns.fit import fit_columns
 from bayesproj.runtime.quoting import listing
 from bayesproj.runtime.wording import counted
@@ -19,120 +13,92 @@ from bayesproj.statistics.copies import repeated_rows
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.labels import encode, show
 
-#: With fewer rows, a class's accuracy is uncertain by more than about 15 points.
-FEWEST_ROWS = 30
-#: With fewer groups, training or testing rests on a single one.
-FEWEST_GROUPS = 3
+#: With fewer rows, a class's accuracy is uncertain by more than about 15 points. With fewer
+#: groups, training or testing rests on a single one.
+_FEWEST_ROWS, _FEWEST_GROUPS = 30, 3
 
 
-@dataclass(frozen=True)
-class ClassCheck:
-    """One class: its rows, its groups if there are any, and why it can't be trusted, if so."""
-
-    label: Any
-    rows: int
-    groups: int | None
-    doubts: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """What was found. The `notes` describe repeated rows and flat classes in sentences.
+class Inspection(NamedTuple):
+    """What the checks found. Classes go by their labels, and features by their names.
 
     Attributes
     ----------
+    group_counts : the groups of each class, if there are any
+    small_classes : those too small to trust, each with the reasons
+    constant, redundant : features with one value, and those that earlier ones give, with those
     repeated_rows : rows of the sample that equal an earlier one of their class
-    flat_classes : by label, those that don't vary in some direction, each with the columns that
-        are constant in it, if any
+    flat_classes : those that don't vary in some direction, with the features constant in each
     """
 
-    classes: tuple[ClassCheck, ...]
-    redundant: tuple[Redundant, ...]
+    group_counts: dict[Any, int]
+    small_classes: dict[Any, list[str]]
+    constant: list[str]
+    redundant: dict[str, list[str]]
     repeated_rows: int
-    flat_classes: dict[Any, tuple[int, ...]]
-    notes: tuple[str, ...]
+    flat_classes: dict[Any, list[str]]
+    notes: list[str]
 
 
-def inspect_dataset(dataset: Dataset) -> Inspection:
+def inspect_dataset(dataset: Dataset, names: tuple[str, ...]) -> Inspection:
     """Missing values and outliers are treated as in a fit. No category is called redundant."""
-    given, unit = dataset.summary, dataset.unit
-    columns, summary, *_, notes = fit_columns(given)
+    given, unit, labels = dataset.summary, dataset.unit, dataset.summary.labels.tolist()
+    prepared = fit_columns(given)
+    summary, notes = prepared.summary, [*dataset.notes, *prepared.notes]
     numeric = np.setdiff1d(np.arange(given.n_features), list(given.sample.levels))
     if summary.n_features != len(numeric):
-        features = np.unique(columns.sources, return_index=True)[1][numeric]
+        features = np.unique(prepared.columns.sources, return_index=True)[1][numeric]
         narrow = replace(summary.sample, X=summary.sample.X[:, features], names=None)
         summary = summary.with_sample(narrow)
-    found = redundant_columns(summary) if len(numeric) else []
-    codes, _, _, is_flat, constant = large_classes(summary, found)
+    found, named = redundant_columns(summary) if len(numeric) else {}, np.take(names, numeric)
+    sources = {str(named[column]): named[own].tolist() for column, own in found.items()}
+    large = large_classes(summary, list(found))
     flat = {
-        given.labels.item(codes[at]): tuple(numeric[constant[at]].tolist())
-        for at in np.flatnonzero(is_flat)
+        labels[large.codes[at]]: named[large.constant[at]].tolist()
+        for at in np.flatnonzero(large.singular)
     }
-    redundant = tuple(
-        Redundant(int(numeric[column]), kind, tuple(numeric[list(sources)].tolist()))
-        for column, kind, sources in found
-    )
-    n_varying = len(numeric) - sum(each.kind == "constant" for each in found)
-    n_useful = given.n_features - len(found)
-    groups = _group_counts(dataset)
-    checks = {
-        label: ClassCheck(
-            label, rows, groups.get(label), _doubts(dataset, rows, groups.get(label), n_useful)
+
+    groups = dataset.group_counts
+    if not groups and given.sample.groups is not None:
+        cells = np.unique(
+            encode(given.sample.groups, "groups")[1] * len(labels) + given.sample.codes
         )
-        for label, rows in zip(summary.labels.tolist(), summary.class_rows.tolist(), strict=True)
-    }
+        groups = dict(zip(labels, np.bincount(cells % len(labels)).tolist(), strict=False))
     # A class that lost every row is the one that the user most needs to hear of.
-    for loss in dataset.losses:
-        if loss.label is not None and loss.label not in checks:
-            checks[loss.label] = ClassCheck(loss.label, 0, None, _doubts(dataset, 0, None, 0))
+    small = {
+        each.label: [f"no {unit}s are left"] for each in dataset.skipped if each.label is not None
+    }
+    for label, rows in zip(labels, summary.class_rows.tolist(), strict=True):
+        small[label] = _reasons_to_doubt(rows, groups.get(label), len(names) - len(found), unit)
+
     if np.count_nonzero(summary.class_rows) < 2:
-        notes += ("There is 1 class, and a fit needs at least 2.",)
+        notes.append("There is 1 class, and a fit needs at least 2.")
     if repeated := repeated_rows(given):
-        notes += (
+        notes.append(
             f"Repeats of an earlier {unit} of a class: {repeated:,} of {len(given.sample):,} "
-            "checked. A fit counts copies as one, unless they could be alike by chance.",
+            "checked. A fit counts copies as one, unless they could be alike by chance."
         )
-    names = given.sample.names or range(given.n_features)
     for label, own in flat.items():
-        where = (
-            f"in {listing([names[at] for at in own])}" if own else "along a combination of features"
-        )
-        notes += (f"Class {show(label)} is flat: it does not vary {where}.",)
-    if not seeks_combinations(summary.class_rows.sum(), n_varying):
-        notes += (
+        where = f"in {listing(own)}" if own else "along a combination of features"
+        notes.append(f"Class {show(label)} is flat: it does not vary {where}.")
+    constant = [name for name, own in sources.items() if not own]
+    if len(numeric) - len(constant) > min(summary.class_rows.sum() - 1, MOST_COMBINED):
+        notes.append(
             f"Combinations of features were not looked for: that needs more {unit}s than "
-            f"features, and at most {MOST_COMBINED:,} features.",
+            f"features, and at most {MOST_COMBINED:,} features."
         )
-    return Inspection(tuple(checks.values()), redundant, repeated, flat, notes)
+    small, sources = ({key: own for key, own in each.items() if own} for each in (small, sources))
+    return Inspection(groups, small, constant, sources, repeated, flat, notes)
 
 
-def _group_counts(dataset: Dataset) -> dict[Any, int]:
-    sample = dataset.summary.sample
-    if dataset.group_counts or sample.groups is None:
-        return dataset.group_counts
-    m = len(sample.labels)
-    cells = np.unique(encode(sample.groups, "groups")[1] * m + sample.codes)
-    counts = np.bincount(cells % m, minlength=m)
-    return dict(zip(sample.labels.tolist(), counts.tolist(), strict=True))
-
-
-def _doubts(dataset: Dataset, rows: int, groups: int | None, n_features: int) -> tuple[str, ...]:
-    unit = dataset.unit
-    if rows == 0:
-        return (f"no {unit}s are left",)
+def _reasons_to_doubt(rows: int, groups: int | None, n_features: int, unit: str) -> list[str]:
     if rows == 1:
-        return (f"1 {unit}: it borrows the pooled covariance, and can't be tested",)
-    doubts = []
-    if rows < FEWEST_ROWS:
-        doubts.append(f"under {FEWEST_ROWS} {unit}s: its accuracy is a rough guess")
+        return [f"1 {unit}: it borrows the pooled covariance, and can't be tested"]
+    reasons = []
+    if rows < _FEWEST_ROWS:
+        reasons.append(f"under {_FEWEST_ROWS} {unit}s: its accuracy is a rough guess")
     if rows <= n_features:
-        doubts.append(f"too few {unit}s for a covariance of {counted(n_features, 'feature')}")
-    if groups is not None and groups < FEWEST_GROUPS:
+        reasons.append(f"too few {unit}s for a covariance of {counted(n_features, 'feature')}")
+    if groups is not None and groups < _FEWEST_GROUPS:
         fate = "it can't be tested" if groups == 1 else "each test rests on a single one"
-        doubts.append(f"{counted(groups, group_noun(dataset))}: {fate}")
-    return tuple(doubts)
-
-
-def group_noun(dataset: Dataset) -> str:
-    """What to count groups as. A table's `grouping` is a column's name, which has no plural."""
-    return dataset.grouping if dataset.unit == "pixel" and dataset.grouping else "group"
+        reasons.append(f"{counted(groups, 'group')}: {fate}")
+    return reasons

@@ -1,15 +1,13 @@
 """Constant and linearly dependent columns, and classes whose covariance is singular."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
-
-Kind: TypeAlias = Literal["constant", "copy", "combination"]
 
 #: A column is explained once less than this share of its variance is left.
 _UNEXPLAINED = 1e-10
@@ -19,14 +17,6 @@ MOST_COMBINED = 2_000
 _NEGLIGIBLE = 1e-3
 #: A class's spread in a feature is rounding error below this share of the feature's magnitude.
 _ROUNDING = 1e-14
-
-
-class Redundant(NamedTuple):
-    """A column, and the earlier ones that give it. A copy may have another scale and offset."""
-
-    column: int
-    kind: Kind
-    sources: tuple[int, ...] = ()
 
 
 class LargeClasses(NamedTuple):
@@ -39,8 +29,12 @@ class LargeClasses(NamedTuple):
     constant: list[Indices]  # the columns, among all n, in which each class does not vary
 
 
-def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
-    """The columns that could be left out without loss, in order."""
+def redundant_columns(source: Summary | ClassStatistics) -> dict[int, Indices]:
+    """The columns that add nothing, in order, each with the earlier ones that give it.
+
+    A constant has none. With no more rows than columns, every column is a combination of others
+    by chance, so only copies are found, which may have another scale and offset.
+    """
     source = (source.totals or source) if isinstance(source, Summary) else source
     if isinstance(source, Summary):
         (low, high), n_rows = source.feature_range, float(len(source.sample))
@@ -48,24 +42,23 @@ def redundant_columns(source: Summary | ClassStatistics) -> list[Redundant]:
         centred = np.subtract(source.sample.X[:, varying], low[varying], dtype=np.float64)
         centred /= (high - low)[varying]
         centred -= centred.mean(axis=0)
-        total = centred.T @ centred if seeks_combinations(n_rows, len(varying)) else centred
     else:
         low, high, n_rows = source.minimum, source.maximum, source.sizes.sum()
         varying = np.flatnonzero(high > low)
         between = np.cov(source.means.T, aweights=source.counts, ddof=0) * source.counts.sum()
-        total = _correlations((source.scatters.sum(axis=0) + between)[np.ix_(varying, varying)])
-    found = [Redundant(column, "constant") for column in np.flatnonzero(high == low).tolist()]
-    if n_rows > 2:  # any two columns of two rows are copies
-        search = _combinations if seeks_combinations(n_rows, len(varying)) else _copies
-        for column, sources in search(total):
-            kind: Kind = "copy" if len(sources) == 1 else "combination"
-            found.append(Redundant(int(varying[column]), kind, tuple(varying[sources].tolist())))
-    return sorted(found)
+        centred = _correlations((source.scatters.sum(axis=0) + between)[np.ix_(varying, varying)])
+    found = dict.fromkeys(np.flatnonzero(high == low).tolist(), varying[:0])
+    if len(varying) < n_rows and len(varying) <= MOST_COMBINED:
+        dependent = _combinations(centred.T @ centred if isinstance(source, Summary) else centred)
+    else:  # any two columns of two rows are copies
+        dependent = _copies(centred) if n_rows > 2 else []
+    found |= {int(varying[column]): varying[sources] for column, sources in dependent}
+    return dict(sorted(found.items()))
 
 
-def large_classes(source: Summary | ClassStatistics, redundant: list[Redundant]) -> LargeClasses:
+def large_classes(source: Summary | ClassStatistics, redundant: list[int]) -> LargeClasses:
     """Classes with too few rows are left out before their k × k matrices are formed."""
-    columns = np.delete(np.arange(source.n_features), [found.column for found in redundant])
+    columns = np.delete(np.arange(source.n_features), redundant)
     source, k = (source.totals or source) if isinstance(source, Summary) else source, len(columns)
     sizes = source.class_rows if isinstance(source, Summary) else source.sizes
     if not k or not len(codes := np.flatnonzero(sizes > k)):
@@ -85,11 +78,6 @@ def large_classes(source: Summary | ClassStatistics, redundant: list[Redundant])
     return LargeClasses(
         codes, means, covariances, np.array(singular), [columns[c] for c in constant]
     )
-
-
-def seeks_combinations(n_rows: float, n_varying: int) -> bool:
-    """Whether to look for them. With no more rows than columns, every column is one by chance."""
-    return n_varying < n_rows and n_varying <= MOST_COMBINED
 
 
 def _correlations(covariance: Floats) -> Floats:
@@ -127,18 +115,10 @@ def _combinations(covariance: Floats) -> list[tuple[int, Indices]]:
 
 
 def _copies(columns: Floats) -> list[tuple[int, Indices]]:
-    """Columns that are multiples of each other, found by sorting on a random projection."""
+    """Columns that are multiples of earlier ones: at unit length, their projections agree."""
     units = columns / np.linalg.norm(columns, axis=0)
-    keys = np.abs(np.random.default_rng(0).normal(size=len(units)) @ units)
-    order = np.argsort(keys)
-    close = np.diff(keys[order]) <= 5 * _UNEXPLAINED**0.5
-    edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
-    found: list[tuple[int, Indices]] = []
-    for start, last in edges.reshape(-1, 2).tolist():
-        run = np.sort(order[start : last + 1])
-        while len(run) > 1:
-            first, run = run[:1], run[1:]
-            same = 1 - (units[:, first[0]] @ units[:, run]) ** 2 <= _UNEXPLAINED
-            found += [(column, first) for column in run[same].tolist()]
-            run = run[~same]
-    return found
+    keys = np.abs(np.random.default_rng(0).normal(size=(6, len(units))) @ units)
+    order = np.argsort(keys[0])
+    apart = np.abs(np.diff(keys[:, order])).max(axis=0) > 5 * _UNEXPLAINED**0.5
+    runs = map(np.sort, np.split(order, np.flatnonzero(apart) + 1))
+    return [(column, run[:1]) for run in runs if len(run) > 1 for column in run[1:].tolist()]

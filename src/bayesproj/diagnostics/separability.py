@@ -122,7 +122,7 @@ def class_pairs(
             means, covariances = source.means[order], source.covariances[order]
             textbook = textbook_measures(means, covariances, labels, len(labels))
         else:  # Redundant columns are left out, since they would make every class singular.
-            large = large_classes(source, redundant_columns(source))
+            large = large_classes(source, list(redundant_columns(source)))
             regular = ~large.singular
             means, covariances = large.means[regular], large.covariances[regular]
             textbook = textbook_measures(means, covariances, large.codes[regular], len(labels))

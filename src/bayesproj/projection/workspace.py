@@ -108,17 +108,17 @@ class Workspace:
     @cached_property
     def variances(self) -> Floats:
         """(f, d) pooled within classes."""
-        return _padded([one.basis.variances for one in self.sets])
+        return _padded([one.basis.variances for one in self.sets], self.width)
 
     @cached_property
     def means(self) -> Floats:
         """(f, m, d)"""
-        return _padded([one.means for one in self.sets])
+        return _padded([one.means for one in self.sets], (0, self.width))
 
     @cached_property
     def covariances(self) -> Floats:
         """(f, m, d, d) unshrunk."""
-        return _padded([one.covariances for one in self.sets])
+        return _padded([one.covariances for one in self.sets], (0, self.width, self.width))
 
     @cached_property
     def departures(self) -> Floats:
@@ -174,8 +174,8 @@ class Workspace:
             rows.balanced_weights(priors).astype(np.float32) / len(kept)
             for rows, priors in zip(kept, self.search_priors, strict=True)
         ]
-        columns = [rows.X.T.astype(np.float32) for rows in kept]
-        return self.labelled(*map(_padded, (columns, [rows.codes for rows in kept], weights)))
+        columns = _padded([rows.X.T.astype(np.float32) for rows in kept], (self.width, 0))
+        return self.labelled(columns, _padded([rows.codes for rows in kept]), _padded(weights))
 
     def labelled(self, columns: Floats, codes: Indices, weights: Floats) -> LossRows:
         """Rows as a loss takes them, with what it costs to lose to each class."""
@@ -193,9 +193,10 @@ class Workspace:
         return regrets_of(costs_or_plain(self.costs, len(self.priors)))
 
 
-def _padded(arrays: list[NDArray[Any]]) -> NDArray[Any]:
-    """One array for each set, stacked, with zeros after the end of any that is shorter."""
-    stack = np.zeros((len(arrays), *np.max([x.shape for x in arrays], axis=0)), arrays[0].dtype)
+def _padded(arrays: list[NDArray[Any]], least: int | tuple[int, ...] = 0) -> NDArray[Any]:
+    """The arrays stacked, each padded with zeros to the shape of the largest, or to `least`."""
+    shape = np.maximum(np.max([array.shape for array in arrays], axis=0), least)
+    stack = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for padded, array in zip(stack, arrays, strict=True):
         padded[tuple(map(slice, array.shape))] = array
     return stack

@@ -8,7 +8,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.basins import orthonormal
 from bayesproj.search.curve import CriterionName, best_axis
-from bayesproj.search.expansions import completed
+from bayesproj.search.perturbation import completed
 
 
 def pair_starts(

@@ -1,21 +1,21 @@
-"""The Bhattacharyya optimum of two classes, approximated at the cost of an eigenproblem."""
+"""Noh, Hamm and Lee's first-order corrections to Fukunaga's and Fisher's axes for two Gaussians.
+
+Everything here is on the pair's own axes, where Σ₁ = I + E and Σ₂ = I − E with E diagonal, so
+Fukunaga's eigenvectors are the unit vectors and Fisher's axis is the gap Δ itself.
+"""
 
 from typing import Literal
 
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.search.canonical import canonical
-from bayesproj.search.expansions import around_fisher, around_fukunaga, best_of, distance
 from bayesproj.search.result import Projection, checked_problem, require_two_gaussians
 
-_EXPANSIONS = {
-    "auto": (around_fisher, around_fukunaga),
-    "fisher": (around_fisher,),
-    "fukunaga": (around_fukunaga,),
-}
+_REPEATED = 1e-10  # eigenvalues whose ratio is this near 1 count as equal
 
 
 def perturbation_projection(
@@ -41,14 +41,104 @@ def perturbation_projection(
     ----------
     Y.-K. Noh, J. Hamm and D. D. Lee, *Perturbation Methods for Discriminant Analysis*.
     """
-    if around not in tuple(_EXPANSIONS):
+    if around not in ("auto", "fisher", "fukunaga"):
         raise ValueError(f'around must be "auto", "fisher" or "fukunaga", not {around!r}.')
     classes = checked_problem(classes, k)
     require_two_gaussians(
         classes, "the perturbation solver", 'Use solver="auto", or the function best_projection.'
     )
     pair, basis = diagonalise(classes, rival_pairs(classes))
-    axes = best_of(pair, [expansion(pair, k) for expansion in _EXPANSIONS[around]])
+    expansions = {"fisher": around_fisher, "fukunaga": around_fukunaga}
+    axes = best_of(
+        pair, [expansions[name](pair, k) for name in expansions if around in (name, "auto")]
+    )
     bound = float(np.exp(pair.log_weights.mean() - distance(pair, axes)))
     components = canonical(classes, np.linalg.qr(axes.T)[0].T @ basis[0])
     return Projection(components, bound, "expansion", "bhattacharyya")
+
+
+def distance(pair: DiagonalPairs, axes: Floats) -> float:
+    """The Bhattacharyya distance on the span of the axes (k, n)."""
+    basis = np.linalg.qr(axes.T)[0].T
+    logs = [np.linalg.slogdet((basis * part) @ basis.T)[1] for part in pair[:2]]
+    return float(((basis @ pair.differences[0]) ** 2).sum() / 8 - sum(logs) / 4)
+
+
+def best_of(pair: DiagonalPairs, candidates: list[Floats]) -> Floats:
+    """The axes with the largest distance; of equals, the first."""
+    return max(candidates, key=lambda axes: distance(pair, axes))
+
+
+def eigenvector_axes(pair: DiagonalPairs, k: int) -> Floats:
+    """The k eigenvectors with the largest distance. With equal means these are Fukunaga's axes."""
+    distances = pair.differences[0] ** 2 / 8 - np.log(pair.first[0] * pair.second[0]) / 4
+    return np.eye(len(distances))[np.argsort(-distances, kind="stable")[:k]]
+
+
+def around_fukunaga(pair: DiagonalPairs, k: int) -> Floats:
+    """k axes, one at a time: the better extreme eigenvector of those left, corrected among them."""
+    excess, differences = np.log(pair.first[0] / pair.second[0]), np.abs(pair.differences[0])
+    left, axes = np.ones(len(differences), bool), np.empty((0, len(differences)))
+    for _ in range(k):
+        options = []
+        for extreme in excess[left][[-1, 0]]:
+            tied = np.flatnonzero(left & (np.abs(excess - extreme) <= _REPEATED))
+            index = tied[differences[tied].argmax()]
+            options.append((index, np.vstack([axes, corrected_eigenvector(pair, index, left)])))
+        index, axes = max(options, key=lambda option: distance(pair, option[1]))
+        left[index] = False
+    return best_of(pair, [axes, eigenvector_axes(pair, k)])
+
+
+def corrected_eigenvector(pair: DiagonalPairs, index: int, among: Mask) -> Floats:
+    """Equation 3, with the right factor, for an eigenvector that is extreme `among` the others:
+
+        w = φ_n + (4 λ_n / (λ_n − 1)) Σ_k φ_k (φ_kᵀ S_B φ_n) / (λ_n − λ_k + shift).
+
+    `shift` is the eigenvalue's own first-order move. It changes w only at the order of the error,
+    and gives the limits of degenerate perturbation theory when λ_k → λ_n and when λ_n → 1.
+    """
+    lengths = np.sqrt(pair.second[0])  # the paper has φᵀ Σ₂ φ = 1
+    ratios, differences = pair.first[0] / pair.second[0], pair.differences[0] / lengths
+    ratio, gap = ratios[index], differences[index]
+    divisors = np.abs((ratio - 1) * (ratio - ratios)) + ratio * gap**2
+    axis = np.divide(
+        ratio * gap * differences,
+        divisors,
+        out=np.zeros(len(differences)),
+        where=among & (divisors > 0),
+    )
+    axis[index] = 1
+    return np.asarray(axis / lengths / np.linalg.norm(axis / lengths))
+
+
+def around_fisher(pair: DiagonalPairs, k: int) -> Floats:
+    """Fisher's axis, corrected, then deflation. Equal means leave only Fukunaga's expansion."""
+    size = float(np.linalg.norm(pair.differences[0]))
+    if size < 1e-100:
+        return around_fukunaga(pair, k)
+    fisher = pair.differences / size
+    firsts = corrected_fisher_axis(pair)[None], fisher
+    return best_of(pair, [completed(pair, first, k) for first in firsts])
+
+
+def corrected_fisher_axis(pair: DiagonalPairs) -> Floats:
+    """w = w₀ + 4e (E − e I) w₀ / (‖Δ‖² (1 − e²)), with w₀ = Δ / ‖Δ‖ and e = w₀ᵀ E w₀."""
+    size = np.linalg.norm(pair.differences[0])
+    fisher, excess = pair.differences[0] / size, (pair.first[0] - pair.second[0]) / 2
+    along = fisher**2 @ excess
+    variances = (fisher**2 @ pair.first[0]) * (fisher**2 @ pair.second[0])
+    axis = size**2 * variances * fisher + 4 * along * (excess - along) * fisher
+    axis /= np.abs(axis).max()
+    return np.asarray(axis / np.linalg.norm(axis))
+
+
+def completed(pair: DiagonalPairs, axes: Floats, k: int) -> Floats:
+    """The axes, made up to k by deflation: Fukunaga's expansion in their complement."""
+    if len(axes) == k:
+        return axes
+    complement = np.linalg.qr(axes.T, mode="complete")[0].T[len(axes) :]
+    basis = np.linalg.eigh((complement * pair.first) @ complement.T)[1].T @ complement
+    first, second = pair.first @ basis.T**2, pair.second @ basis.T**2
+    rest = DiagonalPairs(first, second, pair.differences @ basis.T, pair.log_weights)
+    return np.vstack([axes, around_fukunaga(rest, k - len(axes)) @ basis])

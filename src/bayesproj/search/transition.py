@@ -1,8 +1,7 @@
 """How the best axis of two classes leaves Fisher's regime as their means draw together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,11 +9,8 @@ from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.search.curve import CriterionName, best_axis, log_criterion
 from bayesproj.search.result import check_criterion, checked_problem, require_two_gaussians
-
-Kind: TypeAlias = Literal["smooth", "jump", "none"]
 
 _N_SCALES = 97
 _WIDEST_GAP = 20.0  # in pooled standard deviations
@@ -22,8 +18,6 @@ _NARROWEST_GAP = 0.02  # as a share of the largest difference in variance
 #: A turn of this many radians within this range of log scale is a jump. The sharpest smooth turn,
 #: a pitchfork, goes as the root of the range, and so stays far below it.
 _LEAST_JUMP, _RESOLUTION = 5e-3, 1e-8
-#: The fastest turns are narrowed down, each by so many subdivisions at a time.
-_SUBDIVISIONS, _PEAKS = 4, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +36,7 @@ class Transition:
     values : (s,) the criterion on each axis
     """
 
-    kind: Kind
+    kind: Literal["smooth", "jump", "none"]
     scale: float | None
     jump: float
     scales: Floats
@@ -71,57 +65,35 @@ def transition(classes: GaussianClasses, criterion: CriterionName = "bhattachary
     check_criterion(criterion)
     classes = checked_problem(classes, 1)
     require_two_gaussians(classes, "the transition", "Pass one pair of classes at a time.")
-    with single_threaded_blas():
-        pair, basis = diagonalise(classes, rival_pairs(classes))
-        gap = float(np.linalg.norm(pair.differences))
-        if not gap:
-            raise ValueError("the two means are equal, so there is no gap to scale.")
+    pair, (basis,) = diagonalise(classes, rival_pairs(classes))
+    if not (gap := float(np.linalg.norm(pair.differences))):
+        raise ValueError("the two means are equal, so there is no gap to scale.")
 
-        def axes_at(logs: Floats) -> Floats:
-            pairs = (pair._replace(differences=pair.differences * scale) for scale in np.exp(logs))
-            return np.array([best_axis(scaled, criterion) for scaled in pairs])
+    def optima(scales: Floats) -> tuple[Floats, Floats, Floats]:
+        """The best axis and its log criterion at each scale, and the turn to the next axis."""
+        pairs = [pair._replace(differences=pair.differences * scale) for scale in scales]
+        axes = np.array([best_axis(each, criterion) for each in pairs])
+        logs = [
+            log_criterion(one, x[None], criterion)[0] for one, x in zip(pairs, axes, strict=True)
+        ]
+        return axes, np.array(logs), _angles(axes[:-1], axes[1:])
 
-        narrowest = _NARROWEST_GAP * max(np.abs(pair.first - 1).max(), 1e-3)
-        logs = np.linspace(np.log(_WIDEST_GAP / gap), np.log(narrowest / gap), _N_SCALES)
-        scales, axes = np.exp(logs), axes_at(logs)
-        kind, scale, jump = _classify(axes_at, logs, _angles(axes[:-1], axes[1:]))
-        values = np.exp(
-            [
-                log_criterion(
-                    pair._replace(differences=pair.differences * times), axis[None], criterion
-                )[0]
-                for times, axis in zip(scales, axes, strict=True)
-            ]
-        )
-        if criterion == "bayes":  # on a plateau the curve's value stands above the error
-            values = np.minimum(values, classes.priors.min())
-        angles = _angles(axes, pair.differences / gap)
-        return Transition(kind, scale, jump, scales, axes @ basis[0], angles, values)
-
-
-def _classify(
-    axes_at: Callable[[Floats], Floats], logs: Floats, turns: Floats
-) -> tuple[Kind, float | None, float]:
+    narrowest = _NARROWEST_GAP * max(np.abs(pair.first - 1).max(), 1e-3)
+    scales = finer = np.geomspace(_WIDEST_GAP, narrowest, _N_SCALES) / gap
+    axes, logs, turns = optima(scales)
+    # On a plateau the curve's value stands above the error.
+    values = np.minimum(np.exp(logs), classes.priors.min() if criterion == "bayes" else np.inf)
+    path = scales, axes @ basis, _angles(axes, pair.differences / gap), values
     if turns.sum() < _LEAST_JUMP:
-        return "none", None, 0.0
-    padded = np.pad(turns, 1)
-    peaks = np.flatnonzero((turns >= padded[:-2]) & (turns >= padded[2:]))
-    peaks = peaks[np.argsort(-turns[peaks], kind="stable")[:_PEAKS]]
-    found = [_steepest(axes_at, logs[peak], logs[peak + 1]) for peak in peaks]
-    if jumps := [(scale, turn) for scale, turn in found if turn >= _LEAST_JUMP]:
-        return "jump", *max(jumps)
-    return "smooth", found[0][0], 0.0
-
-
-def _steepest(axes_at: Callable[[Floats], Floats], high: float, low: float) -> tuple[float, float]:
-    """Close in on the fastest turn: its scale, and the angle that is left at the end."""
-    while True:
-        logs = np.linspace(high, low, _SUBDIVISIONS + 1)
-        axes = axes_at(logs)
-        turns = _angles(axes[:-1], axes[1:])
-        high, low = logs[turns.argmax()], logs[turns.argmax() + 1]
-        if high - low < _RESOLUTION or turns.max() < _LEAST_JUMP / 2:
-            return float(np.exp((high + low) / 2)), float(turns.max())
+        return Transition("none", None, 0.0, *path)
+    # Close in on the fastest turn. It is a jump if its angle does not shrink.
+    while turns.max() >= _LEAST_JUMP and finer[0] / finer[1] > 1 + _RESOLUTION:
+        finer = np.geomspace(finer[turns.argmax()], finer[turns.argmax() + 1], 5)
+        turns = optima(finer)[2]
+    scale, turn = float(finer[turns.argmax() :][:2].mean()), float(turns.max())
+    if turn >= _LEAST_JUMP:
+        return Transition("jump", scale, turn, *path)
+    return Transition("smooth", scale, 0.0, *path)
 
 
 def _angles(first: Floats, second: Floats) -> Floats:
