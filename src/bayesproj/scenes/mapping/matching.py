@@ -8,17 +8,11 @@ from typing import Any
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
-from bayesproj.scenes.reading.bands import (
-    ON_BAD_BAND_LIST,
-    Band,
-    is_numbered,
-    list_bands,
-    list_names,
-)
+from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, is_numbered, list_names
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.opening import open_scene
-from bayesproj.scenes.reading.pairing import are_comparable, nearest_in_wavelength, observations
+from bayesproj.scenes.reading.pairing import are_comparable, counterparts, observations
 from bayesproj.scenes.reading.products import folded
 from bayesproj.scenes.reading.sampling import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.scene import Scene, SceneLike
@@ -122,7 +116,7 @@ def _on_calendar(
         return {}, ()
     if absent := [kind.name for kind in kinds.values() if not found[kind]]:
         ours, theirs = [kind.name for kind in every_kind], [band.kind for band in scene.bands]
-        raise _other_bands([*dict.fromkeys(ours)], list_names([*dict.fromkeys(theirs)]), absent[0])
+        raise _other_bands([*dict.fromkeys(ours)], [*dict.fromkeys(theirs)], absent)
     calendar = Calendar(dates, offered)
     placed = {at: calendar.place(wanted[at], found[kind]) for at, kind in kinds.items()}
     if not any(band.observed for band in placed.values()):
@@ -147,24 +141,25 @@ def _match(
         for offered in (scene.bands, () if scene.chosen else spare):
             if len(offered) in (len(names), len(needed)):
                 bands = [offered[at] for at in needed] if len(offered) == len(names) else [*offered]
-                read = [names[at] for at in needed]
+                read, own = [names[at] for at in needed], [band.name for band in bands]
                 note = (
                     f"The model's {list_names(read)} were matched by position to the scene's "
-                    f"{list_bands(bands)}. Check that they are in that order."
+                    f"{list_names(own)}. Check that they are in that order."
                 )
                 return bands, () if all(map(is_numbered, read)) else (note,)
     if scene.grid.height in (len(names), len(needed)):
         refuse_bands_first(scene.sources[0])
     names = [f"{band.wavelength:g} nm" for band in wanted] if by_length else names
     absent = [names[at] for at, band in zip(needed, found, strict=True) if comparable and not band]
-    raise _other_bands(names, list_bands(scene.bands), absent[0] if absent else None)
+    raise _other_bands(names, scene.names, absent)
 
 
-def _other_bands(trained: Sequence[str], offered: str, absent: str | None) -> ValueError:
+def _other_bands(trained: Sequence[str], offered: Sequence[str], absent: list[str]) -> Exception:
+    lacking = f", and lacks {absent[0]}" if absent else ""
     return ValueError(
-        f"the model was trained on {list_names(trained)}, but the scene has {offered}"
-        f"{f', and lacks {absent}' if absent else ''}. Give the missing files or, if the bands are "
-        "there under other names, list them in the model's order with --bands."
+        f"the model was trained on {list_names(trained)}, but the scene has {list_names(offered)}"
+        f"{lacking}. Give the missing files or, if the bands are there under other names, list "
+        "them in the model's order with --bands."
     )
 
 
@@ -183,15 +178,14 @@ def _check_dates(names: Sequence[str], found: Sequence[Band], scene: Scene) -> N
 def _find(wanted: Sequence[BandIdentity], at: int, named: Band | None, scene: Scene) -> Band | None:
     """The band of that name, unless wavelengths say otherwise, or its like on another date."""
     own = wanted[at]
-    if not (named or is_numbered(own.name)):
-        alike = [band for band in scene.bands if folded(band.kind) == folded(own.name)]
-        named = alike[0] if len(alike) == 1 else None
-    nearest = nearest_in_wavelength(own, scene.bands)
-    if not own.wavelength or (named and (named in nearest or not named.wavelength)):
+    if is_numbered(own.name) and not own.wavelength:
         return named
+    found = counterparts(own, scene.bands, [named] if named else [])
     # Of several, as in a stack without dates, it is the one of the same turn.
     same = [place for place, band in enumerate(wanted) if band.wavelength == own.wavelength]
-    return nearest[same.index(at)] if len(nearest) == len(same) else None
+    if len(found) == len(same) > 1 and own.wavelength:
+        return found[same.index(at)]
+    return found[0] if len(found) == 1 else None
 
 
 def _by_name(

@@ -9,7 +9,7 @@ from typing import Any
 from rasterio.io import DatasetReaderBase
 
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.scenes.reading import envi
+from bayesproj.scenes.reading import metadata
 from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, BandSource
 from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray, is_xarray
@@ -81,6 +81,6 @@ def _stacked(sources: Sequence[BandSource]) -> Scene:
 
 def _without_companions(paths: Iterable[str]) -> list[str]:
     """A pattern such as scene.* takes in an ENVI header, and what a GIS keeps beside a file."""
-    files = dict.fromkeys(map(envi.data_file, paths))
+    files = dict.fromkeys(map(metadata.data_file, paths))
     companions = {f"{path}{suffix}" for path in files for suffix in (".aux.xml", ".ovr", ".msk")}
     return [path for path in files if path not in companions]

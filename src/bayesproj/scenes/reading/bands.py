@@ -132,12 +132,15 @@ class Band:
         return (self, *self.other_tiles)
 
 
+Bands: TypeAlias = Sequence[Band]
+
+
 def is_numbered(name: str) -> bool:
     """Whether a name, such as "band 3", tells only a band's place."""
     return bool(_NUMBERED.fullmatch(name))
 
 
-def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
+def choose_bands(bands: Bands, choice: BandChoice) -> tuple[Band, ...]:
     """The bands that a choice names, in its order. A range passes over those set aside.
 
     A name that no band has exactly is taken in any spelling, such as B4 for B04, on every date.
@@ -153,8 +156,8 @@ def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
         found = found or [band for band in bands if folded(band.kind) == folded(text)]
         if not found:
             raise ValueError(
-                f"no band matches {text!r}. The scene has {list_bands(bands)}. Give names, numbers "
-                f"from 1 to {len(bands)}, or ranges such as 2-5 or 400-900nm."
+                f"no band matches {text!r}. The scene has {list_names([*names])}. Give names, "
+                f"numbers from 1 to {len(bands)}, or ranges such as 2-5 or 400-900nm."
             )
         chosen += found
     if not chosen:
@@ -162,13 +165,13 @@ def choose_bands(bands: Sequence[Band], choice: BandChoice) -> tuple[Band, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
-def on_every_date(chosen: Sequence[Band], bands: Sequence[Band]) -> tuple[Band, ...]:
+def on_every_date(chosen: Bands, bands: Bands) -> tuple[Band, ...]:
     kinds = {band.kind for band in chosen if band.date or not is_numbered(band.kind)}
     names = {band.name for band in chosen}
     return tuple(b for b in bands if b.kind in kinds or names & {b.name, b.shared_name})
 
 
-def _in_range(bands: Sequence[Band], text: str) -> list[Band]:
+def _in_range(bands: Bands, text: str) -> list[Band]:
     try:
         first, last, in_nanometres = _RANGE.fullmatch(text).groups()  # type: ignore[union-attr]
         low, high = float(first), float(last or first)
@@ -183,14 +186,8 @@ def _in_range(bands: Sequence[Band], text: str) -> list[Band]:
     return [band for band in found if not (last and band.aside)]
 
 
-def list_bands(bands: Sequence[Band]) -> str:
-    """Such as "3 bands (red, green, blue)"."""
-    return list_names(
-        [f"{b.wavelength:g} nm" if b.wavelength and is_numbered(b.name) else b.name for b in bands]
-    )
-
-
 def list_names(names: Sequence[str]) -> str:
+    """Such as "3 bands (red, green, blue)"."""
     shown = names if len(names) <= _MOST_LISTED else [*names[:3], "...", names[-1]]
     count = counted(len(names), "band")
     return count if all(map(is_numbered, names)) else f"{count} ({', '.join(shown)})"

@@ -35,24 +35,14 @@ def locate(points: Floats, crs: Any, grid: Grid) -> Floats:
 def reprojected(points: Floats, crs: Any, to_crs: Any) -> Floats:
     if not len(points) or crs.to_wkt() == to_crs.to_wkt():
         return points.copy()
+    moved = np.full_like(points, np.nan)
+    valid = np.abs(points[:, 1]) <= (90 if crs.is_geographic else np.inf)
     try:
-        moved = np.transpose(warp.transform(crs, to_crs, *points.T))
+        moved[valid] = np.transpose(warp.transform(crs, to_crs, *points[valid].T))
     except CPLE_BaseError:  # one point beyond a projection's reach fails them all
-        if len(points) == 1 or not _any_transforms(points, crs, to_crs):
-            return np.full_like(points, np.nan)
-        return np.concatenate(
-            [reprojected(half, crs, to_crs) for half in np.array_split(points, 2)]
-        )
+        if len(points) > 1:
+            return np.vstack([reprojected(half, crs, to_crs) for half in np.array_split(points, 2)])
     return np.where(np.isfinite(moved), moved, np.nan)
-
-
-def _any_transforms(points: Floats, crs: Any, to_crs: Any) -> bool:
-    """Whether some part of the points' extent is within reach, which spares trying each."""
-    try:
-        bounds = warp.transform_bounds(crs, to_crs, *points.min(axis=0), *points.max(axis=0))
-    except CPLE_BaseError:
-        return False
-    return bool(np.isfinite(bounds).all())
 
 
 def lattice(grid: Grid) -> Floats:

@@ -54,10 +54,9 @@ class Cube(BandSource):
 
 
 def _planes(cube: NDArray[Any], indices: Sequence[int], window: Window) -> Planes:
-    """A view where the bands are consecutive, and otherwise a copy."""
-    first, last = indices[0], indices[-1]
-    consecutive = list(indices) == list(range(first, last + 1))
-    return cube[*window, slice(first, last + 1) if consecutive else indices].transpose(2, 0, 1)
+    """A view if all the bands are wanted, and otherwise a copy."""
+    is_whole = list(indices) == list(range(cube.shape[2]))
+    return cube[*window, slice(None) if is_whole else indices].transpose(2, 0, 1)
 
 
 def refuse_bands_first(source: BandSource) -> None:
@@ -112,9 +111,7 @@ def _load_matlab(path: str, variable: str | None, dimensions: int) -> Any:
             if variable is not None and variable in images:
                 return loadmat(file, variable_names=[variable])[variable]
         except NotImplementedError:
-            raise ValueError(
-                f"{path} is a MATLAB 7.3 file, which can't be read. Save it with save(..., '-v7')."
-            ) from None
+            raise ValueError(f"{path} is a MATLAB 7.3 file. Save it with '-v7' instead.") from None
         except (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
             raise OSError(f"{path} is truncated, or is not a MATLAB file: {error}.") from None
     if not images:

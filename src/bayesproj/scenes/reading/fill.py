@@ -5,7 +5,7 @@ it covers a region that reaches the edge of the scene. The black and white of a 
 do neither: they are the ends of its histogram.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import product
 from typing import Any
@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.bands import Bands, Planes
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Cause, Losses, worst
+from bayesproj.scenes.reading.open_files import OpenFiles
+from bayesproj.scenes.reading.scene import Scene
 
 BANDS_FOR_FILL = 3  # two bands can truly be 0 together
 
@@ -44,31 +46,21 @@ class MissingValueFinder:
 
     Parameters
     ----------
-    read : gives the stored values of some bands in a window
-    extent : the window that the bands cover
-    declared : the nodata values of each band
     unused : a few more bands of the acquisition, which are read only to tell fill from a true 0
-    find_fill : whether to look for undeclared fill at all
     is_image : whether the bands were imaged together, so that 0 in all of them may be fill
     """
 
     def __init__(
-        self,
-        read: Callable[[Sequence[Band], Window], Planes],
-        extent: Window,
-        bands: Sequence[Band],
-        declared: Sequence[Sequence[float]],
-        unused: Sequence[Band],
-        find_fill: bool,
-        is_image: bool,
+        self, scene: Scene, files: OpenFiles, bands: Bands, unused: Bands, is_image: bool
     ) -> None:
-        self._read, self._extent, self._bands, self._unused = read, extent, bands, unused
-        self._dtype, self._is_image = bands[0].dtype, is_image and find_fill
-        own = [storable(values, self._dtype) for values in declared]
-        self._declared = {
-            value: np.array([value in each for each in own]) for value in set().union(*own)
-        }
-        codes = storable((*FILL_CODES, *[0] * is_image), self._dtype) if find_fill else []
+        self.bands, self._unused, self._read = bands, unused, files.read
+        source, self._dtype = bands[0].source, bands[0].dtype
+        self._extent = scene.resampling[source].extent.clipped_to(scene.grid.whole)
+        own = [storable(scene.nodata_of(band) * source.is_raw, self._dtype) for band in bands]
+        self._declared = {v: np.array([v in each for each in own]) for v in set().union(*own)}
+        may_hold_fill = source.is_raw and scene.nodata != ()
+        self._is_image = is_image and may_hold_fill
+        codes = storable((*FILL_CODES, *[0] * is_image), self._dtype) * may_hold_fill
         self._codes = [code for code in codes if not np.all(self._declared.get(code))]
         self._shared_codes = [255] if self._dtype == np.uint8 else [9999, 99999]
         self._distances, self._is_ground = cache(self._measure), cache(self._judge_ground)
@@ -119,14 +111,14 @@ class MissingValueFinder:
         distances = self._distances(code)
         far = (distances > 1) & (np.mean(distances > 1) >= 0.5)
         apart = far if code == 0 else ~(distances < _CONTINUOUS)
-        return apart[: len(self._bands)] & ~self._declared.get(code, np.False_)
+        return apart[: len(self.bands)] & ~self._declared.get(code, np.False_)
 
     def _judge_ground(self, end: int) -> bool:
         """Whether black, or white, is ground. White may be a roof, a cloud or snow anywhere."""
         rows, columns = (_spans(span, 8, 2) for span in self._extent)
         for down, across in product((0, -1), repeat=2):
             corner = Window(rows[down], columns[across])
-            found = (self._read([*self._bands, *self._unused], corner) == end).all(axis=0)
+            found = (self._read([*self.bands, *self._unused], corner) == end).all(axis=0)
             if found[down].all() or found[:, across].all():  # it runs along the edge
                 return False
         is_lower_end = all((values > 0).all() for values in self._samples)
@@ -149,7 +141,7 @@ class MissingValueFinder:
     @cached_property
     def _samples(self) -> list[Floats]:
         """Some measurements of each band, without any value that might be fill."""
-        bands = [*self._bands, *self._unused]
+        bands = [*self.bands, *self._unused]
         patches = product(*(_spans(span, _PATCH_SIDE, 3) for span in self._extent))
         sample = np.hstack(
             [self._read(bands, Window(*at)).reshape(len(bands), -1) for at in patches]

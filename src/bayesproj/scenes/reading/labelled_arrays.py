@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
+from dataclasses import replace
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes, is_numbered
 from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
-from bayesproj.scenes.reading.wavelengths import in_nanometres
+from bayesproj.scenes.reading.metadata import in_nanometres
 
 _AXES = [("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting")]
 _AXES += [("row", "column"), ("rows", "columns"), ("row", "col")]
@@ -41,11 +41,8 @@ class LabelledArray(BandSource):
         opened = {each.encoding.get("source") for each in (given, *self._arrays)}
         self.files = tuple(Path(name) for name in opened if name)
         self._mapping = _grid_mapping(given, self._arrays[0])
-        self._coordinates = {
-            name: values.variable
-            for name, values in given.coords.items()
-            if values.dims and set(values.dims) <= set(self._axes)
-        }
+        own = [name for name, each in given.coords.items() if {*each.dims} <= {*self._axes}]
+        self._coordinates = {name: given[name].variable for name in own if given[name].dims}
         self.grid = self._grid_of(given)
         first = self._arrays[0]
         chunks = dict(first.encoding.get("preferred_chunks") or {})
@@ -66,30 +63,21 @@ class LabelledArray(BandSource):
         for at, run in groupby((self._places[index] for index in indices), lambda place: place[0]):
             variable, places = self._arrays[at].variable, [place for _, place in run]
             # One request for all the bands, so that a chunk which holds several is made once.
-            steps = {
-                dimension: np.unique([place[dimension] for place in places], return_inverse=True)
-                for dimension in places[0]
-            }
+            steps = {d: np.unique([p[d] for p in places], return_inverse=True) for d in places[0]}
             wanted = {dimension: distinct for dimension, (distinct, _) in steps.items()}
             values = variable.isel(dict(zip(self._axes, window, strict=True)))
             if any(len(wanted[dimension]) < values.sizes[dimension] for dimension in wanted):
                 values = values.isel(wanted)
             planes = values.to_numpy().transpose(values.get_axis_num([*steps, *self._axes]))
-            parts.append(
-                planes[tuple(each for _, each in steps.values())] if steps else planes[None]
-            )
+            parts.append(planes[tuple(at for _, at in steps.values()) or None])
         return parts[0] if len(parts) == 1 and out is None else np.concatenate(parts, out=out)
 
     def hidden(self, handle: None, indices: Sequence[int], window: Window) -> Mask:
         """The values that CF attributes, other than the fill value, declare to be missing."""
         planes = self.read(handle, indices, window)
-        limits = (self._valid[self._places[index][0]] for index in indices)
-        return np.array(
-            [
-                (plane < low) | (plane > high) | np.isin(plane, codes)
-                for plane, (low, high, codes) in zip(planes, limits, strict=True)
-            ]
-        )
+        low, high, codes = zip(*(self._valid[self._places[at][0]] for at in indices), strict=True)
+        beyond = (low > planes.T).T | (high < planes.T).T
+        return np.asarray(beyond | [*map(np.isin, planes, codes)])
 
     def like(self, array: Any, names: Sequence[str] | None = None) -> Any:
         """(rows, columns) or (rows, columns, bands) as a DataArray with these coordinates.
@@ -114,11 +102,10 @@ class LabelledArray(BandSource):
 
     def _grid_of(self, given: Any) -> Grid:
         about = {} if self._mapping is None else self._mapping.attrs
-        crs, stated = (
-            self._crs_of(given, about),
-            Affine(*given.attrs.get("transform", IDENTITY)[:6]),
-        )
-        if "GeoTransform" in about and stated == IDENTITY:
+        crs, stated = self._crs_of(given, about), IDENTITY
+        if "transform" in given.attrs:
+            stated = Affine(*given.attrs["transform"][:6])
+        elif "GeoTransform" in about:
             stated = Affine.from_gdal(*map(float, about["GeoTransform"].split()))
         height, width = (given.sizes[axis] for axis in self._axes)
         if not all(axis in given.coords for axis in self._axes):
@@ -141,9 +128,7 @@ class LabelledArray(BandSource):
     def _crs_of(self, given: Any, about: dict[str, Any]) -> Any:
         declared = about.get("crs_wkt") or about.get("spatial_ref") or given.attrs.get("crs")
         if not declared and "grid_mapping_name" in about:
-            if not find_spec("pyproj"):
-                raise ImportError(f"the CRS of {self.path} needs pyproj: pip install pyproj")
-            import pyproj
+            import pyproj  # it comes with rioxarray and GeoPandas
 
             declared = pyproj.CRS.from_cf(about).to_wkt()
         if not declared and "epsg" in given.coords and not given["epsg"].ndim:
@@ -173,13 +158,12 @@ class LabelledArray(BandSource):
         labels = {dimension: array[dimension].to_numpy() for dimension in dimensions}
         dates = [each for each in dimensions if labels[each].dtype.kind == "M" or each == "time"]
         count = math.prod(len(labels[each]) for each in dimensions if each not in dates)
+        time = str(array["time"].values) if "time" in array.coords else ""
         lengths = next((array[key] for key in _WAVELENGTHS if key in array.coords), None)
         for steps in product(*(range(array.sizes[dimension]) for dimension in dimensions)):
             place = dict(zip(dimensions, steps, strict=True))
             own = {dimension: labels[dimension][step] for dimension, step in place.items()}
             date = " ".join(str(own.pop(dimension)) for dimension in dates)
-            time = array.coords.get("time")
-            day = date_in(date or (str(time.values) if time is not None and not time.ndim else ""))
             words = [label for label in own.values() if isinstance(label, str)]
             # rioxarray lists names and scales by the file's band numbers, whatever was selected.
             number = own.get("band", array["band"].values[()] if "band" in array.coords else None)
@@ -196,18 +180,11 @@ class LabelledArray(BandSource):
                 unit = lengths.attrs.get("units") or about.get("wavelength_units")
                 wavelength = in_nanometres(value, unit)
             self._places.append((at, place))
-            yield Band(
-                self,
-                len(self._places) - 1,
-                array.dtype,
-                " ".join(words),
-                wavelength,
-                float(_of_band(about.get("scales"), number) or about.get("scale_factor", 1)),
-                float(_of_band(about.get("offsets"), number) or about.get("add_offset", 0)),
-                None if nodata is None else float(nodata),
-                acquisition=date,
-                date=day,
-            )
+            scale = float(_of_band(about.get("scales"), number) or about.get("scale_factor", 1))
+            offset = float(_of_band(about.get("offsets"), number) or about.get("add_offset", 0))
+            band = Band(self, len(self._places) - 1, array.dtype, " ".join(words), wavelength)
+            band = replace(band, scale=scale, offset=offset, nodata=nodata and float(nodata))
+            yield replace(band, acquisition=date, date=date_in(date or time))
 
 
 def _of_band(listed: Any, number: Any) -> Any:
@@ -239,10 +216,7 @@ def _spatial_dimensions(given: Any) -> tuple[Any, Any]:
     for y, x in _AXES:
         if y in dimensions and x in dimensions:
             return dimensions[y], dimensions[x]
-    raise ValueError(
-        f"the dimensions of the {type(given).__name__} are {', '.join(map(str, given.dims))}. "
-        "Rename those of its rows and columns to y and x."
-    )
+    raise ValueError(f"the dimensions are {', '.join(dimensions)}. Rename two of them to y and x.")
 
 
 def _grid_mapping(given: Any, array: Any) -> Any:

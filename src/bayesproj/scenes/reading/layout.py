@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
+from bayesproj.scenes.reading.bands import Band, Bands, BandSource, is_numbered
 from bayesproj.scenes.reading.coordinates import footprint, window_around
 from bayesproj.scenes.reading.grid import Grid
 from bayesproj.scenes.reading.naming import is_terrain, name_bands, stem_of, titled, told_apart
@@ -111,11 +111,11 @@ def _same_bands(first: _Tile, second: _Tile) -> bool:
     return bool(names[0]) and names[0] == names[1]
 
 
-def _measured_names(bands: Sequence[Band]) -> set[str]:
+def _measured_names(bands: Bands) -> set[str]:
     return {b.name for b in bands if not b.aside} or {b.name for b in bands if not b.quality}
 
 
-def _joined(first: Sequence[Band], *others: Sequence[Band]) -> list[Band]:
+def _joined(first: Bands, *others: Bands) -> list[Band]:
     """The first tile's bands, each with its like in the others. In a series, their dates agree."""
     by_name, joined = [{band.name: band for band in tile} for tile in others], []
     dates = series_dates([band.identity for band in first])
@@ -131,7 +131,7 @@ def _joined(first: Sequence[Band], *others: Sequence[Band]) -> list[Band]:
     return joined
 
 
-def grid_for(bands: Sequence[Band]) -> Grid:
+def grid_for(bands: Bands) -> Grid:
     """The finest grid in the CRS that most bands have, over all the tiles of a mosaic.
 
     It ends with the ground that most bands show, though an elevation model may go far beyond.

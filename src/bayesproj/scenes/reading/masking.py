@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesproj.scenes.reading.assembly import open_source
-from bayesproj.scenes.reading.bands import Band, choose_bands, on_every_date
+from bayesproj.scenes.reading.bands import Bands, choose_bands, on_every_date
 from bayesproj.scenes.reading.cubes import is_cube_file
 from bayesproj.scenes.reading.gdal import on_disk
 from bayesproj.scenes.reading.masks import (
@@ -52,7 +52,7 @@ def with_masks(scene: Scene, masks: Sequence[Any], values: MaskValues | None) ->
     return replace(scene, masks=tuple(layers))
 
 
-def _mask_bands(scene: Scene, mask: Any) -> Sequence[Band]:
+def _mask_bands(scene: Scene, mask: Any) -> Bands:
     """Bands of the scene, or of another source: "8", "SCL", "clouds.tif" or "stack.tif:8"."""
     choice = None
     if isinstance(mask, int | str | os.PathLike):

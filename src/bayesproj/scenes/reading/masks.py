@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesproj.runtime.arrays import Mask
-from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.bands import Band, Bands, Planes
 from bayesproj.scenes.reading.dates import date_in
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Cause, Losses, worst
@@ -77,7 +77,7 @@ def is_decoded(band: Band) -> bool:
     return any(band.quality or ())
 
 
-def own_masks(layers: Sequence[Band], bands: Sequence[Band]) -> list[MaskLayer]:
+def own_masks(layers: Bands, bands: Bands) -> list[MaskLayer]:
     """Layers among a scene's bands. Each masks its own date and tile, so others can stand in.
 
     Some products keep the layers apart from the bands. Those bands then take the layers of their
@@ -96,7 +96,7 @@ def own_masks(layers: Sequence[Band], bands: Sequence[Band]) -> list[MaskLayer]:
     return [MaskLayer(layer, frozenset(served[layer])) for layer in layers]
 
 
-def dated_masks(layers: Sequence[Band], bands: Sequence[Band]) -> list[MaskLayer]:
+def dated_masks(layers: Bands, bands: Bands) -> list[MaskLayer]:
     """Layers from other files. In a series, one that bears a date masks only that date."""
     dates = defaultdict(set)
     for tile in (tile for band in bands for tile in band.tiles if tile.date):

@@ -11,7 +11,7 @@ from itertools import groupby, takewhile
 from pathlib import Path, PurePath
 
 from bayesproj.scenes.reading import products
-from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered
+from bayesproj.scenes.reading.bands import Band, Bands, BandSource, is_numbered
 from bayesproj.scenes.reading.dates import DATE, date_in, date_of_file
 
 
@@ -156,7 +156,7 @@ def _layer_name(name: str) -> str | None:
     return found[1] if found else None
 
 
-def _with_kinds(bands: Sequence[Band]) -> list[Band]:
+def _with_kinds(bands: Bands) -> list[Band]:
     """Give each band the name that it has on every date, if its maker has not.
 
     That is made of the words, from its file's name and its own, that tell the bands of a date apart
@@ -192,7 +192,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", DATE.sub(" ", text))
 
 
-def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
+def _coarser_copies_aside(bands: Bands) -> list[Band]:
     """Sentinel-2 delivers a band at its own resolution, and again at the coarser ones."""
     by_width = sorted(bands, key=lambda band: band.source.grid.width)
     finest = {(band.acquisition, band.name): band.source.grid.width for band in by_width}
@@ -207,7 +207,7 @@ def _coarser_copies_aside(bands: Sequence[Band]) -> list[Band]:
     return result
 
 
-def told_apart(bands: Sequence[Band]) -> list[Band]:
+def told_apart(bands: Bands) -> list[Band]:
     """Where acquisitions share names, later ones are numbered: B02, B02_2, B02_3."""
     taken, turns, renamed = {band.name for band in bands}, Counter[str](), {}
     for band in sorted(bands, key=_date_order):

@@ -4,13 +4,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Window
-from bayesproj.scenes.reading.missing import Cause, Losses, worst
+from bayesproj.scenes.reading.missing import Cause, Losses
 from bayesproj.scenes.reading.resampling import Resampling
 
 _MOST_IDLE = 200  # macOS lets a process open 256 files
@@ -31,35 +33,39 @@ class OpenFiles:
         self._turns: defaultdict[BandSource, threading.Lock] = defaultdict(threading.Lock)
         self._idle: list[tuple[BandSource, Any]] = []
 
-    def read(
-        self, bands: Sequence[Band], window: Window, out: Planes | None = None, hidden: bool = False
-    ) -> Planes:
-        """The stored values of some bands of one source, and 0 where the source does not reach.
+    def read(self, bands: Sequence[Band], window: Window, out: Planes | None = None) -> Planes:
+        """The stored values of some bands, and 0 where their sources do not reach.
 
-        With `hidden`, they are whether the source's own masks hide each value.
+        Without `out`, the result may be a view of an array.
         """
-        source, indices = bands[0].source, [band.index for band in bands]
-        resampling = self.resampling[source]
-        with self._handle(source) as handle:
-            place = handle, indices
-            if resampling.same:
-                return source.hidden(*place, window) if hidden else source.read(*place, window, out)
-            if out is None:
-                out = np.empty((len(bands), *window.shape), bool if hidden else bands[0].dtype)
-            for lookup in resampling.lookups(window.ranges):
-                planes = (source.hidden if hidden else source.read)(*place, lookup.needed)
-                out[:, *lookup.target.within(window)] = lookup.take(planes)
-        if (uncovered := resampling.uncovered(window)) is not None:
-            out[:, uncovered] = 0
-        return out
+        runs = list(_runs(bands))
+        if out is None and (len(runs) > 1 or not self.resampling[bands[0].source].same):
+            out = np.empty((len(bands), *window.shape), bands[0].dtype)
+        for at, source, indices in runs:
+            with self._handle(source) as handle:
+                read, resampling = partial(source.read, handle, indices), self.resampling[source]
+                if out is None:
+                    return read(window)
+                if resampling.same:
+                    read(window, out[at])
+                else:
+                    resampling.read(read, window, out[at])
+        return np.asarray(out)
 
     def absent(self, bands: Sequence[Band], window: Window, masks: bool = True) -> Losses | None:
-        """Where bands of one source are beyond its edge or, with `masks`, hidden by its masks."""
-        source, causes = bands[0].source, None
-        if masks and source.has_masks:
-            causes = Cause.HIDDEN.at(self.read(bands, window, hidden=True))
-        if (uncovered := self.resampling[source].uncovered(window)) is not None:
-            causes = worst(causes, Cause.UNCOVERED.at(uncovered[None]))
+        """Where bands are beyond their source's edge or, with `masks`, hidden by its own masks."""
+        causes = None
+        for at, source, indices in _runs(bands):
+            resampling, hides = self.resampling[source], masks and source.has_masks
+            if (uncovered := resampling.uncovered(window)) is None and not hides:
+                continue
+            causes = np.zeros((len(bands), *window.shape), np.uint8) if causes is None else causes
+            if hides:
+                with self._handle(source) as handle:
+                    resampling.read(partial(source.hidden, handle, indices), window, causes[at])
+                causes[at] *= np.uint8(Cause.HIDDEN)
+            if uncovered is not None:
+                causes[at, uncovered] = Cause.UNCOVERED
         return causes
 
     def __enter__(self) -> Self:
@@ -85,3 +91,11 @@ class OpenFiles:
                     self._idle += [(source, handle)] * (handle is not None)
                     if len(self._idle) > _MOST_IDLE:
                         self._idle.pop(0)[1].close()
+
+
+def _runs(bands: Sequence[Band]) -> Iterator[tuple[slice, BandSource, list[int]]]:
+    """Consecutive bands of one source: their place among all, the source, and their indices."""
+    start = 0
+    for source, run in groupby(bands, lambda band: band.source):
+        indices = [band.index for band in run]
+        yield slice(start, start := start + len(indices)), source, indices

@@ -33,15 +33,9 @@ class Outlines:
         vectors = open_vectors(given)
         self.files, self.is_region = vectors.files, is_region
         if len(vectors.layers) > 1 and not vectors.has_folders:
-            raise ValueError(
-                f"{vectors.path} has several layers: {', '.join(vectors.layers)}. Save the "
-                "polygons that are meant in a file of their own."
-            )
+            raise ValueError(f"{vectors.path} has several layers. Save the one meant by itself.")
         layers = [vectors.read(layer, []) for layer in vectors.layers]
-        drawn, crs = (
-            single_parts(np.concatenate([each.shapes for each in layers]))[0],
-            layers[0].crs,
-        )
+        drawn, crs = single_parts(np.concatenate([own.shapes for own in layers]))[0], layers[0].crs
         drawn = drawn[shapely.get_dimensions(drawn) == 2]
         if is_region and not len(drawn):
             raise ValueError(f"{vectors.path} holds no polygon, so it encloses no region.")
@@ -51,10 +45,8 @@ class Outlines:
             raise no_overlap(vectors.path, shapely.total_bounds(drawn), crs, grid)
         self._shapes, _ = repaired(shapes)
         self._bounds = shapely.bounds(self._shapes)
-        self.extent = grid.whole
-        if is_region:
-            bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
-            self.extent = window_around(bounds, 1).clipped_to(grid.whole)
+        bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
+        self.extent = window_around(bounds, 1).clipped_to(grid.whole) if is_region else grid.whole
 
     def losses(self, window: Window) -> Losses | None:
         (top, bottom), (left, right) = window.ranges
@@ -90,9 +82,7 @@ def in_pixels(
     else:  # QGIS hangs an image without coordinates below the x axis
         pixels = points * (1, -1) if points[:, 1].mean() < 0 else points
     beyond = np.asarray(~np.isfinite(pixels).all(axis=1))
-    result = np.asarray(
-        shapely.set_coordinates(shapes.copy(), np.where(beyond[:, None], 0, pixels))
-    )
+    result = shapely.set_coordinates(shapes.copy(), np.where(beyond[:, None], 0, pixels))
     result[np.repeat(np.arange(len(shapes)), shapely.get_num_coordinates(shapes))[beyond]] = None
     return result, notes
 

@@ -1,6 +1,7 @@
 """What there is to say of a scene before it has labels."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -63,53 +64,32 @@ def overview(scene: SceneLike) -> Overview:
     grid, n_pixels = scene.grid, int(np.prod(scene.extent.shape))
     sampled = n_pixels * len(scene.bands) > _MOST_VALUES
     with reading(scene) as strict, reading(replace(scene, gaps=True)) as reader:
-        counts = np.zeros(N_CAUSES)
+        counts, present = np.zeros(N_CAUSES), np.zeros(len(scene.bands))
         lows, highs = np.full((2, len(scene.bands)), np.nan)
-        present = np.zeros(len(scene.bands))
         for window in probes(reader, SURVEY) if sampled else reader.pieces(scene.extent):
             values, lost = reader.read(window)
             X = values.reshape(-1, len(scene.bands)) if lost is None else values[lost == 0]
-            known = len(X) - np.isnan(X).sum(axis=0)
             lows = np.fmin(lows, np.fmin.reduce(X, initial=np.nan))
             highs = np.fmax(highs, np.fmax.reduce(X, initial=np.nan))
-            present += known
-            lost = lost if (known == len(X)).all() else strict.read(window).lost
+            present += len(X) - np.isnan(X).sum(axis=0)
+            lost = strict.read(window).lost if np.isnan(X).any() else lost
             codes = np.zeros(window.shape, np.uint8) if lost is None else lost
-            counts += np.bincount(codes.ravel(), minlength=len(counts))
-    missing = 1 - present / counts.sum()
+            counts += np.bincount(codes.ravel(), minlength=N_CAUSES)
+    missing = (1 - present / counts.sum()).tolist()
     counts = (counts * n_pixels / counts.sum()).round()
     counts[Cause.REGION] += grid.height * grid.width - n_pixels
     ranges = np.sort(scene.calibrated(np.stack([lows, highs])), axis=0).T.tolist()
-    columns = zip(scene.bands, ranges, missing.tolist(), strict=True)
-    losses, advice = account(counts)
-    unrectified = ["The scene is not rectified."] * (
-        not grid.is_placed and grid.control is not None
-    )
-    return Overview(
-        grid.height,
-        grid.width,
-        show_crs(grid.crs),
-        grid.pixel_size if grid.is_placed else None,
-        grid.bounds if grid.is_placed else None,
-        tuple(_of_band(scene, *column) for column in columns),
-        sampled,
-        losses,
-        (*scene.notes, *unrectified, *advice),
-    )
+    bands = tuple(map(partial(_of_band, scene), scene.bands, ranges, missing))
+    losses, notes = account(counts)
+    notes += ("The scene is not rectified.",) * (not grid.is_placed and grid.control is not None)
+    size, bounds = (grid.pixel_size, grid.bounds) if grid.is_placed else (None, None)
+    about = bands, sampled, losses, scene.notes + notes
+    return Overview(grid.height, grid.width, show_crs(grid.crs), size, bounds, *about)
 
 
 def _of_band(scene: Scene, band: Band, span: list[float], missing: float) -> BandOverview:
-    own, nodata = band.source.grid, next(iter(scene.nodata_of(band)), None)
+    size = band.source.grid.pixel_size[0] if band.source.grid.is_placed else None
+    nodata = next(filter(np.isfinite, scene.nodata_of(band)), None)
     low, high = (None, None) if np.isnan(span[0]) else span
-    return BandOverview(
-        band.name,
-        band.source.path,
-        band.dtype.name,
-        band.wavelength,
-        own.pixel_size[0] if own.is_placed else None,
-        nodata if nodata is not None and np.isfinite(nodata) else None,
-        *scene.conversion_of(band),
-        low,
-        high,
-        missing,
-    )
+    stored = band.name, band.source.path, band.dtype.name, band.wavelength, size, nodata
+    return BandOverview(*stored, *scene.conversion_of(band), low, high, missing)

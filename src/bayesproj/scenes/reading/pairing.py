@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesproj.scenes.reading.bands import Band, is_numbered
+from bayesproj.scenes.reading.bands import Band, Bands, is_numbered
 from bayesproj.scenes.reading.products import folded
 from bayesproj.statistics.imagery import BandIdentity
 
@@ -14,7 +14,7 @@ from bayesproj.statistics.imagery import BandIdentity
 _TOLERANCE, _TOLERANCE_ACROSS_SENSORS = 0.01, 0.05
 
 
-def nearest_in_wavelength(wanted: BandIdentity, offered: Sequence[Band]) -> list[Band]:
+def _nearest_in_wavelength(wanted: BandIdentity, offered: Bands) -> list[Band]:
     """The bands of the nearest wavelength, if that is near enough. Dates make them several."""
     known = [(band, band.wavelength) for band in offered if band.wavelength]
     if not (known and wanted.wavelength):
@@ -40,7 +40,7 @@ def are_comparable(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def observations(
-    kinds: Sequence[BandIdentity], bands: Sequence[Band], in_order: bool = False
+    kinds: Sequence[BandIdentity], bands: Bands, in_order: bool = False
 ) -> dict[BandIdentity, list[Band]]:
     """For each kind of band, those that measure it on any date: by wavelength, or else by name.
 
@@ -53,29 +53,27 @@ def observations(
             dates[band.date, band.sensor].append(band)
     found: dict[BandIdentity, list[Band]] = {kind: [] for kind in kinds}
     for offered in dates.values():
-        alone = len(kinds) == 1
-        pairs = [(k, b) for k in kinds for b in _counterparts(k, offered, alone)]
+        pairs = [(kind, band) for kind in kinds for band in counterparts(kind, offered)]
+        if not pairs and len(kinds) == 1:  # with nothing to tell it from, a name has more words
+            ours = set(kinds[0].name.lower().split())
+            theirs = {band: set(band.kind.lower().split()) for band in offered}
+            pairs = [(kinds[0], b) for b, own in theirs.items() if own < ours or ours < own]
         comparable = are_comparable([k.name for k in kinds], [b.kind for b in offered])
         if not pairs and len(offered) == len(kinds) and (in_order or not comparable):
             pairs = list(zip(kinds, offered, strict=True))
         # A band that suits two kinds of one sensor goes to the nearer.
+        pairs.sort(key=lambda pair: abs((pair[0].wavelength or 0) - (pair[1].wavelength or 0)))
         taken: dict[tuple[Band, str], float | None] = {}
-        for kind, band in sorted(pairs, key=lambda pair: _distance(*pair)):
+        for kind, band in pairs:
             if taken.setdefault((band, kind.sensor), kind.wavelength) == kind.wavelength:
                 found[kind].append(band)
     return found
 
 
-def _counterparts(kind: BandIdentity, offered: Sequence[Band], alone: bool) -> list[Band]:
-    """If the series is of one kind alone, its name may have more words, as farm ndvi for ndvi."""
-    named = [band for band in offered if folded(band.kind) == folded(kind.name)]
-    if nearest := nearest_in_wavelength(kind, offered):
-        return [band for band in nearest if band in named] or nearest
-    if not named and alone and not is_numbered(kind.name):
-        words = set(kind.name.lower().split())
-        named = [b for b in offered if (own := set(b.kind.lower().split())) <= words or own > words]
-    return [band for band in named if not (band.wavelength and kind.wavelength)]
-
-
-def _distance(kind: BandIdentity, band: Band) -> float:
-    return abs((kind.wavelength or 0) - (band.wavelength or 0))
+def counterparts(wanted: BandIdentity, offered: Bands, named: Bands = ()) -> list[Band]:
+    """The bands of that wavelength or, if either side has none, those `named` or of that kind."""
+    named = named or [band for band in offered if folded(band.kind) == folded(wanted.name)]
+    if unmeasured := [band for band in named if not (band.wavelength and wanted.wavelength)]:
+        return unmeasured
+    nearest = _nearest_in_wavelength(wanted, offered)
+    return [band for band in nearest if band in named] or nearest

@@ -15,11 +15,10 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioIOError
 
 from bayesproj.runtime.arrays import Mask
-from bayesproj.scenes.reading import envi
+from bayesproj.scenes.reading import metadata
 from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, PALETTED, Band, BandSource, Planes
 from bayesproj.scenes.reading.gdal import failures, on_disk, open_dataset
 from bayesproj.scenes.reading.grid import Grid, Window, golden_steps
-from bayesproj.scenes.reading.wavelengths import described
 
 _ALPHA_ROWS = 512  # the most that are searched for data, to tell a true alpha band
 #: The masks that GDAL derives from nodata values and alpha bands, which are judged here instead.
@@ -46,15 +45,15 @@ class Raster(BandSource):
             if given.closed:
                 raise ValueError(f"the dataset {given.name} is closed. Give its path instead.")
             self._turn = threading.Lock()
-        self.path: str = envi.data_file(given) if self._dataset is None else given.name
+        self.path: str = metadata.data_file(given) if self._dataset is None else given.name
         with self._reading(), self._describing() as dataset:
             if not dataset.count:
                 inside = ", ".join(dataset.subdatasets) or "none"
                 raise ValueError(f"{self.path} has no bands. Name its subdatasets: {inside}.")
             if any(dtype.startswith("complex") for dtype in dataset.dtypes):
                 raise ValueError(f"{self.path} holds complex numbers. Convert them to amplitudes.")
-            header = envi.header_of(dataset)
-            envi.check_length(dataset, header)
+            header = metadata.header_of(dataset)
+            metadata.check_length(dataset, header)
             files: dict[str, None] = {}
             self.grid, self.block = _grid_of(dataset), _files_and_block(dataset, files)
             self.files, self._alpha = tuple(map(on_disk, files)), self._find_alpha(dataset)
@@ -115,12 +114,12 @@ class Raster(BandSource):
         return None
 
     def _bands_of(self, dataset: Any, header: dict[str, str]) -> Iterator[Band]:
-        reflectance = envi.reflectance_scale(dataset, header)
+        reflectance = metadata.reflectance_scale(dataset, header)
         paletted = dataset.count == 1 and dataset.colorinterp[0] == ColorInterp.palette
         if paletted:  # but a ramp of greys leaves the values as they are
             paletted = any(rgba[:3] != (at,) * 3 for at, rgba in dataset.colormap(1).items())
-        bad = envi.bad_bands(dataset, header)
-        for index, (name, wavelength) in enumerate(described(dataset, header)):
+        bad = metadata.bad_bands(dataset, header)
+        for index, (name, wavelength) in enumerate(metadata.described(dataset, header)):
             scale, offset = dataset.scales[index] or 1, dataset.offsets[index]
             units = scale * reflectance, offset * reflectance, dataset.nodatavals[index]
             aside = ON_BAD_BAND_LIST if bad[index] else PALETTED * paletted

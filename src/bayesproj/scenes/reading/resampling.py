@@ -5,15 +5,17 @@ the pixels, unless the two grids have parallel axes. Their rows and columns are 
 separately, which is faster than either a VRT or a warp.
 """
 
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from rasterio import warp
 
-from bayesproj.runtime.arrays import Indices, Mask
+from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
-from bayesproj.scenes.reading.bands import BandSource, Planes
+from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.coordinates import footprint, locate, window_around
 from bayesproj.scenes.reading.gdal import failures, quietly
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window, no_overlap
@@ -39,12 +41,6 @@ class Lookup(NamedTuple):
     picks: tuple[Indices, ...]
     covered: Mask
 
-    def take(self, planes: Planes) -> Planes:
-        if len(self.picks) == 1:
-            return planes.reshape(len(planes), -1).take(self.picks[0], axis=1, mode="clip")
-        rows, columns = self.picks
-        return planes.take(columns, axis=2, mode="clip").take(rows, axis=1, mode="clip")
-
 
 class Resampling:
     """How a source's grid lies on a scene's.
@@ -60,7 +56,7 @@ class Resampling:
         own = source.grid
         self._own, self._grid = own, grid
         # Many files may share a grid, and threads read one window after another.
-        self.lookups = lru_cache(maxsize=4)(self._lookups)
+        self._lookups = lru_cache(maxsize=4)(self._look_up)
         if not (own.is_placed and grid.is_placed):
             _check_pixel_for_pixel(source, grid)
             self.extent, self.steps, self.same = grid.whole, (1.0, 1.0), True
@@ -78,16 +74,31 @@ class Resampling:
         shift = np.abs(corners - grid.to_pixels(grid.corners)).max()
         self.same = bool(self._parallel and shift <= SAME_PLACE and own.whole == grid.whole)
 
+    def read(self, fetch: Callable[[Window], Planes], window: Window, out: Planes) -> None:
+        """Fill `out` from `fetch`, which reads on the source's own grid, and with 0 beyond that."""
+        if self.same:
+            out[...] = fetch(window)
+            return
+        for target, needed, picks, _ in self._lookups(window.ranges):
+            planes = fetch(needed)
+            if len(picks) == 1:
+                planes = planes.reshape(len(planes), -1)
+            for axis, pick in reversed([*enumerate(picks, 1)]):
+                planes = planes.take(pick, axis=axis, mode="clip")
+            out[:, *target.within(window)] = planes
+        if (uncovered := self.uncovered(window)) is not None:
+            out[:, uncovered] = 0
+
     def uncovered(self, window: Window) -> Mask | None:
         """The pixels that the source does not reach, or None if it reaches all."""
         if self.same:
             return None
         covered = np.zeros(window.shape, bool)
-        for lookup in self.lookups(window.ranges):
+        for lookup in self._lookups(window.ranges):
             covered[lookup.target.within(window)] = lookup.covered
         return None if covered.all() else ~covered
 
-    def _lookups(self, ranges: tuple[tuple[int, int], ...]) -> list[Lookup]:
+    def _look_up(self, ranges: tuple[tuple[int, int], ...]) -> list[Lookup]:
         """One for each part of a window that the source reaches."""
         window = Window(*(slice(*span) for span in ranges))
         rows = max(int(_MOST_PIXELS * self.steps[0] * self.steps[1] / window.shape[1]), 1)
@@ -148,3 +159,34 @@ def _check_pixel_for_pixel(source: BandSource, grid: Grid) -> None:
             f"of {source.path} and the scene, only one is rectified, so their pixels can't be "
             "paired. Rectify the other, as with gdalwarp."
         )
+
+
+def best_block(
+    bands: Iterable[Band], resampling: Mapping[BandSource, Resampling], grid: Grid
+) -> tuple[tuple[int, int], int]:
+    """The rows and columns to read together, and the bytes of blocks that GDAL must then cache.
+
+    Windows hold whole blocks of every file if they can, and then nothing need be cached. Else they
+    follow the blocks that hold most of the data.
+    """
+    pixel_bytes: Counter[BandSource] = Counter()
+    for tile in (tile for band in bands for tile in band.tiles):
+        pixel_bytes[tile.source] += tile.dtype.itemsize
+    sources, whole = list(pixel_bytes), np.array(grid.whole.shape)
+    own = np.array([source.block for source in sources])
+    blocks = (own * [resampling[source].steps for source in sources]).round().clip(1, whole)
+    corners = np.array([[span.start for span in resampling[each].extent] for each in sources])
+
+    def cut_by(window: Floats) -> Mask:
+        return np.asarray(((window % blocks != 0) | (corners % blocks != 0)) & (window < whole))
+
+    line_bytes = np.array([pixel_bytes[source] * source.grid.width for source in sources])
+    if cut_by(window := blocks.max(axis=0)).any():
+        sizes = line_bytes * [source.grid.height for source in sources]
+        bulk = max(blocks, key=lambda one: sizes[(blocks == one).all(axis=1)].sum())
+        window = bulk if bulk[1] < grid.width else window  # strips would cut every tile many times
+    # Each read has a fixed cost, so a scene of many files needs taller windows.
+    window = window * (np.ceil(1000 * (len(sources) - 1) / window.prod()).clip(1), 1)
+    rows = (np.ceil(window[0] / blocks[:, 0]) + cut_by(window)[:, 0]) * own[:, 0]
+    cached = int(rows @ line_bytes) if cut_by(window).any() else 0
+    return (int(min(window[0], grid.height)), int(window[1])), cached

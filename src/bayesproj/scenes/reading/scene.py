@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered, list_bands
-from bayesproj.scenes.reading.blocks import Blocking, blocking
+from bayesproj.scenes.reading.bands import Band, BandSource, is_numbered, list_names
 from bayesproj.scenes.reading.grid import Grid, NoOverlap, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
 from bayesproj.scenes.reading.masks import MaskLayer, is_decoded
-from bayesproj.scenes.reading.resampling import Resampling
+from bayesproj.scenes.reading.resampling import Resampling, best_block
 from bayesproj.statistics.imagery import Imagery
 
 if TYPE_CHECKING:  # it loads shapely
@@ -132,12 +131,12 @@ class Scene:
         return regions[0] if regions else self.grid.whole
 
     @cached_property
-    def blocking(self) -> Blocking:
-        return blocking(self.observed, self.resampling, self.grid)
+    def blocking(self) -> tuple[tuple[int, int], int]:
+        return best_block(self.observed, self.resampling, self.grid)
 
     @property
     def block(self) -> tuple[int, int]:
-        return self.blocking.block
+        return self.blocking[0]
 
     @cached_property
     def converts_on_reading(self) -> bool:
@@ -194,8 +193,8 @@ class Scene:
         return f"{band.name} of {len(self.stack)}" if is_numbered(band.name) else band.name
 
     def __repr__(self) -> str:
-        return f"Scene({self.grid.height} × {self.grid.width} pixels, {list_bands(self.bands)})"
+        return f"Scene({self.grid.height} × {self.grid.width} pixels, {list_names(self.names)})"
 
 
 def _listed(bands: Sequence[Band]) -> str:
-    return bands[0].title if len(bands) == 1 else list_bands(bands)
+    return bands[0].title if len(bands) == 1 else list_names([band.name for band in bands])

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from bayesproj.scenes.reading.bands import Band, Planes
+from bayesproj.scenes.reading.bands import Band, Bands, Planes
 from bayesproj.scenes.reading.dates import middle_of_period
 from bayesproj.scenes.reading.pairing import observations
 from bayesproj.statistics.imagery import BandIdentity
@@ -24,7 +24,7 @@ def series_dates(bands: Sequence[BandIdentity]) -> list[date]:
     return sorted({band.date for band in bands if band.date and counts[band.name] > 1})
 
 
-def composites(bands: Sequence[Band], every: str) -> tuple[Band, ...]:
+def composites(bands: Bands, every: str) -> tuple[Band, ...]:
     """The median of each band's usable values in each period. Undated bands stay as they are.
 
     The bands are those of the sensor with most dates, to which other sensors' dates are added.
@@ -82,7 +82,7 @@ class Calendar:
                     f"{starts[0]} and from {starts[1]}. Give the dates of one season."
                 )
 
-    def place(self, wanted: BandIdentity, offered: Sequence[Band]) -> Band:
+    def place(self, wanted: BandIdentity, offered: Bands) -> Band:
         """A band for one of the model's dates, from the same band on the scene's dates.
 
         It is the nearest date if that is almost the same, and missing if that is not near. Else it
@@ -100,7 +100,7 @@ class Calendar:
         band = nearest.described_as(wanted._replace(date=day))
         return replace(band, name=f"{wanted.name} {day}", parts=parts, is_composite=False)
 
-    def notes(self, placed: Sequence[Band]) -> tuple[str, ...]:
+    def notes(self, placed: Bands) -> tuple[str, ...]:
         """What the user should know of the bands that `place` gave."""
         absent = sorted({str(band.date) for band in placed if band.parts == ()})
         moved = [day + self._shift for day in self._wanted]
