@@ -72,12 +72,12 @@ def test_an_order_that_the_user_typed_is_kept(tmp_path):
     assert scenes.open_scene(paths).names == ("B4", "B3", "B2")
 
 
-def test_files_of_one_name_are_numbered_in_the_order_of_their_folders(tmp_path):
+def test_files_of_one_name_are_told_apart_by_folder(tmp_path):
     for month in ("june", "may"):
         (tmp_path / month).mkdir()
         write_raster(tmp_path / month / "image.tif", CUBE[:, :, :2], names=("red", "nir"))
     scene = scenes.open_scene(sorted(tmp_path.glob("*/image.tif")))
-    assert scene.names == ("red", "nir", "red_2", "nir_2")
+    assert scene.names == ("june red", "june nir", "may red", "may nir")
 
 
 def test_scales_and_offsets_are_applied_in_training_and_in_mapping(tmp_path):

@@ -207,7 +207,7 @@ def _by_name(
 
 
 def _by_path(name: str, bands: Sequence[Band]) -> Band | None:
-    """The one file that has these words in its path. Models of version 2 may say "june red"."""
+    """The one file that has these words in its path or, for "june red", the one band of a file."""
     if is_numbered(name):
         return None
     part, _, own = name.partition(" ")

@@ -26,7 +26,7 @@ ON_BAD_BAND_LIST = "by the header's bad-band list"
 PALETTED = "as indices into a colour table"
 
 _NUMBERED = re.compile(r"(band|layer)[ _]?\d+( of \d+)?", re.IGNORECASE)
-_RANGE = re.compile(r"([\d.]+)(?:\s*[-:]\s*([\d.]+))?\s*(nm)?")
+_RANGE = re.compile(r"(\d+\.?\d*)(?:\s*[-:]\s*(\d+\.?\d*))?\s*(nm)?")
 _MOST_LISTED = 12
 
 
@@ -79,7 +79,7 @@ class Band:
     wavelength : in nanometres
     nodata : the stored value that its source declares for a missing pixel
     acquisition : the same text for bands that were taken together, as on one date in one tile
-    shared_name : B02 for B02_2, if it was renamed to tell acquisitions apart
+    shared_name : B02 for B02_2 or "may B02", if it was renamed to tell acquisitions apart
     kind, date, sensor : what it is called on every date, its own date, and what took it
     product_offset : what its product's metadata says to add to the stored values
     quality : what its values mean, if it is a quality layer
@@ -172,18 +172,14 @@ def on_every_date(chosen: Bands, bands: Bands) -> tuple[Band, ...]:
 
 
 def _in_range(bands: Bands, text: str) -> list[Band]:
-    try:
-        first, last, in_nanometres = _RANGE.fullmatch(text).groups()  # type: ignore[union-attr]
-        low, high = float(first), float(last or first)
-    except (AttributeError, ValueError):
+    if not (found := _RANGE.fullmatch(text)):
         return []
-    if in_nanometres:
-        found = [band for band in bands if band.wavelength and low <= band.wavelength <= high]
-    elif low.is_integer() and high.is_integer() and 1 <= low <= high <= len(bands):
-        found = list(bands[int(low) - 1 : int(high)])
+    low, high = float(found[1]), float(found[2] or found[1])
+    if found[3]:
+        chosen = [band for band in bands if band.wavelength and low <= band.wavelength <= high]
     else:
-        return []
-    return [band for band in found if not (last and band.aside)]
+        chosen = [band for at, band in enumerate(bands, 1) if 1 <= low <= at <= high <= len(bands)]
+    return [band for band in chosen if not (found[2] and band.aside)]
 
 
 def list_names(names: Sequence[str]) -> str:

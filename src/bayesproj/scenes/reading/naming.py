@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, takewhile
+from itertools import count, groupby, islice, takewhile
 from pathlib import Path, PurePath
 
 from bayesproj.scenes.reading import products
@@ -208,19 +208,26 @@ def _coarser_copies_aside(bands: Bands) -> list[Band]:
 
 
 def told_apart(bands: Bands) -> list[Band]:
-    """Where acquisitions share names, later ones are numbered: B02, B02_2, B02_3."""
-    taken, turns, renamed = {band.name for band in bands}, Counter[str](), {}
+    """Where acquisitions share names, later dates are numbered: B02, B02_2, B02_3.
+
+    If words alone tell the acquisitions apart, those serve next year too: "june B02", "may B02".
+    """
+    holders, renamed = defaultdict(list), {}
     for band in sorted(bands, key=_date_order):
-        turns[band.name] += 1
-        while turns[band.name] > 1 and f"{band.name}_{turns[band.name]}" in taken:
-            turns[band.name] += 1
-        if turns[band.name] > 1:
-            name = f"{band.name}_{turns[band.name]}"
-            renamed[band] = replace(band, name=name, shared_name=band.name)
+        holders[band.name].append(band)
+    for name, alike in ((name, alike) for name, alike in holders.items() if alike[1:]):
+        words = [re.findall(r"[^\W_]+", band.acquisition) for band in alike]
+        shared = set(words[0]).intersection(*words)
+        names = ["_".join(w for w in own if w not in shared) + f" {name}" for own in words]
+        if len(set(names)) < len(names) or any(re.match(r"\S*\d| ", each) for each in names):
+            turns = (f"{name}_{turn}" for turn in count(2) if f"{name}_{turn}" not in holders)
+            names = [name, *islice(turns, len(alike) - 1)]
+        for band, own in zip(alike, names, strict=True):
+            renamed[band] = replace(band, name=own, shared_name=name)
     return [renamed.get(band, band) for band in bands]
 
 
-def _date_order(band: Band) -> tuple[str, list[str], list[str | int], list[str | int]]:
-    """Dates and years come first, since S2A_20230801 and S2B_20230501 sort by satellite."""
-    years = _DATE_WORD.findall(band.acquisition)
-    return str(band.date), years, _by_number(band.acquisition), _by_number(band.source.path)
+def _date_order(band: Band) -> tuple[list[str], list[str | int], list[str | int]]:
+    """Dates come first, since names such as S2A_20230801 and S2B_20230501 sort by satellite."""
+    dates = [re.sub(r"\D", "", date) for date in _DATE_WORD.findall(band.acquisition)]
+    return dates, _by_number(band.acquisition), _by_number(band.source.path)

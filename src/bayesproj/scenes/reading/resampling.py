@@ -8,7 +8,7 @@ separately, which is faster than either a VRT or a warp.
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 from rasterio import warp
@@ -26,20 +26,9 @@ _MOST_PIXELS = 2**22  # of a finer source that are held at once
 _SPAN = 1024
 
 
-class Lookup(NamedTuple):
-    """Where the pixels of one window of a grid lie in a source.
-
-    Attributes
-    ----------
-    target, needed : that window, and the window of the source that holds its pixels
-    picks : into `needed`, either as row numbers and column numbers, or as one flat index
-    covered : which pixels the source has
-    """
-
-    target: Window
-    needed: Window
-    picks: tuple[Indices, ...]
-    covered: Mask
+#: A window of the grid, the window of the source that holds its pixels, their index into that (as
+#: row numbers and column numbers, or as one flat index), and which of them the source has.
+_Lookup: TypeAlias = tuple[Window, Window, tuple[Indices, ...], Mask]
 
 
 class Resampling:
@@ -94,18 +83,18 @@ class Resampling:
         if self.same:
             return None
         covered = np.zeros(window.shape, bool)
-        for lookup in self._lookups(window.ranges):
-            covered[lookup.target.within(window)] = lookup.covered
+        for target, _, _, own in self._lookups(window.ranges):
+            covered[target.within(window)] = own
         return None if covered.all() else ~covered
 
-    def _look_up(self, ranges: tuple[tuple[int, int], ...]) -> list[Lookup]:
+    def _look_up(self, ranges: tuple[tuple[int, int], ...]) -> list[_Lookup]:
         """One for each part of a window that the source reaches."""
         window = Window(*(slice(*span) for span in ranges))
         rows = max(int(_MOST_PIXELS * self.steps[0] * self.steps[1] / window.shape[1]), 1)
         parts = filter(self.extent.meets, window.split(rows, window.shape[1]))
         return [*filter(None, map(self._by_axes if self._parallel else self._by_warping, parts))]
 
-    def _by_axes(self, window: Window) -> Lookup:
+    def _by_axes(self, window: Window) -> _Lookup:
         origin, far = self._own.to_pixels(self._grid.corners)[[0, 3], ::-1]
         scales = (far - origin) / self._grid.whole.shape
         needed, index, inside = [], [], []
@@ -116,9 +105,9 @@ class Resampling:
             needed.append(slice(int(clipped.min()), int(clipped.max()) + 1))
             index.append(clipped - clipped.min())
             inside.append(numbers == clipped)
-        return Lookup(window, Window(*needed), tuple(index), np.logical_and.outer(*inside))
+        return window, Window(*needed), tuple(index), np.logical_and.outer(*inside)
 
-    def _by_warping(self, window: Window) -> Lookup | None:
+    def _by_warping(self, window: Window) -> _Lookup | None:
         """GDAL warps the pixels' numbers, which then serve every band and mask of the source."""
         own, grid = self._own, self._grid
         extent = footprint(grid.part(window), own)
@@ -142,7 +131,7 @@ class Resampling:
                     dst_nodata=-1,
                 )
         index = np.hstack(list(warped))[:, window.columns.start - first :][:, : window.shape[1]]
-        return Lookup(window, needed, (index,), index >= 0)
+        return window, needed, (index,), index >= 0
 
 
 def _check_pixel_for_pixel(source: BandSource, grid: Grid) -> None:
