@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scene_support import QUICK, landscape, model, whole, write_raster
+from scene_support import QUICK, landscape, model, whole, write_bands, write_raster
 
 import bayesproj
 from bayesproj import scenes
@@ -111,6 +111,12 @@ def test_a_series_is_found_however_its_files_are_named(tmp_path, pattern):
     assert values_at_a_pixel(aligned(scene, calendar(days("2021-01-15", 10, 2)))) == [15, 25]
 
 
+def test_two_images_of_one_day_keep_their_order(tmp_path):
+    names = ("ndvi_20220501T0900", "ndvi_20220501T1100", "ndvi_20220601T0900")
+    scene = scenes.open_scene(write_bands(tmp_path, CUBE, "{}.tif", names))
+    assert np.array_equal(whole(aligned(scene, scene.imagery))[0], CUBE[:, :, :3])
+
+
 def test_another_band_is_not_taken_for_the_model_s(tmp_path):
     scene = scenes.open_scene(ramp(tmp_path, days("2022-01-10", 10, 3), "evi_{}.tif"))
     with pytest.raises(ValueError, match="lacks ndvi"):
@@ -180,6 +186,8 @@ def test_each_date_has_its_own_mask(tmp_path):
     masks = [write_raster(tmp_path / f"c_{day}.tif", at.astype("u1")) for day, at in clouds.items()]
     missing = np.isnan(whole(paths, mask=masks[:2], gaps=True)[0])
     assert np.array_equal(missing, np.dstack([CLOUD[::-1], CLOUD]).repeat(2, axis=2))
+    as_a_shell_expands = whole([*paths, masks[1]], mask=masks[0], gaps=True)[0]
+    assert np.array_equal(np.isnan(as_a_shell_expands), missing)
     assert np.array_equal(whole(paths, mask=masks[2], gaps=True)[1] == "MASKED", CLOUD)
     with pytest.raises(ValueError, match=r"c_20220601\.tif is for 2022-06-01"):
         scenes.open_scene(paths, mask=masks)
@@ -198,7 +206,7 @@ def test_a_saved_model_reads_the_next_scene_as_it_read_its_own(tmp_path):
     scene = matched(fitted, year(2023))[1]
     for found, expected in zip(whole(scene), whole(year(2023), **options), strict=True):
         assert np.array_equal(found, expected, equal_nan=found.dtype.kind == "f")
-    assert "--gaps, --nodata, --every, --mask-values, --mask." in scene.notes[-1]
+    assert "--gaps, --nodata, --every, --mask-values, --mask." in " ".join(scene.notes)
     strict = matched(fitted, scenes.open_scene(year(2023), gaps=False))[1]
     assert set(whole(strict)[1][-1]) == {"NODATA"}
 

@@ -145,7 +145,7 @@ def _check_output(path: Path) -> None:
     except (OSError, ValueError):  # there is no such file, or no shape in it
         return
     for layer, fields in vectors.layers.items():
-        if fields != _FIELDS or any(vectors.read(layer, [FIELD]).fields[FIELD]):
+        if fields != _FIELDS or any(vectors.read(layer).fields[FIELD]):
             raise ValueError(f"{path} holds labels, or other work. Choose another name.")
 
 

@@ -13,9 +13,8 @@ from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.scenes.reading.vector_files import (
     Geometries,
-    VectorFile,
-    VectorFrame,
     VectorLayer,
+    VectorSource,
     open_vectors,
 )
 from bayesproj.statistics.dataset import Skipped
@@ -71,9 +70,7 @@ def read_vectors(given: Any, field: str | None, layer: str | None) -> Vectors:
     return Vectors(vectors.path, vectors.files, *columns, _colours(y, fields), tuple(skipped))
 
 
-def _locate(
-    vectors: VectorFile | VectorFrame, field: str | None, layer: str | None
-) -> tuple[list[str], str]:
+def _locate(vectors: VectorSource, field: str | None, layer: str | None) -> tuple[list[str], str]:
     """The layers and the field to read. pyogrio would take any layer, and drop a misspelt field.
 
     GDAL makes a layer of each folder of a KML file, and these are read together.
@@ -105,7 +102,7 @@ def _locate(
     return holders, field
 
 
-def _joined(vectors: VectorFile | VectorFrame, layers: list[str], field: str) -> VectorLayer:
+def _joined(vectors: VectorSource, layers: list[str], field: str) -> VectorLayer:
     """The layers end to end, with the fields that all have. Row numbers replace their ids."""
     parts = [vectors.read(layer) for layer in layers]
     for layer, part in zip(layers, parts, strict=True):

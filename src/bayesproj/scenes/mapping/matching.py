@@ -100,14 +100,12 @@ def _narrowed(
 def _on_calendar(
     scene: Scene, names: Sequence[str], wanted: Sequence[BandIdentity], needed: Sequence[int]
 ) -> tuple[dict[int, Band], tuple[str, ...]]:
-    """A band for each needed one of a series. None if dates can't tell which band is which."""
+    """A band for each needed one of a series. There are none for a stack without dates."""
     dates = series_dates(wanted)
     kinds = {at: wanted[at]._replace(date=None) for at in needed if wanted[at].date in dates}
-    if not kinds or len(set(wanted)) < len(wanted):
-        return {}, ()
     by_name = {band.name: band for band in scene.bands}
     if all(date_in(names[at]) and names[at] in by_name for at in kinds):
-        return {at: by_name[names[at]] for at in kinds}, ()  # the very same dates
+        return {at: by_name[names[at]] for at in kinds}, ()  # the same dates, or no series
     every_kind = dict.fromkeys(band._replace(date=None) for band in wanted if band.date in dates)
     found = observations(list(every_kind), scene.bands, in_order=scene.chosen)
     offered = sorted({band.date for own in found.values() for band in own if band.date})
@@ -117,8 +115,8 @@ def _on_calendar(
     if absent := [kind.name for kind in kinds.values() if not found[kind]]:
         ours, theirs = [kind.name for kind in every_kind], [band.kind for band in scene.bands]
         raise _other_bands([*dict.fromkeys(ours)], [*dict.fromkeys(theirs)], absent)
-    calendar = Calendar(dates, offered)
-    placed = {at: calendar.place(wanted[at], found[kind]) for at, kind in kinds.items()}
+    calendar, turns = Calendar(dates, offered), {at: wanted[:at].count(wanted[at]) for at in kinds}
+    placed = {at: calendar.place(wanted[at], found[kinds[at]], turns[at]) for at in kinds}
     if not any(band.observed for band in placed.values()):
         raise ValueError("no date of the scene is near one of those that the model has selected.")
     return placed, calendar.notes([*placed.values()])

@@ -17,7 +17,7 @@ from bayesproj.scenes.reading.masks import (
     own_masks,
     parse_values,
 )
-from bayesproj.scenes.reading.naming import name_bands
+from bayesproj.scenes.reading.naming import name_bands, stem_of
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.statistics.imagery import ANOTHER_FILE, NO_MASK
 
@@ -67,6 +67,10 @@ def _mask_bands(scene: Scene, mask: Any) -> Bands:
     same = [own for own in scene.sources if own.is_file and os.path.realpath(own.path) == file]
     bands = [band for band in scene.stack if any(tile.source in same for tile in band.tiles)]
     bands = bands or name_bands([source])
+    if len(bands) == 1 and source.is_file and bands[0].date:
+        # After --mask cloud_*.tif, the shell leaves the other dates' masks among the scene's files.
+        singles = [b for b in scene.stack if len(b.source.bands) == 1 and b.date != bands[0].date]
+        bands += [band for band in singles if stem_of(band.source) == stem_of(source)]
     if choice is not None:
         return choose_bands(bands, choice)
     if all(band.quality for band in bands):

@@ -160,7 +160,8 @@ def _with_kinds(bands: Bands) -> list[Band]:
     """Give each band the name that it has on every date, if its maker has not.
 
     That is made of the words, from its file's name and its own, that tell the bands of a date apart
-    on more than one date. If a date has a single band, it is made of the words without digits.
+    on more than one date. If a date has a single band, it is made of the recurring words
+    without digits.
     """
     dates = defaultdict(list)
     for band in bands:
@@ -178,11 +179,13 @@ def _with_kinds(bands: Bands) -> list[Band]:
         sets = [set(words[band]) for band in own]
         telling.update(set.union(*sets) - set.intersection(*sets))
 
+    recurring = Counter(word for own in words.values() for word in set(own))
+
     def kind(band: Band) -> str:
         if band not in words or _DESIGNATED.fullmatch(band.kind):
             return band.kind
         own = [word for word in words[band] if telling[word] >= min(len(dates), 2)]
-        own = own or [word for word in words[band] if word.isalpha()]
+        own = own or [w for w in words[band] if w.isalpha() and recurring[w] >= min(len(dates), 2)]
         return " ".join(dict.fromkeys(own)) or "band 1 of 1"
 
     return [replace(band, kind=kind(band)) for band in bands]

@@ -34,7 +34,7 @@ class Outlines:
         self.files, self.is_region = vectors.files, is_region
         if len(vectors.layers) > 1 and not vectors.has_folders:
             raise ValueError(f"{vectors.path} has several layers. Save the one meant by itself.")
-        layers = [vectors.read(layer, []) for layer in vectors.layers]
+        layers = [vectors.read(layer) for layer in vectors.layers]
         drawn, crs = single_parts(np.concatenate([own.shapes for own in layers]))[0], layers[0].crs
         drawn = drawn[shapely.get_dimensions(drawn) == 2]
         if is_region and not len(drawn):

@@ -82,15 +82,17 @@ class Calendar:
                     f"{starts[0]} and from {starts[1]}. Give the dates of one season."
                 )
 
-    def place(self, wanted: BandIdentity, offered: Bands) -> Band:
+    def place(self, wanted: BandIdentity, offered: Bands, turn: int) -> Band:
         """A band for one of the model's dates, from the same band on the scene's dates.
 
         It is the nearest date if that is almost the same, and missing if that is not near. Else it
-        is interpolated between the dates on either side.
+        is interpolated between the dates on either side. `turn` picks among images of one day.
         """
         day = (wanted.date or date.min) + self._shift
         lags = {band: ((band.date or day) - day).days for band in offered}
         nearest, *others = sorted(offered, key=lambda band: abs(lags[band]))
+        ties = [band for band in offered if lags[band] == lags[nearest]]
+        nearest = ties[min(turn, len(ties) - 1)]
         across = [b for b in others if lags[b] * lags[nearest] < 0][:1]
         parts: tuple[Band, ...] = (nearest, *(b for b in across if abs(lags[b]) <= 2 * self._near))
         if abs(lags[nearest]) > self._near:
@@ -103,14 +105,10 @@ class Calendar:
     def notes(self, placed: Bands) -> tuple[str, ...]:
         """What the user should know of the bands that `place` gave."""
         absent = sorted({str(band.date) for band in placed if band.parts == ()})
-        moved = [day + self._shift for day in self._wanted]
-        lags = [abs((a - b).days) for a, b in zip(moved, self._offered, strict=False)]
-        notes = []
-        if len(moved) != len(self._offered) or max(lags) > _SAME_DAY:
-            notes.append(f"The scene's {_span(self._offered)} were placed on the model's calendar.")
-        if absent:
-            notes.append(f"Missing values stand for {', '.join(absent)}, since no date is near.")
-        return tuple(notes)
+        start = self._wanted[0] + self._shift
+        note = f"The scene's {_span(self._offered)} were placed on the calendar from {start}."
+        missing = f"Missing values stand for {', '.join(absent)}, since no date is near."
+        return (note, missing) if absent else (note,) * (self._offered != self._wanted)
 
 
 def _span(dates: Sequence[date]) -> str:

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +21,7 @@ Geometries: TypeAlias = NDArray[np.object_]
 
 _COMPANIONS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".tab": (".dat", ".map", ".id")}
 _COMPANIONS |= {".mif": (".mid",)}
+_TABLES = ".csv", ".tsv"
 _COORDINATES = [("lon|lng|long|(decimal)?longitude", "lat|(decimal)?latitude"), ("x", "y")]
 
 
@@ -32,84 +34,66 @@ class VectorLayer(NamedTuple):
     crs: Any
 
 
-class VectorFile:
-    """Its `layers` that have shapes, with the names of their fields."""
+class VectorSource(NamedTuple):
+    """The `layers` that have shapes, with the names of their fields, and a function to read one.
 
-    def __init__(self, given: Any) -> None:
-        import pyogrio  # it loads every data frame library that it finds
+    The layers of a KML file are its folders.
+    """
 
-        self.path: str = os.fspath(given)
-        file = on_disk(self.path)
-        case = str.upper if file.suffix.isupper() else str.lower
-        suffixes = _COMPANIONS.get(file.suffix.lower(), ())
-        self.files: tuple[Path, ...] = (file, *(file.with_suffix(case(s)) for s in suffixes))
-        self.has_folders = file.suffix.lower() in (".kml", ".kmz")
-        with self._reading():
-            self.layers: dict[str, list[str]] = {
-                name: pyogrio.read_info(self.path, layer=name)["fields"].tolist()
-                for name, geometry in pyogrio.list_layers(self.path)
-                if geometry or file.suffix.lower() in (".csv", ".tsv")
-            }
-        _check_length(file)
-
-    def read(self, layer: str, fields: Sequence[str] | None = None) -> VectorLayer:
-        import pyogrio
-
-        with self._reading():
-            about, ids, encoded, values = pyogrio.raw.read(
-                self.path,
-                layer=layer,
-                columns=None if self.path.lower().endswith("sv") else fields,
-                force_2d=True,
-                return_fids=True,
-                datetime_as_string=True,
-            )
-        columns = dict(zip(about["fields"], values, strict=True))
-        if encoded is None:
-            table = _points(self.path, {name: _typed(texts) for name, texts in columns.items()})
-            return table._replace(ids=ids)
-        shapes = shapely.from_wkb(encoded, on_invalid="fix")
-        return VectorLayer(shapes, ids, columns, _crs(about["crs"]))
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        from pyogrio.errors import DataLayerError, DataSourceError
-
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Non closed ring|.*winding order|Measured")
-                yield
-        except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
-            cause = str(error).partition(";")[0].rstrip(". ")
-            raise OSError(
-                f"can't read {self.path}: {cause}. Is it whole, with its companions?"
-            ) from None
+    path: str
+    files: tuple[Path, ...]
+    layers: dict[str, list[str]]
+    read: Callable[[str], VectorLayer]
+    has_folders: bool = False
 
 
-class VectorFrame:
-    """Shapes that are in memory already, as a file of one layer."""
-
-    has_folders = False
-
-    def __init__(self, path: str, layer: VectorLayer, files: tuple[Path, ...] = ()) -> None:
-        self.path, self.files, self._layer = path, files, layer
-        self.layers = {"": list(layer.fields)}
-
-    def read(self, layer: str, fields: Sequence[str] | None = None) -> VectorLayer:
-        return self._layer._replace(fields=dict(self._layer.fields))
-
-
-def open_vectors(given: Any) -> VectorFile | VectorFrame:
+def open_vectors(given: Any) -> VectorSource:
     if not isinstance(given, str | os.PathLike):
-        name = f"the {type(given).__name__}"
-        return VectorFrame(name, _from_memory(name, given))
-    if not on_disk(path := os.fspath(given)).exists():
+        layer = _from_memory(path := f"the {type(given).__name__}", given)
+        return VectorSource(path, (), {"": [*layer.fields]}, lambda _: layer)
+    if not (file := on_disk(path := os.fspath(given))).exists():
         raise FileNotFoundError(f"{path} does not exist.")
-    if path.lower().endswith(("parquet", ".pq")):
-        return VectorFrame(path, _from_parquet(path), (Path(path),))
-    if not (vectors := VectorFile(path)).layers:
+    if (suffix := file.suffix.lower()).endswith(("parquet", ".pq")):
+        layer = _from_parquet(path)
+        return VectorSource(path, (file,), {"": [*layer.fields]}, lambda _: layer)
+    with _pyogrio(path) as pyogrio:
+        names = [name for name, shape in pyogrio.list_layers(path) if shape or suffix in _TABLES]
+        layers = {name: pyogrio.read_info(path, layer=name)["fields"].tolist() for name in names}
+    if not layers:
         raise ValueError(f"{path} has no layer with shapes.")
-    return vectors
+    if suffix == ".shp":  # one that ends early would read as if its last shapes had no geometry
+        with file.open("rb") as stream:
+            if file.stat().st_size < 2 * int.from_bytes(stream.read(28)[24:], "big"):
+                raise OSError(f"{path} is truncated. Copy it again.")
+    case = str.upper if file.suffix.isupper() else str.lower
+    files = file, *(file.with_suffix(case(other)) for other in _COMPANIONS.get(suffix, ()))
+    return VectorSource(path, files, layers, partial(_from_file, path), suffix in (".kml", ".kmz"))
+
+
+@contextmanager
+def _pyogrio(path: str) -> Iterator[Any]:
+    """The module, which is slow to import, with its failures as errors that name the file."""
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Non closed ring|.*winding order|Measured")
+            yield pyogrio
+    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
+        cause = str(error).partition(";")[0].rstrip(". ")
+        raise OSError(f"can't read {path}: {cause}. Is it whole, with its companions?") from None
+
+
+def _from_file(path: str, layer: str) -> VectorLayer:
+    with _pyogrio(path) as pyogrio:
+        about, ids, encoded, values = pyogrio.raw.read(
+            path, layer=layer, force_2d=True, return_fids=True, datetime_as_string=True
+        )
+    fields = dict(zip(about["fields"], values, strict=True))
+    if encoded is None:
+        return _points(path, {name: _typed(texts) for name, texts in fields.items()})
+    return VectorLayer(shapely.from_wkb(encoded, on_invalid="fix"), ids, fields, _crs(about["crs"]))
 
 
 def _from_memory(name: str, given: Any) -> VectorLayer:
@@ -194,14 +178,3 @@ def _crs(text: str | None) -> Any:
     """A GeoPackage says that it has no CRS by naming one that is not on the ground."""
     crs = CRS.from_user_input(text) if text else None
     return crs if crs is not None and (crs.is_geographic or crs.is_projected) else None
-
-
-def _check_length(path: Path) -> None:
-    """A shapefile that ends early reads as if its last shapes had no geometry."""
-    if path.suffix.lower() == ".shp":
-        with path.open("rb") as file:
-            needed = 2 * int.from_bytes(file.read(28)[24:], "big")
-        if (length := path.stat().st_size) < needed:
-            raise OSError(
-                f"{path} is truncated: it holds {length:,} of {needed:,} bytes. Copy it again."
-            )
