@@ -130,19 +130,19 @@ def fit_low_rank(rows: Rows, most: int, within_classes: bool) -> tuple[LowRankGa
     centre = origin + shares @ (classes.means - origin)
     means = (classes.means - centre) * (counts > 0)[:, None]
     scales = np.sqrt(shares @ (classes.variances + LEAST_VARIANCE * means**2))
-    residuals = classes.residuals
+    divisors, rank = np.where(scales > 0, scales, np.inf), len(rows) // _ROWS_PER_DIRECTION
+    rank, means = max(1, min(most, len(centre), rank)), means / divisors
+    # The rows R whose RᵀR is the covariance. Single precision is enough for a few directions.
+    R = np.empty((len(rows) + len(means), len(centre)), float if rank == len(centre) else "float32")
     for span, share in zip(classes.spans, shares, strict=True):
-        residuals[span] *= share**0.5
-    if not within_classes:
-        residuals = np.vstack([residuals, np.sqrt(shares)[:, None] * means])
-    divisors = np.where(scales > 0, scales, np.inf)
-    residuals /= divisors
-    rank = max(1, min(most, len(centre), len(rows) // _ROWS_PER_DIRECTION))
-    variances, directions = _principal_directions(residuals, rank)
-    noise = max(np.vdot(residuals, residuals) - variances.sum(), 0) / max(len(centre) - rank, 1)
+        np.multiply(classes.residuals[span], share**0.5 / divisors, out=R[span])
+    R[len(rows) :] = 0 if within_classes else np.sqrt(shares)[:, None] * means
+    variances, directions = _principal_directions(R, rank)
+    total = np.vecdot(R, R).sum(dtype=np.float64)
+    noise = float(max(total - variances.sum(), 0)) / max(len(centre) - rank, 1)
     directions, variances = directions.round(DECIMALS), np.maximum(variances - noise, 0)
     gaussian = LowRankGaussian(centre, scales, directions, variances, noise + LEAST_VARIANCE)
-    return gaussian, (means / divisors).round(DECIMALS)
+    return gaussian, means.round(DECIMALS)
 
 
 def _principal_directions(R: Floats, rank: int) -> tuple[Floats, Floats]:
@@ -153,7 +153,6 @@ def _principal_directions(R: Floats, rank: int) -> tuple[Floats, Floats]:
     if rank == R.shape[1]:
         values, vectors = np.linalg.eigh(R.T @ R)
         return values, vectors.T
-    R = R.astype(np.float32)
     mixture = np.random.default_rng(0).standard_normal((rank, len(R)), dtype=np.float32)
     reduced = (np.linalg.qr(R @ (mixture @ R).T)[0].T @ R).astype(np.float64)
     values, vectors = np.linalg.eigh(reduced @ reduced.T)

@@ -204,7 +204,10 @@ def _likely_classes(shares: Floats, means: Floats, rows: Indices) -> tuple[Float
 
 
 def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
-    """Stochastic EM: each round draws the missing values under their rows' classes, and refits."""
+    """Stochastic EM: each round draws the missing values under their rows' classes, and refits.
+
+    With under one cell in a hundred missing, the start is good enough.
+    """
     X, missing = rows.X.copy(), np.isnan(rows.X)
     at, columns = np.nonzero(missing)
     if len(at):
@@ -216,7 +219,7 @@ def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
         starts = minimum + np.where(counts > 0, sums / np.maximum(counts, 1), overall)
         X[missing] = starts[rows.codes[at], columns]
     rng, rows = np.random.default_rng(0), replace(rows, X=X)
-    for _ in range(_EM_ROUNDS if len(at) else 0):
+    for _ in range(_EM_ROUNDS if 100 * len(at) > X.size else 0):
         gaussian, means = fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
         residuals = gaussian.standardised(X) - means[rows.codes]
         right = gaussian.times_precision(residuals, at, columns)[:, None]
@@ -232,5 +235,10 @@ def _floors(X: Floats, minimum: Floats, maximum: Floats) -> Floats:
     at_minimum, floors = np.count_nonzero(minimum == X, axis=0) / known, minimum.copy()
     sparse = np.flatnonzero((at_minimum > 0.5) & (minimum < maximum))
     quantiles = list(map(NormalDist().inv_cdf, at_minimum[sparse]))
-    floors[sparse] = np.nanmean(X[:, sparse], axis=0) + np.nanstd(X[:, sparse], axis=0) * quantiles
+    values = np.nan_to_num(X[:, sparse] - minimum[sparse])
+    means, squares = (
+        values.sum(axis=0) / known[sparse],
+        np.vecdot(values.T, values.T) / known[sparse],
+    )
+    floors[sparse] += means + np.sqrt(squares - means**2) * quantiles
     return np.minimum(floors, (minimum + maximum) / 2)

@@ -33,25 +33,28 @@ def fit_limits(X: Floats, rows: Rows) -> Limits:
     edges, fences = _ends(np.vstack([X[:: -(-len(X) // _SCREENED_ROWS)], ranges]))
     suspects = np.flatnonzero(((edges != ranges) | _is_conventional(ranges)).any(axis=0))
     values = X[:, suspects].astype(np.float64)
-    found, fences[:, suspects], coded, telling = _classify(values, rows)
+    found, fences[:, suspects], coded, kept = _classify(values, rows, X.shape[1] > len(X))
     edges[:, suspects] = found
     # New rows may hold -999 and the like, though training rows did not.
     negative = CONVENTIONAL_CODES[CONVENTIONAL_CODES <= -999, None]
     expected = _out_of_reach(negative, edges) & (negative < edges[0]) & (edges[0] < edges[1])
     fences[0] = np.fmax(fences[0], np.nextafter(np.where(expected, negative, -np.inf).max(0), 0))
-    # Outliers that tell the class keep a place of their own, a span beyond the other values.
-    edges[:, suspects] += _OUTWARD * telling * (found[1] - found[0])
+    # Outliers that are kept have a place of their own, a span beyond the other values.
+    edges[:, suspects] += _OUTWARD * kept * (found[1] - found[0])
     codes = {
         code: tuple(suspects[(values == code).any(axis=0)].tolist())
         for code in np.unique(values[coded & ~always_missing(values)]).tolist()
     }
-    trusted = tuple(suspects[telling.any(axis=0)].tolist())
+    trusted = tuple(suspects[kept.any(axis=0)].tolist())
     (low, high), (minimum, maximum) = fences.clip(-LARGEST, LARGEST), edges
     return Limits(low, high, minimum, maximum, rows.nodata, codes, trusted)
 
 
-def _classify(X: Floats, rows: Rows) -> tuple[Floats, Floats, Mask, Mask]:
-    """As `_ends`, then which cells are codes, and which ends have telling outliers."""
+def _classify(X: Floats, rows: Rows, wide: bool) -> tuple[Floats, Floats, Mask, Mask]:
+    """As `_ends`, then which cells are codes, and which ends have outliers to keep.
+
+    A `wide` table has too few rows to show that any outlier says nothing of the class.
+    """
     conventional = _is_conventional(X)
     others = np.where(conventional, np.nan, X)
     conventional &= _out_of_reach(X, column_ranges(others)) & (others == others).any(axis=0)
@@ -71,7 +74,7 @@ def _classify(X: Floats, rows: Rows) -> tuple[Floats, Floats, Mask, Mask]:
     below = np.where(edges[0] > X, X, -np.inf).max(axis=0)
     above = np.where(edges[1] < X, X, np.inf).min(axis=0)
     fences = fences.clip(*np.nextafter([below, above], edges))
-    return edges, fences, coded, telling & beyond.any(axis=1) & ~common
+    return edges, fences, coded, (telling | wide) & beyond.any(axis=1) & ~common
 
 
 @np.errstate(divide="ignore", invalid="ignore")
