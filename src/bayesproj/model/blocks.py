@@ -27,6 +27,7 @@ def map_blocks(
     size = _BLOCK_VALUES // (width + 8)
     size = max(size, min(2 * size, _AMPLE_ROWS))
     size = max(_FEWEST_ROWS, min(size, 2 * _BLOCK_VALUES // X.shape[1]))
+    size = min(size, max(_BLOCK_VALUES // 4 // X.shape[1], _AMPLE_ROWS))  # X then stays in cache
 
     def applied(block: slice) -> Sequence[Array]:
         with unbuffered():

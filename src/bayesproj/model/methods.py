@@ -25,7 +25,8 @@ class NoveltyMethods:
 
         That is the share of held-out training rows that lay at least as far from the nearest class,
         or from their own, in all of the features that the model reads. A model that had no rows to
-        hold out measures against a chi-square.
+        hold out measures against a chi-square. A class's p-value is also low if the row is far
+        likelier to come from another class.
 
         Parameters
         ----------

@@ -18,9 +18,14 @@ if TYPE_CHECKING:
 
 def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
     """The output for each row. Labels come as their codes."""
+    if output == "class_typicality":
+        # By Markov's inequality, a class's probability over its prior is a p-value too.
+        found = model.novelty_scorer.typicality(model.through_steps(X), by_class=True)
+        shares, priors = block_decisions(model, X, None, False, True, False)[2], model.priors_
+        return np.minimum(found, np.divide(shares, priors, out=found.copy(), where=priors > 0))
     X, first = model.through_steps(X), model.ensemble.first
-    if output in ("typicality", "class_typicality"):
-        return model.novelty_scorer.typicality(X, output == "class_typicality")
+    if output == "typicality":
+        return model.novelty_scorer.typicality(X)
     screened = model.columns.limits.screen(X)
     if model.columns.imputer is None and not screened.complete:
         require_finite(X, model.narrowed().features.names)
@@ -28,9 +33,12 @@ def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
     if output == "axes":
         return first.points(first.columns.features(screened)).T
     rows = first.project(screened) if model.ensemble.weights[0] else None
-    if output == "codes" and (sole := _sole_member(model, screened)):
-        return first.codes_at(rows) if rows else sole.codes(screened.cells)
-    scores = _scores(model, screened, rows and first.scores_at(rows))[0]
+    doubted, averaged, _ = read_both_ways(model, screened)
+    if output == "codes" and (sole := _sole_member(model)):
+        codes = first.codes_at(rows) if rows else sole.codes(screened.cells)
+        codes[doubted] = averaged.argmax(axis=0)
+        return codes
+    scores = _scores(model, screened, rows and first.scores_at(rows), doubted, averaged)
     if output == "codes":
         return model.decision.choose(softmax(scores))
     if output == "merits":
@@ -52,18 +60,19 @@ def block_decisions(
     rows = first.project(screened := model.columns.limits.screen(X))
     best = np.empty(len(X), np.float32) if reject == "gross" else None
     shares: Array = None
-    undecided: Indices = np.empty(0, np.intp)
-    if _sole_member(model, screened) is first and not (confidence or probabilities):
+    doubted, averaged, undecided = read_both_ways(model, screened)
+    if _sole_member(model) is first and not (confidence or probabilities):
         codes = first.codes_at(rows, best)
+        codes[doubted] = averaged.argmax(axis=0)
     else:
-        scores, undecided = _scores(model, screened, first.scores_at(rows, best))
-        codes = model.decision.choose(shares := softmax(scores))
+        shares = softmax(_scores(model, screened, first.scores_at(rows, best), doubted, averaged))
+        codes = model.decision.choose(shares)
     own = shares[codes, np.arange(len(X))] if confidence else None
     codes = codes.astype(np.min_scalar_type(m + 1), copy=False)
-    by_level, novelty = reject not in ("gross", None), model.novelty_scorer
-    p_values: Array = novelty.typicality(X) if typicality or by_level else None
+    by_level = reject not in ("gross", None)
+    p_values: Array = model.novelty_scorer.typicality(X) if typicality or by_level else None
     if best is not None:
-        codes[undecided] = codes[gross_rows(novelty, first, screened, rows, best)] = m
+        codes[undecided] = codes[gross_rows(model, screened, rows, best)] = m
     elif by_level:
         codes[undecided] = codes[p_values < reject] = m
     if not screened.complete:
@@ -72,19 +81,15 @@ def block_decisions(
     return Decisions(codes, own, shares, p_values if typicality else None)
 
 
-def _sole_member(model: "FittedModel", screened: Screened) -> Member | None:
-    """The member whose own labels are the model's for these rows, which saves scoring them."""
-    plain = model.decision.takes_most_probable and screened.outliers is None
-    return model.ensemble.sole if plain else None
+def _sole_member(model: "FittedModel") -> Member | None:
+    """The member whose own labels are the model's, which saves working out probabilities."""
+    return model.ensemble.sole if model.decision.takes_most_probable else None
 
 
 def _scores(
-    model: "FittedModel", screened: Screened, first_scores: Floats | None
-) -> tuple[Floats, Indices]:
-    """Log probabilities (m, rows) up to a constant, and the rows whose label is in doubt."""
-
-    def score(cells: Floats, known: Floats | None = None) -> Floats:
-        return model.decision.under_priors(model.ensemble.scores(cells, known))
-
-    scores = score(screened.cells, first_scores)
-    return scores, read_both_ways(scores, screened, model.columns.limits, score, model.priors_)
+    model: "FittedModel", screened: Screened, first: Floats | None, rows: Indices, known: Floats
+) -> Floats:
+    """Log probabilities (m, rows) up to a constant. Some `rows` have `known` probabilities."""
+    scores = model.decision.under_priors(model.ensemble.scores(screened.cells, first))
+    scores[:, rows] = np.log(np.maximum(known, np.finfo(scores.dtype).tiny))
+    return scores

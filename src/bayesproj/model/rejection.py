@@ -1,16 +1,18 @@
 """Rows that are in doubt: those with an outlier, those unlike every class, and those too empty."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesproj.gaussians.scoring import softmax
-from bayesproj.model.columns.limits import Limits, Screened, mostly_outliers
-from bayesproj.model.gaussian_member import GaussianMember, Projected
+from bayesproj.model.columns.limits import Screened, mostly_outliers
+from bayesproj.model.gaussian_member import Projected
 from bayesproj.model.novelty.record import ATYPICAL, GROSS
-from bayesproj.model.novelty.scorer import NoveltyScorer
 from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.runtime.arrays import Floats, Indices
+
+if TYPE_CHECKING:
+    from bayesproj.model.fitted import FittedModel
 
 #: Probabilities this small are too rough to weigh one reading of a row against another.
 _ROUGH = 1e-3
@@ -19,44 +21,38 @@ _ROUGH = 1e-3
 _MATERIAL = 0.02
 
 
-def read_both_ways(
-    scores: Floats,
-    screened: Screened,
-    limits: Limits,
-    score: Callable[[Floats], Floats],
-    priors: Floats,
-) -> Indices:
-    """Mend the `scores` (m, rows) of rows whose outliers may be either extremes or mistakes.
+def read_both_ways(model: "FittedModel", screened: Screened) -> tuple[Indices, Floats, Indices]:
+    """Score the rows whose outliers may be either true extremes or mistakes.
 
-    They were scored with the outliers at the edge of the range, and `score` is asked for them with
-    those cells missing. The two readings are averaged, by how well each fits the row's other cells.
-    Returns the rows on whose label the readings still disagree.
+    One reading has the outliers at the edge of the range, and the other has those cells missing.
+    They are averaged by how well each fits the row's other cells. Returns the rows, their
+    probabilities (m, rows), and those of them on whose label the readings still disagree.
     """
-    if screened.outliers is None:
-        return np.empty(0, np.intp)
-    doubtful = limits.doubtful(screened.outliers)
-    if not len(rows := np.flatnonzero(doubtful.any(axis=1))):
-        return rows
-    extreme = softmax(scores[:, rows])
-    mistaken = softmax(score(np.where(doubtful[rows], np.nan, screened.cells[rows])))
+    rows = np.empty(0, np.intp)
+    if screened.outliers is not None:
+        doubtful = model.columns.limits.doubtful(screened.outliers)
+        rows = np.flatnonzero(doubtful.any(axis=1))
+    if not len(rows):
+        return rows, np.empty((len(model.priors_), 0)), rows
+    extreme, mistaken = (
+        softmax(model.decision.under_priors(model.ensemble.scores(cells)))
+        for cells in (screened.cells[rows], np.where(doubtful[rows], np.nan, screened.cells[rows]))
+    )
     # The readings start at even odds. By Bayes' rule, the ratio of their probabilities says how
     # likely the extreme is in each class, and the other cells tell which class that should be.
-    weights = 1 / (1 + priors @ ((extreme + _ROUGH) / (mistaken + _ROUGH)))
-    average = weights * extreme + (1 - weights) * mistaken
-    scores[:, rows] = np.log(np.maximum(average, np.finfo(scores.dtype).tiny))
+    weights = 1 / (1 + model.priors_ @ ((extreme + _ROUGH) / (mistaken + _ROUGH)))
     conflict = np.minimum(weights, 1 - weights) * np.abs(extreme - mistaken).max(axis=0)
-    differ = extreme.argmax(axis=0) != mistaken.argmax(axis=0)
-    return rows.compress(differ & (conflict > _MATERIAL))
+    undecided = (extreme.argmax(axis=0) != mistaken.argmax(axis=0)) & (conflict > _MATERIAL)
+    return rows, weights * extreme + (1 - weights) * mistaken, rows[undecided]
 
 
-def gross_rows(
-    scorer: NoveltyScorer, member: GaussianMember, screened: Screened, rows: Projected, best: Floats
-) -> Indices:
+def gross_rows(model: "FittedModel", screened: Screened, rows: Projected, best: Floats) -> Indices:
     """The rows that are grossly unlike every class, leaving aside a few outlying cells.
 
     For speed, only those are measured whose `best` score on the axes is low, or that leave the
     envelope. A row that scores more lies, on the axes, less than two thirds as far as a gross one.
     """
+    member, scorer = model.ensemble.first, model.novelty_scorer
     k, d = member.components.shape
     limit = SurvivalFunction.chi_square(k).distance_at(ATYPICAL)
     suspect = ~(best >= member.usual_peak - (GROSS - 1) ** 2 * limit / 2)

@@ -54,7 +54,8 @@ def check_alike(
     moved = enough and (_out_of_range(model, cells) or (unusual and _shifted(model, cells)))
     if moved or _mostly(gross, novelty.usual_gross):
         facts = _facts(model, cells, names)
-        if insist or not enough:
+        # A model of one class is meant for inputs that may be mostly of other kinds.
+        if insist or not enough or len(model.classes_) == 1:
             return [f"Most {unit}s are unlike the training data.{facts}"]
         raise ValueError(
             f"the input is unlike the training data.{facts} Correct the input, or insist with "
@@ -81,6 +82,8 @@ def complaints(model: "FittedModel", X: Floats) -> Iterator[str]:
                 f"In {percent(unknown.mean())} of the rows sampled, {quote(name)} has a level that "
                 "was rare or absent in training."
             )
+    if outliers is None and len(X) < _FEWEST_ROWS:
+        return
     complete = cells[(cells == cells).all(axis=1)]
     distances = model.novelty_scorer.distances(complete[:: len(complete) // 8 | 1])
     p_values = model.novelty.nearest_class.p_values(distances)

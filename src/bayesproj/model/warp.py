@@ -27,10 +27,13 @@ class Warp:
     scales: Floats
 
     def __call__(self, X: Floats) -> Floats:
-        X = X.astype(np.float64)
-        offsets = X.take(self.columns, axis=1) - self.origins
-        offsets /= self.scales
-        X[:, self.columns] = np.copysign(np.log(1 + np.abs(offsets)), offsets)
+        X = X.astype(np.float64, order="F")  # whole columns are quicker to pick out and put back
+        offsets = X.T[self.columns]
+        offsets -= self.origins[:, None]
+        offsets /= self.scales[:, None]
+        sizes = np.abs(offsets)
+        sizes += 1
+        X.T[self.columns] = np.copysign(np.log(sizes, out=sizes), offsets, out=sizes)
         return X
 
     def n_outputs(self, n_inputs: int) -> int:

@@ -160,10 +160,11 @@ class Problem:
         summary, features = self.summary, self.whole.features
         if self.given_splits is not None:
             summary, features = summary.sample_alone(), features.sample_alone()
-        # Complete numbers need no step. Folds that keep the moments of a large input must share
+        # Complete numbers need no imputer. Folds that keep the moments of a large input must share
         # its features, and rows so many are too many for the step to flatter them.
         keeps_moments = features.totals is not None and features.sample.groups is None
-        if self.prepared.summary is self.summary or keeps_moments:
+        complete = self.prepared.imputed is None and not summary.sample.levels
+        if complete or keeps_moments:
             training = TrainingPart(self.whole.columns, features.subset(split.train))
             return Fold(split, training, features.sample.X[split.test])
         prepared = fit_columns(summary.subset(split.train))

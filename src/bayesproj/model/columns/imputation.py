@@ -59,8 +59,9 @@ class Imputer:
         """Fit to rows that have NaN for missing values."""
         gaussian, means = _fit_by_em(rows)
         n_known, (rank, d) = np.count_nonzero(rows.class_counts()), gaussian.directions.shape
-        # A covariance fits its own rows too closely, and so overstates other distances.
-        overstated = (len(rows) / max(len(rows) - rank - n_known, 1)) ** 2
+        # A covariance fits its own rows too closely, and so overstates other distances. With long
+        # tails they are often twice what that alone would make them.
+        overstated = 2 * (len(rows) / max(len(rows) - rank - n_known, 1)) ** 2
         errors = overstated * np.count_nonzero(gaussian.scales) / np.maximum(rows.class_sizes(), 1)
         signs = np.random.default_rng(0).choice([-1, 1], d)
         shifts = _SHIFT * signs * gaussian.conditional_deviations * gaussian.scales
