@@ -2,21 +2,27 @@
 
 import tempfile
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from harness import Figure, gaussian_rows, public_table, table_names
+from harness import REAL_DATA, Figure, gaussian_rows, public_table, table_names
+from scipy.stats import chi2
+from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import StandardScaler
 
-from bayesproj import BayesProjection
+from bayesproj import BayesOneClass, BayesProjection
 
 TITLE = "Typicality and rejection"
 METHOD = (
     "On each table of three or more classes, each of the first three is left out of training in "
-    "turn, and the test rows are ranked. The peers get the better of raw and standardised features."
+    "turn, and the test rows are ranked. The peers get the better of raw and standardised "
+    "features. For one class, each class of 20 or more training rows in the ten sets of spectra "
+    "and omics is learnt alone, on two folds. SIMCA is the data-driven kind, with the number of "
+    "components and the scaling that give its best mean ROC area."
 )
 
 #: Typicality does not depend on the axes, so the quickest fit will do.
@@ -63,6 +69,50 @@ def _real_tables():
     )
 
 
+def _simca(X, X_test, n_components):
+    """P-values by data-driven SIMCA (Pomerantsev and Rodionova, 2014)."""
+    pca = PCA(n_components, random_state=0).fit(X)
+
+    def distances(rows):
+        scores = pca.transform(rows)
+        residuals = rows - pca.inverse_transform(scores)
+        return np.array([(scores**2 / pca.explained_variance_).sum(1), (residuals**2).sum(1)])
+
+    means, variances = distances(X).mean(axis=1), distances(X).var(axis=1, ddof=1)
+    freedom = np.maximum(np.round(2 * means**2 / variances), 1)
+    total = freedom / means @ distances(X_test)
+    return -total, chi2.sf(total, freedom.sum())
+
+
+def _one_class_figures(X, groups, X_test, genuine):
+    """ROC area, and shares of genuine rows accepted and others rejected: ours, then SIMCA's."""
+    p_values = BayesOneClass().fit(X, groups=groups).typicality(X_test)
+    results = [(p_values, p_values)]
+    for scale in (np.asarray, StandardScaler().fit(X).transform):
+        results += [_simca(scale(X), scale(X_test), count) for count in (2, 4, 8)]
+    return [
+        (roc_auc_score(genuine, score), np.mean(p[genuine] >= 0.05), np.mean(p[~genuine] < 0.05))
+        for score, p in results
+    ]
+
+
+def _one_class():
+    by_set = []
+    for path in sorted((REAL_DATA / "spectra").glob("*.npz")):
+        X, y, groups, folds = (np.load(path)[name] for name in ("X", "y", "groups", "fold"))
+        X, found = X.astype(float), []
+        for test, label in product((folds == 0, folds == 1), np.unique(y)):
+            own, genuine = (y == label) & ~test, y[test] == label
+            if own.sum() >= 20 and 0 < genuine.mean() < 1:
+                found.append(_one_class_figures(X[own], groups[own], X[test], genuine))
+        by_set += [np.mean(found, axis=0)] if found else []
+    ours, *theirs = np.mean(by_set, axis=0)
+    peer = max(theirs, key=lambda figures: figures[0])
+    yield Figure("One class: ROC area", f"{ours[0]:.3f}", f"{peer[0]:.3f} (SIMCA)")
+    for at, job in (1, "genuine rows accepted at the 5% level"), (2, "other rows rejected"):
+        yield Figure(f"One class: {job}", f"{ours[at]:.1%}", f"{peer[at]:.1%} (SIMCA)")
+
+
 def _file_size():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
@@ -73,4 +123,5 @@ def _file_size():
 def run():
     warnings.simplefilter("ignore", UserWarning)
     yield from _real_tables()
+    yield from _one_class()
     yield _file_size()

@@ -1,4 +1,6 @@
-"""Tables with gaps, beside the boosted trees that take them as they are."""
+"""Tables with missing values, beside the boosted trees that take them as they are."""
+
+import warnings
 
 import numpy as np
 from harness import (
@@ -11,14 +13,14 @@ from harness import (
     show,
     table_names,
 )
-from sklearn.ensemble import HistGradientBoostingClassifier
+from lightgbm import LGBMClassifier
 
 from bayesproj import BayesClassifier
 
-TITLE = "Missing cells"
+TITLE = "Missing values"
 METHOD = (
-    "A tenth of the cells of each of the 17 tables is removed at random. `BayesClassifier` and "
-    "scikit-learn's `HistGradientBoostingClassifier` have their defaults."
+    "A tenth of the cells of each of the 17 tables is removed at random. `BayesClassifier` has its "
+    "defaults, and so has LightGBM but for `reg_lambda=1`. `predict` is timed on the test rows."
 )
 _WIDE = """import time, numpy as np
 from bayesproj import BayesClassifier
@@ -28,7 +30,7 @@ X[rng.random(X.shape) < 0.1] = np.nan
 BayesClassifier().fit(X, y)"""
 
 
-def with_gaps(name):
+def with_missing_cells(name):
     X, y, X_test, y_test = public_table(name)
     rng = np.random.default_rng(0)
     for rows in X, X_test:
@@ -43,12 +45,17 @@ def measured(model, X, y, X_test, y_test):
 
 
 def run():
+    warnings.simplefilter("ignore", UserWarning)
     names = table_names()
     (errors, times), (peer_errors, peer_times) = (
-        np.transpose([measured(model, *with_gaps(name)) for name in names])
-        for model in (BayesClassifier(), HistGradientBoostingClassifier(random_state=0))
+        np.transpose([measured(model, *with_missing_cells(name)) for name in names])
+        for model in (BayesClassifier(), LGBMClassifier(reg_lambda=1, n_jobs=-1, verbose=-1))
     )
-    yield errors_beside("Error", errors, peer_errors, "boosting")
-    yield compared_over("`predict`", names, times, peer_times, "boosting")
+    yield errors_beside("Error", errors, peer_errors, "LightGBM")
+    yield compared_over("`predict`", names, times, peer_times, "LightGBM")
+    slower = [
+        name for name, *pair in zip(names, times, peer_times, strict=True) if pair[0] > pair[1]
+    ]
+    yield Figure("Tables on which `predict` is slower", str(len(slower)), result=", ".join(slower))
     duration, memory = process(_WIDE)
     yield Figure("A process that fits 200 × 20,000", f"{show(duration)}, {memory:,.0f} MB")

@@ -199,7 +199,7 @@ def test_a_row_of_outliers_counts_for_nothing_and_later_gets_no_label():
     X[9] *= 100
     found = prepared(X, y)
     assert found.notes == ("Left out, as outliers in many columns at once: row 9.",)
-    np.testing.assert_allclose(found.summary.counts, [200, 199])
+    np.testing.assert_allclose(found.summary.sample.class_counts(), [200, 199])
     assert fitted(X[10:], y[10:]).decide(X[9:10]).codes.tolist() == [2]
 
 
