@@ -28,7 +28,8 @@ def test_a_linear_rule_gets_the_squared_correlation_adjusted_scores_in_any_units
 def test_columns_that_matter_only_together_are_found():
     X = noise(6)
     y = X[:, 1] * X[:, 4] > 0
-    assert BayesClassifier().fit(X, y).feature_importances_[[1, 4]].min() > 0.4
+    shares = BayesClassifier().fit(X, y).feature_importances_[[1, 4]]
+    assert shares.min() > 0.2 and shares.sum() > 0.9
 
 
 def test_copies_of_a_column_share_its_importance():

@@ -116,6 +116,9 @@ def test_counts_of_unequal_depth_are_transformed_and_ordinary_tables_are_not():
     assert chosen(rng.normal(size=(60, 200)) + y[:, None], y) is None
     assert chosen(rng.integers(2, size=(60, 200)), y) is None
     assert chosen(spectra()[0][:, ::10], y) is None
+    mixed, labels = rng.lognormal(size=(300, 90)) * 10 ** rng.uniform(0, 5, 90), np.arange(300) % 2
+    mixed[:, 0] = labels + 0.5
+    assert chosen(mixed, labels) is None
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_the_scores_are_the_models_ldas_the_majoritys_and_its_own():
 
 @pytest.mark.parametrize(
     ("lda_error", "words"),
-    [(0.2, "50% less"), (0.105, "too close"), (0.1, "the same"), (0.05, "does better")],
+    [(0.2, "50% less"), (0.105, "too close"), (0.1, "too close"), (0.05, "does better")],
 )
 def test_a_win_is_claimed_only_beyond_the_intervals(lda_error, words):
     assert words in beside_lda(confusion(0.1), confusion(lda_error))
@@ -63,7 +63,7 @@ CASES = {
     "--priors balanced": lambda: result(
         confusion(0, counts=[[3500, 100], [250, 150]]), 0.2, priors=(0.9, 0.1)
     ),
-    "more than 30 rows": lambda: result(confusion(0.1, 30)),
+    "more rows to narrow": lambda: result(confusion(0.1, 30)),
     "Nothing could be held out": lambda: result(None),
 }
 

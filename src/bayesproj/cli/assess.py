@@ -56,7 +56,7 @@ def assess(
     with printing.progress("Reading the map"):
         found = scenes.assess(class_map, reference, label, layer=layer, strata=zones)
     if report:
-        from bayesproj.report.assessment import render_assessment
+        from bayesproj.report.page import render_assessment
 
         page = render_assessment(found, Path(path).name, Path(reference).name)
         with atomic_output(report) as scratch:

@@ -47,6 +47,3 @@ def print_doubtful(doubtful: Sequence[Doubtful], noun: str) -> None:
     more = f" --json lists all {len(doubtful):,}." if len(doubtful) > _MOST_DOUBTFUL else ""
     say(f"Held out, each looks like another class. Check its label.{more}")
     say()
-
-
-print_losses, losses_record = print_skipped, skipped_record

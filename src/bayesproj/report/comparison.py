@@ -67,8 +67,6 @@ def beside_lda(ours: Confusion, lda: Confusion) -> str:
     """A sentence that compares the model with LDA, by the figure that the model minimises."""
     name, mine, theirs = risk_name(ours), ours.risk, lda.risk
     figures = f"The {name} is {risk_text(ours, mine.value)}"
-    if mine.value == theirs.value:
-        return f"{figures}, and LDA’s is the same."
     rival = risk_text(lda, theirs.value)
     if theirs.beats(mine):
         return f"{figures}, and LDA does better, at {rival}."
@@ -112,15 +110,13 @@ def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
 def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
     if result.lda is None or not result.lda.risk.beats(confusion.risk):
         return
-    ours, theirs = result.model.n_components_, lda_size(result)
-    finding = f"LDA wins with {counted(theirs, result.dimension)} to this model’s {ours}."
-    if ours >= theirs or result.model.record.classifier:
-        remedy = "The classes may share one covariance, or be too small to show their own. Try"
-        yield Advice("LDA wins.", remedy, "--pooling 1e6")
-    elif result.selects:
-        yield Advice(finding, "Select more, or combine them all with", "bayesproj fit")
+    size = lda_size(result)
+    if result.model.record.classifier or result.model.n_components_ >= size:
+        yield Advice("LDA wins.", "The classes may share one covariance. Try", "--pooling 1e6")
     else:
-        yield Advice(finding, "For a like-for-like comparison, try", f"-k {theirs}")
+        finding = f"LDA wins, but with {counted(size, result.dimension)}."
+        option = "bayesproj fit" if result.selects else f"-k {size}"
+        yield Advice(finding, "To use as many, try", option)
 
 
 def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:
@@ -141,10 +137,6 @@ def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:
 def _wide_interval(result: Result, confusion: Confusion) -> Iterator[Advice]:
     low, high = confusion.interval
     if high - low > _WIDE_INTERVAL:
-        cause = (
-            f"The {result.unit}s of one {result.grouping} err together, so it takes more groups"
-            if result.grouping and confusion.n_groups
-            else f"It takes more than {counted(confusion.n_rows, result.unit)}"
-        )
         finding = f"The interval is {100 * (high - low):.0f} points wide."
-        yield Advice(finding, f"{cause} to narrow it.")
+        sources = "groups" if result.grouping else "rows"
+        yield Advice(finding, f"It takes more {sources} to narrow it.")

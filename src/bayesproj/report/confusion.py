@@ -8,20 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import PercentFormatter
 
-from bayesproj.report.style import (
-    ACCENT,
-    CONTRAST,
-    LITERAL,
-    MOST_TICK_LABELS,
-    MUTED,
-    RULE,
-    SLANTED,
-    TEXT,
-    Display,
-    fitted_step,
-    label_ticks,
-    short,
-)
+from bayesproj.report import style
+from bayesproj.report.style import Display, fitted_step, label_ticks, short
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
@@ -111,10 +99,10 @@ class ConfusionDisplay(ScoreDisplay):
         shares = counts / np.where(totals > 0, totals, 1)
         # The square root keeps small shares of mistakes visible.
         strengths = np.where(right, 0.5 * shares, 0.8 * np.sqrt(shares))[..., None]
-        colours = np.where(right[..., None], to_rgb(ACCENT), to_rgb(CONTRAST))
+        colours = np.where(right[..., None], to_rgb(style.ACCENT), to_rgb(style.CONTRAST))
         ax.imshow(1 - strengths * (1 - colours))
-        named = range(0, len(labels), -(-len(labels) // MOST_TICK_LABELS))
-        label_ticks(ax.xaxis, named, labels[:: named.step], size="small", **SLANTED)
+        named = range(0, len(labels), -(-len(labels) // style.MOST_TICK_LABELS))
+        label_ticks(ax.xaxis, named, labels[:: named.step], size="small", **style.SLANTED)
         label_ticks(ax.yaxis, named, labels[:: named.step], size="small")
         # Weighted rows, or rows that stand for a larger input, have no plain counts to show.
         plain = np.allclose(counts, counts.round()) and round(counts.sum()) == self.confusion.n_rows
@@ -122,7 +110,7 @@ class ConfusionDisplay(ScoreDisplay):
         ax.set_ylabel("True class")
         for row, column in np.argwhere(counts) if len(labels) <= _MOST_CLASSES_WITH_COUNTS else ():
             text = f"{counts[row, column]:,.0f}" if plain else f"{100 * shares[row, column]:.1f}"
-            ax.text(column, row, text, ha="center", va="center", color=TEXT, size="small")
+            ax.text(column, row, text, ha="center", va="center", color=style.TEXT, size="small")
         return self
 
 
@@ -137,14 +125,12 @@ class PairsDisplay(ScoreDisplay):
     def plot(self, ax: Axes | None = None, *, max_pairs: int = _MOST_PAIRS) -> Self:
         ax = self._start(ax)
         pairs, labels = hardest_pairs(self.confusion, max_pairs), self.confusion.labels
-        bars = ax.barh(range(len(pairs)), [pair.rate for pair in pairs], 0.6, color=CONTRAST)
-        ax.bar_label(bars, [percent(pair.rate) for pair in pairs], padding=3, **LITERAL)
+        bars = ax.barh(range(len(pairs)), [pair.rate for pair in pairs], 0.6, color=style.CONTRAST)
+        ax.bar_label(bars, [percent(pair.rate) for pair in pairs], padding=3, **style.LITERAL)
         names = [f"{short(labels[pair.first])}\n{short(labels[pair.second])}" for pair in pairs]
-        ax.set_yticks(range(len(pairs)), names, **LITERAL)
+        ax.set_yticks(range(len(pairs)), names, **style.LITERAL)
         ax.set(xlabel="Rows of either class given the other's label", xticks=[], xmargin=0.15)
         ax.set_ylim(max(len(pairs), 1) - 0.5, -0.5)
-        if not pairs:
-            ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
         return self
 
 
@@ -161,14 +147,14 @@ class RocDisplay(ScoreDisplay):
         if ours.roc is None:
             raise ValueError("a ROC curve needs a model of two classes, and rows of just those.")
         ax = self._start(ax)
-        ax.plot([0, 1], [0, 1], color=RULE, linewidth=0.8, linestyle="dotted")
-        for name, scores, colour in (("LDA", lda, MUTED), ("This model", ours, ACCENT)):
+        ax.plot([0, 1], [0, 1], color=style.RULE, linewidth=0.8, linestyle="dotted")
+        for name, scores, colour in (("LDA", lda, style.MUTED), ("This model", ours, style.ACCENT)):
             if scores and scores.roc:
                 ax.plot(*scores.roc, color=colour, label=f"{name}: area {scores.roc.area:.3f}")
-        ax.plot(1 - ours.specificity, ours.sensitivity, "o", color=CONTRAST)
+        ax.plot(1 - ours.specificity, ours.sensitivity, "o", color=style.CONTRAST)
         positive, negative = (short(label, 20) for label in np.roll(ours.labels, ours.positive))
-        ax.set_xlabel(f"“{negative}” taken for “{positive}”", **LITERAL)
-        ax.set_ylabel(f"“{positive}” found", **LITERAL)
+        ax.set_xlabel(f"“{negative}” taken for “{positive}”", **style.LITERAL)
+        ax.set_ylabel(f"“{positive}” found", **style.LITERAL)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
         ax.legend(loc="lower right", frameon=False)

@@ -84,11 +84,9 @@ class DimensionDisplay(Display):
         sizes, errors, spreads = np.array(
             sorted((point.size, point.error, point.standard_error) for point in self.curve)
         ).T
-        low, high = np.maximum(errors - spreads, 0), errors + spreads
-        ax.fill_between(sizes, low, high, color=ACCENT, alpha=0.15, linewidth=0)
+        ax.fill_between(sizes, errors - spreads, errors + spreads, color=ACCENT, alpha=0.15, lw=0)
         ax.plot(sizes, errors, "o-", color=ACCENT, markersize=4, linewidth=1.7, clip_on=False)
         ax.axvline(self.chosen, color=CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
-        ax.set_title(f"this model: {self.chosen}", loc="right", color=CONTRAST, size="medium")
         ax.set_xlabel(f"Number of {self.unit}")
         measure = "mean cost" if self.costly else "error"
         ax.set(ylabel=f"{measure.capitalize()}, {'' if self.validated else 'not '}held out")

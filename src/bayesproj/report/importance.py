@@ -10,20 +10,9 @@ from matplotlib.ticker import PercentFormatter
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.importance import column_importances
+from bayesproj.report import style
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import (
-    ACCENT,
-    LITERAL,
-    SLANTED,
-    Display,
-    class_marker,
-    colours_of,
-    draw_legend,
-    fitted_step,
-    label_ticks,
-    levels_of,
-    short,
-)
+from bayesproj.report.style import Display, colours_of, fitted_step, label_ticks, short
 from bayesproj.runtime.arrays import Floats, Labels, to_host
 from bayesproj.runtime.quoting import not_found
 
@@ -78,12 +67,12 @@ class ImportanceDisplay(Display):
         ax = self._start(ax)
         if self.scale.continuous:
             x, y = self.scale.line(self.importances)
-            ax.fill_between(x, y, color=ACCENT, lw=0.4, step="mid", rasterized=len(x) > 500)
+            ax.fill_between(x, y, color=style.ACCENT, lw=0.4, step="mid", rasterized=len(x) > 500)
             ax.set(xlabel=self.scale.title, xmargin=0.01, ylabel="Importance", ylim=(0, None))
             ax.yaxis.set_major_formatter(PercentFormatter(1))
             return self
         listed = self.scale.leading(self.importances, max_features)
-        ax.barh(range(len(listed)), self.importances[listed], 0.64, color=ACCENT)
+        ax.barh(range(len(listed)), self.importances[listed], 0.64, color=style.ACCENT)
         label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
         ax.set(xlabel="Importance", ylim=(len(listed) - 0.5, -0.5))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -148,7 +137,7 @@ class EffectDisplay(Display):
             column = names.index(column)
         elif isinstance(column, str) or not 0 <= column < model.n_features_in_:
             raise ValueError(not_found(str(column), names))
-        levels = levels_of(model, X).get(column)
+        levels = style.levels_of(model, X).get(column)
         return effect_of(model, to_host(model.matched(X)), column, levels).plot(ax)
 
     def plot(self, ax: Axes | None = None, *, legend: bool = True) -> Self:
@@ -156,17 +145,19 @@ class EffectDisplay(Display):
         is_category = self.values.dtype.kind == "U"
         x = np.arange(len(self.values)) if is_category else self.values
         for code, colour in enumerate(self.colours):
-            look: dict[str, Any] = {"marker": class_marker(code), "lw": 0.4} if is_category else {}
+            look: dict[str, Any] = (
+                {"marker": style.class_marker(code), "lw": 0.4} if is_category else {}
+            )
             ax.plot(x, self.probabilities[:, code], color=colour, clip_on=False, **look)
         if is_category:
-            label_ticks(ax.xaxis, x.tolist(), self.values.tolist(), size="small", **SLANTED)
+            label_ticks(ax.xaxis, x.tolist(), self.values.tolist(), size="small", **style.SLANTED)
         else:
             ax.locator_params("x", nbins=4)
-        ax.set_xlabel(self.name, **LITERAL)
+        ax.set_xlabel(self.name, **style.LITERAL)
         ax.set(ylabel="Mean probability", ylim=(0, None))
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if legend:
-            draw_legend(ax, self.labels, self.colours)
+            style.draw_legend(ax, self.labels, self.colours)
         return self
 
 

@@ -6,22 +6,9 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayesproj.report import style
 from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import (
-    ACCENT,
-    CONTRAST,
-    FAINT,
-    MUTED,
-    SLANTED,
-    TEXT,
-    Display,
-    colours_of,
-    draw_legend,
-    features_of,
-    fitted_step,
-    label_ticks,
-    places_in,
-)
+from bayesproj.report.style import Display, colours_of, fitted_step, label_ticks
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
 
@@ -71,7 +58,7 @@ class LoadingsDisplay(Display):
             With the plotted data, `ax_` and `figure_`.
         """
         model, X = fitted_step(estimator, X)
-        features = features_of(model, X)
+        features = style.features_of(model, X)
         deviations = np.nanstd(model.warp(features) if model.warp else features, 0, np.float64)
         display = cls(model.components_ * deviations, FeatureScale.of_axes(model))
         return display.plot(ax, max_axes=max_axes, max_features=max_features)
@@ -91,17 +78,20 @@ class LoadingsDisplay(Display):
         if self.scale.continuous:
             for axis, values in enumerate(relative):
                 x, y = self.scale.line(0.46 * values)
-                for part, colour in ((np.maximum(y, 0), ACCENT), (np.minimum(y, 0), CONTRAST)):
+                for part, colour in (
+                    (np.maximum(y, 0), style.ACCENT),
+                    (np.minimum(y, 0), style.CONTRAST),
+                ):
                     ax.fill_between(x, -axis, part - axis, color=colour, lw=0, rasterized=True)
             ax.set(xlabel=self.scale.title, xmargin=0.01)
             label_ticks(ax.yaxis, [-axis for axis in range(len(titles))], titles)
             return self
         listed = self.scale.leading(np.linalg.norm(relative, axis=0), max_features)
         for axis, values in enumerate(relative[:, listed]):
-            colours = np.where(values > 0, ACCENT, CONTRAST).tolist()
+            colours = np.where(values > 0, style.ACCENT, style.CONTRAST).tolist()
             ax.barh(range(len(listed)), 0.46 * values, 0.64, axis, color=colours)
         ax.set(xlim=(-0.5, len(titles) - 0.5), ylim=(len(listed) - 0.5, -0.5), axisbelow=True)
-        ax.grid(color=FAINT)
+        ax.grid(color=style.FAINT)
         label_ticks(ax.xaxis, range(len(titles)), titles)
         label_ticks(ax.yaxis, range(len(listed)), [self.scale.names[at] for at in listed])
         return self
@@ -145,12 +135,14 @@ class SelectionDisplay(Display):
         model, X = fitted_step(estimator, X)
         if model.selected is None:
             raise ValueError("this model is a projection, not a selection. Use LoadingsDisplay.")
-        rows, scale = Rows.checked(features_of(model, X), y), FeatureScale.of(model)
+        rows, scale = Rows.checked(style.features_of(model, X), y), FeatureScale.of(model)
         X = np.ma.masked_invalid(np.asarray(rows.X, np.float64))
         X[:, list(model.features.categories)] = np.ma.masked  # a category has no mean
         X = X if scale.measured else (X - X.mean(axis=0)) / X.std(axis=0)
         means = [X[rows.codes == code].mean(0).filled(np.nan) for code in range(len(rows.labels))]
-        colours = np.array([*colours_of(model), MUTED])[places_in(model.classes_, rows.labels)]
+        colours = np.array([*colours_of(model), style.MUTED])[
+            style.places_in(model.classes_, rows.labels)
+        ]
         display = cls(np.array(means), rows.labels, model.selected, scale, tuple(colours.tolist()))
         return display.plot(ax)
 
@@ -162,13 +154,17 @@ class SelectionDisplay(Display):
         columns = [at for at in sorted(self.selected) if np.isfinite(scale.positions[at])]
         runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1) if columns else []
         for run in runs:
-            ax.axvspan(*scale.positions[run[[0, -1]]], fc=FAINT, ec=TEXT, ls="dotted", zorder=0)
+            ax.axvspan(
+                *scale.positions[run[[0, -1]]], fc=style.FAINT, ec=style.TEXT, ls="dotted", zorder=0
+            )
         names = [" to ".join(scale.names[at] for at in np.unique(run[[0, -1]])) for run in runs]
         middles = [scale.positions[run].mean() for run in runs]
         label_ticks(ax.secondary_xaxis("top").xaxis, middles, names, rotation=90, size="small")
         ax.set(xlabel=scale.title, xmargin=0.01)
         if not scale.continuous:
-            label_ticks(ax.xaxis, scale.positions.tolist(), scale.names, size="x-small", **SLANTED)
+            label_ticks(
+                ax.xaxis, scale.positions.tolist(), scale.names, size="x-small", **style.SLANTED
+            )
         ax.set_ylabel("Class mean" if scale.measured else "Standardised class mean")
-        draw_legend(ax, self.labels, self.colours)
+        style.draw_legend(ax, self.labels, self.colours)
         return self

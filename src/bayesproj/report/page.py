@@ -1,10 +1,10 @@
-"""The report as one HTML page that needs no other file, no network and no script."""
+"""The report, and a map's assessment, as HTML pages that need no other file and run no script."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -30,6 +30,9 @@ from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow import phrases
 from bayesproj.workflow.result import Result
 
+if TYPE_CHECKING:
+    from bayesproj.scenes.assessment.accuracy import Assessment
+
 _MOST = {
     "axes": MOST_AXES,
     "outlines": MOST_OUTLINES,
@@ -44,7 +47,7 @@ class ClassStyle(NamedTuple):
 
     name: str
     colour: str
-    marker: str
+    marker: str = "s"
 
 
 def write_page(
@@ -68,7 +71,7 @@ def write_page(
     sample = dataset.summary.sample
     reading = model if result.trained else model.narrowed()
     typicality = typicality_display(reading, sample.X, sample.y)
-    page = template("page.html").render(
+    page = _template("page.html").render(
         vars(result),
         result=result,
         title=title,
@@ -100,7 +103,7 @@ def write_page(
         scratch.write_text(page, encoding="utf-8")
 
 
-def template(name: str) -> Template:
+def _template(name: str) -> Template:
     """A page's template, in which users' text stays text."""
     environment = Environment(
         loader=PackageLoader("bayesproj.report"),
@@ -152,3 +155,26 @@ def _map(codes: Indices, picture: Indices, colours: tuple[str, ...]) -> dict[str
         "scene_address": picture_address(picture, "jpeg"),
         "areas": areas / max(areas.sum(), 1),
     }
+
+
+def render_assessment(found: "Assessment", title: str, reference: str) -> str:
+    """The page of a map's accuracy and areas.
+
+    `title` names the map, and `reference` the file that it was set against.
+    """
+    keys = list(map(ClassStyle, map(str, found.labels), found.colours))
+    areas = found.areas.values()
+    return _template("assessment.html").render(
+        found=found,
+        title=title,
+        reference=reference,
+        keys=keys,
+        widest=max(
+            max(area.mapped_share, area.estimated_share + area.margin_share) for area in areas
+        ),
+        remarks=[
+            found.design,
+            *(describe_skipped(loss, "left out") for loss in found.skipped),
+            *found.notes,
+        ],
+    )

@@ -11,18 +11,9 @@ from matplotlib.colors import to_rgb, to_rgba_array
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.fitted import FittedModel
+from bayesproj.report import style
 from bayesproj.report.features import FeatureScale
-from bayesproj.report.style import (
-    LITERAL,
-    MUTED,
-    Display,
-    class_marker,
-    colours_of,
-    draw_legend,
-    fitted_step,
-    places_in,
-    short,
-)
+from bayesproj.report.style import Display, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
@@ -99,7 +90,7 @@ class ProjectionDisplay(Display):
         if X is not None:
             y = model.classes_[to_host(model.predict_codes(X))] if y is None else y
             rows = Rows.checked(to_host(model.positional.transform(X)), y)
-            points, codes = rows.X[:, shown], places_in(model.classes_, rows.y)
+            points, codes = rows.X[:, shown], style.places_in(model.classes_, rows.y)
         names = tuple(f"Axis {axis + 1}" for axis in shown)
         gaussians = model.gaussians.project(np.eye(k)[shown])
         if model.selected:  # its axes are single features, which are shown in their own units
@@ -117,20 +108,20 @@ class ProjectionDisplay(Display):
         ax, gaussians = self._start(ax), self.gaussians
         low, high = self._limits()
         ax.set_xlim(low[0], high[0])
-        ax.set_xlabel(self.axis_names[0], **LITERAL)
+        ax.set_xlabel(self.axis_names[0], **style.LITERAL)
         if gaussians.n_features == 1:
             _draw_densities(ax, gaussians, self.colours)
             self._draw_histograms(ax)
         else:
             ax.set_ylim(low[1], high[1])
-            ax.set_ylabel(self.axis_names[1], **LITERAL)
+            ax.set_ylabel(self.axis_names[1], **style.LITERAL)
             _draw_regions(ax, gaussians, self.colours)
             self._draw_points(ax, max_points)
             if len(self.labels) <= MOST_OUTLINES:
                 draw_outlines(ax, gaussians, self.colours)
         ax.locator_params("x", nbins=5)
         if legend:
-            draw_legend(ax, self.labels, self.colours)
+            style.draw_legend(ax, self.labels, self.colours)
         return self
 
     def _limits(self) -> tuple[Floats, Floats]:
@@ -148,8 +139,8 @@ class ProjectionDisplay(Display):
         """Draw a sample of the rows, in random order so that no class hides another."""
         drawn = np.random.default_rng(0).permutation(thinned(self.codes + 1, most))
         codes, area = self.codes[drawn], float(np.clip(9000 / (len(drawn) + 1) ** 0.9, 8, 36))
-        markers = np.array([*map(class_marker, range(len(self.labels))), "X"])[codes]
-        colours = to_rgba_array([*self.colours, MUTED], 0.75)[codes]
+        markers = np.array([*map(style.class_marker, range(len(self.labels))), "X"])[codes]
+        colours = to_rgba_array([*self.colours, style.MUTED], 0.75)[codes]
         for marker in np.unique(markers).tolist():
             own = markers == marker
             x, y = self.points[drawn[own]].T
@@ -218,9 +209,7 @@ def _on_grid(gaussians: GaussianClasses, limits: Any, side: int) -> tuple[Floats
 
 def _draw_densities(ax: Axes, gaussians: GaussianClasses, colours: Sequence[str]) -> None:
     """Draw each class's prior × density. Set the x limits first."""
-    low, high = ax.get_xlim()
-    # The means are among the points, so that a very narrow class still shows its peak.
-    x = np.unique(np.clip(np.append(np.linspace(low, high, 400), gaussians.means), low, high))
+    x = np.linspace(*ax.get_xlim(), 600)
     for colour, curve in zip(colours, np.exp(_class_scores(gaussians, x[None])), strict=True):
         seen = np.where(curve > 1e-3 * curve.max(), curve, np.nan)
         ax.plot(x, seen, color=colour, linewidth=1.7, zorder=3)

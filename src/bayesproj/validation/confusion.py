@@ -108,6 +108,6 @@ class Confusion:
         return np.asarray(self.counts.diagonal() / np.where(totals > 0, totals, np.nan))
 
 
-def rarer_class(sizes: Floats) -> int:
+def rarer_class(sizes: Floats | tuple[float, ...]) -> int:
     """Of two classes with these sizes, the place of the smaller; the second if they are equal."""
     return int(sizes[1] < sizes[0] or np.isclose(sizes[0], sizes[1], 1e-9, 0))

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.quoting import listing, quote
@@ -26,9 +24,9 @@ def place_of_positive(labels: Labels, positive: object) -> int | None:
 
 def scores_with_positive(scores: Confusion, model: FittedModel, positive: object) -> Confusion:
     """The scores with the named class as the positive one, or else the rarer in training."""
-    place = place_of_positive(model.classes_, positive)
-    if place is None and len(model.record.class_counts) == 2:
-        place = rarer_class(np.array(model.record.class_counts))
+    place, counts = place_of_positive(model.classes_, positive), model.record.class_counts
+    if place is None and len(counts) == 2:
+        place = rarer_class(counts)
     return replace(scores, chosen_positive=place)
 
 

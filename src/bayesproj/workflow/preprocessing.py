@@ -143,10 +143,13 @@ def _automatic_spec(summary: Summary, columns: tuple[int, ...]) -> str | None:
             errors = losses(spec)[1]
             if not clearly_above_0(errors) or not clearly_above_0(errors - losses(None)[1]):
                 return spec
-    elif few.max() > 0 and X.max() > _TAIL_RATIO * np.median(few[few > 0]):
-        if len(rows.labels) == 1 or _completed(summary.sample.X, columns).min() < 0:
-            return None
-        gains = losses(None)[0] - losses(_FOR_COUNTS)[0]
-        wide = len(summary.sample) < len(columns)
-        return _FOR_COUNTS if (gains.sum() > 0 if wide else clearly_above_0(gains)) else None
-    return None
+        return None
+    # Ordinary tables in mixed units have long tails too, but they are neither wide nor all counts.
+    wide = len(summary.sample) < len(columns)
+    if len(rows.labels) == 1 or few.max() <= 0 or not (wide or (few % 1 == 0).all()):
+        return None
+    long_tailed = X.max() > _TAIL_RATIO * np.median(few[few > 0])
+    if not long_tailed or _completed(summary.sample.X, columns).min() < 0:
+        return None
+    gains = losses(None)[0] - losses(_FOR_COUNTS)[0]
+    return _FOR_COUNTS if (gains.sum() > 0 if wide else clearly_above_0(gains)) else None
