@@ -6,12 +6,9 @@ from table_support import QUICK, grid, save, trees
 
 from bayesproj.cli import main
 from bayesproj.cli.app import app
-from bayesproj.cli.options import Command
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, one in app.commands.items() if isinstance(one, Command)]
-)
+@pytest.mark.parametrize("name", app.commands)
 def test_an_option_given_twice_is_a_usage_error_unless_it_adds_up(capsys, name):
     for option in app.commands[name].params:
         if isinstance(option, click.Option) and not option.multiple:
