@@ -126,6 +126,16 @@ def test_bad_outputs(shell, output, message):
     assert TABLE.read_text() == as_text(ROWS)
 
 
+def test_parquet_features_may_be_half_floats_or_decimals(shell):
+    half = X[:, 0].astype(np.float16)
+    expected = saved_model().predict(np.c_[half, X[:, 1:]]).tolist()
+    decimals = pa.array(X[:, 1].astype(str)).cast(pa.decimal128(8, 2))
+    pq.write_table(pa.table([half, decimals, X[:, 2], Y], names=ROWS[0]), "a.parquet")
+    assert shell.json("inspect", "a.parquet", "--label", "class")["n_features"] == 3
+    shell("predict", "m.json", "a.parquet", "-o", OUT)
+    assert column("predicted") == expected
+
+
 def test_parquet_columns_pass_through_with_their_types(shell):
     model = saved_model(trees(labels=(3, -1, 70_000))[1])
     others = {"tags": [[1, 2]] * 60, "when": np.arange(60).astype("datetime64[ms]")}

@@ -25,8 +25,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = 
     for line in lines:
         cells = []
         for cell, width, side in zip(line, widths, align.ljust(len(widths), ">"), strict=False):
-            gap = " " * (width - cell_len(cell))
-            cells.append(cell + gap if side == "<" else gap + cell)
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if side == "<" else padding + cell)
         click.echo("  ".join(cells).rstrip())
 
 

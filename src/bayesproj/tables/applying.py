@@ -43,21 +43,20 @@ class Application:
         # Two more codes stand for a rejected row and for one with too many missing values.
         cells, counts = pa.array([*labels, None, None]), np.zeros(len(labels) + 2, np.int64)
         wanted = {name: getattr(extras, name) for name in Decisions._fields[1:]}
+        measures = [name for name in ("confidence", "typicality") if wanted[name]]
         group = self._reader.special.get("group")
         verdicts = self._verdicts(group, reject) if group else None
 
         def classify(batch: FeatureBatch) -> dict[str, pa.Array]:
             found = self._model.decide(batch.X, reject=reject, **wanted)
             counts[:] += np.bincount(found.codes, minlength=len(counts))
-            numbers = {"confidence": found.confidence, "typicality": found.typicality}
+            numbers = {name: getattr(found, name) for name in measures}
             for at, label in enumerate(labels if extras.probabilities else ()):
                 numbers[f"probability_{label}"] = found.probabilities[:, at]
             added, lacking = {"predicted": cells.take(found.codes)}, found.codes == len(labels) + 1
-            added |= {
-                name: pa.array(x, mask=lacking) for name, x in numbers.items() if x is not None
-            }
+            added |= {name: pa.array(values, mask=lacking) for name, values in numbers.items()}
             if verdicts:
-                (known, verdict), groups = verdicts, read_groups(batch.cells.cells[group])
+                (known, verdict), groups = verdicts, read_groups(batch.raw.cells[group])
                 places = pa.array(np.searchsorted(known, groups), mask=groups == "")
                 added["group_predicted"] = cells.take(verdict.codes).take(places)
                 if extras.confidence:
@@ -90,7 +89,7 @@ class Application:
         verdicts = Verdicts(self._model)
         for batch in self._reader.batches([group], None):
             decisions = self._model.decide(batch.X, reject=reject, probabilities=True)
-            verdicts.add(read_groups(batch.cells.cells[group]), decisions)
+            verdicts.add(read_groups(batch.raw.cells[group]), decisions)
         groups, found = verdicts.result()
         order = np.argsort(groups)
         return np.asarray(groups)[order], Decisions(found.codes[order], found.confidence[order])
@@ -103,7 +102,7 @@ class Application:
         if nested := [name for name in kept if not typed and pa.types.is_nested(head[name].type)]:
             self._notes.append(f"Text can't hold {listing(nested)}. Write .parquet to keep them.")
             kept = [name for name in kept if name not in nested]
-        numeric, names = set(self._reader.numeric) & set(kept), list[str]()
+        numeric, no_formulas, names = {*self._reader.numeric}, {*self._reader.numeric}, list[str]()
 
         def parts() -> Generator[pa.Table]:
             for batch in self._reader.batches(kept, self._progress):
@@ -111,14 +110,12 @@ class Application:
                 copied, added = _copied(batch, kept, numeric, typed), compute(batch)
                 if not names:
                     names.extend([*self._made_room(kept, added), *added])
-                numeric.difference_update(
-                    added, batch.number_reader.stray_words if not typed else ()
-                )
+                no_formulas.difference_update(added, batch.number_reader.stray_words)
                 part = pa.table([*copied, *added.values()], names=names)
                 yield with_metadata(part, self._reader.tables, added) if typed else part
 
         paths = [table.path for table in self._reader.tables]
-        write_table(self._output, ahead(parts()), numeric, paths)
+        write_table(self._output, ahead(parts()), no_formulas, paths)
 
     def _made_room(self, names: Sequence[str], added: Collection[str]) -> list[str]:
         """The input's names, changed where they would pass for, or clash with, the new columns."""
@@ -133,9 +130,7 @@ class Application:
 
     def _written(self, class_counts: dict[Any, int], empty: dict[str, int]) -> Written:
         assert self._reader.bad_cells
-        skipped = tuple(
-            Skipped(int(count), "row", cause) for cause, count in empty.items() if count
-        )
+        skipped = tuple(Skipped(int(n), "row", cause) for cause, n in empty.items() if n)
         notes = [*self._notes, *self._reader.bad_cells.notes, *self._reader.notes]
         if empty_rows := sum(table.empty_rows for table in self._reader.tables):
             notes.append(f"Wholly empty rows are not copied; there were {empty_rows:,}.")
@@ -144,9 +139,9 @@ class Application:
 
 def _copied(batch: FeatureBatch, names: Sequence[str], numeric: set[str], typed: bool) -> list[Any]:
     """Cells as they were written, but for features that must become plain numbers."""
-    columns, reader = {name: batch.cells.cells[name] for name in names}, batch.number_reader
+    columns, reader = {name: batch.raw.cells[name] for name in names}, batch.number_reader
     if typed or reader.decimal == "," or reader.table.options.decimal:
         texts = [name for name in names if name in numeric and is_text(columns[name].type)]
-        for name, values in zip(texts, reader.matrix(batch.cells, texts).T, strict=True):
+        for name, values in zip(texts, reader.matrix(batch.raw, texts).T, strict=True):
             columns[name] = pa.array(values, from_pandas=True)  # which makes NaN null
     return list(columns.values())

@@ -37,11 +37,8 @@ def examine(
         reasons = dict.fromkeys(np.flatnonzero(np.isnan(rows.X).all(axis=0)).tolist(), EMPTY)
     reasons |= {at: "the label in another form" for at in suspects if _repeats_label(rows, at)}
     features = [at for at in range(n_features) if at not in reasons]
-    sources = {
-        at: source
-        for at in sorted(suspects.keys() - reasons.keys())
-        if (source := _as_source(rows, at, suspects[at], features))
-    }
+    unjudged = suspects.keys() - reasons.keys()
+    sources = {at: one for at in unjudged if (one := _as_source(rows, at, suspects[at], features))}
     # Features also cluster by a patient's age, but then a finer column names the patients.
     finest = max((one.n_sources for one in sources.values() if one.is_text_or_named), default=0)
     groupings = []

@@ -85,12 +85,9 @@ class ColumnProfile:
     @property
     def suspicion(self) -> Suspicion | None:
         """Whether a column that is no feature may group the rows."""
-        could_name = self.is_category or names_source(self.name)
-        if not could_name or (reason := _reason_from_cells(self)) not in (
-            None,
-            IDENTIFIER,
-            RARE_TEXT,
-        ):
+        if not (self.is_category or names_source(self.name)):
+            return None
+        if (reason := _reason_from_cells(self)) not in (None, IDENTIFIER, RARE_TEXT):
             return None
         n_values, n_rows = len(self.counts), self.counts.total()
         mostly_distinct = n_values > NEARLY_ALL * n_rows
@@ -101,8 +98,8 @@ class ColumnProfile:
         return None if mostly_distinct else "repeats"
 
     def _present(self, cells: pa.ChunkedArray) -> Counter[str]:
-        """How often each of the cells occurs, missing ones aside. Nested cells count as none."""
-        if pa.types.is_nested(cells.type):
+        """How often each of the cells occurs, missing ones aside, if they are numbers or text."""
+        if not (is_numeric(cells.type) or is_text(cells.type)):
             return Counter()
         distinct, counts = (part.to_pylist() for part in cells.drop_null().value_counts().flatten())
         found, nodata = Counter[str](), self.table.options.nodata
@@ -224,10 +221,8 @@ def _coordinate_pairs(columns: Sequence[ColumnProfile]) -> Iterator[ColumnProfil
                 yield from (lat, lon)
     for names in (("x", "y"), ("east", "north"), ("row", "col")):
         pair = [by_words[name] for name in names if name in by_words]
-        placed = all(
-            _lies_within(one, 0, inf) if "row" in names else _is_on_a_map(one) for one in pair
-        )
-        if len(pair) == 2 < len(columns) and "z" not in by_words and placed:
+        placed = (_lies_within(one, 0, inf) if "row" in names else _on_a_map(one) for one in pair)
+        if len(pair) == 2 < len(columns) and "z" not in by_words and all(placed):
             yield from pair
 
 
@@ -237,7 +232,7 @@ def _lies_within(column: ColumnProfile, low: float, high: float) -> bool:
     return len(np.unique(column.values)) > 2 and bool(inside.mean() > NEARLY_ALL)
 
 
-def _is_on_a_map(column: ColumnProfile) -> bool:
+def _on_a_map(column: ColumnProfile) -> bool:
     """Whether its numbers are a small patch far from 0, as a study area's degrees or metres are."""
     sizes = np.abs(column.values)
     return bool(len(sizes) and (np.ptp(sizes) < sizes.min() / 10 or sizes.min() > 1e5))

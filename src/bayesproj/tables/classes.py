@@ -26,19 +26,14 @@ def read_categories(column: pa.ChunkedArray) -> tuple[list[Any], Indices]:
     elif not (is_text(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         column = column.cast(pa.string())
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-    return list(map(_category, encoded.dictionary.to_pylist())), encoded.indices.to_numpy()
+    values = [tidy(one) if isinstance(one, str) else one for one in encoded.dictionary.to_pylist()]
+    return [None if one == "" or one != one else one for one in values], encoded.indices.to_numpy()
 
 
 def read_groups(column: pa.ChunkedArray) -> Labels:
     """Each row's group, as text. Those with none may be related, and share an empty one."""
     names, places = read_categories(column)
     return np.array(["" if name is None else str(name) for name in names], object)[places]
-
-
-def _category(value: Any) -> Any:
-    if isinstance(value, str):
-        return tidy(value) or None
-    return None if isinstance(value, float) and np.isnan(value) else value
 
 
 def check_classes(counts: Mapping[Any, int], column: str) -> None:

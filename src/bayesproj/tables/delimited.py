@@ -41,7 +41,7 @@ class Delimited(Table):
         self._chunk_size = len(above.encode()) + data_size
         # Arrow is fastest on blocks that fit the cache, if those hold a good many rows.
         self._block_size = len(above.encode()) + max(2**20, 128 * row_size)
-        self._first_chunk: tuple[pa.Table, Indices, int] | None = None
+        self._first: tuple[pa.Table, Indices, int] | None = None  # so as to parse it only once
 
     def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
         return self.without_empty_rows(self._batches(plain))
@@ -49,16 +49,13 @@ class Delimited(Table):
     def _batches(self, plain: Mapping[str, str]) -> Iterator[CellBatch]:
         if not any(self._layout.rows):
             return
-        next_row = self._layout.header.first_row + 1
+        next_row, above = self._layout.header.first_row + 1, self._layout.lines_above
         with blaming(self.path):
             for number, (chunk, done) in enumerate(self._chunks()):
                 large = number + 1 > _CHUNKS_THAT_REPAY_POLARS * done
                 if number == 0:
-                    lines_above = self._layout.lines_above
-                    self._first_chunk = self._first_chunk or self._text(
-                        chunk, next_row, lines_above
-                    )
-                    cells, numbers, next_row = self._first_chunk
+                    self._first = self._first or self._text(chunk, next_row, above)
+                    cells, numbers, next_row = self._first
                 elif plain and large and (cells := self._typed(chunk, plain)) is not None:
                     numbers, next_row = np.arange(len(cells)) + next_row, next_row + len(cells)
                 else:
@@ -114,15 +111,11 @@ class Delimited(Table):
         """The chunk as text, its rows' numbers and the next row's, after `skipped` lines."""
         if not chunk.isascii():
             chunk.decode()  # refuses another encoding, in much less time than Arrow would
-        blank_rows: list[Any] = []
         odd_rows: list[Any] = []
 
         def pass_over_if_blank(row: Any) -> str:
-            blank = not row.text.replace(self.separator, "").strip().strip("\x1a")
-            (blank_rows if blank else odd_rows).append(
-                row._replace(number=row.number - skipped - 1)
-            )
-            return "skip" if blank else "error"
+            odd_rows.append(row._replace(number=row.number - skipped - 1))
+            return "error" if row.text.replace(self.separator, "").strip().strip("\x1a") else "skip"
 
         try:
             cells = pyarrow.csv.read_csv(
@@ -146,15 +139,15 @@ class Delimited(Table):
                     strings_can_be_null=True,
                 ),
             )
-        except pa.ArrowInvalid:
-            for row in odd_rows:
+        except pa.ArrowInvalid as error:
+            for row in odd_rows[-1:] if "columns" in str(error) else ():
                 raise self._odd_row(row, first_row + row.number) from None
             raise ValueError(
                 f"{self.path}: a row after row {first_row - 1:,} runs on for megabytes. "
                 'Is a quote (") left open?'
             ) from None
-        n_rows = len(cells) + len(blank_rows)
-        numbers = np.delete(np.arange(n_rows), [row.number for row in blank_rows]) + first_row
+        n_rows = len(cells) + len(odd_rows)
+        numbers = np.delete(np.arange(n_rows), [row.number for row in odd_rows]) + first_row
         for name in self.names if b'"' in chunk else ():
             self._check_quotes(name, cells[name], numbers)
         return cells, numbers, first_row + n_rows

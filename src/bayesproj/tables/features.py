@@ -18,7 +18,7 @@ from bayesproj.tables.bookkeeping import Suspicion, profile_columns, stems_of
 from bayesproj.tables.classes import read_categories
 from bayesproj.tables.numbers import NumberReader
 from bayesproj.tables.opening import open_tables
-from bayesproj.tables.table import CellBatch, Progress, TableOptions, ahead, blaming
+from bayesproj.tables.table import CellBatch, Progress, Table, TableOptions, ahead, blaming
 
 _SAMPLED_ROWS = 4096
 
@@ -26,7 +26,7 @@ _SAMPLED_ROWS = 4096
 class FeatureBatch(NamedTuple):
     """A batch, named as in the first table, with its matrix and the reader of its numbers."""
 
-    cells: CellBatch
+    raw: CellBatch
     X: Floats
     levels: Levels
     number_reader: NumberReader
@@ -89,29 +89,24 @@ class FeatureReader:
         The one pass that shows its `progress` also counts the cells that a model can't use.
         """
         names = list(dict.fromkeys([*others, *self.names]))
+        typed = list(set(self.numeric) - set(others))
         for number, numbers in enumerate(self._numbers):
             table, plain = numbers.table, {}
-            own = dict(zip(names, self._spellings(names, numbers), strict=True))
             if table.head.done < 1:
-                typed = [own[name] for name in set(self.numeric) - set(others)]
-                plain = numbers.plain_columns(table.head, typed)
-            for cells in ahead(table.read(list(own.values()), plain)):
-                yield (batch := self._matrix(cells, names, numbers))
+                plain = numbers.plain_columns(table.head, self._spelt_in(table, typed))
+            for raw in ahead(table.read(self._spelt_in(table, names), plain)):
+                yield (batch := self._matrix(raw, names, numbers))
                 if progress:
-                    progress(number + cells.done, len(self.tables))
+                    progress(number + raw.done, len(self.tables))
                 if progress and self.bad_cells:
-                    self.bad_cells.add(
-                        batch.X[:, : len(self.features)], batch.levels, cells.numbers
-                    )
+                    self.bad_cells.add(batch.X[:, : len(self.features)], batch.levels, raw.numbers)
 
-    def _spellings(self, names: Sequence[str], numbers: NumberReader) -> tuple[str, ...]:
-        return columns.match_by_name(numbers.table, names, f"{self.tables[0].path} has")
+    def _spelt_in(self, table: Table, names: Sequence[str]) -> tuple[str, ...]:
+        return columns.match_by_name(table, names, f"{self.tables[0].path} has")
 
-    def _matrix(
-        self, batch: CellBatch, names: Sequence[str], numbers: NumberReader
-    ) -> FeatureBatch:
-        cells = batch.cells.select(self._spellings(names, numbers)).rename_columns(list(names))
-        batch, levels = replace(batch, cells=cells), {}
+    def _matrix(self, raw: CellBatch, names: Sequence[str], numbers: NumberReader) -> FeatureBatch:
+        cells = raw.cells.select(self._spelt_in(numbers.table, names)).rename_columns(list(names))
+        batch, levels = replace(raw, cells=cells), {}
         X = values = numbers.matrix(batch, self.numeric)
         _refuse_totals(numbers.table.path, batch, values)
         if self._categories:

@@ -136,7 +136,7 @@ class LabelledRows:
                 yield rows
 
     def _rows(self, batch: FeatureBatch, counts: _RowCounts) -> Rows | None:
-        reader, special, cells = self._reader, self._reader.special, batch.cells.cells
+        reader, special, cells = self._reader, self._reader.special, batch.raw.cells
         labels: list[Any] = ["genuine"]  # for --one-class, which needs no label column
         codes: Indices = np.zeros(len(cells), np.intp)
         if "label" in special:
@@ -170,7 +170,7 @@ class LabelledRows:
             names,
             batch.levels,
             self._table.options.nodata,
-            batch.cells.numbers,
+            batch.raw.numbers,
         )
         return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
@@ -184,10 +184,10 @@ class LabelledRows:
 
 
 def _weights(batch: FeatureBatch, name: str) -> Floats:
-    weights = batch.number_reader.matrix(batch.cells, [name])[:, 0]
+    weights = batch.number_reader.matrix(batch.raw, [name])[:, 0]
     for at in np.flatnonzero(weights < 0):
         raise ValueError(
-            f"{batch.number_reader.table.path}, row {batch.cells.numbers[at]}: the weight "
+            f"{batch.number_reader.table.path}, row {batch.raw.numbers[at]}: the weight "
             f"{weights[at]:g} is negative. Weights count rows, from 0 up."
         )
     return weights

@@ -41,16 +41,15 @@ class NumberReader:
 
     @property
     def notes(self) -> Iterator[str]:
-        for example in list(self.stray_words.values())[:1]:
+        if words := self.stray_words:
             yield (
-                f"Words among the numbers of {listing(list(self.stray_words))} were read as "
-                f"missing values, such as {example}."
+                f"Words among the numbers of {listing(list(words))} were read as missing values, "
+                f"such as {next(iter(words.values()))}."
             )
-        for example in list(self._undetected.values())[:1]:
+        if cells := self._undetected:
             yield (
-                f"In {listing(list(self._undetected))}, cells such as {example} were taken to be "
-                "below a detection limit, and read as 0. If they are missing, name them with "
-                "--nodata."
+                f"Cells such as {next(iter(cells.values()))} in {listing(list(cells))} were read as "
+                "0, being below a detection limit. If they are missing, name them with --nodata."
             )
 
     def plain_columns(self, batch: CellBatch, names: Sequence[str]) -> dict[str, str]:

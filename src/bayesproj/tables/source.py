@@ -26,15 +26,10 @@ from bayesproj.workflow.source import Extras, ProgressBar, Written
 class TableSource:
     """Tables that are read one after another, as one. The keywords are the command's options."""
 
-    def __init__(
-        self,
-        paths: tuple[Path, ...],
-        progress: ProgressBar,
-        nodata: Sequence[str] = (),
-        **given: Any,
-    ) -> None:
+    def __init__(self, paths: tuple[Path, ...], progress: ProgressBar, **given: Any) -> None:
         self.paths, self._progress, self._testing = paths, progress, False
         self.skipped: tuple[Skipped, ...] = ()
+        nodata = given.pop("nodata", ())
         codes = [float(one) if re.match(PLAIN_NUMBER, one) else code_of(one) for one in nodata]
         finite = tuple(filter(math.isfinite, codes))  # NaN and infinity are missing in any case
         self._options = TableOptions(**given, nodata=None if "none" in nodata else finite)
@@ -45,10 +40,8 @@ class TableSource:
             return LabelledRows(reader).dataset(seed, update)
 
     def rows(self, model: FittedModel) -> Iterator[Rows]:
-        labelled, notes = (
-            LabelledRows(reader := FeatureReader(self.paths, self._options, model)),
-            [],
-        )
+        reader = FeatureReader(self.paths, self._options, model)
+        labelled, notes = LabelledRows(reader), []
         # After a fit, it is too late to refuse; and its baseline has no measure of typicality.
         if not self._testing or model.novelty.calibrated:
             notes = reader.check_alike(insist=self._options.any_units or self._testing)
