@@ -19,10 +19,13 @@ class NumberOr(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if str(value).lower() in self._words:
             return str(value).lower()
+        whole = isinstance(self._number, click.IntRange)
         try:
-            return self._number.convert(value, param, ctx)
-        except click.BadParameter as error:
-            self.fail(f"{error.message} It may also be {' or '.join(self._words)}.", param, ctx)
+            (int if whole else float)(value)
+        except ValueError:
+            noun = "a whole number" if whole else "a number"
+            self.fail(f"{value!r} is neither {noun} nor {' nor '.join(self._words)}.", param, ctx)
+        return self._number.convert(value, param, ctx)
 
 
 def nodata_codes(

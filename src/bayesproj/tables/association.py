@@ -158,5 +158,4 @@ def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:
 
 
 def _means(X: Floats | Indices, groups: Indices) -> Floats:
-    sums = np.column_stack([np.bincount(groups, column) for column in X.T])
-    return sums / np.bincount(groups)[:, None]
+    return np.column_stack([np.bincount(groups, column) / np.bincount(groups) for column in X.T])

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import re
+import string
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -163,9 +164,7 @@ def column_names(layout: Layout) -> list[str]:
 
 def _checked_separator(text: str | None) -> str | None:
     separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(text or "", text)
-    if separator is not None and not (
-        len(separator) == 1 and separator.isascii() and not separator.isalnum()
-    ):
+    if separator not in (None, *string.punctuation, "\t", " "):
         raise ValueError(
             f"--separator must be one ASCII sign, tab, space or whitespace, not {quote(text)}."
         )

@@ -48,8 +48,8 @@ class NumberReader:
             )
         if cells := self._undetected:
             yield (
-                f"Cells such as {next(iter(cells.values()))} in {listing(list(cells))} were read as "
-                "0, being below a detection limit. If they are missing, name them with --nodata."
+                f"Cells such as {next(iter(cells.values()))} in {listing(list(cells))} were read "
+                "as 0, being below a detection limit. If they are missing, name them with --nodata."
             )
 
     def plain_columns(self, batch: CellBatch, names: Sequence[str]) -> dict[str, str]:
