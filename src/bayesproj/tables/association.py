@@ -128,7 +128,7 @@ def _as_source(
 
 
 def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:
-    """Whether at least half of the columns of X cluster by source within the classes.
+    """Whether half of the columns of X, and two if it has two, cluster within the classes.
 
     This is an analysis of variance on ranks. The variance between sources is measured from the
     steps between neighbours in the order of `sources`. A column that merely rises or falls with a
@@ -152,9 +152,9 @@ def _clusters(X: Floats, sources: Indices, classes: Indices) -> bool:
     significant = between > noise * chi_square_bound(freedom, surprise=3) / freedom
     strong = between - noise > _LEAST_INTRACLASS_CORRELATION * (between - noise + within)
     spread = (means - _means(means, cell_classes)[cell_classes]).var(axis=0)
-    clustered = significant & strong & (2 * between > spread)
-    # Exact copies of rows are no sources, and validation keeps them together in any case.
-    return bool(within.any() and 2 * clustered.sum() >= np.count_nonzero(within + between))
+    clustered = (significant & strong & (2 * between > spread))[within + between > 0]
+    enough = max(len(clustered) / 2, min(len(clustered), 2))
+    return bool(clustered.sum() >= enough and within.any())  # exact copies of rows are no sources
 
 
 def _means(X: Floats | Indices, groups: Indices) -> Floats:
