@@ -163,7 +163,7 @@ def test_rows_outside_the_sample_train_the_member_whatever_their_order(monkeypat
         problem = problem_of(rows, n_batches=3)
         sized = parameters._replace(every_row=every_row)
         member, _ = validate_additive(problem, sized, problem.held_out().first_fold())
-        errors.append(np.mean(member.codes(X[10_000:]) != y[10_000:]))
+        errors.append(np.mean(member.scores(X[10_000:]).argmax(axis=0) != y[10_000:]))
     assert errors[0] < min(0.04, errors[1] / 2)
 
 

@@ -283,3 +283,13 @@ def test_control_points_pass_to_the_map(tmp_path):
     with rasterio.open(tmp_path / "m.tif") as written:
         assert [point.x for point in written.gcps[0]] == [point.x for point in points]
         assert written.gcps[1] == CRS
+
+
+def test_labels_of_two_members_are_those_of_their_probabilities():
+    """The labels are found in single precision, except at near ties."""
+    fitted = model(NOISE)
+    mixture = scenes.fit(*landscape(noise=NOISE), **QUICK | {"n_subclasses": 3}).ensemble.first
+    members = replace(fitted.ensemble, members=(fitted.ensemble.first, mixture), weights=(0.5, 0.5))
+    both = replace(fitted, ensemble=members).positional
+    expected = 1 + row_by_row(both.predict_proba, NOISY).argmax(axis=2)
+    assert np.array_equal(scenes.predict(both, NOISY, reject=None), expected)

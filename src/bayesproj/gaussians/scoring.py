@@ -181,7 +181,9 @@ class Scorer:
             sums = self._summed(scores.take(doubtful, axis=1), tops[:, doubtful])
             codes[doubtful], still = _clear_winners(sums, sums.max(axis=0) - slack[doubtful])
             doubtful = doubtful[still]
-        if (doubtful := np.union1d(doubtful, np.flatnonzero(slack > _FAR))).size:
+        if not slack.max() <= _FAR:
+            doubtful = np.append(doubtful, np.flatnonzero(slack > _FAR))
+        if doubtful.size:
             codes[doubtful] = first_largest(self.class_scores(points[:, doubtful]))
         return codes
 

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bayesproj.gaussians.scoring import FLOOR, first_largest
+from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.curves import Curves
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.cache import cache_blocks
 from bayesproj.runtime.documents import Fields, shortest
 
@@ -94,9 +94,6 @@ class AdditiveMember:
             scores /= np.sqrt(1 + np.pi / 8 * (self.doubts @ unknown.astype(np.float32)))
             scores += self.log_priors[:, None]
         return scores
-
-    def codes(self, X: Floats) -> Indices:
-        return np.asarray(first_largest(self.scores(X)))
 
     def scores_of(self, cells: Floats) -> Floats:
         """Each class's score (m, rows) before calibration, given the `curves`' cells."""

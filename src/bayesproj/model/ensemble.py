@@ -9,7 +9,7 @@ import numpy as np
 from bayesproj.gaussians.scoring import softmax
 from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.runtime.arrays import Array, Floats, Indices
+from bayesproj.runtime.arrays import Array, Floats
 from bayesproj.runtime.documents import Fields
 
 
@@ -31,9 +31,6 @@ class Member(Protocol):
 
         They are under the priors that the member was fitted for.
         """
-
-    def codes(self, X: Floats) -> Indices:
-        """The class with the highest of each row's `scores`, which may be quicker to find."""
 
     def fields(self) -> dict[str, Any]: ...
 
@@ -70,7 +67,7 @@ class Ensemble:
 
     @cached_property
     def sole(self) -> Member | None:
-        """The member that has all the weight, if one has. Its `codes` are the ensemble's."""
+        """The member that has all the weight, if one has."""
         return self._weighted[0][0] if len(self._weighted) == 1 else None
 
     @cached_property

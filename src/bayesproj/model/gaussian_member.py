@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import Scorer, softmax
+from bayesproj.gaussians.scoring import FLOOR, Scorer, softmax
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.limits import Screened
 from bayesproj.model.columns.step import Columns
@@ -71,9 +71,6 @@ class GaussianMember:
     def scores(self, X: Floats) -> Floats:
         return self.scores_at(self.project(self.columns.limits.screen(X)))
 
-    def codes(self, X: Floats) -> Indices:
-        return self.codes_at(self.project(self.columns.limits.screen(X)))
-
     def project(self, screened: Screened) -> Projected:
         """Turn a block into features, and settle the rows that have missing values."""
         features, imputer = self.columns.encode(screened.cells), self.columns.imputer
@@ -106,13 +103,19 @@ class GaussianMember:
         return scores
 
     def codes_at(self, rows: Projected, best: Floats | None = None) -> Indices:
-        """`codes` of rows that are already projected."""
+        """The class with the highest of the `scores_at`, which is quicker to find."""
         if not len(rows.incomplete):
             return np.asarray(self.scorer.decide(self.points(rows.features), best))
         codes, scored = np.empty(len(rows.features), np.intp), _left(rows, best)
         codes[scored] = self.scorer.decide(self.points(rows.features[scored]), best)
         codes[rows.incomplete] = rows.probabilities.argmax(axis=0)
         return codes
+
+    def rough_scores(self, X: Floats, best: Floats | None = None) -> Floats:
+        """`scores` of complete rows in single precision, which is good to a few hundredths."""
+        scores = self.scorer.rough_class_scores(self.points(self.columns.encode(X)), best)
+        scores -= scores.max(axis=0)
+        return np.asarray(np.maximum(scores / float(self.parameters.temperature), FLOOR))
 
     def fields(self) -> dict[str, Any]:
         names = "owners", "shares", "means", "covariances", "priors"

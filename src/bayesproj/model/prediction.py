@@ -4,16 +4,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesproj.gaussians.scoring import log_softmax, softmax
+from bayesproj.gaussians.scoring import first_largest, log_softmax, softmax
 from bayesproj.model.columns.limits import Screened
 from bayesproj.model.decision import Decisions, Rejection
-from bayesproj.model.ensemble import Member
+from bayesproj.model.ensemble import Ensemble
+from bayesproj.model.gaussian_member import GaussianMember, Projected
 from bayesproj.model.methods import Output
 from bayesproj.model.rejection import gross_rows, read_both_ways
 from bayesproj.runtime.arrays import Array, Floats, Indices, require_finite
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
+
+#: Single precision can't tell which of two probabilities is higher if their ratio is above this.
+_NEAR_TIE = 0.9
 
 
 def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
@@ -34,8 +38,8 @@ def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
         return first.points(first.columns.features(screened)).T
     rows = first.project(screened) if model.ensemble.weights[0] else None
     doubted, averaged, _ = read_both_ways(model, screened)
-    if output == "codes" and (sole := _sole_member(model)):
-        codes = first.codes_at(rows) if rows else sole.codes(screened.cells)
+    if output == "codes" and model.decision.takes_most_probable:
+        codes = _most_probable(model.ensemble, screened, rows)
         codes[doubted] = averaged.argmax(axis=0)
         return codes
     scores = _scores(model, screened, rows and first.scores_at(rows), doubted, averaged)
@@ -61,8 +65,8 @@ def block_decisions(
     best = np.empty(len(X), np.float32) if reject == "gross" else None
     shares: Array = None
     doubted, averaged, undecided = read_both_ways(model, screened)
-    if _sole_member(model) is first and not (confidence or probabilities):
-        codes = first.codes_at(rows, best)
+    if model.decision.takes_most_probable and not (confidence or probabilities):
+        codes = _most_probable(model.ensemble, screened, rows, best)
         codes[doubted] = averaged.argmax(axis=0)
     else:
         shares = softmax(_scores(model, screened, first.scores_at(rows, best), doubted, averaged))
@@ -81,9 +85,24 @@ def block_decisions(
     return Decisions(codes, own, shares, p_values if typicality else None)
 
 
-def _sole_member(model: "FittedModel") -> Member | None:
-    """The member whose own labels are the model's, which saves working out probabilities."""
-    return model.ensemble.sole if model.decision.takes_most_probable else None
+def _most_probable(
+    ensemble: Ensemble, screened: Screened, rows: Projected | None, best: Floats | None = None
+) -> Indices:
+    """Each row's most probable class. Only near ties need probabilities in double precision."""
+    first, cells = ensemble.first, screened.cells
+    if rows is None or ensemble.sole is first:
+        other = ensemble.sole or ensemble
+        return first.codes_at(rows, best) if rows else first_largest(other.scores(cells))
+    if not screened.complete:
+        return np.asarray(first_largest(ensemble.scores(cells, first.scores_at(rows, best))))
+    average = ensemble.weights[0] * softmax(first.rough_scores(cells, best))
+    for member, weight in zip(ensemble.members[1:], ensemble.weights[1:], strict=True):
+        score = member.rough_scores if isinstance(member, GaussianMember) else member.scores
+        average += weight * softmax(score(cells))
+    codes: Indices = first_largest(average)
+    if len(close := np.flatnonzero((average > _NEAR_TIE * average.max(axis=0)).sum(axis=0) != 1)):
+        codes[close] = first_largest(ensemble.scores(cells[close]))
+    return codes
 
 
 def _scores(

@@ -25,6 +25,8 @@ def times_columns(matrix: Array, columns: Array) -> Array:
     if not (0 < run < count and _WITH_SMALL_KERNELS & blas_architectures()):
         return matrix @ columns
     by_point, whole = columns.strides[0] < columns.strides[1], count - count % run
+    if by_point and n_terms <= 2 * n_out:  # transposing the result would cost more than is saved
+        return matrix @ columns
     result = np.empty((n_out, count), np.result_type(matrix, columns), "F" if by_point else "C")
     runs = columns[:, :whole].reshape(n_terms, -1, run).swapaxes(0, 1)
     out = result[:, :whole].reshape(n_out, -1, run).swapaxes(0, 1)

@@ -92,7 +92,10 @@ def _searched(problem: Problem, settings: Settings) -> Members:
     first, second, held_out = fitted(chosen.parameters), None, chosen.held_out
     if other := chosen.alternative:
         average = average_of(held_out, chosen.log_probabilities, other.log_probabilities, 0.5)
-        second = _Second(fitted(other.parameters), average, held_out)
+        if held_out.log_loss(average.log_probabilities) < held_out.log_loss(
+            chosen.log_probabilities
+        ):
+            second = _Second(fitted(other.parameters), average, held_out)
     elif aims_at_error and settings.n_components == settings.n_subclasses == "auto":
         second = _additive_member(problem, chosen)
     if not second:
