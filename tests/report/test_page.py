@@ -17,7 +17,7 @@ from support import ROOT, draw, random_classes
 
 from bayesproj import BayesProjection, load
 from bayesproj.cli import main
-from bayesproj.report import write_report
+from bayesproj.report import pictures, write_report
 from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -49,6 +49,12 @@ class Page(HTMLParser):
 
     def values(self, *names):
         return [value for name, value in self.attributes if name in names]
+
+
+@pytest.fixture(autouse=True)
+def one_effect_plot(monkeypatch):
+    """Each plot takes a tenth of a second, and the others would test nothing more."""
+    monkeypatch.setattr(pictures, "_MOST_EFFECTS", 1)
 
 
 @pytest.fixture
