@@ -31,10 +31,12 @@ def small_model(n_rows: int, n_columns: int, n_classes: int) -> AdditiveParamete
 
 def large_model(n_rows: int, n_columns: int, n_classes: int) -> AdditiveParameters:
     """A model that grows with many rows, and whose schedule takes in each of them at least once."""
+    # It is among few columns that many Gaussians can follow a boundary closely.
+    n_gaussians = max(6_000 // n_columns, 128)
     return AdditiveParameters(
         n_axes=48 if n_classes > 4 else 32,
-        n_subclasses=max(min(1024 // n_classes, int(n_rows**0.25 * 4), 96), 2),
-        n_ramps=min(32, MOST_FEATURES // n_columns - 1),
+        n_subclasses=max(min(n_gaussians // n_classes, int(n_rows**0.25 * 4), 96), 2),
+        n_ramps=min(32, MOST_FEATURES // 2 // n_columns - 1),
         batch_rows=256,
         every_row=True,
         spread=0.5,
@@ -43,7 +45,7 @@ def large_model(n_rows: int, n_columns: int, n_classes: int) -> AdditiveParamete
         dropout=0.0,
         sparsity=0.0,
         decay=4 / n_rows**0.5,
-        most_steps=max(int(13 * n_rows**0.5), -(-n_rows // 256)),
+        most_steps=max(int(60 * n_rows**0.35), -(-n_rows // 256)),
     )
 
 
@@ -70,7 +72,7 @@ def validate_additive(
                 least, member, best = loss, training.member(-1), scores
             if 4 * step > parameters.most_steps and least > 2 * rival + 0.05:
                 return None
-            if step == parameters.most_steps or step > 2 * member.parameters.n_steps + 30:
+            if step == parameters.most_steps or step > 2 * member.parameters.n_steps + 200:
                 break
             step += step // 3
     temperature = held_out.temperature(best)

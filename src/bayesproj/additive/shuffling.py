@@ -10,7 +10,7 @@ from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.sampling import random_keys
 
 #: The most bytes of rows that are held at once.
-PILE_BYTES = 2**25
+PILE_BYTES = 2**24
 
 
 class Shuffler:

@@ -20,8 +20,8 @@ from bayesproj.search.adam import adam
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import Split
 
-#: About how far one step moves a weight.
-_RATE = 0.02
+#: About how far one step moves a weight, and how many steps it takes to reach that pace.
+_RATE, _WARM_UP = 0.02, 30
 
 
 class AdditiveTraining:
@@ -106,7 +106,7 @@ class AdditiveTraining:
                 equaliser = _equaliser(change.axes)
             change.axes[:] = equaliser @ change.axes
             decaying *= 1 - _RATE * parameters.decay * self._restraint
-            point -= work
+            point -= work if step >= _WARM_UP else work * ((step + 1) / _WARM_UP)
             np.subtract(weights.axes, weights.axes.clip(-threshold, threshold), out=weights.axes)
             # The mean of about the last fifth of the points is far steadier than the last one.
             np.subtract(point, self._mean, out=work)

@@ -13,7 +13,7 @@ from bayesproj.validation.held_out import LIKELY
 from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb
 
 _MOST_GAUSSIANS = 512
-_TRAINING_STEPS = (80, 200, 500, 1200)
+_TRAINING_STEPS = (80, 200, 500)
 #: Training stops before its steps times the parameters of its Gaussians exceed this.
 _TRAINING_WORK = 1e7
 

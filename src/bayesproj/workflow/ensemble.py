@@ -117,14 +117,18 @@ def _additive_member(problem: Problem, first: Validated) -> _Second | None:
         return None
     parameters = small_model(len(summary.sample), n_columns, m)
     small = validate_additive(problem, parameters, held_out, held_out.log_loss(theirs))
-    if not small or not (average := best_average(held_out, theirs, small[1])).weights[1]:
+    if not small:
         return None
+    second = _Second(small[0], best_average(held_out, theirs, small[1]), held_out)
+    # More rows and a larger model may yet pay, unless one Gaussian to a class is still the best.
+    curved = first.parameters.n_subclasses > 1 or first.parameters.training_steps
+    promising = curved or second.average.weights[1] > 0.5
     still_learning = 2 * small[0].parameters.n_steps > parameters.most_steps
-    if summary.remainder or (still_learning and summary.n_rows >= _MANY_ROWS):
+    if promising and (summary.remainder or (still_learning and summary.n_rows >= _MANY_ROWS)):
         # One fold of so many rows is enough to stop the training and to weigh the members.
         judge = held_out.first_fold()
         tested = np.s_[:, : len(judge.codes)]
         large = validate_additive(problem, large_model(summary.n_rows, n_columns, m), judge)
         if large and judge.log_loss(large[1]) < judge.log_loss(small[1][tested]):
-            return _Second(large[0], best_average(judge, theirs[tested], large[1]), judge)
-    return _Second(small[0], average, held_out)
+            second = _Second(large[0], best_average(judge, theirs[tested], large[1]), judge)
+    return second if second.average.weights[1] else None
