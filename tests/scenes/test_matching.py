@@ -8,8 +8,8 @@ from scene_support import QUICK, landscape, model, write_bands, write_envi, writ
 
 from bayesproj import BayesProjection, BayesSelector, scenes
 from bayesproj.scenes.mapping.matching import matched
+from bayesproj.scenes.reading.overview import GLANCE, probes
 from bayesproj.scenes.reading.reader import reading
-from bayesproj.scenes.reading.sampling import GLANCE, probes
 
 CUBE, TRUTH = landscape()
 COLOURS = ("blue", "green", "red", "nir", "swir")

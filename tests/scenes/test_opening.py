@@ -260,4 +260,4 @@ def test_the_overview_lists_bands_grid_and_ranges(tmp_path):
     band = found.bands[1]
     assert (band.name, band.nodata, band.missing) == ("b", 7, 0.25)
     assert (band.minimum, band.maximum) == (2 * cube[12:, :, 1].min(), 2 * cube[12:, :, 1].max())
-    assert [loss.count for loss in found.losses] == [12 * 60]
+    assert [loss.count for loss in found.skipped] == [12 * 60]

@@ -11,9 +11,7 @@ from bayesproj.scenes.reading.overview import BandOverview, Overview
 
 def present_overview(scene: Overview, as_json: bool) -> None:
     if as_json:
-        record = asdict(scene)
-        record["skipped"] = record.pop("losses")
-        print_json(record)
+        print_json(asdict(scene))
         return
     say(f"{scene.height:,} rows × {scene.width:,} columns, {counted(len(scene.bands), 'band')}")
     say(f"CRS: {scene.crs}")
@@ -27,7 +25,7 @@ def present_overview(scene: Overview, as_json: bool) -> None:
     say()
     if scene.sampled:
         say("Ranges and counts are estimated from a sample of the scene.")
-    print_skipped(scene.losses, "would be left out")
+    print_skipped(scene.skipped, "would be left out")
     print_notes(scene.notes)
     say("To check training labels too, add --training.")
 

@@ -14,8 +14,7 @@ from bayesproj.runtime.limits import MAX_CLASSES
 from bayesproj.scenes.assessment.ground import PixelAreas
 from bayesproj.scenes.labels.pixels import pixels_at, stripe_rows
 from bayesproj.scenes.mapping.legend import MapKey, read_key
-from bayesproj.scenes.reading.coordinates import footprint, window_around
-from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
+from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window, footprint, window_around
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.reader import reading
 from bayesproj.statistics.labels import encode

@@ -14,9 +14,8 @@ from bayesproj.runtime.limits import check_class_count
 from bayesproj.scenes.labels.pixels import pixel_centres, stripe_rows
 from bayesproj.scenes.labels.runs import Runs, lowest_connected
 from bayesproj.scenes.reading.bands import BandSource
-from bayesproj.scenes.reading.coordinates import locate
 from bayesproj.scenes.reading.fill import FILL_CODES, storable
-from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.grid import Grid, Window, locate
 from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.resampling import Resampling
 from bayesproj.statistics.dataset import Skipped

@@ -15,8 +15,8 @@ from bayesproj.scenes.labels.census import Census
 from bayesproj.scenes.labels.pixels import neighbourhoods, pixel_centres, pixels_at
 from bayesproj.scenes.labels.placed import PlacedLabels, common_labels, join_shared_ground
 from bayesproj.scenes.reading.missing import advice_on_gaps
+from bayesproj.scenes.reading.overview import sample_pixels
 from bayesproj.scenes.reading.reader import reading
-from bayesproj.scenes.reading.sampling import sample_pixels
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.dataset import Dataset, Skipped

@@ -119,13 +119,9 @@ def _words(text: str) -> set[str]:
 def parse_values(given: MaskValues) -> Ranges:
     items: Iterable[object] = [given] if isinstance(given, int | float) else given
     ranges = []
-    for item in given.split(",") if isinstance(given, str) else items:
+    for item in given.split(",") if isinstance(given, str) else [*items] or [""]:
         found = re.fullmatch(r"\s*(-?\d+\.?\d*)(?:\s*[-:]\s*(-?\d+\.?\d*))?\s*", str(item))
         if not found or float(found[1]) > float(found[2] or found[1]):
-            raise ValueError(
-                f"{item!r} is no value to mask. Give numbers and ranges, such as 3,8-10."
-            )
+            raise ValueError(f"{item!r} is no value to mask. Give a list such as 3,8-10.")
         ranges.append((float(found[1]), float(found[2] or found[1])))
-    if not ranges:
-        raise ValueError("the list of values to mask is empty. Give some, such as 3,8-10.")
     return tuple(ranges)

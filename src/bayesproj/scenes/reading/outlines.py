@@ -11,15 +11,18 @@ from rasterio import features
 from rasterio.transform import Affine
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.scenes.reading.coordinates import (
+from bayesproj.scenes.reading.gdal import quietly
+from bayesproj.scenes.reading.grid import (
+    Grid,
+    Window,
     lattice,
     locate,
     locate_unrectified,
+    no_overlap,
     reprojected,
+    show_crs,
     window_around,
 )
-from bayesproj.scenes.reading.gdal import quietly
-from bayesproj.scenes.reading.grid import Grid, Window, no_overlap, show_crs
 from bayesproj.scenes.reading.missing import Cause, Losses
 from bayesproj.scenes.reading.vector_files import Geometries, open_vectors
 

@@ -1,20 +1,53 @@
-"""What there is to say of a scene before it has labels."""
+"""Looking at a scene before it has labels: a sample of its pixels, and a summary of its bands."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band
-from bayesproj.scenes.reading.grid import Bounds, show_crs
+from bayesproj.scenes.reading.grid import Bounds, Window, golden_steps, show_crs
 from bayesproj.scenes.reading.missing import N_CAUSES, Cause, account
 from bayesproj.scenes.reading.opening import open_scene
-from bayesproj.scenes.reading.reader import reading
-from bayesproj.scenes.reading.sampling import SURVEY, probes
+from bayesproj.scenes.reading.reader import PIECE_BYTES, Reader, reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.statistics.dataset import Skipped
 
 _MOST_VALUES = 2**25  # that are read; a larger scene is sampled
+#: The shares of a scene's blocks that a first look reads, and one that must be sure.
+GLANCE, SURVEY = 1 / 25, 1 / 4
+
+_PIXELS = 8192  # of which a look takes the same share
+
+
+def probes(reader: Reader, share: float) -> list[Window]:
+    """About that share of the blocks in the scene's extent, spread evenly; more if they are small.
+
+    A block is decoded whole however little of it is read.
+    """
+    scene = reader.scene
+    blocks = [
+        window for window in scene.grid.whole.split(*scene.block) if window.meets(scene.extent)
+    ]
+    cheap = min(PIECE_BYTES // (math.prod(scene.block) * reader.pixel_bytes), 16)
+    count = min(max(len(blocks), max(cheap, 2) / GLANCE), 1000) * share
+    chosen = np.unique((golden_steps(round(count)) * len(blocks)).astype(int))
+    return [reader.pieces(blocks[at].clipped_to(scene.extent))[0] for at in chosen]
+
+
+def sample_pixels(scene: Scene, share: float = SURVEY) -> Floats:
+    """The true values of some usable pixels, from that share of the scene's blocks."""
+    rng, found = np.random.default_rng(0), []
+    with reading(scene) as reader:
+        for window in (windows := probes(reader, share)):
+            values, lost = reader.read(window)
+            height, width = window.shape
+            size = min(math.ceil(_PIXELS * share / len(windows)), height * width)
+            at = np.divmod(rng.choice(height * width, size, replace=False, shuffle=False), width)
+            found.append(values[at] if lost is None else values[at][lost[at] == 0])
+    return scene.calibrated(np.concatenate(found)).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -36,7 +69,7 @@ class BandOverview:
 
 @dataclass(frozen=True)
 class Overview:
-    """A scene's grid and bands. If `sampled`, ranges and losses are estimates from a sample."""
+    """A scene's grid and bands. If `sampled`, ranges and counts are estimates from a sample."""
 
     height: int
     width: int
@@ -45,7 +78,7 @@ class Overview:
     bounds: Bounds | None
     bands: tuple[BandOverview, ...]
     sampled: bool
-    losses: tuple[Skipped, ...]
+    skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
 
 
@@ -80,10 +113,10 @@ def overview(scene: SceneLike) -> Overview:
     counts[Cause.REGION] += grid.height * grid.width - n_pixels
     ranges = np.sort(scene.calibrated(np.stack([lows, highs])), axis=0).T.tolist()
     bands = tuple(map(partial(_of_band, scene), scene.bands, ranges, missing))
-    losses, notes = account(counts)
+    skipped, notes = account(counts)
     notes += ("The scene is not rectified.",) * (not grid.is_placed and grid.control is not None)
     size, bounds = (grid.pixel_size, grid.bounds) if grid.is_placed else (None, None)
-    about = bands, sampled, losses, scene.notes + notes
+    about = bands, sampled, skipped, scene.notes + notes
     return Overview(grid.height, grid.width, show_crs(grid.crs), size, bounds, *about)
 
 

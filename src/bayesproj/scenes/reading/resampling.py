@@ -16,9 +16,16 @@ from rasterio import warp
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import slices
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
-from bayesproj.scenes.reading.coordinates import footprint, locate, window_around
 from bayesproj.scenes.reading.gdal import failures, quietly
-from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window, no_overlap
+from bayesproj.scenes.reading.grid import (
+    SAME_PLACE,
+    Grid,
+    Window,
+    footprint,
+    locate,
+    no_overlap,
+    window_around,
+)
 
 _MOST_PIXELS = 2**22  # of a finer source that are held at once
 #: GDAL interpolates coordinates along each row that it warps. It is always given the same spans of

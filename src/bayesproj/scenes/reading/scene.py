@@ -105,20 +105,16 @@ class Scene:
                 left_out["as a mask"].append(band)
             elif band.aside and band not in used:
                 left_out[band.aside].append(band)
-        notes += [
-            f"Left out of the features {why}: {_listed(bands)}." for why, bands in left_out.items()
-        ]
+        for why, bands in left_out.items():
+            notes.append(f"Left out of the features {why}: {_listed(bands)}.")
         unread = [band.name for band in self.stack if band.quality and not is_decoded(band)]
         if unread and not self.masks:
             notes.append(f"{unread[0]} masks nothing unless --mask names it.")
         offsets = {t.product_offset for band in used for t in band.tiles if t.product_offset}
         if offsets and self.product_offsets and self.offset is None:
             notes.append(f"{min(offsets):g} was added where Sentinel-2's metadata says so.")
-        if tiled := [band for band in self.bands if band.other_tiles]:
-            notes.append(
-                f"{max(len(band.tiles) for band in tiled)} tiles are read as one mosaic. Where "
-                "they overlap, the first that has a usable pixel gives it."
-            )
+        if (n_tiles := max(len(band.tiles) for band in self.bands)) > 1:
+            notes.append(f"{n_tiles} tiles are one mosaic. The first with a usable pixel gives it.")
         moved = [b for b in self.observed if not (b.other_tiles or self.resampling[b.source].same)]
         if moved:
             notes.append(f"Read on the finest grid, at each pixel's centre: {_listed(moved)}.")
