@@ -26,6 +26,7 @@ SUITES = (
     "command_line",
     "scene_accuracy",
     "scene_speed",
+    "series_speed",
     "map_areas",
     "interval_coverage",
     "error_integrals",

@@ -141,7 +141,7 @@ def test_sensors_are_matched_by_wavelength(tmp_path):
     newer = landsat("LC08", CUBE, range(1, 8))
     scene = matched(fitted, [*newer, dem])[1]
     assert scene.names == ("B2", "B3", "B4", "B5", "B6", "B7", "dem")
-    assert "Landsat 7 bands were matched by wavelength to those of Landsat 8-9" in scene.notes[-1]
+    assert "another sensor" in " ".join(scene.notes)
     with pytest.raises(ValueError, match="lacks B1"):
         matched(fitted, [newer[0], *newer[2:], dem])
 

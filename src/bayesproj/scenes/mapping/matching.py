@@ -59,17 +59,12 @@ def _as_in_training(scene: Scene, trained: Imagery) -> Scene:
     """The scene with those options of the model's training scene that it has not been given."""
     kinds = {NO_MASK, *(band.kind for band in scene.stack)}
     masks = [] if scene.mask_rule else [mask for mask in trained.mask_rule if mask in kinds]
-    was_masked, is_masked = (
-        {*rule} - {NO_MASK} for rule in (trained.mask_rule, masks or scene.mask_rule)
-    )
-    applies = {
-        "gaps": True,
-        "nodata": True,
-        "every": bool(series_dates(scene.imagery.bands)),
-        "mask_values": is_masked if was_masked else scene.masks and not is_masked,
-    }
-    options = {name: getattr(trained, name) for name in applies if applies[name]}
-    options = {k: v for k, v in options.items() if v is not None and getattr(scene, k) is None}
+    was_masked, is_masked = {*trained.mask_rule} - {NO_MASK}, {*masks, *scene.mask_rule} - {NO_MASK}
+    names = ["gaps", "nodata", *["every"] * bool(series_dates(scene.imagery.bands))]
+    if is_masked if was_masked else scene.masks and not is_masked:  # codes of the same layer
+        names.append("mask_values")
+    options = {name: getattr(trained, name) for name in names if getattr(scene, name) is None}
+    options = {name: value for name, value in options.items() if value is not None}
     notes = []
     if options := options | ({"mask": masks} if masks else {}):
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in options)
@@ -88,12 +83,8 @@ def _narrowed(
     rest = [at for at in needed if at not in placed]
     bands, remarks = _match(scene, names, wanted, rest) if rest else ((), ())
     placed |= dict(zip(rest, bands, strict=True))
-    sensors = {(wanted[at].sensor, band.sensor) for at, band in placed.items()}
-    notes += tuple(
-        f"The model's {ours} bands were matched by wavelength to those of {theirs}."
-        for ours, theirs in sorted(sensors)
-        if ours and theirs and ours != theirs
-    )
+    if any(len({wanted[at].sensor, band.sensor} - {""}) > 1 for at, band in placed.items()):
+        notes += ("The scene is from another sensor, whose bands were matched by wavelength.",)
     return replace(scene, bands=tuple(placed[at] for at in needed)).with_remarks(notes + remarks)
 
 

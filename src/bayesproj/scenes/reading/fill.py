@@ -70,13 +70,13 @@ class MissingValueFinder:
         low, high, causes = float(planes.min()), float(planes.max()), None
         if self._dtype.kind == "f" and not -_HUGE < low <= high < _HUGE:  # NaN fails this too
             causes = Cause.NODATA.at(~(np.abs(planes) < np.float32(_HUGE)))
-            low, high = -np.inf, np.inf
-        fill = {code: self._is_fill_in(code) for code in self._codes if low <= code <= high}
-        for cause, markers in ((Cause.NODATA, self._declared), (Cause.FILL, fill)):
-            for value, bands in markers.items():
-                if low <= value <= high and bands.any():
-                    found = (planes == planes.dtype.type(value)) & bands[:, None, None]
-                    causes = worst(causes, cause.at(found) if found.any() else None)
+            low, high = float(np.fmin.reduce(planes, None)), float(np.fmax.reduce(planes, None))
+        for value in {*self._declared, *self._codes}:
+            if low <= value <= high and (found := planes == planes.dtype.type(value)).any():
+                own = Cause.NODATA.at(self._declared.get(value, False))
+                if value in self._codes:
+                    own = np.where(own, own, Cause.FILL.at(self._is_fill_in(value)))
+                causes = worst(causes, found * own[:, None, None])
         if self._is_image and (low <= 0 or high >= min(self._shared_codes)):
             causes = worst(causes, self._in_every_band(planes, window))
         return causes
@@ -111,7 +111,7 @@ class MissingValueFinder:
         distances = self._distances(code)
         far = (distances > 1) & (np.mean(distances > 1) >= 0.5)
         apart = far if code == 0 else ~(distances < _CONTINUOUS)
-        return apart[: len(self.bands)] & ~self._declared.get(code, np.False_)
+        return apart[: len(self.bands)]
 
     def _judge_ground(self, end: int) -> bool:
         """Whether black, or white, is ground. White may be a roof, a cloud or snow anywhere."""
@@ -131,10 +131,8 @@ class MissingValueFinder:
         """
         distances = np.full(len(self._samples), np.nan)
         for at, sample in enumerate(self._samples):
-            if (
-                sample.size
-                and len(tenths := np.unique(np.percentile(sample, range(5, 96, 10)))) > 3
-            ):
+            tenths = np.unique(np.percentile(sample, range(5, 96, 10))) if sample.size else ()
+            if len(tenths) > 3:
                 distances[at] = np.abs(sample - value).min() / np.ptp(tenths)
         return distances
 
@@ -142,10 +140,8 @@ class MissingValueFinder:
     def _samples(self) -> list[Floats]:
         """Some measurements of each band, without any value that might be fill."""
         bands = [*self.bands, *self._unused]
-        patches = product(*(_spans(span, _PATCH_SIDE, 3) for span in self._extent))
-        sample = np.hstack(
-            [self._read(bands, Window(*at)).reshape(len(bands), -1) for at in patches]
-        )
+        spans = product(*(_spans(span, _PATCH_SIDE, 3) for span in self._extent))
+        sample = np.hstack([self._read(bands, Window(*at)).reshape(len(bands), -1) for at in spans])
         sample = sample[:, :: sample.shape[1] // 5000 | 1].astype(np.float64)
         usable = (np.abs(sample) < _HUGE) & ~np.isin(sample, [0, *FILL_CODES, *self._declared])
         return [values[kept] for values, kept in zip(sample, usable, strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.scenes.reading.bands import Band
+from bayesproj.scenes.reading.gdal import gdal_settings
 from bayesproj.scenes.reading.grid import Bounds, Window, golden_steps, show_crs
 from bayesproj.scenes.reading.missing import N_CAUSES, Cause, account
 from bayesproj.scenes.reading.opening import open_scene
@@ -23,24 +24,25 @@ _PIXELS = 8192  # of which a look takes the same share
 
 
 def probes(reader: Reader, share: float) -> list[Window]:
-    """About that share of the blocks in the scene's extent, spread evenly; more if they are small.
+    """About that share of the blocks in the scene's extent, or of 400, spread evenly.
 
-    A block is decoded whole however little of it is read.
+    A block is decoded whole however little of it is read. More are taken if they are small.
     """
-    scene = reader.scene
-    blocks = [
-        window for window in scene.grid.whole.split(*scene.block) if window.meets(scene.extent)
-    ]
-    cheap = min(PIECE_BYTES // (math.prod(scene.block) * reader.pixel_bytes), 16)
-    count = min(max(len(blocks), max(cheap, 2) / GLANCE), 1000) * share
-    chosen = np.unique((golden_steps(round(count)) * len(blocks)).astype(int))
-    return [reader.pieces(blocks[at].clipped_to(scene.extent))[0] for at in chosen]
+    extent, (height, width) = reader.scene.extent, reader.scene.block
+    tops = range(extent.rows.start // height * height, extent.rows.stop, height)
+    lefts = range(extent.columns.start // width * width, extent.columns.stop, width)
+    cheap = min(PIECE_BYTES // (height * width * reader.pixel_bytes), 16)
+    count = min(max(len(tops) * len(lefts), max(cheap, 2) / GLANCE), 400) * share
+    chosen = np.unique((golden_steps(round(count)) * len(tops) * len(lefts)).astype(int)).tolist()
+    corners = [(tops[at // len(lefts)], lefts[at % len(lefts)]) for at in chosen]
+    blocks = [Window(slice(top, top + height), slice(left, left + width)) for top, left in corners]
+    return [reader.pieces(block.clipped_to(extent))[0] for block in blocks]
 
 
 def sample_pixels(scene: Scene, share: float = SURVEY) -> Floats:
     """The true values of some usable pixels, from that share of the scene's blocks."""
     rng, found = np.random.default_rng(0), []
-    with reading(scene) as reader:
+    with reading(scene) as reader, gdal_settings():
         for window in (windows := probes(reader, share)):
             values, lost = reader.read(window)
             height, width = window.shape
