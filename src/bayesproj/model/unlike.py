@@ -140,14 +140,14 @@ def _out_of_range(model: "FittedModel", cells: Floats) -> bool:
 
 
 def _shifted(model: "FittedModel", cells: Floats) -> bool:
-    """Whether most features' means lie far from the overall mean, and from that of each class."""
+    """Whether most features' medians lie far from the overall mean, and from that of each class."""
     overall, imputer = model.novelty.ellipsoids.gaussian, model.columns.imputer
     if imputer is None:
         return False
     levels = np.median(model.columns(cells), axis=0)
-    by_class = np.abs(imputer.gaussian.standardised(levels) - imputer.means) > _FAR_SHIFT
-    far = np.abs(levels - overall.centre) > _FAR_SHIFT * overall.deviations
-    return all(map(_mostly, [far, *by_class]))
+    by_class = imputer.gaussian.standardised(levels) - imputer.means
+    shifts = (levels - overall.centre) / np.where(overall.scales > 0, overall.deviations, np.inf)
+    return bool(np.median(np.abs([shifts, *by_class]), axis=1).min() > _FAR_SHIFT)
 
 
 def _facts(model: "FittedModel", cells: Floats, names: Sequence[str] | None) -> str:
