@@ -168,6 +168,13 @@ def test_outliers_that_mark_a_rare_class_are_evidence_and_a_blank_is_not(values)
     assert model.columns(X).max() < 65 and not model.columns.flagged
     large, blank = model.predict_proba([[50, 50, values[0]], [50, 50, np.nan]])[:, 1]
     assert large > 0.9 and blank < 0.1
+    # That holds even if the member itself has learnt nothing from so few rows.
+    deaf = model.with_first_member(
+        components=model.components_ * [1, 1, 0], centre=np.full(3, 50.0)
+    )
+    rows = [[50, 50, values[0]], [50, 50, 50]]
+    high, usual = np.diff(deaf.predict_log_proba(rows))[:, 0]
+    assert high - usual == pytest.approx(np.log((3 / 30 + 1 / 2000) * 2000))
 
 
 def test_an_outlier_is_never_taken_for_the_blank_that_marks_a_class():

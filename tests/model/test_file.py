@@ -137,7 +137,6 @@ def test_applying_a_model_imports_neither_scikit_learn_nor_scipy():
         (lambda d: d["typicality"]["classes"].__setitem__(0, 3), '"classes"'),
         (lambda d: d["typicality"]["log_shares"].reverse(), '"log_shares"'),
         (lambda d: d["typicality"]["whiteners"].pop(), '"whiteners"'),
-        (lambda d: d["typicality"]["envelope"]["probes"].append(99), '"probes"'),
     ],
 )
 def test_a_damaged_file_is_refused_by_name(change, message, tmp_path):

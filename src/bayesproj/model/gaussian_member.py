@@ -11,6 +11,8 @@ from bayesproj.gaussians.scoring import FLOOR, Scorer, softmax
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.limits import Screened
 from bayesproj.model.columns.step import Columns
+from bayesproj.model.novelty.record import ATYPICAL, GROSS
+from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import Floats, Indices
@@ -64,9 +66,11 @@ class GaussianMember:
         return int(self.scorer.width)
 
     @cached_property
-    def usual_peak(self) -> float:
-        """The score of a point at the mean of a middling one of the Gaussians."""
-        return float(np.median(self.scorer.peaks[self.gaussians.weights > 0]))
+    def least_usual_score(self) -> float:
+        """A row that scores more lies, on the axes, less than two thirds as far as a gross one."""
+        limit = SurvivalFunction.chi_square(len(self.components)).distance_at(ATYPICAL)
+        peak = np.median(self.scorer.peaks[self.gaussians.weights > 0])
+        return float(peak - (GROSS - 1) ** 2 * limit / 2)
 
     def scores(self, X: Floats) -> Floats:
         return self.scores_at(self.project(self.columns.limits.screen(X)))
@@ -172,6 +176,5 @@ def gaussians_from_fields(fields: Fields, n_axes: int, n_classes: int) -> Gaussi
 
 def _left(rows: Projected, best: Floats | None) -> Indices | slice:
     """The rows that are yet to be scored: the complete ones, or all if their `best` is wanted."""
-    return (
-        np.delete(np.arange(len(rows.features)), rows.incomplete) if best is None else slice(None)
-    )
+    complete = np.delete(np.arange(len(rows.features)), rows.incomplete)
+    return complete if best is None else slice(None)

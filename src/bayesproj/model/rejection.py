@@ -7,8 +7,6 @@ import numpy as np
 from bayesproj.gaussians.scoring import softmax
 from bayesproj.model.columns.limits import Screened, mostly_outliers
 from bayesproj.model.gaussian_member import Projected
-from bayesproj.model.novelty.record import ATYPICAL, GROSS
-from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.runtime.arrays import Floats, Indices
 
 if TYPE_CHECKING:
@@ -22,21 +20,20 @@ _MATERIAL = 0.02
 
 
 def read_both_ways(model: "FittedModel", screened: Screened) -> tuple[Indices, Floats, Indices]:
-    """Score the rows whose outliers may be either true extremes or mistakes.
+    """Score the rows that have outliers, which may be either true extremes or mistakes.
 
     One reading has the outliers at the edge of the range, and the other has those cells missing.
     They are averaged by how well each fits the row's other cells. Returns the rows, their
     probabilities (m, rows), and those of them on whose label the readings still disagree.
     """
-    rows = np.empty(0, np.intp)
-    if screened.outliers is not None:
-        doubtful = model.columns.limits.doubtful(screened.outliers)
-        rows = np.flatnonzero(doubtful.any(axis=1))
-    if not len(rows):
-        return rows, np.empty((len(model.priors_), 0)), rows
+    if screened.outliers is None:
+        return (none := np.empty(0, np.intp)), np.empty((len(model.priors_), 0)), none
+    rows, limits = np.flatnonzero(screened.outliers.any(axis=1)), model.columns.limits
+    cells, outliers = screened.cells[rows], screened.outliers[rows]
+    evidence = limits.evidence(cells, outliers)
     extreme, mistaken = (
-        softmax(model.decision.under_priors(model.ensemble.scores(cells)))
-        for cells in (screened.cells[rows], np.where(doubtful[rows], np.nan, screened.cells[rows]))
+        softmax(model.decision.under_priors(model.ensemble.scores(reading)) + evidence)
+        for reading in (cells, np.where(limits.doubtful(outliers), np.nan, cells))
     )
     # The readings start at even odds. By Bayes' rule, the ratio of their probabilities says how
     # likely the extreme is in each class, and the other cells tell which class that should be.
@@ -49,15 +46,14 @@ def read_both_ways(model: "FittedModel", screened: Screened) -> tuple[Indices, F
 def gross_rows(model: "FittedModel", screened: Screened, rows: Projected, best: Floats) -> Indices:
     """The rows that are grossly unlike every class, leaving aside a few outlying cells.
 
-    For speed, only those are measured whose `best` score on the axes is low, or that leave the
-    envelope. A row that scores more lies, on the axes, less than two thirds as far as a gross one.
+    For speed, only those are measured whose `best` score on the axes is low, or that may be far in
+    the directions that the axes leave out.
     """
     member, scorer = model.ensemble.first, model.novelty_scorer
     k, d = member.components.shape
-    limit = SurvivalFunction.chi_square(k).distance_at(ATYPICAL)
-    suspect = ~(best >= member.usual_peak - (GROSS - 1) ** 2 * limit / 2)
+    suspect = ~(best >= member.least_usual_score)
     if k < d or member.warp:
-        suspect |= scorer.novelty.envelope.excludes(rows.features)
+        suspect |= scorer.may_be_far(rows.features)
     cells, _, outliers = screened
     gross = np.zeros(len(cells), bool) if outliers is None else mostly_outliers(outliers, 2)
     if len(measured := np.flatnonzero(suspect & ~gross)):

@@ -21,9 +21,7 @@ class Verdicts:
     def __init__(self, model: FittedModel) -> None:
         self._model, self._n_classes = model, len(model.classes_)
         self._numbers: dict[Any, int] = {}
-        # For each group: summed probabilities, then rejected rows, then summed typicality.
-        self._sums = np.zeros((0, self._n_classes + 2))
-        self._has_typicality = False
+        self._sums = np.zeros((0, self._n_classes + 1))  # of probabilities, then of rejected rows
 
     def add(self, groups: Any, decisions: Decisions) -> None:
         """Count a batch. Its decisions must have their probabilities."""
@@ -32,12 +30,7 @@ class Verdicts:
         if len(self._numbers) > len(self._sums):
             self._sums = np.pad(self._sums, ((0, len(self._numbers)), (0, 0)))
         m, codes = self._n_classes, decisions.codes
-        self._has_typicality = decisions.typicality is not None
-        columns = [
-            *np.where(codes < m, decisions.probabilities.T, 0),
-            codes == m,
-            np.where(codes <= m, decisions.typicality if self._has_typicality else 0, 0),
-        ]
+        columns = [*np.where(codes < m, decisions.probabilities.T, 0), codes == m]
         self._sums[numbers] += np.transpose([np.bincount(members, values) for values in columns])
 
     def result(self) -> tuple[Labels, Decisions]:
@@ -46,11 +39,8 @@ class Verdicts:
         labelled, rejected = sums[:, :m].sum(axis=1), sums[:, m]
         with np.errstate(invalid="ignore"):
             shares = sums[:, :m] / labelled[:, None]
-            typicality = sums[:, m + 1] / (labelled + rejected)
         codes = self._model.decision.choose(np.nan_to_num(shares).T)
         confidence = shares[np.arange(len(codes)), codes]
         codes[labelled == 0] = m + 1
         codes[rejected > labelled.round()] = m
-        return np.array(list(self._numbers), dtype=object), Decisions(
-            codes, confidence, shares, typicality if self._has_typicality else None
-        )
+        return np.array(list(self._numbers), dtype=object), Decisions(codes, confidence, shares)

@@ -8,8 +8,7 @@ from bayesproj.gaussians.low_rank import DECIMALS, LEAST_VARIANCE, LowRankGaussi
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import k_means
 from bayesproj.model.novelty.ellipsoids import Ellipsoids
-from bayesproj.model.novelty.envelope import Envelope
-from bayesproj.model.novelty.record import ATYPICAL, GROSS, Novelty
+from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import thread_map
@@ -67,8 +66,7 @@ def fit_novelty(summary: Summary, splits: list[Split], imputed: Mask | None = No
     nearest, own, tested = map(np.concatenate, zip(*parts, strict=True))
     weights = replace(sample, X=sample.X[:, :0]).take(tested).balanced_weights(summary.priors)
     nearest_class, own_class = (SurvivalFunction.of_held_out(x, weights) for x in (nearest, own))
-    envelope = Envelope.around(rows.X, gaussian, 1 - ATYPICAL, GROSS / 2)
-    return Novelty(ellipsoids, nearest_class, own_class, envelope)
+    return Novelty(ellipsoids, nearest_class, own_class)
 
 
 def _clusters(rows: Rows, gaussian: LowRankGaussian) -> Indices:

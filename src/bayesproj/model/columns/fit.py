@@ -57,7 +57,8 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     limits = replace(limits, maximum=np.where(numeric, limits.maximum, 1))
     flagged = _informative_blanks(np.isnan(limits(X)) & numeric, rows) if expand else ()
     # An outlier that was read as missing would raise the flag that stands for a blank.
-    limits = replace(limits, trusted=tuple(sorted({*limits.trusted, *flagged})))
+    unseen = dict.fromkeys(flagged, np.ones((2, len(rows.labels))))
+    limits = replace(limits, trusted=unseen | limits.trusted)
     categories, notes = _categories(summary, expand)
     notes += _outlier_notes(X, limits, summary)
     if flagged:
@@ -111,9 +112,8 @@ def _categories(summary: Summary, expand: bool) -> tuple[tuple[Category, ...], l
 def _affordable(rows: Rows, needed: bool) -> Rows:
     """An imputer that only new rows may need learns from fewer, so as not to slow a clean fit."""
     spare = max(2 * BLOCK_VALUES // rows.X.shape[1], _FEWEST_IMPUTER_ROWS)
-    rows = rows.take(
-        thinned(rows.codes, _MOST_IMPUTER_ROWS if needed else min(spare, _MOST_IMPUTER_ROWS))
-    )
+    count = _MOST_IMPUTER_ROWS if needed else min(spare, _MOST_IMPUTER_ROWS)
+    rows = rows.take(thinned(rows.codes, count))
     return replace(rows, X=rows.X.astype(np.float64, copy=False))
 
 
@@ -140,9 +140,7 @@ def _outlier_notes(X: Floats, limits: Limits, summary: Summary) -> Iterator[str]
         (outliers & ~doubtful, "outlier", "Kept, but with a bounded influence"),
     ]:
         if which.any():
-            values = _some(
-                [f"{value:.7g}" for value, _ in Counter(X[which].tolist()).most_common()]
-            )
+            values = _some([f"{x:.7g}" for x, _ in Counter(X[which].tolist()).most_common()])
             columns = _columns(tuple(np.flatnonzero(which.any(axis=0)).tolist()), summary)
             rows = _rows(np.flatnonzero(which.any(axis=1)), summary)
             yield f"{fate}: {counted(which.sum(), noun)} ({values}) in {columns}, in {rows}."

@@ -54,7 +54,8 @@ class Limits:
     nodata : values that are missing wherever they stand
     codes : values that are missing outside the fences, each with the columns in which training
         showed that. Negative conventional codes and fills are so in every column.
-    trusted : the columns in which an outlier is taken for a true extreme. Elsewhere it may as well
+    trusted : the columns in which an outlier is taken for a true extreme, each with the share of
+        every class that had a low and a high one, (2, m). In other columns an outlier may as well
         be a mistake, and is also read as missing.
     """
 
@@ -64,7 +65,7 @@ class Limits:
     maximum: Floats
     nodata: tuple[float, ...] = ()
     codes: dict[float, tuple[int, ...]] = field(default_factory=dict)
-    trusted: tuple[int, ...] = ()
+    trusted: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def unfenced(cls, minimum: Floats, maximum: Floats) -> Self:
@@ -76,22 +77,31 @@ class Limits:
     def from_fields(cls, fields: Fields, n: int) -> Self:
         low, high, minimum, maximum = (fields.array(name, (n,)) for name in _BY_COLUMN)
         nodata = tuple(fields.array("nodata", (None,)).tolist())
-        codes = {x.number("value"): x.positions("columns", n) for x in fields.sections("codes")}
-        return cls(low, high, minimum, maximum, nodata, codes, fields.positions("trusted", n, 0))
+        codes = {x.number("value"): x.positions("columns", n, 0) for x in fields.sections("codes")}
+        trusted = {
+            int(x.number("column")): x.array("rates", (2, None)) for x in fields.sections("trusted")
+        }
+        if not all(0 <= column < n and rates.min() > 0 for column, rates in trusted.items()):
+            raise ValueError(
+                f'"trusted" must name columns from 0 to {n - 1}, with "rates" above 0.'
+            )
+        return cls(low, high, minimum, maximum, nodata, codes, trusted)
 
     def fields(self) -> dict[str, Any]:
-        codes = [{"value": value, "columns": columns} for value, columns in self.codes.items()]
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"codes": codes}
+        return {name: getattr(self, name) for name in (*_BY_COLUMN, "nodata")} | {
+            "codes": [{"value": value, "columns": some} for value, some in self.codes.items()],
+            "trusted": [{"column": at, "rates": rates} for at, rates in self.trusted.items()],
+        }
 
     def narrowed(self, columns: Sequence[int]) -> Self:
         """The limits of these columns alone."""
-
-        def renumbered(some: tuple[int, ...]) -> tuple[int, ...]:
-            return tuple(np.flatnonzero(np.isin(columns, some)).tolist())
-
         arrays: Any = {name: getattr(self, name)[list(columns)] for name in _BY_COLUMN}
-        codes = {code: kept for code, some in self.codes.items() if (kept := renumbered(some))}
-        return replace(self, codes=codes, trusted=renumbered(self.trusted), **arrays)
+        places = {column: at for at, column in enumerate(columns)}
+        codes = {
+            x: tuple(places[at] for at in some if at in places) for x, some in self.codes.items()
+        }
+        trusted = {places[at]: rates for at, rates in self.trusted.items() if at in places}
+        return replace(self, codes=codes, trusted=trusted, **arrays)
 
     def __call__(self, X: Floats) -> Floats:
         return self.screen(X).cells
@@ -119,7 +129,15 @@ class Limits:
 
     def doubtful(self, outliers: Mask) -> Mask:
         """Which of these outliers may be mistakes."""
-        return np.asarray(outliers & ~np.isin(np.arange(len(self.low)), self.trusted))
+        return np.asarray(outliers & ~np.isin(np.arange(len(self.low)), list(self.trusted)))
+
+    def evidence(self, cells: Floats, outliers: Mask) -> Floats:
+        """Each class's log likelihood (m, rows) for having the rows' trusted outliers at all."""
+        logs: Floats = np.zeros((1, len(cells)))
+        for at in self.trusted.keys() & np.flatnonzero(outliers.any(axis=0)).tolist():
+            ends = 1 * (cells[:, at] == self.maximum[at])
+            logs = logs + outliers[:, at] * np.log(self.trusted[at])[ends].T
+        return logs
 
     def encloses(self, X: Floats) -> bool:
         """Whether every cell is a number within the fences."""

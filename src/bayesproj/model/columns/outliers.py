@@ -45,7 +45,10 @@ def fit_limits(X: Floats, rows: Rows) -> Limits:
         code: tuple(suspects[(values == code).any(axis=0)].tolist())
         for code in np.unique(values[coded & ~always_missing(values)]).tolist()
     }
-    trusted = tuple(suspects[kept.any(axis=0)].tolist())
+    # Each class is credited with its share of one more outlier, so that no rate is 0.
+    beyond = np.array([found[0] > values, found[1] < values]) & kept[:, None] & ~coded
+    rates = _class_shares(beyond, rows) + 1 / len(X)
+    trusted = {int(suspects[at]): rates[..., at] for at in np.flatnonzero(kept.any(axis=0))}
     (low, high), (minimum, maximum) = fences.clip(-LARGEST, LARGEST), edges
     return Limits(low, high, minimum, maximum, rows.nodata, codes, trusted)
 
@@ -65,7 +68,8 @@ def _classify(X: Floats, rows: Rows, wide: bool) -> tuple[Floats, Floats, Mask, 
     likely_codes = conventional | _repeated(X, beyond.any(axis=0))
     coded = likely_codes & (always_missing(X) | (X < 0) | (beyond & ~telling[:, None]).any(axis=0))
     beyond &= ~coded
-    common = np.array([_common(cells, rows) for cells in beyond])
+    common = beyond.sum(axis=1) > max(_COMMON * len(X), LEAST_ROWS)
+    common |= (_class_shares(beyond, rows) >= 0.5).any(axis=1)
     outlying = (beyond & ~common[:, None]).any(axis=0)
     edges = column_ranges(np.where(coded | outlying, np.nan, X))
     widened = edges + _OUTWARD * _LEAST_REACH * (edges[1] - edges[0])
@@ -129,9 +133,7 @@ def _repeated(X: Floats, far: Mask) -> Mask:
     return repeated
 
 
-def _common(cells: Mask, rows: Rows) -> Mask:
-    """The columns in which these cells are too many to be accidents, overall or in one class."""
-    members = 1.0 * (rows.codes == np.unique(rows.codes)[:, None])
-    shares = members @ cells / members.sum(axis=1, keepdims=True)
-    overall = cells.sum(axis=0) > max(_COMMON * len(cells), LEAST_ROWS)
-    return np.asarray(overall | (shares >= 0.5).any(axis=0))
+def _class_shares(marked: Mask, rows: Rows) -> Floats:
+    """The share of each class's rows that are marked, (..., m, n) for cells (..., rows, n)."""
+    members = 1.0 * (rows.codes == np.arange(len(rows.labels))[:, None])
+    return np.asarray(members @ marked / np.maximum(members.sum(axis=1, keepdims=True), 1))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.gaussians.low_rank import LowRankGaussian
+from bayesproj.gaussians.low_rank import LEAST_VARIANCE, LowRankGaussian
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.cache import cache_blocks
 from bayesproj.runtime.documents import Fields
@@ -69,6 +69,17 @@ class Ellipsoids:
             distances[:, rows] = np.einsum("gri,gri->gi", white, white) + nearer
             distances[:, rows] += self.residual_precisions[:, None] * outside
         return distances
+
+    def total_covariance(self, features: Indices) -> Floats:
+        """That of some standardised features, over all of the ellipsoids and their centres."""
+        inside = np.linalg.inv(self.whiteners.mT @ self.whiteners).mean(axis=0)
+        inside += self.centres.T @ self.centres / len(self.centres)
+        directions, precision = (
+            self.gaussian.directions[:, features],
+            self.residual_precisions.mean(),
+        )
+        outside = 1 / precision if precision else LEAST_VARIANCE
+        return np.asarray(directions.T @ inside @ directions + outside * np.eye(len(features)))
 
     @cached_property
     def white_centres(self) -> Floats:

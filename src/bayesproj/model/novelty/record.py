@@ -8,7 +8,6 @@ import numpy as np
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.low_rank import LowRankGaussian
 from bayesproj.model.novelty.ellipsoids import Ellipsoids
-from bayesproj.model.novelty.envelope import Envelope
 from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
@@ -27,7 +26,6 @@ class Novelty:
     ----------
     ellipsoids : the classes, from which distances are measured
     nearest_class, own_class : how far held-out rows lay from the nearest class, and from their own
-    envelope : a row within it, and near a class on the axes, is not measured for rejection
     usual_atypical, usual_gross : the shares of such rows in the training input. A scene has more
         than its labelled pixels do.
     calibrated : whether held-out rows gave the p-values. If a chi-square did, real tails may be
@@ -37,7 +35,6 @@ class Novelty:
     ellipsoids: Ellipsoids
     nearest_class: SurvivalFunction
     own_class: SurvivalFunction
-    envelope: Envelope
     usual_atypical: float = ATYPICAL
     usual_gross: float = 0.0
     calibrated: bool = True
@@ -46,7 +43,7 @@ class Novelty:
     def uncalibrated(cls, ellipsoids: Ellipsoids, n_dimensions: int) -> Self:
         """For want of held-out rows, the distances are taken for those of true Gaussians."""
         chi_square = SurvivalFunction.chi_square(n_dimensions)
-        return cls(ellipsoids, chi_square, chi_square, Envelope.boundless(), 5 * ATYPICAL, 0, False)
+        return cls(ellipsoids, chi_square, chi_square, 5 * ATYPICAL, 0, False)
 
     @classmethod
     def on_axes(cls, axes: Floats, centre: Floats, classes: GaussianClasses, spans: Floats) -> Self:
@@ -66,13 +63,12 @@ class Novelty:
             Ellipsoids.from_fields(fields, n_features, n_classes),
             SurvivalFunction.from_fields(fields.section("nearest_class")),
             SurvivalFunction.from_fields(fields.section("own_class")),
-            Envelope.from_fields(fields.section("envelope"), n_features),
             fields.number("usual_atypical"),
             fields.number("usual_gross"),
             fields.scalar("calibrated", bool),
         )
 
     def fields(self) -> dict[str, Any]:
-        parts = {x: asdict(getattr(self, x)) for x in ("nearest_class", "own_class", "envelope")}
+        parts = {x: asdict(getattr(self, x)) for x in ("nearest_class", "own_class")}
         others = {x: getattr(self, x) for x in ("usual_atypical", "usual_gross", "calibrated")}
         return self.ellipsoids.fields() | parts | others

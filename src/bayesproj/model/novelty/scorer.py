@@ -1,12 +1,18 @@
 """Measuring how far rows lie from the classes."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.novelty.record import ATYPICAL, GROSS, Novelty
-from bayesproj.model.novelty.survival import missing_value_factors
-from bayesproj.runtime.arrays import Floats, Mask
+from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
+from bayesproj.runtime.arrays import Floats, Indices, Mask
+
+#: The quick test for far rows has so many dimensions, and reads all of up to so many features.
+_QUICK_DIMENSIONS, _MOST_READ = 12, 64
 
 
 class NoveltyScorer:
@@ -72,3 +78,33 @@ class NoveltyScorer:
                 distances[:, far] = np.fmin(distances[:, far], 1 / nearness)
             distances[:, rows] *= factors
         return np.array([np.fmin.reduce(distances[own], initial=np.inf) for own in self._members])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def may_be_far(self, features: Floats) -> Mask:
+        """A quick test that nearly every gross row passes, and few others."""
+        read, whitener = self._envelope
+        dtype: Any = np.float32 if features.itemsize < 8 else np.float64
+        # Short rows are worth transposing, to make NumPy's inner loops long.
+        order: Any = "C" if len(read) <= _QUICK_DIMENSIONS else "K"
+        offsets = (features.T if len(read) == features.shape[1] else features.T[read]).astype(
+            dtype, order
+        )
+        offsets -= self.novelty.ellipsoids.gaussian.centre[read, None].astype(dtype)
+        white = whitener.astype(dtype) @ offsets
+        return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
+
+    @cached_property
+    def _envelope(self) -> tuple[Indices, Floats]:
+        """Some features, and a whitener under which their usual offsets are shorter than 1.
+
+        It is one ellipsoid around all of the classes, half as wide as a gross row lies far.
+        """
+        ellipsoids, rng = self.novelty.ellipsoids, np.random.default_rng(0)
+        read = np.arange(d := len(ellipsoids.gaussian.centre))
+        read = read if d <= _MOST_READ else read[:: -(-d // _QUICK_DIMENSIONS)]
+        whitener = np.linalg.inv(np.linalg.cholesky(ellipsoids.total_covariance(read)))
+        # A far row is far in nearly every random mixture of the whitened features.
+        mixtures = np.linalg.qr(rng.standard_normal((len(read), _QUICK_DIMENSIONS)))[0].T
+        radius = GROSS / 2 * SurvivalFunction.chi_square(len(mixtures)).distance_at(ATYPICAL) ** 0.5
+        whitener = mixtures @ whitener * ellipsoids.gaussian.inverse_scales[read] / radius
+        return read, whitener * self.novelty.calibrated
