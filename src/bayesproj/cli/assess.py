@@ -102,9 +102,8 @@ def _print(found: Assessment) -> None:
         mapped, estimated, margin = area.in_words()
         accuracies = found.users_accuracy[label], found.producers_accuracy[label]
         lines.append((label, mapped, f"{estimated} ± {margin}", *map(_with_interval, accuracies)))
-    printing.table(
-        ("class", "mapped", "estimated", "user's accuracy", "producer's accuracy"), lines
-    )
+    headings = "class", "mapped", "estimated", "user's accuracy", "producer's accuracy"
+    printing.table(headings, lines)
     printing.say()
     printing.say("Share of the area, by mapped class (rows) and reference class (columns):")
     rows = zip(found.labels, found.matrix.tolist(), strict=True)

@@ -26,9 +26,9 @@ ContextChoice: TypeAlias = Literal["auto", "none"] | int | None
 
 #: The widest square, 15 × 15, whose votes can be counted in a byte.
 LARGEST_RADIUS = 7
-#: Neighbours never overturn longer log odds than these, about nine million to one.
+#: Neighbours never overturn larger log odds than these, about nine million to one.
 _STRONGEST = 16.0
-#: A line goes on this far either way. Speckle forms shorter ones by chance.
+#: A thin line must go on for this many pixels either way, since speckle forms shorter ones.
 _LINE_REACH = 3
 
 
@@ -41,7 +41,7 @@ class Context:
     radius : the neighbours fill a square of 2 × radius + 1 pixels a side
     strength : what a class's log odds gain if all of them vote for it
     temperature : what the sums are divided by. Neighbours err together, so their votes make a
-        label right more often, but far from as often as the sums would claim.
+        label right more often, but not as often as the sums would claim.
     """
 
     radius: int

@@ -19,8 +19,14 @@ from bayesproj.scenes.assessment.sampling import SamplePoints, sample
 from bayesproj.scenes.labels.extracts import write_extract
 from bayesproj.scenes.labels.opening import fit, training_pixels
 from bayesproj.scenes.labels.training import TrainingPixels
-from bayesproj.scenes.mapping.arrays import QuickLook, predict, quick_look, transform
-from bayesproj.scenes.mapping.maps import write_axes, write_map
+from bayesproj.scenes.mapping.maps import (
+    QuickLook,
+    predict,
+    quick_look,
+    transform,
+    write_axes,
+    write_map,
+)
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import Overview, overview
 from bayesproj.scenes.reading.scene import Scene

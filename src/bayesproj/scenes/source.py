@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -16,9 +17,8 @@ from bayesproj.runtime.wording import warn_of
 from bayesproj.scenes.labels.extracts import write_extract
 from bayesproj.scenes.labels.opening import open_extracts, training_pixels
 from bayesproj.scenes.labels.training import TrainingPixels
-from bayesproj.scenes.mapping.arrays import QuickLook, quick_look
 from bayesproj.scenes.mapping.legend import colours_by_label
-from bayesproj.scenes.mapping.maps import write_axes, write_map
+from bayesproj.scenes.mapping.maps import QuickLook, quick_look, write_axes, write_map
 from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.reading.opening import open_scene, open_scenes
 from bayesproj.scenes.reading.overview import Overview, overview
@@ -98,24 +98,20 @@ class SceneSource:
         with self._progress("Scoring") as update:
             for rows in pixels.batches(census, update):
                 around = partial(pixels.surroundings, np.asarray(rows.numbers))
-                yield from in_context(model, rows, around)
+                yield in_context(model, rows, around)
         self.skipped = pixels.skipped(census)
         warn_of(dict.fromkeys(note for scene in pixels.scenes for note in scene.remarks))
 
     def for_testing(self, paths: Sequence[str | Path]) -> Self:
         other = copy(self)
         other._check_units = False  # after a fit, it is too late to refuse
-        other._pixels = tested = self._labelled_by(paths)
-        if self._scenes:
-            trained = {labels.grid: labels.covers for labels in self._pixels.labels}
-            new = [
-                each.without(trained[each.grid], "among the training pixels too")
-                if each.grid in trained
-                else each
-                for each in tested.labels
-            ]
-            other._pixels = TrainingPixels(tested.scenes, new)
-        is_new = any(len(labels.runs.starts) for labels in other._pixels.labels)
+        tested = self._labelled_by(paths)
+        labels = list(tested.labels)
+        for (at, new), old in product(enumerate(labels), self._pixels.labels):
+            if new.grid is old.grid:
+                labels[at] = new.outside(old, "among the training pixels too")
+        other._pixels = TrainingPixels(tested.scenes, labels)
+        is_new = any(len(each.runs.starts) for each in labels)
         if not is_new or any(Path(path).samefile(own) for path in paths for own in self._labels):
             raise ValueError(
                 f"every pixel that {paths[0]} labels is a training pixel too. Test on other "
@@ -142,10 +138,7 @@ class SceneSource:
             key = ", ".join(f"{value} = {label}" for label, value in counts.ids.items())
             notes.append(f"In the map, {key}.")
         if counts.rejected:
-            notes.append(
-                f"Pixels unlike every class have the value {counts.rejected_id}. "
-                "--reject none gives them a class."
-            )
+            notes.append(f"Rejected pixels are {counts.rejected_id}. --reject none labels them.")
         if context := overridden(model.context, self._context):
             notes.append(f"Spatial context: {context}. --context none maps each pixel alone.")
         notes.append(
@@ -183,7 +176,5 @@ def _parse_colours(text: str) -> dict[str, str]:
     """Entries end at a comma after their colour, so a label may hold commas."""
     entry = r"([^=]+)=([^,=]+)(?:,|$)"
     if not re.fullmatch(f"(?:{entry})+", text):
-        raise ValueError(
-            f"can't read the colours {text!r}. Give a list such as water=blue,crop=#f2cf4a."
-        )
+        raise ValueError(f"can't read the colours {text!r}. Give them as water=blue,crop=#f2cf4a.")
     return dict(re.findall(entry, text))

@@ -53,8 +53,3 @@ class Dataset:
     whole_scene: Callable[[], Array] | None = None
     group_ids: dict[Any, Any] = field(default_factory=dict)
     colours: dict[Any, str] = field(default_factory=dict)
-    losses: tuple[Skipped, ...] = ()  # the former name of `skipped`
-
-    def __post_init__(self) -> None:
-        for name in ("skipped", "losses"):
-            object.__setattr__(self, name, self.skipped or self.losses)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 ProgressBar: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
 #: pandas reads this entry of a Parquet file's metadata into `DataFrame.attrs`, and writes it back.
 #: So a table whose rows were filtered or relabelled in pandas is still an extract.
-_ATTRIBUTES, _EXTRACT = b"PANDAS_ATTRS", "bayesproj extract"
+ATTRIBUTES, EXTRACT = b"PANDAS_ATTRS", "bayesproj extract"
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,6 @@ class DataSource(Protocol):
     def write_axes(self, model: FittedModel, output: Path) -> Written: ...
 
 
-def extract_metadata(header: dict[str, Any]) -> dict[bytes, str]:
-    """The Parquet metadata that marks a table as an extract of scenes, and describes those."""
-    return {_ATTRIBUTES: json.dumps({_EXTRACT: header})}
-
-
 def extract_header(path: PathLike) -> Any:
     """What an extract records of its scenes, or None for any other file."""
     if Path(path).suffix.lower() != ".parquet":
@@ -121,6 +116,6 @@ def extract_header(path: PathLike) -> Any:
     from pyarrow import parquet
 
     try:
-        return json.loads(parquet.read_schema(path).metadata[_ATTRIBUTES])[_EXTRACT]
+        return json.loads(parquet.read_schema(path).metadata[ATTRIBUTES])[EXTRACT]
     except (OSError, ValueError, LookupError, TypeError):  # the reader of tables says what is wrong
         return None

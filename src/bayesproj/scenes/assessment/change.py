@@ -99,7 +99,7 @@ def change(before: Any, after: Any, path: PathLike | None = None) -> Change:
         ids, grid = np.zeros(pixels.shape, legend.ids.dtype), first.grid
         ids[*np.transpose(pairs)] = legend.ids
         layer, inputs = Layer(["transition"], ids.dtype, 0), first.scene.files + second.scene.files
-        with drafts([Path(path)], [layer], grid, grid.whole, inputs) as (draft,):
+        with drafts([Path(path)], [layer], grid, inputs, tiled=False) as (draft,):
             draft.legend = legend
             for rows, own in paired_stripes(first, second):
                 window = Window(rows, grid.whole.columns)

@@ -9,7 +9,7 @@ from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.quoting import listing
 from bayesproj.scenes.assessment.class_map import ClassMap, transition_name
 from bayesproj.scenes.labels.placed import PlacedLabels
-from bayesproj.scenes.labels.vectors import Vectors, read_vectors
+from bayesproj.scenes.labels.shapes import Vectors, read_vectors
 from bayesproj.statistics.labels import as_number, encode, match
 
 

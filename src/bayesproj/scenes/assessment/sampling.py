@@ -110,13 +110,8 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
     positions, codes = _draw(classes, sizes, rng)
     order = rng.permutation(n)
     x, y = pixel_centres(positions[order], classes.grid).T
-    notes: tuple[str, ...] = ()
-    if (few := np.flatnonzero(sizes < np.minimum(classes.pixels, _FEWEST))).size:
-        notes = (
-            f"With under {_FEWEST} points, {listing([labels[at] for at in few])} will have wide "
-            f"intervals. For {counted(len(labels), 'class')}, ask for at least "
-            f"{_FEWEST * len(labels):,}.",
-        )
+    few = [labels[at] for at in np.flatnonzero(sizes < np.minimum(classes.pixels, _FEWEST))]
+    note = f"With under {_FEWEST} points each, {listing(few)} will have wide intervals."
     return SamplePoints(
         x,
         y if classes.grid.is_placed else -y,  # QGIS hangs such an image below the x axis
@@ -124,7 +119,7 @@ def sample(map: Any, n: int, *, random_state: int = 0) -> SamplePoints:
         tuple(labels[code] for code in codes[order]),
         (classes.areas / classes.areas.sum() / sizes)[codes[order]],
         dict(zip(labels, sizes.tolist(), strict=True)),
-        notes,
+        (note,) if few else (),
     )
 
 

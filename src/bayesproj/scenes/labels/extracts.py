@@ -5,6 +5,7 @@ chosen. It also keeps a sample of all the ground, which shows how much of it is 
 class. That sample is stored as one more scene, of a single row and without labels.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,11 +27,12 @@ from bayesproj.scenes.labels.training import TrainingPixels
 from bayesproj.scenes.reading.assembly import scene_of
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Grid, Window
+from bayesproj.scenes.reading.overview import sample_pixels
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.imagery import Imagery
 from bayesproj.statistics.labels import encode
-from bayesproj.workflow.source import Written, extract_header, extract_metadata
+from bayesproj.workflow.source import ATTRIBUTES, EXTRACT, Written, extract_header
 
 _COLUMNS = "group_id", "pixel_group", "pixel_number", "other_pixels"
 _ROWS_AT_ONCE = 2**15
@@ -65,7 +67,7 @@ def write_extract(
         raise ValueError(f"an extract is a Parquet table, so {path} must end in .parquet.")
     with atomic_output(path, pixels.files) as scratch:
         X, y, groups, numbers = pixels.columns(census := pixels.census(), progress)
-        ground = pixels.sample_of_scenes()
+        ground = np.vstack([*map(sample_pixels, pixels.scenes)])
         grids = [*(each.grid for each in pixels.scenes), Grid(1, len(ground) + 1)]
         header = {
             "label": labels.label,
@@ -82,7 +84,8 @@ def write_extract(
         ends = np.linspace(0, len(others), len(y) + 1).astype(np.int64) * others.shape[1]
         columns = [y, *X.T, *pixels.centres(numbers).T, pixels.ids[groups], groups, numbers]
         columns.append(pa.LargeListArray.from_arrays(ends, others.ravel()))
-        parquet.write_table(pa.table(columns, names, metadata=extract_metadata(header)), scratch)
+        metadata = {ATTRIBUTES: json.dumps({EXTRACT: header})}
+        parquet.write_table(pa.table(columns, names, metadata=metadata), scratch)
     counts = dict(sorted(Counter(y.tolist()).items()))
     return Written(len(y), "pixel", counts, pixels.skipped(census), pixels.notes(census))
 

@@ -16,7 +16,6 @@ from bayesproj.scenes.mapping.matching import aligned
 from bayesproj.scenes.reading.assembly import is_vector, open_source
 from bayesproj.scenes.reading.bands import PALETTED, BandChoice
 from bayesproj.scenes.reading.cubes import refuse_bands_first
-from bayesproj.scenes.reading.grid import NoOverlap
 from bayesproj.scenes.reading.opening import open_scene, open_scenes
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 
@@ -70,15 +69,26 @@ def training_pixels(
             f"{path} holds indices into a colour table, which are no measurements. Give "
             f"'vrt://{path}?expand=rgb' for its colours, or --bands 1 for the numbers."
         )
-    files = labels if isinstance(labels, list | tuple) else [labels]
+    several = isinstance(labels, list | tuple) and not isinstance(labels[0], list | tuple)
+    files = labels if several else [labels]
     by_scene: list[list[PlacedLabels]] = [[] for _ in scenes]
+    (height, width, n_bands), grids = scenes[0].shape, [each.grid for each in scenes]
     for given in files:
         if is_vector(given):
-            placed = _place_vectors(given, scenes, label, layer, all_touched)
+            from bayesproj.scenes.labels.shapes import place_shapes, read_vectors  # loads shapely
+
+            vectors = read_vectors(given, label, layer)
+            rows = (abs(shape.centroid.y) for shape in vectors.shapes)
+            if height < min(width, n_bands) and max(rows) > height:
+                refuse_bands_first(scenes[0].sources[0])
+            placed = place_shapes(vectors, grids, all_touched)
         else:
-            placed = _place_raster(given, scenes, unlabelled)
-        for at, own in placed.items():
-            by_scene[at].append(own.with_file_in_ids() if len(files) > 1 else own)
+            raster = open_source(given, dimensions=2)
+            if raster.grid.whole.shape == (width, n_bands) != (height, width):
+                refuse_bands_first(scenes[0].sources[0])
+            placed = place_raster(raster, grids, unlabelled)
+        for own in map(PlacedLabels.with_file_in_ids, placed) if len(files) > 1 else placed:
+            by_scene[grids.index(own.grid)].append(own)
     parts = zip(scenes, by_scene, strict=True)
     return _on_one_calendar([(each, reduce(add, own)) for each, own in parts if own])
 
@@ -103,35 +113,6 @@ def _on_one_calendar(
     first = open_scene(scenes[0], bands=bands)
     others = [aligned(scene, first.imagery, first.names) for scene in scenes[1:]]
     return TrainingPixels([first, *others], labels)
-
-
-def _place_vectors(
-    given: Any, scenes: Sequence[Scene], label: str | None, layer: str | None, all_touched: bool
-) -> dict[int, PlacedLabels]:
-    from bayesproj.scenes.labels.shapes import place_shapes  # these two load shapely
-    from bayesproj.scenes.labels.vectors import read_vectors
-
-    vectors, (height, width, n_bands) = read_vectors(given, label, layer), scenes[0].shape
-    if height < min(width, n_bands) and max(abs(s.centroid.y) for s in vectors.shapes) > height:
-        refuse_bands_first(scenes[0].sources[0])
-    return dict(enumerate(place_shapes(vectors, [scene.grid for scene in scenes], all_touched)))
-
-
-def _place_raster(
-    given: Any, scenes: Sequence[Scene], unlabelled: float | Literal["auto"] | None
-) -> dict[int, PlacedLabels]:
-    """The raster on each scene that it overlaps, by that scene's number. There must be one."""
-    raster, (height, width, n_bands) = open_source(given, dimensions=2), scenes[0].shape
-    if raster.grid.whole.shape == (width, n_bands) != (height, width):
-        refuse_bands_first(scenes[0].sources[0])
-    placed = {}
-    for at, scene in enumerate(scenes):
-        try:
-            placed[at] = place_raster(raster, scene.grid, unlabelled)
-        except NoOverlap:
-            if not placed and scene is scenes[-1]:
-                raise
-    return placed
 
 
 def fit(

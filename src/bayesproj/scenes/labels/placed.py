@@ -1,6 +1,7 @@
 """Labels on a scene's grid, whether they came from polygons, points or a label raster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 from pathlib import Path
@@ -15,11 +16,13 @@ from bayesproj.scenes.labels.pixels import pixel_centres, stripe_rows
 from bayesproj.scenes.labels.runs import Runs, lowest_connected
 from bayesproj.scenes.reading.bands import BandSource
 from bayesproj.scenes.reading.fill import FILL_CODES, storable
-from bayesproj.scenes.reading.grid import Grid, Window, locate
+from bayesproj.scenes.reading.grid import Grid, NoOverlap, Window, locate
 from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.resampling import Resampling
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.statistics.labels import encode_classes
+
+CONTESTED = "claimed by more than one class"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +63,8 @@ class PlacedLabels:
         count = int(self.runs.lengths.sum() - runs.lengths.sum())
         return replace(self, runs=runs, skipped=(*self.skipped, Skipped(count, "pixel", cause)))
 
-    def covers(self, positions: Indices, groups: Indices) -> Mask:
-        """Whether it labels each of some pixels, whatever their groups."""
-        return self.runs.groups_at(positions) >= 0
+    def outside(self, other: "PlacedLabels", cause: str = "") -> "PlacedLabels":
+        return self.without(lambda positions, _: other.runs.groups_at(positions) >= 0, cause)
 
     def __add__(self, other: "PlacedLabels") -> "PlacedLabels":
         """The labels of two files. A pixel that they give different classes is left out."""
@@ -72,8 +74,8 @@ class PlacedLabels:
             rivals = other.runs.groups_at(positions)
             return np.asarray((rivals >= 0) & (y[groups] != y[rivals + offset]))
 
-        ours = self.without(is_contested, "claimed by more than one class")
-        theirs = other.without(self.covers, "").runs
+        ours = self.without(is_contested, CONTESTED)
+        theirs = other.outside(self).runs
         runs = Runs(*map(np.append, ours.runs, theirs._replace(groups=theirs.groups + offset)))
         return replace(
             ours,
@@ -93,15 +95,15 @@ class PlacedLabels:
 
 
 def place_raster(
-    source: BandSource, grid: Grid, unlabelled: float | Literal["auto"] | None
-) -> PlacedLabels:
-    """A raster of class ids, read at the centres of a grid's pixels. Its groups are patches."""
+    source: BandSource, grids: Sequence[Grid], unlabelled: float | Literal["auto"] | None
+) -> list[PlacedLabels]:
+    """A raster of class ids on each grid that it overlaps, read at the centres of the pixels."""
     if len(source.bands) != 1:
         raise ValueError(
             f"{source.path} has {len(source.bands)} bands, but a label raster has one, "
             "which holds a class id for each pixel."
         )
-    (band,), resampling = source.bands, Resampling(source, grid)
+    (band,) = source.bands
     if unlabelled == "auto":
         blanks = [band.nodata or 0, *storable(FILL_CODES, band.dtype)]
     else:
@@ -119,13 +121,16 @@ def place_raster(
         check_class_count(len(encode_classes(values := values[labelled])[0]))
         return np.flatnonzero(labelled) + rows.start * grid.width, values.astype(np.int64)
 
-    runs = Runs.of(map(read, stripe_rows(grid)), grid.width)  # with classes in place of groups
-    firsts, patches = np.unique(runs.patches(runs.groups, grid.width), return_inverse=True)
-    groups = runs._replace(groups=patches), runs.groups[firsts], np.arange(len(firsts))
-    notes = (f"{source.path} is on another grid, and was read at each pixel's centre.",)
-    return PlacedLabels(
-        source.path, source.files, grid, *groups, notes=() if resampling.same else notes
-    )
+    placed: list[PlacedLabels] = []
+    for grid in grids:
+        with suppress(NoOverlap) if placed or grid is not grids[-1] else nullcontext():
+            resampling = Resampling(source, grid)
+            runs = Runs.of(map(read, stripe_rows(grid)), grid.width)  # its groups are classes
+            firsts, patches = np.unique(runs.patches(runs.groups, grid.width), return_inverse=True)
+            groups = runs._replace(groups=patches), runs.groups[firsts], np.arange(len(firsts))
+            notes = () if resampling.same else (f"{source.path} was read from another grid.",)
+            placed.append(PlacedLabels(source.path, source.files, grid, *groups, notes=notes))
+    return placed
 
 
 def join_shared_ground(parts: Sequence[PlacedLabels]) -> Indices:

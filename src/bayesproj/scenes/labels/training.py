@@ -100,7 +100,7 @@ class TrainingPixels:
             notes=self.notes(census),
             imagery=self.scenes[0].imagery,
             surroundings=partial(self.surroundings, numbers),
-            whole_scene=self.sample_of_scenes,
+            whole_scene=lambda: np.vstack([*map(sample_pixels, self.scenes)]),
             group_ids=dict(zip(groups.tolist(), self.ids[whole_groups].tolist(), strict=True)),
             colours={label: own for each in self.labels for label, own in each.colours.items()},
         )
@@ -171,10 +171,6 @@ class TrainingPixels:
             index[own] = np.where(found < 0, -1, found + sum(map(len, values)))
             values.append(X)
         return np.concatenate(values), index
-
-    def sample_of_scenes(self) -> Floats:
-        """Some pixels from all over the scenes, labelled or not."""
-        return np.vstack([sample_pixels(scene) for scene in self.scenes])
 
     def by_scene(self, numbers: Indices) -> Iterator[tuple[Scene, Indices, Indices]]:
         """Each scene that holds some numbered pixels, which those are, and their positions."""

@@ -5,12 +5,11 @@ GDAL makes one only as a copy, so the pixels first go to an uncompressed draft b
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from xml.etree import ElementTree
 
-import rasterio
 import rasterio.shutil
 from numpy.typing import NDArray
 
@@ -42,15 +41,13 @@ class Draft:
 
     legend: Legend | None = None
 
-    def __init__(self, path: Path, folder: Path, grid: Grid, layer: Layer, window: Window) -> None:
+    def __init__(self, path: Path, folder: Path, grid: Grid, layer: Layer, tiled: bool) -> None:
         self.path, self._draft, self.finished = path, folder / "draft.tif", folder / "finished.tif"
         profile = {"height": grid.height, "width": grid.width, "crs": grid.crs}
         profile |= {"count": len(layer.bands), "dtype": layer.dtype.name, "nodata": layer.nodata}
         profile |= {"transform": grid.transform} if grid.is_placed else grid.control or {}
-        # Blocks shaped like the windows are each filled while they are still in GDAL's cache.
-        profile |= {"tiled": window.shape[1] < grid.width, "interleave": "band"}
         with self._writing():
-            self.dataset = open_dataset(self._draft, "w", driver="GTiff", **profile)
+            self.dataset = open_dataset(self._draft, "w", tiled=tiled, interleave="band", **profile)
             self.dataset.descriptions = [*map(plain, layer.bands)]
 
     def write(self, planes: NDArray[Any], window: Window) -> None:
@@ -72,12 +69,7 @@ class Draft:
             self._check_whole(self.finished)
         self._draft.unlink()
         if self.legend and self.legend.has_palette:
-            sidecar = Path(f"{self.finished}{SIDECAR}")
-            root = ElementTree.fromstring(
-                sidecar.read_bytes() if sidecar.exists() else "<PAMDataset/>"
-            )
-            root.append(self.legend.names_as_xml())
-            sidecar.write_bytes(ElementTree.tostring(root, encoding="utf-8"))
+            self.legend.add_names(Path(f"{self.finished}{SIDECAR}"))
 
     def _writing(self) -> AbstractContextManager[None]:
         return failures(f"can't write {self.path}", _REMEDY)
@@ -87,33 +79,32 @@ class Draft:
         length = path.stat().st_size
         with open_dataset(path) as dataset:
             blocks = [f"{column}_{row}" for (row, column), _ in dataset.block_windows(1)]
-            for band in dataset.indexes:
-                for block in blocks:
-                    start, size = (
-                        int(dataset.get_tag_item(f"BLOCK_{item}_{block}", "TIFF", band) or 0)
-                        for item in ("OFFSET", "SIZE")
-                    )
-                    if not (start and size and start + size <= length):
-                        raise OSError(
-                            f"can't write {self.path}: it ends after {length:,} bytes. {_REMEDY}"
-                        )
+            for band, block in product(dataset.indexes, blocks):
+                start, size = (
+                    int(dataset.get_tag_item(f"BLOCK_{item}_{block}", "TIFF", band) or 0)
+                    for item in ("OFFSET", "SIZE")
+                )
+                if not (start and size and start + size <= length):
+                    raise OSError(f"can't write {self.path}: it ends early. {_REMEDY}")
 
 
 @contextmanager
 def drafts(
-    paths: Sequence[Path],
-    layers: Sequence[Layer],
-    grid: Grid,
-    window: Window,
-    inputs: Sequence[Path],
+    paths: Sequence[Path], layers: Sequence[Layer], grid: Grid, inputs: Sequence[Path], tiled: bool
 ) -> Iterator[list[Draft]]:
-    """A draft for each layer, to fill in windows like this one. The files appear at the end."""
-    _check_paths(paths, inputs)
+    """A draft for each layer, `tiled` unless it is filled by rows. The files appear at the end."""
+    for path in paths:
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise ValueError(f"a scene's output is a GeoTIFF, so {path} must end in .tif or .tiff.")
+        for suffix in ("", *_COMPANIONS):
+            check_output(f"{path}{suffix}", inputs)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError("the map and each raster that goes with it need their own file.")
     with bounded_cache(), ExitStack() as stack:
         opened = []
         for path, layer in zip(paths, layers, strict=True):
             folder = stack.enter_context(TemporaryDirectory(prefix=".", dir=path.resolve().parent))
-            opened.append(Draft(path, Path(folder), grid, layer, window))
+            opened.append(Draft(path, Path(folder), grid, layer, tiled))
             stack.callback(opened[-1].dataset.close)
         yield opened
         for draft in opened:
@@ -126,13 +117,3 @@ def drafts(
                         made.replace(scratch)
                 else:
                     name.unlink(missing_ok=True)
-
-
-def _check_paths(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
-    for path in paths:
-        if path.suffix.lower() not in (".tif", ".tiff"):
-            raise ValueError(f"a scene's output is a GeoTIFF, so {path} must end in .tif or .tiff.")
-        for suffix in ("", *_COMPANIONS):
-            check_output(f"{path}{suffix}", inputs)
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise ValueError("the map and each raster that goes with it need their own file.")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -46,7 +47,7 @@ class Legend:
 
     @staticmethod
     def of(
-        labels: Labels, rejects: bool = False, colours: Sequence[str | None] | None = None
+        labels: Labels, rejects: bool = False, colours: Any = None, context: str | None = None
     ) -> "Legend":
         given = labels.tolist()
         ids = list(range(1, len(given) + 1))
@@ -59,10 +60,8 @@ class Legend:
             free = [value for value in candidates if value not in taken]
             if limits.min <= min(ids) and max(ids) <= limits.max and len(free) > rejects:
                 rejected = free[1] if rejects else None
-                return Legend(labels, np.array(ids, dtype), free[0], rejected, colours)
-        raise ValueError(
-            f"the class id {max(ids, key=abs)} does not fit a 64-bit map. Renumber it."
-        )
+                return Legend(labels, np.array(ids, dtype), free[0], rejected, colours, context)
+        raise ValueError(f"the class id {max(ids, key=abs)} does not fit a map. Renumber it.")
 
     @property
     def values(self) -> NDArray[np.integer[Any]]:
@@ -81,27 +80,26 @@ class Legend:
         by_id = dict(zip(self.ids.tolist(), names, strict=True))
         return by_id if self.rejected is None else by_id | {self.rejected: "rejected"}
 
-    @property
-    def palette(self) -> dict[int, tuple[int, ...]]:
-        colours = [*class_colours(self.labels.tolist(), self.colours), "#000000"]
-        opaque = [(*to_rgb(colour), 255) for colour in colours]
-        return dict(zip(self.names, opaque, strict=False)) | {self.nodata: (0, 0, 0, 0)}
-
     def describe(self, dataset: Any) -> None:
         """Put the names, the colours and the context into a GeoTIFF."""
         tags = {f"{_NAME_TAG}{value}": name for value, name in self.names.items()}
         others = {_REJECTED_TAG: self.rejected, _CONTEXT_TAG: self.context}
         dataset.update_tags(1, **tags, **{tag: value for tag, value in others.items() if value})
         if self.has_palette:
-            dataset.write_colormap(1, self.palette)
+            colours = [*class_colours(self.labels.tolist(), self.colours), "#000000"]
+            palette = {
+                at: (*to_rgb(own), 255) for at, own in zip(self.names, colours, strict=False)
+            }
+            dataset.write_colormap(1, palette | {self.nodata: (0, 0, 0, 0)})
 
-    def names_as_xml(self) -> ElementTree.Element:
-        """The names as categories in the sidecar, where QGIS looks for them."""
-        band, names = ElementTree.Element("PAMRasterBand", band="1"), self.names
+    def add_names(self, sidecar: Path) -> None:
+        """Put the names into the sidecar as categories, which is where QGIS looks for them."""
+        root = ElementTree.fromstring(sidecar.read_bytes() if sidecar.exists() else "<PAMDataset/>")
+        band, names = ElementTree.SubElement(root, "PAMRasterBand", band="1"), self.names
         categories = ElementTree.SubElement(band, "CategoryNames")
         for value in range(max(names) + 1):
             ElementTree.SubElement(categories, "Category").text = names.get(value)
-        return band
+        sidecar.write_bytes(ElementTree.tostring(root, encoding="utf-8"))
 
 
 def colours_by_label(given: Mapping[Any, str], classes: Labels) -> dict[Any, str]:

@@ -1,7 +1,6 @@
 """What a model makes of a rectangle of pixels: classes with their probabilities, or axes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
+from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.threads import slices
 from bayesproj.scenes.mapping.legend import Legend, colours_by_label
 from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
@@ -31,33 +31,23 @@ class _UsablePixels:
         if self._by_column:
             values, lost = values.swapaxes(0, 1), None if lost is None else lost.T
         self.shape, n_bands = values.shape[:2], values.shape[2]
-        self._scene, self._by_band = scene, values.strides[2] > values.strides[1]
-        self._all = (
-            np.moveaxis(values, 2, 0).reshape(n_bands, -1).T
-            if self._by_band
-            else values.reshape(-1, n_bands)
-        )
+        self._scene, self._all = scene, values.reshape(-1, n_bands)
         self._kept = None if lost is None else np.flatnonzero(lost == 0)
 
-    @property
-    def X(self) -> NDArray[Any]:
-        return self.take(self._kept)
-
-    def take(self, places: NDArray[np.intp] | None) -> NDArray[Any]:
-        """The true values at some places in the rectangle, or at all of them."""
-        X = self._all
+    def X(self, places: Indices | None = None) -> NDArray[Any]:
+        """The true values of the usable pixels, or of those at some places in the rectangle."""
+        X, places = self._all, self._kept if places is None else places
         if places is not None:
-            X = X.T.take(places, axis=1).T if self._by_band else X.take(places, axis=0)
+            X = X.T.take(places, axis=1).T if X.flags.f_contiguous else X.take(places, axis=0)
         return self._scene.calibrated(X)
 
-    def spread(self, layer: Layer, results: NDArray[Any]) -> NDArray[Any]:
+    def spread(self, layer: Layer, results: NDArray[Any] | None) -> NDArray[Any]:
         """The results of X, (rows,) or (rows, bands), among the layer's nodata."""
-        columns = results.reshape(len(results), len(layer.bands)).T
-        if self._kept is None:
-            return np.ascontiguousarray(columns, layer.dtype)
-        plane = np.full((len(columns), len(self._all)), layer.nodata, layer.dtype)
-        for band, column in zip(plane, columns, strict=True):
-            band[self._kept] = column
+        plane = layer.blank(len(self._all))
+        if results is not None:
+            kept = slice(None) if self._kept is None else self._kept
+            for band, column in zip(plane, np.atleast_2d(results.T), strict=True):
+                band[kept] = column
         return plane
 
     def as_images(self, planes: LayerValues) -> LayerValues:
@@ -67,13 +57,11 @@ class _UsablePixels:
 
 
 def axes(model: FittedModel, scene: Scene) -> Renderer:
-    layer = Layer(
-        [f"axis{at + 1}" for at in range(model.n_components_)], np.dtype(np.float32), np.nan
-    )
+    layer = Layer([f"axis{at + 1}" for at in range(model.n_components_)])
 
     def render(pixels: Pixels) -> LayerValues:
         usable = _UsablePixels(scene, pixels)
-        return usable.as_images([usable.spread(layer, model.transform(usable.X))])
+        return usable.as_images([usable.spread(layer, model.transform(usable.X()))])
 
     return Renderer([layer], render)
 
@@ -95,7 +83,7 @@ def classes(
     layers = {"codes": Layer(["class"], np.min_scalar_type(m + 1), m + 1)}
     for name in extras:
         bands = [*map(str, model.classes_.tolist())] if name == "probabilities" else [name]
-        layers[name] = Layer(bands, np.dtype(np.float32), np.nan)
+        layers[name] = Layer(bands)
     from_odds = [name for name in extras if name != "typicality"]
     # With context, this first decision is only a vote, for the most probable class.
     first = model.with_costs(None) if chosen else model
@@ -103,13 +91,8 @@ def classes(
 
     def render(pixels: Pixels) -> LayerValues:
         usable = _UsablePixels(scene, pixels)
-        decisions = first.decide(usable.X, reject=reject, **asked)
-        planes = {
-            name: usable.spread(layer, results)
-            if (results := getattr(decisions, name)) is not None
-            else np.empty((len(layer.bands), usable.shape[0] * usable.shape[1]), layer.dtype)
-            for name, layer in layers.items()
-        }
+        found = first.decide(usable.X(), reject=reject, **asked)
+        planes = {name: usable.spread(own, getattr(found, name)) for name, own in layers.items()}
         if chosen:
             _apply_context(model, chosen, usable, planes)
         for name in from_odds:
@@ -118,9 +101,7 @@ def classes(
 
     given = colours_by_label(colours or {}, model.classes_)
     shades = [*map(given.get, model.classes_.tolist(), model.colours or [None] * m)]
-    legend = replace(
-        Legend.of(model.classes_, reject is not None, shades), context=str(chosen or "none")
-    )
+    legend = Legend.of(model.classes_, reject is not None, shades, str(chosen or "none"))
     return Renderer([*layers.values()], render, chosen.reach if chosen else 0, legend)
 
 
@@ -141,7 +122,7 @@ def _apply_context(
             continue
         votes = votes.reshape(m, -1).take(places, axis=1)
         places += rows.start * width
-        logs = model.predict_log_proba(usable.take(places)).T
+        logs = model.predict_log_proba(usable.X(places)).T
         codes[places], shares = context.decide(logs, votes, model.decision)
         if "confidence" in planes:
             planes["confidence"][0, places] = shares[codes[places], np.arange(len(places))]

@@ -12,8 +12,9 @@ from bayesproj.runtime.arrays import Indices
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import N_CAUSES, account
-from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader
-from bayesproj.scenes.reading.workers import in_order
+from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader, reading
+from bayesproj.scenes.reading.scene import Scene
+from bayesproj.scenes.reading.workers import Progress, in_order
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.workflow.source import Written
 
@@ -28,8 +29,11 @@ class Layer(NamedTuple):
     """One output: the names of its bands, their type, and their value at an unusable pixel."""
 
     bands: Sequence[str]
-    dtype: np.dtype[Any]
-    nodata: float
+    dtype: np.dtype[Any] = np.dtype(np.float32)
+    nodata: float = np.nan
+
+    def blank(self, *shape: int) -> NDArray[Any]:
+        return np.full((len(self.bands), *shape), self.nodata, self.dtype)
 
 
 class Renderer(NamedTuple):
@@ -44,7 +48,7 @@ class Renderer(NamedTuple):
     legend: Legend | None = None
 
 
-def plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
+def _plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
     """Equal windows in reading order, which decode each block of the scene once where they can."""
     grid, (height, width) = reader.scene.grid, reader.scene.block
     least = _SIDE_PER_HALO * renderer.halo
@@ -59,17 +63,14 @@ def plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
 
 
 def render_all(
-    reader: Reader,
+    scene: Scene,
     renderer: Renderer,
-    windows: Sequence[Window],
     use: Callable[[Window, LayerValues], None],
+    progress: Progress | None = None,
 ) -> Written:
     """Render every pixel once, hand the parts to `use` in order, and count what became of them."""
-    seams, legend = _Seams(reader, windows, renderer.halo), renderer.legend
-    lost, tally = (
-        np.zeros(N_CAUSES, np.intp),
-        np.zeros(len(legend.values) if legend else 0, np.intp),
-    )
+    legend = renderer.legend
+    lost, tally = np.zeros(N_CAUSES, int), np.zeros(len(legend.values) if legend else 0, int)
 
     def work(window: Window) -> tuple[Window, LayerValues, Indices, Indices]:
         pixels, held, done = seams.read(window)
@@ -79,19 +80,21 @@ def render_all(
         if counts[0]:
             planes = [plane[:, *own] for plane in renderer.render(pixels)]
         else:
-            planes = [
-                np.full((len(each.bands), *done.shape), each.nodata, each.dtype)
-                for each in renderer.layers
-            ]
+            planes = [layer.blank(*done.shape) for layer in renderer.layers]
         return done, planes, counts, _count(planes[0], len(tally))
 
-    with in_order(work, windows) as results:
-        for done, planes, counts, codes in results:
-            lost, tally = lost + counts, tally + codes
-            if 0 not in done.shape:
-                use(done, planes)
+    with reading(scene) as reader:
+        windows = _plan_windows(reader, renderer)
+        seams = _Seams(reader, windows, renderer.halo)
+        with in_order(work, windows) as results:
+            for done, planes, counts, codes in results:
+                lost, tally = lost + counts, tally + codes
+                if 0 not in done.shape:
+                    use(done, planes)
+                if progress is not None:
+                    progress(int(lost.sum()), scene.grid.height * scene.grid.width)
     skipped, notes = account(lost)
-    written = Written(int(lost.sum()), "pixel", skipped=skipped, notes=reader.scene.notes + notes)
+    written = Written(int(lost.sum()), "pixel", skipped=skipped, notes=scene.notes + notes)
     if legend is None:
         return written
     (*sizes, rejected, nodata), labels = tally.tolist(), legend.labels.tolist()
@@ -108,12 +111,11 @@ def render_all(
 
 
 def _count(codes: NDArray[Any], n_codes: int) -> Indices:
-    """How often each code occurs. A few passes over bytes beat widening them eightfold."""
-    if (n_seen := min(int(codes.max(initial=0)) + 1, n_codes) if n_codes else 0) > 32:
-        return np.bincount(codes.ravel(), minlength=n_codes)
-    return np.array(
-        [at < n_seen and np.count_nonzero(codes == at) for at in range(n_codes)], np.intp
-    )
+    """How often each code occurs. A pass over bytes for each is quicker than `bincount`."""
+    counts = np.zeros(n_codes, int)
+    for code in range(min(int(codes.max(initial=0)) + 1, n_codes) if n_codes else 0):
+        counts[code] = np.count_nonzero(codes == code)
+    return counts
 
 
 class _Seams:
