@@ -13,8 +13,6 @@ from bayesproj.statistics.levels import Levels
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
 
-_MOST_CATEGORIES = 3
-
 
 class BadCellCounter:
     """Counts such cells by column over the batches of a pass, and keeps an example of each kind.
@@ -57,12 +55,11 @@ class BadCellCounter:
                 f"Far outside the training range: {counted(count, 'outlier')} in "
                 f"{self._of(self._outliers)}, such as {self._examples[None]}."
             )
-        for at in np.argsort(-self._unknown, kind="stable")[:_MOST_CATEGORIES].tolist():
-            if count := self._unknown[at]:
-                yield (
-                    f"In {counted(count, 'row')}, {quote(self._names[at])} has a level that was "
-                    f"rare or absent in training, such as {self._examples[at]}."
-                )
+        for at in np.flatnonzero(self._unknown)[:3].tolist():
+            yield (
+                f"In {counted(self._unknown[at], 'row')}, {quote(self._names[at])} has a level "
+                f"that was rare or absent in training, such as {self._examples[at]}."
+            )
 
     def _of(self, counts: Indices) -> str:
         return listing([name for name, count in zip(self._names, counts, strict=True) if count])

@@ -1,6 +1,6 @@
 """The step of the additive member: each column as a few features, whose weighted sum is a curve."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -103,7 +103,7 @@ class Curves:
         return {
             **{name: getattr(self, name) for name in exact},
             **{name: shortest(getattr(self, name)) for name in ("lows", "highs", "means")},
-            "categories": [category.fields() for category in self.categories],
+            "categories": list(map(asdict, self.categories)),
         }
 
     @classmethod

@@ -90,8 +90,9 @@ def _columns(old: Fields) -> Columns:
     section = section.updated(
         minimum=minimum,
         maximum=maximum,
-        codes=[{"value": code, "columns": np.arange(n)} for code in codes],
+        codes=codes,
         trusted=[],
+        rates={},
         categories=categories,
         imputer=imputer,
     )

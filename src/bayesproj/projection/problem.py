@@ -42,10 +42,8 @@ class TrainingPart:
 
         def completed(rows: Rows) -> Rows:
             cells, names = columns.limits.for_training(rows.X), prepared.summary.sample.names
-            X, weights = columns.impute(columns.encode(cells)), rows.frequencies
-            return replace(
-                rows, X=X, weights=weights * ~columns.lacking(cells), names=names, levels={}
-            )
+            X, kept = columns.impute(columns.encode(cells)), ~columns.lacking(cells)
+            return replace(rows, X=X, weights=rows.frequencies * kept, names=names, levels={})
 
         # Without totals, the rows outside the sample may have missing values.
         if prepared.summary is summary and (summary.totals or not summary.remainder):

@@ -1,8 +1,8 @@
 """A categorical column as indicator features."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -63,9 +63,6 @@ class Category:
         if not len(other) or abs(len(levels) - len(other)) > 1:
             raise ValueError('"other" must have one number for each indicator of "levels".')
         return cls(int(fields.number("column")), levels, other, fields.number("other_share"))
-
-    def fields(self) -> dict[str, Any]:
-        return asdict(self)
 
     def feature_names(self, name: str) -> list[str]:
         indicated = self.levels[-len(self.other) :]

@@ -57,8 +57,7 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
     limits = replace(limits, maximum=np.where(numeric, limits.maximum, 1))
     flagged = _informative_blanks(np.isnan(limits(X)) & numeric, rows) if expand else ()
     # An outlier that was read as missing would raise the flag that stands for a blank.
-    unseen = dict.fromkeys(flagged, np.ones((2, len(rows.labels))))
-    limits = replace(limits, trusted=unseen | limits.trusted)
+    limits = replace(limits, trusted=tuple(sorted({*limits.trusted, *flagged})))
     categories, notes = _categories(summary, expand)
     notes += _outlier_notes(X, limits, summary)
     if flagged:

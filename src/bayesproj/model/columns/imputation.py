@@ -7,7 +7,6 @@ each class a probability, and under each class its missing features have a Gauss
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -24,8 +23,9 @@ _EM_ROUNDS = 2
 #: A row's classes of at least this probability are tried one by one, up to so many of them.
 _LIKELY, _MOST_CLASSES = 0.005, 12
 #: How far a missing feature is moved each way, in standard deviations given all the others. With
-#: so few points, a whole one made more errors on ten real tables.
+#: so few points, a whole one would add more noise than it removes bias.
 _SHIFT = 0.7
+#: A class is tried both ways only if each way then has this much of the row's probability.
 _LEAST_PART = 0.15
 _BY_FEATURE = "shifts", "minimum", "maximum", "floors"
 
@@ -66,7 +66,7 @@ class Imputer:
         signs = np.random.default_rng(0).choice([-1, 1], d)
         shifts = _SHIFT * signs * gaussian.conditional_deviations * gaussian.scales
         minimum, maximum = column_ranges(rows.X)
-        floors = _floors(rows.X, minimum, maximum)
+        floors = _floors(rows.X, minimum)
         return cls(gaussian, priors, means, errors, shifts, minimum, maximum, floors)
 
     @classmethod
@@ -230,16 +230,9 @@ def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
     return fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
 
 
-def _floors(X: Floats, minimum: Floats, maximum: Floats) -> Floats:
-    """For a feature that is mostly at its minimum, the Gaussian quantile of that share of it."""
-    known = np.maximum(np.count_nonzero(X == X, axis=0), 1)
-    at_minimum, floors = np.count_nonzero(minimum == X, axis=0) / known, minimum.copy()
-    sparse = np.flatnonzero((at_minimum > 0.5) & (minimum < maximum))
-    quantiles = list(map(NormalDist().inv_cdf, at_minimum[sparse]))
-    values = np.nan_to_num(X[:, sparse] - minimum[sparse])
-    means, squares = (
-        values.sum(axis=0) / known[sparse],
-        np.vecdot(values.T, values.T) / known[sparse],
-    )
-    floors[sparse] += means + np.sqrt(squares - means**2) * quantiles
-    return np.minimum(floors, (minimum + maximum) / 2)
+def _floors(X: Floats, minimum: Floats) -> Floats:
+    """For a feature that is mostly at its minimum, halfway up to the mean of its other values."""
+    excess = np.fmax(X - minimum, 0)
+    n_above = np.count_nonzero(excess, axis=0)
+    sparse = np.count_nonzero(minimum == X, axis=0) > n_above
+    return np.asarray(minimum + sparse * excess.sum(axis=0) / np.maximum(2 * n_above, 1))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices, Mask
+from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.accumulate import extremes
 
@@ -23,7 +23,6 @@ CONVENTIONAL_CODES = np.concatenate(
         [-(2.0**31), -32768, -32767, 32767, 65535, 2.0**31 - 1, 2.0**32 - 1],
     ]
 )
-_FEW_CELLS = 2**13  # comparing so few takes less than setting up two reductions
 _BY_COLUMN = "low", "high", "minimum", "maximum"
 
 
@@ -52,11 +51,11 @@ class Limits:
     low, high : (n,) the fences. A number outside them is a code for "missing" or an outlier.
     minimum, maximum : (n,) the edges of the training range, at which an outlier is read
     nodata : values that are missing wherever they stand
-    codes : values that are missing outside the fences, each with the columns in which training
-        showed that. Negative conventional codes and fills are so in every column.
-    trusted : the columns in which an outlier is taken for a true extreme, each with the share of
-        every class that had a low and a high one, (2, m). In other columns an outlier may as well
-        be a mistake, and is also read as missing.
+    codes : the table's own codes, which are missing outside the fences as -9999 and the like are
+    trusted : the columns in which an outlier is taken for a true extreme. In any other it may as
+        well be a mistake, and is also read as missing.
+    rates : for each column whose training outliers were kept, the share of each class that had a
+        low one and a high one, (2, m). No value of `codes` is a code there.
     """
 
     low: Floats
@@ -64,8 +63,9 @@ class Limits:
     minimum: Floats
     maximum: Floats
     nodata: tuple[float, ...] = ()
-    codes: dict[float, tuple[int, ...]] = field(default_factory=dict)
-    trusted: dict[int, Floats] = field(default_factory=dict)
+    codes: tuple[float, ...] = ()
+    trusted: tuple[int, ...] = ()
+    rates: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def unfenced(cls, minimum: Floats, maximum: Floats) -> Self:
@@ -76,32 +76,19 @@ class Limits:
     @classmethod
     def from_fields(cls, fields: Fields, n: int) -> Self:
         low, high, minimum, maximum = (fields.array(name, (n,)) for name in _BY_COLUMN)
-        nodata = tuple(fields.array("nodata", (None,)).tolist())
-        codes = {x.number("value"): x.positions("columns", n, 0) for x in fields.sections("codes")}
-        trusted = {
-            int(x.number("column")): x.array("rates", (2, None)) for x in fields.sections("trusted")
-        }
-        if not all(0 <= column < n and rates.min() > 0 for column, rates in trusted.items()):
-            raise ValueError(
-                f'"trusted" must name columns from 0 to {n - 1}, with "rates" above 0.'
-            )
-        return cls(low, high, minimum, maximum, nodata, codes, trusted)
-
-    def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_BY_COLUMN, "nodata")} | {
-            "codes": [{"value": value, "columns": some} for value, some in self.codes.items()],
-            "trusted": [{"column": at, "rates": rates} for at, rates in self.trusted.items()],
-        }
+        nodata, codes = (tuple(fields.array(x, (None,)).tolist()) for x in ("nodata", "codes"))
+        trusted, section = fields.positions("trusted", n, least=0), fields.section("rates")
+        rates = {at: section.array(str(at), (2, None)) for at in trusted if section.has(str(at))}
+        if any(shares.min() <= 0 for shares in rates.values()):
+            raise ValueError('"rates" must be above 0.')
+        return cls(low, high, minimum, maximum, nodata, codes, trusted, rates)
 
     def narrowed(self, columns: Sequence[int]) -> Self:
         """The limits of these columns alone."""
         arrays: Any = {name: getattr(self, name)[list(columns)] for name in _BY_COLUMN}
-        places = {column: at for at, column in enumerate(columns)}
-        codes = {
-            x: tuple(places[at] for at in some if at in places) for x, some in self.codes.items()
-        }
-        trusted = {places[at]: rates for at, rates in self.trusted.items() if at in places}
-        return replace(self, codes=codes, trusted=trusted, **arrays)
+        trusted = tuple(at for at, column in enumerate(columns) if column in self.trusted)
+        rates = {at: self.rates[columns[at]] for at in trusted if columns[at] in self.rates}
+        return replace(self, trusted=trusted, rates=rates, **arrays)
 
     def __call__(self, X: Floats) -> Floats:
         return self.screen(X).cells
@@ -115,7 +102,8 @@ class Limits:
         if not outside.any():
             return Screened(X, False)
         cells, (rows, columns) = X.astype(np.float64, order="C"), np.nonzero(outside)
-        coded = self._coded(values := cells[rows, columns], columns)
+        coded = always_missing(values := cells[rows, columns])
+        coded |= np.isin(values, self.codes) & ~np.isin(columns, list(self.rates))
         edges = np.clip(values, self.minimum[columns], self.maximum[columns])
         cells[rows, columns], outside[rows, columns] = np.where(coded, np.nan, edges), ~coded
         return Screened(cells, False, None if coded.all() else outside)
@@ -129,14 +117,14 @@ class Limits:
 
     def doubtful(self, outliers: Mask) -> Mask:
         """Which of these outliers may be mistakes."""
-        return np.asarray(outliers & ~np.isin(np.arange(len(self.low)), list(self.trusted)))
+        return np.asarray(outliers & ~np.isin(np.arange(len(self.low)), self.trusted))
 
     def evidence(self, cells: Floats, outliers: Mask) -> Floats:
-        """Each class's log likelihood (m, rows) for having the rows' trusted outliers at all."""
+        """Each class's log likelihood (m, rows) for having the rows' outliers at all."""
         logs: Floats = np.zeros((1, len(cells)))
-        for at in self.trusted.keys() & np.flatnonzero(outliers.any(axis=0)).tolist():
+        for at in self.rates.keys() & np.flatnonzero(outliers.any(axis=0)).tolist():
             ends = 1 * (cells[:, at] == self.maximum[at])
-            logs = logs + outliers[:, at] * np.log(self.trusted[at])[ends].T
+            logs = logs + outliers[:, at] * np.log(self.rates[at])[ends].T
         return logs
 
     def encloses(self, X: Floats) -> bool:
@@ -146,14 +134,8 @@ class Limits:
         # Where the columns share a unit, as bands do, one pair of limits serves them all.
         if (shared := self._shared_fences) and shared[0] <= X.min() and X.max() <= shared[1]:
             return True
-        least, greatest = (X, X) if X.size <= _FEW_CELLS else extremes(X)
+        least, greatest = extremes(X)
         return bool((least >= self.low).all() and (greatest <= self.high).all())
-
-    def _coded(self, values: Floats, columns: Indices) -> Mask:
-        coded = always_missing(values)
-        for code, coded_columns in self.codes.items():
-            coded |= (values == code) & np.isin(columns, coded_columns)
-        return coded
 
     @cached_property
     def _shared_fences(self) -> tuple[np.float64, np.float64] | None:

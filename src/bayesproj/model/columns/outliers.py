@@ -41,16 +41,13 @@ def fit_limits(X: Floats, rows: Rows) -> Limits:
     fences[0] = np.fmax(fences[0], np.nextafter(np.where(expected, negative, -np.inf).max(0), 0))
     # Outliers that are kept have a place of their own, a span beyond the other values.
     edges[:, suspects] += _OUTWARD * kept * (found[1] - found[0])
-    codes = {
-        code: tuple(suspects[(values == code).any(axis=0)].tolist())
-        for code in np.unique(values[coded & ~always_missing(values)]).tolist()
-    }
+    codes = tuple(np.unique(values[coded & ~always_missing(values)]).tolist())
     # Each class is credited with its share of one more outlier, so that no rate is 0.
     beyond = np.array([found[0] > values, found[1] < values]) & kept[:, None] & ~coded
-    rates = _class_shares(beyond, rows) + 1 / len(X)
-    trusted = {int(suspects[at]): rates[..., at] for at in np.flatnonzero(kept.any(axis=0))}
+    shares = _class_shares(beyond, rows) + 1 / len(X)
+    rates = {int(suspects[at]): shares[..., at] for at in np.flatnonzero(kept.any(axis=0))}
     (low, high), (minimum, maximum) = fences.clip(-LARGEST, LARGEST), edges
-    return Limits(low, high, minimum, maximum, rows.nodata, codes, trusted)
+    return Limits(low, high, minimum, maximum, rows.nodata, codes, tuple(rates), rates)
 
 
 def _classify(X: Floats, rows: Rows, wide: bool) -> tuple[Floats, Floats, Mask, Mask]:

@@ -1,7 +1,7 @@
 """The step that turns columns as people have them into finite features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -63,8 +63,8 @@ class Columns:
 
     def fields(self) -> dict[str, Any]:
         return {
-            **self.limits.fields(),
-            "categories": [category.fields() for category in self.categories],
+            **asdict(self.limits),
+            "categories": list(map(asdict, self.categories)),
             "flagged": self.flagged,
             "usual_share": self.usual_share,
             "imputer": self.imputer and self.imputer.fields(),
