@@ -11,8 +11,7 @@ from bayesproj.model.decision import Decision
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.novelty.record import Novelty
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.record import Features, FitRecord, MemberParameters
 from bayesproj.validation.evaluation import Evaluation, outer_splits
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -7,8 +7,8 @@ from .criteria.error import bayes_error as bayes_error
 from .criteria.error import bayes_error_gradient as bayes_error_gradient
 from .criteria.error import bhattacharyya_bound as bhattacharyya_bound
 from .diagnostics.separability import separability as separability
-from .estimators.classifier import BayesClassifier as BayesClassifier
 from .estimators.one_class import BayesOneClass as BayesOneClass
+from .estimators.projection import BayesClassifier as BayesClassifier
 from .estimators.projection import BayesProjection as BayesProjection
 from .estimators.selector import BayesSelector as BayesSelector
 from .gaussians.classes import GaussianClasses as GaussianClasses

@@ -14,7 +14,7 @@ from support import draw, random_classes
 from bayesproj import BayesProjection, BayesSelector, load
 from bayesproj.model.novelty.misfit import misfit
 from bayesproj.model.novelty.survival import SurvivalFunction
-from bayesproj.model.warp import Warp
+from bayesproj.model.step import Warp
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "model-v1.json"
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.statistics.rows import Rows

@@ -12,8 +12,7 @@ from bayesproj.report.comparison import advice, bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.confusion import Confusion
-from bayesproj.validation.intervals import score_interval
+from bayesproj.validation.confusion import Confusion, score_interval
 from bayesproj.workflow.result import Result
 
 LABELS = np.array(["a", "b"])

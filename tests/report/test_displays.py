@@ -35,8 +35,8 @@ from bayesproj.report import (
     TypicalityDisplay,
 )
 from bayesproj.report.confusion import hardest_pairs
-from bayesproj.report.features import FeatureScale
 from bayesproj.report.projection import draw_outlines, tint
+from bayesproj.report.style import FeatureScale
 from bayesproj.runtime.colours import PALETTE
 from bayesproj.validation.confusion import Confusion
 

@@ -17,7 +17,8 @@ from support import ROOT, draw, random_classes
 
 from bayesproj import BayesProjection, load
 from bayesproj.cli import main
-from bayesproj.report import pictures, write_report
+from bayesproj.report import page as pictures
+from bayesproj.report import write_report
 from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary

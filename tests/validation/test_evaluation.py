@@ -14,8 +14,7 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
 from bayesproj.validation.doubtful import doubtful_groups
-from bayesproj.validation.evaluation import confusion_of
-from bayesproj.validation.tally import Tally
+from bayesproj.validation.evaluation import Tally, confusion_of
 from bayesproj.workflow.fitting import fit_baseline
 
 

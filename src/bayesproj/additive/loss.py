@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesproj.additive.curves import Basis
 from bayesproj.model.additive_member import relative_odds
-from bayesproj.runtime.arrays import Array, Floats
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.arrays import Array, Floats, slices
+from bayesproj.runtime.threads import thread_map
 
 #: A model with so many weights is enough work for a thread of its own.
 _THREADED_WEIGHTS = 2**13

@@ -13,9 +13,8 @@ from bayesproj.additive.shuffling import Shuffler
 from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.additive_member import LEAST_BLOCK_ROWS, AdditiveMember, AdditiveParameters
 from bayesproj.projection.problem import Problem
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import Floats, slices
 from bayesproj.runtime.products import unbuffered
-from bayesproj.runtime.threads import slices
 from bayesproj.search.adam import adam
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import Split

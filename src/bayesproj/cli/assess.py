@@ -18,7 +18,7 @@ from bayesproj.runtime.wording import counted, percent
 
 if TYPE_CHECKING:
     from bayesproj.scenes import Assessment
-    from bayesproj.validation.intervals import Estimate
+    from bayesproj.validation.confusion import Estimate
 
 
 @click.command(cls=Command, params=[NODATA, *MASKING, REPORT, JSON])
@@ -46,7 +46,7 @@ def assess(
       bayesproj assess map.tif --reference points.gpkg --label class --report accuracy.html
     """
     from bayesproj import scenes
-    from bayesproj.cli.outputs import check_outputs
+    from bayesproj.cli.training import check_outputs
     from bayesproj.scenes.reading.vector_files import open_vectors
 
     class_map = scenes.open_scene(path, **given_options(reading))

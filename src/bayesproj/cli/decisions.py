@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.model.costs import costs_for
+from bayesproj.model.decision import costs_for, priors_for
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.priors import priors_for
 from bayesproj.runtime.arrays import Floats, Labels
-from bayesproj.runtime.quoting import listing, quote
+from bayesproj.runtime.wording import listing, quote
 
 _FORMS = {
     "--priors": "balanced, proportional or numbers such as oak=0.7,ash=0.3",

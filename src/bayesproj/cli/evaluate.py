@@ -32,16 +32,16 @@ def evaluate(
     """
     from bayesproj.cli.decisions import cost_files, with_decisions
     from bayesproj.cli.opening import open_source
-    from bayesproj.cli.outputs import check_outputs, present
+    from bayesproj.cli.training import check_outputs, present
     from bayesproj.model.fitted import load
-    from bayesproj.workflow import scoring
+    from bayesproj.workflow.result import evaluate_model, file_names
 
     model, notes = with_decisions(load(model_file), priors, costs)
     source = open_source(**reading)
     check_outputs((model_file, *cost_files(costs), *source.paths), report)
-    labelled = scoring.file_names(reading["training"] or reading["paths"])
+    labelled = file_names(reading["training"] or reading["paths"])
     dataset = source.dataset(0, model) if report else None
-    result = scoring.evaluate(model, source.rows(model), labelled, dataset)
+    result = evaluate_model(model, source.rows(model), labelled, dataset)
     result = replace(result, skipped=source.skipped, notes=notes + result.notes)
     if hasattr(source, "overview"):
         result = replace(result, scored_unit="pixel")

@@ -35,7 +35,7 @@ def separability(
     from bayesproj.cli.printing import progress
     from bayesproj.runtime.files import check_output
     from bayesproj.tables.writing import check_format
-    from bayesproj.workflow.pairs import compare_classes
+    from bayesproj.workflow.folds import compare_classes
 
     source = open_source(**reading)
     if output:

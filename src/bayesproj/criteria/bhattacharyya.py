@@ -7,8 +7,7 @@ import numpy as np
 from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.inverses import half_log_determinants, invert
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 #: The numbers of the first and of the second Gaussian of each pair.
 Pairs: TypeAlias = tuple[Indices, Indices]

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 #: Its powers generate the lattice, whatever power of two the number of points is.
 _MULTIPLIER = 17797

@@ -12,8 +12,7 @@ import numpy as np
 from bayesproj.criteria.chain import Gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 REACH = 38.0  # standard deviations beyond which a tail underflows
 #: About how many points are probed for the boundaries between classes of several Gaussians.

@@ -14,8 +14,7 @@ from bayesproj.criteria.bhattacharyya import Pairs
 from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, cache_blocks
 
 #: The slant and the step of each path, in the order in which a pair tries them. The first slant is
 #: tan 22.5°, halfway from the vertical to where the integrand's Gaussian factor stops decaying.

@@ -10,8 +10,7 @@ from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Gradients
 from bayesproj.criteria.line import REACH, LineGaussians, lost_masses, upper_envelope
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, cache_blocks
 
 #: A line costs the square of the number of classes, and sampling about the inverse of the
 #: tolerance. They break even near 4 classes at 1e-2, and 40 at 1e-4.

@@ -14,8 +14,7 @@ from bayesproj.criteria.chain import (
 )
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import FLOOR, monomials
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.threads import thread_map
 
 #: Added before the log is taken, so that a descent ends once the rows are all but separated.

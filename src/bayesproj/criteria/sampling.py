@@ -13,8 +13,8 @@ from bayesproj.criteria.lattice import Lattices, stratified_lattices
 from bayesproj.criteria.proposals import BetweenPairs, InClasses, PointDensities, Proposal
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.arrays import Floats, slices
+from bayesproj.runtime.threads import thread_map
 
 #: The tolerance is met when this many standard errors lie within it.
 MARGIN = 3.0

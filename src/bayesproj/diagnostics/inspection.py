@@ -7,8 +7,7 @@ import numpy as np
 
 from bayesproj.diagnostics.redundancy import MOST_COMBINED, large_classes, redundant_columns
 from bayesproj.model.columns.fit import fit_columns
-from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted
+from bayesproj.runtime.wording import counted, listing
 from bayesproj.statistics.copies import repeated_rows
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.labels import encode, show

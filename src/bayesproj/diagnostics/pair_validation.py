@@ -16,14 +16,13 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, cache_blocks
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.intervals import fold_inflation
+from bayesproj.validation.confusion import fold_inflation
 from bayesproj.validation.splits import N_FOLDS, Split, make_splits
 
 _LINEAR_RIDGES = (1e-8, 1e-3, 0.3)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from bayesproj.estimators.base import ModelClassifier
 from bayesproj.model.preprocessing import Spec
 from bayesproj.runtime.arrays import Array, Mask, is_dask, is_foreign, namespace, to_device
-from bayesproj.runtime.options import Auto
+from bayesproj.runtime.limits import Auto
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.selection.settings import SelectionSettings, column_numbers
 from bayesproj.statistics.data_frames import is_frame

@@ -13,9 +13,9 @@ from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.shrinkage import pool_shares, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import check_span
-from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import chi_square_bound
 
 #: Variances below this share of the largest are rounding error.
 _NEGLIGIBLE_VARIANCE = 1e-13

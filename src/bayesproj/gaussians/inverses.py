@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, slices
 
 #: For at least this many matrices of at most this size, a LAPACK call for each costs the most.
 _MANY, _TINY = 64, 10

@@ -12,9 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from bayesproj.gaussians.residuals import class_residuals
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.runtime.documents import Fields
-from bayesproj.runtime.threads import slices
 from bayesproj.statistics.rows import Rows
 
 #: Standardised values are kept to this many decimals, which halves the size of a model file.

@@ -10,8 +10,7 @@ import numpy as np
 
 from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.curves import Curves
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, cache_blocks
 from bayesproj.runtime.documents import Fields, shortest
 
 #: NumPy clips and subtracts several times as slowly along fewer rows than this.

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.quoting import listing, quote
-from bayesproj.runtime.wording import counted
+from bayesproj.runtime.wording import counted, listing, quote
 from bayesproj.statistics.levels import Levels
 
 if TYPE_CHECKING:

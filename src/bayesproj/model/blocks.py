@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Array, Floats
+from bayesproj.runtime.arrays import Array, Floats, slices
 from bayesproj.runtime.products import WIDEST, unbuffered
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.threads import thread_map
 
 _FEWEST_ROWS = 64
 _SHARED_BLOCKS = 8  # so few results can be joined afterwards

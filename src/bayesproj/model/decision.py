@@ -1,4 +1,4 @@
-"""The last part of a model: from the members' probabilities to a label."""
+"""The last part of a model: the priors and costs that turn probabilities into a label."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -8,9 +8,10 @@ import numpy as np
 
 from bayesproj.gaussians.classes import checked_priors
 from bayesproj.gaussians.scoring import NEVER, first_largest
-from bayesproj.model.costs import costs_for, regrets_of
 from bayesproj.runtime.arrays import Array, Floats, Indices, Labels
 from bayesproj.runtime.documents import Fields
+from bayesproj.runtime.wording import listing
+from bayesproj.statistics.labels import show
 
 #: Which rows get no label: those grossly unlike every class, those below a typicality, or none.
 Rejection: TypeAlias = Literal["gross"] | float | None
@@ -107,3 +108,87 @@ def check_rejection(reject: Rejection) -> None:
             f"the rejection level is {reject!r}, but must be above 0 and at most 0.5. It is the "
             "share of genuine rows to give up: 0.01 leaves about one in a hundred unlabelled."
         )
+
+
+def priors_for(labels: Labels, priors: Any) -> Floats:
+    """Priors in the order of `labels`, from a sequence, a mapping by label, or "balanced"."""
+    if isinstance(priors, str):
+        if priors not in ("balanced", "equal"):
+            raise ValueError(f'priors must be "balanced" or one number for each class: {priors!r}.')
+        return np.full(len(labels), 1 / len(labels))
+    if hasattr(priors, "keys"):  # a mapping, or a pandas Series such as `value_counts` gives
+        priors = dict(priors)
+        if odd := set(priors) ^ set(labels.tolist()):
+            raise ValueError(
+                f"priors must name exactly the classes, but differ at {min(map(show, odd))}."
+            )
+        priors = [priors[label] for label in labels.tolist()]
+    return checked_priors(priors, len(labels))
+
+
+def resolve_priors(labels: Labels, proportions: Floats, priors: Any) -> Floats:
+    """The user's priors, or else the proportions. A class with no rows gets none."""
+    return proportions if priors is None else among_present(priors_for(labels, priors), proportions)
+
+
+def among_present(priors: Floats, counts: Floats) -> Floats:
+    kept = np.where(counts > 0, priors, 0)
+    if not kept.any():
+        raise ValueError("the priors are 0 for every class that has rows.")
+    return priors if counts.all() else kept / kept.sum()
+
+
+def costs_for(labels: Labels, costs: Any) -> Floats | None:
+    """The (m, m) cost of giving each label (column) to each true class (row); None for None.
+
+    `costs` is such a matrix in the order of `labels`, a data frame with the labels as its index
+    and columns, or a mapping `{(true, given): cost}`, in which a mistake left out costs 1.
+    """
+    if costs is None:
+        return None
+    if hasattr(costs, "stack") and hasattr(costs, "columns"):
+        costs = costs.stack()
+    if hasattr(costs, "keys"):
+        costs = _from_pairs(labels, dict(costs))
+    try:
+        matrix = np.array(costs, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"costs must be a matrix of numbers or a mapping {{(true, given): cost}}: {costs!r}."
+        ) from None
+    if matrix.shape != (len(labels),) * 2:
+        raise ValueError(f"there are {len(labels)} classes, but costs has shape {matrix.shape}.")
+    if not (np.isfinite(matrix) & (matrix >= 0)).all():
+        raise ValueError("costs must be finite and not negative.")
+    regrets = regrets_of(matrix)
+    if (regrets < 0).any():
+        true, given = labels[np.argwhere(regrets < 0)[0]]
+        raise ValueError(
+            f"costs make it cheaper to call a {show(true)} a {show(given)} than to get it right. "
+            "Give costs, not gains, with a row for each true class."
+        )
+    if not regrets.any():
+        raise ValueError("under these costs no mistake costs anything, so any label would do.")
+    return matrix
+
+
+def costs_or_plain(costs: Floats | None, n_classes: int) -> Floats:
+    """The costs or, without any, 1 for every mistake."""
+    return np.asarray(1 - np.eye(n_classes)) if costs is None else costs
+
+
+def regrets_of(costs: Floats) -> Floats:
+    """What each label costs beyond the right one, with a row for each true class."""
+    return np.asarray(costs - costs.diagonal()[:, None])
+
+
+def _from_pairs(labels: Labels, costs: dict[Any, Any]) -> list[list[Any]]:
+    names = labels.tolist()
+    for pair in costs:
+        if not (isinstance(pair, tuple) and len(pair) == 2):
+            raise ValueError(f"each key of costs must be a pair (true, given), not {show(pair)}.")
+        if unknown := [label for label in pair if label not in names]:
+            raise ValueError(
+                f"costs name {show(unknown[0])}, but the classes are {listing(names)}."
+            )
+    return [[costs.get((true, given), true != given) for given in names] for true in names]

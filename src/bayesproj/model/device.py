@@ -11,8 +11,7 @@ import numpy as np
 
 from bayesproj.gaussians.scoring import softmax
 from bayesproj.model.methods import Output
-from bayesproj.runtime.arrays import Array, Labels, namespace, to_device, to_host
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Array, Labels, namespace, slices, to_device, to_host
 from bayesproj.statistics.accumulate import extremes
 
 if TYPE_CHECKING:

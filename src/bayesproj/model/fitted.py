@@ -12,8 +12,14 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.blocks import map_blocks
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.context import Context
-from bayesproj.model.costs import costs_for
-from bayesproj.model.decision import Decision, Decisions, Rejection, check_rejection
+from bayesproj.model.decision import (
+    Decision,
+    Decisions,
+    Rejection,
+    check_rejection,
+    costs_for,
+    priors_for,
+)
 from bayesproj.model.device import labels_at, on_device
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.file import VERSION, model_fields, model_parts
@@ -22,11 +28,9 @@ from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.scorer import NoveltyScorer
 from bayesproj.model.prediction import block_decisions, block_outputs
 from bayesproj.model.preprocessing import Preprocessing
-from bayesproj.model.priors import priors_for
 from bayesproj.model.record import Features, FitRecord
-from bayesproj.model.step import ColumnChoice, Step
+from bayesproj.model.step import ColumnChoice, Step, Warp
 from bayesproj.model.unlike import CHECKED_ROWS, UnlikeWarning, complaints
-from bayesproj.model.warp import Warp
 from bayesproj.runtime.arrays import (
     Array,
     Floats,
@@ -40,7 +44,7 @@ from bayesproj.runtime.arrays import (
 )
 from bayesproj.runtime.documents import read_document, write_document
 from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
 from bayesproj.statistics.imagery import Imagery
 

@@ -13,10 +13,9 @@ from bayesproj.model.columns.limits import Screened
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.novelty.record import ATYPICAL, GROSS
 from bayesproj.model.novelty.survival import SurvivalFunction
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.warp import Warp
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.model.record import MemberParameters
+from bayesproj.model.step import Warp
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.products import times_columns
 

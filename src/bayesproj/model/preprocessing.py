@@ -9,8 +9,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from bayesproj.model.columns.limits import always_missing
-from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, Mask, cache_blocks
 from bayesproj.runtime.documents import Fields
 
 #: Operations in order, as in "snv,derivative1:11" or ["snv", "derivative1:11"].

@@ -9,8 +9,7 @@ import numpy as np
 from bayesproj.model.columns.imputation import column_ranges
 from bayesproj.model.novelty.record import ATYPICAL
 from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.runtime.quoting import quote
-from bayesproj.runtime.wording import percent
+from bayesproj.runtime.wording import percent, quote
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.trials import Folds, Trial

@@ -13,10 +13,9 @@ from bayesproj.criteria.chain import Objective, objective
 from bayesproj.criteria.sample_loss import sample_loss
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.workspace import Workspace
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import BLOCK_VALUES
+from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
 from bayesproj.search.basins import best_basins, orthonormal
 from bayesproj.search.bayes_descent import descend_error
 from bayesproj.search.best import best_projection

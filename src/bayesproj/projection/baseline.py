@@ -6,7 +6,7 @@ from bayesproj.gaussians.basis import Basis
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import TrainingPart
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.canonical import canonical_basis

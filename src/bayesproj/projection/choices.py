@@ -5,8 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bayesproj.gaussians.scoring import log_softmax
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.record import CurvePoint
+from bayesproj.model.record import CurvePoint, MemberParameters
 from bayesproj.projection.densities import best_subclasses, best_training
 from bayesproj.projection.linear import AxisChooser
 from bayesproj.projection.problem import Problem

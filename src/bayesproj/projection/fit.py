@@ -5,8 +5,8 @@ from dataclasses import replace
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.warp import Warp
+from bayesproj.model.record import MemberParameters
+from bayesproj.model.step import Warp
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.mixtures import mixtures_of
 from bayesproj.projection.penalised import PENALISED_FOLDS, fit_penalised

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.record import CurvePoint
+from bayesproj.model.record import CurvePoint, MemberParameters
 from bayesproj.projection.attempts import Attempts
 from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS
 from bayesproj.projection.settings import Settings

@@ -9,7 +9,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats

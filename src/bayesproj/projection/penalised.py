@@ -13,10 +13,9 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.model.costs import costs_or_plain
+from bayesproj.model.decision import among_present, costs_or_plain
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.priors import among_present
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import Problem, TrainingPart
 from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.runtime.arrays import Floats, Indices

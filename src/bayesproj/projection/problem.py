@@ -8,9 +8,8 @@ import numpy as np
 
 from bayesproj.model.columns.fit import Prepared, fit_columns
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.costs import costs_for
-from bayesproj.model.priors import resolve_priors
-from bayesproj.model.warp import Warp
+from bayesproj.model.decision import costs_for, resolve_priors
+from bayesproj.model.step import Warp
 from bayesproj.projection.warping import fit_warp, warped
 from bayesproj.projection.workspace import TrainingSet
 from bayesproj.runtime.arrays import Floats

@@ -6,10 +6,10 @@ from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.parameters import MemberParameters, Start
 from bayesproj.model.preprocessing import Spec
+from bayesproj.model.record import MemberParameters, Start
 from bayesproj.projection.workspace import least_width
-from bayesproj.runtime.options import Auto, check_number
+from bayesproj.runtime.limits import Auto, check_number
 
 #: A shrinkage: one for both, or one for the search and one for the classifier.
 Amount: TypeAlias = float | tuple[float, float] | Auto

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.model.parameters import MemberParameters
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import Fold, Problem
 from bayesproj.projection.warping import warped
 from bayesproj.projection.workspace import TrainingSet, Workspace
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import Result, Task, slices, thread_map
+from bayesproj.runtime.arrays import Floats, slices
+from bayesproj.runtime.threads import Result, Task, thread_map
 from bayesproj.validation.held_out import HeldOut, Losses
 
 _BLOCK_VALUES = 2**19

@@ -4,8 +4,7 @@ import numpy as np
 
 from bayesproj.criteria.error import bayes_error
 from bayesproj.gaussians.shrinkage import Shrinkage, oracle_ridge
-from bayesproj.model.parameters import MemberParameters
-from bayesproj.model.record import CurvePoint
+from bayesproj.model.record import CurvePoint, MemberParameters
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.settings import Settings
 from bayesproj.projection.workspace import Workspace

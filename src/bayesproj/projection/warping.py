@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesproj.model.warp import Warp
+from bayesproj.model.step import Warp
 from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned

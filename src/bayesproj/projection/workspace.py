@@ -12,8 +12,7 @@ from bayesproj.criteria.sample_loss import LossRows
 from bayesproj.gaussians.basis import Basis
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.costs import costs_or_plain, regrets_of
-from bayesproj.model.priors import among_present
+from bayesproj.model.decision import among_present, costs_or_plain, regrets_of
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import MAX_FEATURES
 from bayesproj.statistics.moments import ClassStatistics

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.model.costs import costs_or_plain
+from bayesproj.model.decision import costs_or_plain
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted
+from bayesproj.runtime.wording import counted, listing
 from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow.phrases import risk_name, risk_text
 from bayesproj.workflow.result import Result

@@ -14,8 +14,7 @@ from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import confusion_of
-from bayesproj.workflow.positive import scores_with_positive
-from bayesproj.workflow.scoring import Objective
+from bayesproj.workflow.result import Objective, scores_with_positive
 
 _MOST_PAIRS = 6
 _MOST_CLASSES_WITH_COUNTS = 12

@@ -11,10 +11,17 @@ from matplotlib.ticker import PercentFormatter
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.importance import column_importances
 from bayesproj.report import style
-from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import Display, colours_of, fitted_step, label_ticks, short
+from bayesproj.report.style import (
+    MOST_FEATURES,
+    Display,
+    FeatureScale,
+    colours_of,
+    fitted_step,
+    label_ticks,
+    short,
+)
 from bayesproj.runtime.arrays import Floats, Labels, to_host
-from bayesproj.runtime.quoting import not_found
+from bayesproj.runtime.wording import not_found
 
 _ROWS = 200
 

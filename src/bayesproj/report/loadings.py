@@ -7,8 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesproj.report import style
-from bayesproj.report.features import MOST_FEATURES, FeatureScale
-from bayesproj.report.style import Display, colours_of, fitted_step, label_ticks
+from bayesproj.report.style import (
+    MOST_FEATURES,
+    Display,
+    FeatureScale,
+    colours_of,
+    fitted_step,
+    label_ticks,
+)
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
 

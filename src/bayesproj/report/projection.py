@@ -12,8 +12,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.fitted import FittedModel
 from bayesproj.report import style
-from bayesproj.report.features import FeatureScale
-from bayesproj.report.style import Display, colours_of, fitted_step, short
+from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned

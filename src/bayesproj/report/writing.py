@@ -11,9 +11,7 @@ from bayesproj.runtime.files import PathLike, check_output
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.workflow.positive import with_positive
-from bayesproj.workflow.result import Result
-from bayesproj.workflow.scoring import evaluate
+from bayesproj.workflow.result import Result, evaluate_model, with_positive
 from bayesproj.workflow.training import train
 
 
@@ -68,7 +66,7 @@ def write_report(
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(model.columns_read(to_host(model.matched(X))), y, sample_weight, groups)
         rows = replace(rows, levels=levels_of(model.narrowed(), X))
-        result = evaluate(
+        result = evaluate_model(
             model, [rows], "the given rows", Dataset(Summary.of(rows), grouping=grouping)
         )
     else:

@@ -1,4 +1,4 @@
-"""Array types, and the array API that lets NumPy, CuPy and PyTorch share one code path."""
+"""Array types, blocks of rows, and the array API that NumPy, CuPy and PyTorch share."""
 
 from typing import Any, TypeAlias
 
@@ -11,6 +11,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[Any]
 #: An array of any library that follows the array API standard, on any device.
 Array: TypeAlias = Any
+#: The number of array entries in a block of work that fits in the processor's cache.
+BLOCK_VALUES = 2**17
 
 
 def is_foreign(values: object) -> bool:
@@ -128,3 +130,13 @@ def require_finite(X: Array, names: tuple[str, ...] | None = None) -> None:
             f"column {names[column] if names else column!r} holds NaN or infinity. "
             "Leave out or impute those rows."
         )
+
+
+def slices(stop: int, size: int, start: int = 0) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `range(start, stop)`."""
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def cache_blocks(count: int, values_each: int, least: int = 1) -> list[slice]:
+    """Slices that cover `count` items, each item needing `values_each` array entries."""
+    return slices(count, max(BLOCK_VALUES // max(values_each, 1), least))

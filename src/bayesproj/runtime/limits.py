@@ -1,10 +1,14 @@
-"""The stated limits, checked before anything large is allocated. docs/limits.md explains them."""
+"""The stated limits on inputs and options, checked before any work. See docs/limits.md."""
+
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
 
 MAX_CLASSES = 2_000
 MAX_FEATURES = 200_000
 MAX_SPAN = 8_192
 MAX_COVARIANCE_BYTES = 2 * 2**30
 MAX_FILE_BYTES = 512 * 2**20
+Auto: TypeAlias = Literal["auto"]
 
 
 def check_class_count(n_classes: int) -> None:
@@ -51,3 +55,13 @@ def check_file_size(path: object, size: int) -> None:
             f"{path} takes {size / 2**20:,.0f} MiB, and the limit for saved models and "
             f"statistics is {MAX_FILE_BYTES // 2**20} MiB."
         )
+
+
+def check_number(name: str, value: Any, kind: type, least: int) -> None:
+    """Refuse anything but "auto" or a finite number of this kind from `least` up."""
+    if isinstance(value, str) and value == "auto":
+        return
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and least <= value < float("inf")):
+        noun = "a whole number" if kind is Integral else "a number"
+        raise ValueError(f'{name} must be "auto" or {noun} from {least} up, not {value!r}.')

@@ -176,8 +176,3 @@ def _next(waiting: deque[Task]) -> Task | None:
         return waiting.popleft()
     except IndexError:
         return None
-
-
-def slices(stop: int, size: int, start: int = 0) -> list[slice]:
-    """Consecutive slices of at most `size` that cover `range(start, stop)`."""
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]

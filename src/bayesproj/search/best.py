@@ -10,8 +10,7 @@ from bayesproj.criteria.prepare import project
 from bayesproj.criteria.sampling import MARGIN, MOST_WORK, point_cost
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.whitening import whiten
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.cache import BLOCK_VALUES
+from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.search.basins import best_basins, distinct, orthonormal, random_starts
 from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion

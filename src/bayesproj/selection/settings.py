@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 from bayesproj.model.preprocessing import Spec
-from bayesproj.runtime.options import Auto, check_number
+from bayesproj.runtime.limits import Auto, check_number
 from bayesproj.statistics.labels import show
 from bayesproj.statistics.summary import Summary
 

@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.model.costs import regrets_of
-from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.model.decision import regrets_of
+from bayesproj.runtime.arrays import Floats, Indices, Mask, cache_blocks
 from bayesproj.selection.candidates import Candidates
 from bayesproj.selection.fold_moments import FoldMoments, Regression
 from bayesproj.validation.splits import Split

@@ -4,16 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    namespace,
-    take_rows,
-    to_device,
-    to_host,
-)
+from bayesproj.runtime.arrays import Array, Floats, namespace, slices, take_rows, to_device, to_host
 from bayesproj.runtime.products import unbuffered
-from bayesproj.runtime.threads import slices, thread_map
+from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
 
 #: Values in one block of rows: as a rule, at most, and on a device such as a GPU.

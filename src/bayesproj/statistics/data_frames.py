@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesproj.runtime.arrays import Array, Floats, Indices, as_matrix
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import quote
 from bayesproj.statistics.levels import Levels, coded, is_category, words_are_missing
 from bayesproj.statistics.numerals import looks_numeric, read_number
 

@@ -14,8 +14,8 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from bayesproj.runtime.arrays import is_dask, to_host
-from bayesproj.runtime.threads import as_worker, slices
+from bayesproj.runtime.arrays import is_dask, slices, to_host
+from bayesproj.runtime.threads import as_worker
 from bayesproj.statistics.rows import Rows
 
 Part = TypeVar("Part")

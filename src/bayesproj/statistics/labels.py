@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 
 TRUTHS = {"true": 1, "false": 0}
 _DENSE_RANGE = 2**20

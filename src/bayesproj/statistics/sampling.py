@@ -1,4 +1,7 @@
-"""Seeded choices of rows that depend on a row's number alone, never on how rows were batched."""
+"""Random samples of rows, and what chance alone can make of a test statistic.
+
+A seeded choice depends on a row's number alone, never on how the rows were batched.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,3 +63,8 @@ def class_spans(codes: Indices, n_classes: int = 0) -> list[slice]:
     """Where each class lies once the rows are sorted by class."""
     ends = np.bincount(codes, minlength=n_classes).cumsum().tolist()
     return list(map(slice, [0, *ends], ends))
+
+
+def chi_square_bound(freedom: float, surprise: float) -> float:
+    """What χ² exceeds with a chance of at most exp(−surprise): Laurent and Massart (2000)."""
+    return float(freedom + 2 * np.sqrt(freedom * surprise) + 2 * surprise)

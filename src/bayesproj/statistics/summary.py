@@ -5,22 +5,71 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
+from typing import Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
+from bayesproj.runtime.arrays import Floats, Indices, Labels, slices, to_host
 from bayesproj.runtime.limits import covariances_fit
-from bayesproj.runtime.threads import slices
 from bayesproj.statistics.accumulate import UnsummableError, feature_range
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.remainder import Remainder
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
+_BATCH_VALUES = 2**20
 SAMPLE_ROWS = 20_000
 _FEWEST_PER_CLASS = 100
 _KEY_BLOCK = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Remainder:
+    """Rows that are too many to hold. Each iteration reads them afresh, in batches of bounded size.
+
+    Attributes
+    ----------
+    read : starts a pass over the rows
+    n_rows : how many a pass gives
+    """
+
+    read: Callable[[], Iterator[Rows]]
+    n_rows: int
+
+    @classmethod
+    def of(
+        cls, read: Callable[[], Iterable[Rows]], sampled: Indices, labels: Labels, n_rows: int
+    ) -> Self:
+        """The rows that `read` gives, except those of no weight and those at `sampled` positions.
+
+        They come in NumPy, with their classes coded as positions in `labels`.
+        """
+
+        def unsampled() -> Iterator[Rows]:
+            first_row = 0
+            for rows in read():
+                united, _, codes = unite(labels, rows.labels)
+                if len(united) > len(labels):
+                    raise ValueError("the input changed while it was read: it has new classes.")
+                kept = rows.frequencies > 0
+                inside = (first_row <= sampled) & (sampled < first_row + len(rows))
+                kept[sampled[inside] - first_row] = False
+                numbers = np.flatnonzero(kept)
+                for part in slices(len(numbers), max(_BATCH_VALUES // rows.X.shape[1], 1)):
+                    batch = rows.take(numbers[part])
+                    yield replace(
+                        batch, X=to_host(batch.X), labels=labels, codes=codes[batch.codes]
+                    )
+                first_row += len(rows)
+
+        return cls(unsampled, n_rows)
+
+    def __iter__(self) -> Iterator[Rows]:
+        return self.read()
+
+    def mapped(self, function: Callable[[Rows], Rows]) -> "Remainder":
+        """The same rows, with `function` applied to each batch as it is read."""
+        return Remainder(lambda: map(function, self), self.n_rows)
 
 
 @dataclass(frozen=True, eq=False)

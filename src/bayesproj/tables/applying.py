@@ -10,7 +10,7 @@ import pyarrow as pa
 from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.verdicts import Verdicts
 from bayesproj.runtime.arrays import Labels
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.tables import formats
 from bayesproj.tables.bookkeeping import is_earlier_result

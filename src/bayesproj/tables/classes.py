@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bayesproj.runtime.arrays import Indices, Labels
-from bayesproj.runtime.quoting import listing, quote
+from bayesproj.runtime.wording import listing, quote
 from bayesproj.statistics.labels import as_number, check_learnable
 from bayesproj.tables.table import is_text, tidy
 

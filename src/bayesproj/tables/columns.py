@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.quoting import listing, not_found, quote
+from bayesproj.runtime.wording import listing, not_found, quote
 from bayesproj.tables.bookkeeping import EMPTY, find_bookkeeping, profile_columns
 from bayesproj.tables.layout import is_number
 from bayesproj.tables.names import match_names, positions_of

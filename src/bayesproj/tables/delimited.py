@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import quote
 from bayesproj.tables import layout
 from bayesproj.tables.formats import is_gzipped
 from bayesproj.tables.layout import MAX_LINE, is_number, single_spaced

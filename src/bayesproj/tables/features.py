@@ -11,7 +11,7 @@ from bayesproj.model.bad_cells import BadCellCounter
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
 from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.statistics.levels import Levels, coded
 from bayesproj.tables import columns
 from bayesproj.tables.bookkeeping import Suspicion, profile_columns, stems_of

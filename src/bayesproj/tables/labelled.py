@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.limits import check_class_count
-from bayesproj.runtime.quoting import listing, quote
+from bayesproj.runtime.wording import listing, quote
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.labels import match
 from bayesproj.statistics.levels import level_named

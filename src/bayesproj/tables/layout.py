@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import quote
 from bayesproj.tables.formats import is_gzipped
 from bayesproj.tables.table import TableOptions, blaming, fold, wrong_encoding
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from bayesproj.runtime.quoting import not_found
+from bayesproj.runtime.wording import not_found
 
 _POSITION = re.compile(r"(\d+(?:\.\d+)?)\s*(nm)?")
 _INTERVAL = re.compile(r"(\d+\.?\d*)(?:\s*[-:]\s*(\d+\.?\d*))?\s*(nm)?")

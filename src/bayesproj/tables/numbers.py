@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.quoting import listing, quote
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, Indices, slices
+from bayesproj.runtime.wording import listing, quote
 from bayesproj.statistics.labels import TRUTHS
 from bayesproj.statistics.levels import code_of, words_are_missing
 from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, read_number

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Indices
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import quote
 
 Item = TypeVar("Item")
 #: Told how much is done, of how much.

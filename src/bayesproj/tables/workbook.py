@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from bayesproj.runtime.quoting import listing, quote
+from bayesproj.runtime.wording import listing, quote
 from bayesproj.tables.layout import SEARCHED_ROWS, find_header
 from bayesproj.tables.opening import MAX_CELLS_HELD
 from bayesproj.tables.table import BATCH_CELLS, CellBatch, Table, TableOptions, blaming

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayesproj.runtime.files import atomic_output
-from bayesproj.runtime.quoting import quote
+from bayesproj.runtime.wording import quote
 from bayesproj.tables import formats
 from bayesproj.tables.table import UNNAMED, is_text
 

@@ -1,23 +1,132 @@
-"""Held-out figures: the one outer evaluation, with all tuning inside each split."""
+"""Held-out figures: a model's decisions on labelled rows, added up into a `Confusion`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, Labels
+from bayesproj.statistics.labels import encode, unite
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.confusion import Confusion
-from bayesproj.validation.intervals import fold_inflation
+from bayesproj.validation.confusion import Confusion, Estimate, Roc, fold_inflation, score_interval
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
-from bayesproj.validation.tally import Tally
 
+#: Log odds are ranked at half precision, so that any number of rows takes the same memory.
+_HALF_VALUES = 2**16
 #: Rows may come with their codes and log probabilities, as pixels decided in context do.
 Batch: TypeAlias = Rows | tuple[Rows, Indices, Floats]
+
+
+class _Cells(NamedTuple):
+    """One entry for each combination of group, true class and decision that has occurred."""
+
+    groups: Labels
+    truth: Labels
+    given: Indices
+    weights: Floats
+    squares: Floats
+
+
+class Tally:
+    """Counts the decisions of a model with the given labels. Other labels are always wrong."""
+
+    def __init__(self, labels: Labels) -> None:
+        self._known = labels
+        self._batches: list[_Cells] = []
+        self._n_rows, self._grouped = 0, False
+        self._by_odds = np.zeros((2, _HALF_VALUES))
+
+    def add(self, rows: Rows, given: Indices, log_probabilities: Floats | None = None) -> None:
+        """Count rows by their weights. Log probabilities, (rows, 2), are for the ROC curve."""
+        weights, self._grouped = rows.frequencies, rows.groups is not None
+        groups, members = encode(
+            np.zeros(len(rows), int) if rows.groups is None else rows.groups, "groups"
+        )
+        shape = len(groups), len(rows.labels), len(self._known)
+        keys, cells = encode(np.ravel_multi_index((members, rows.codes, given), shape))
+        group, truth, decision = np.unravel_index(keys, shape)
+        sums = [np.asarray(np.bincount(cells, part), float) for part in (weights, weights**2)]
+        self._batches.append(_Cells(groups[group], rows.labels[truth], decision, *sums))
+        self._n_rows += len(rows)
+        if log_probabilities is not None and len(self._known) == 2:
+            with np.errstate(over="ignore"):
+                odds = (log_probabilities[:, 1] - log_probabilities[:, 0]).astype(np.float16) + 0
+            for by_odds, label in zip(self._by_odds, self._known, strict=True):
+                own = weights * (rows.labels == label)[rows.codes]
+                by_odds += np.bincount(odds.view(np.uint16), own, _HALF_VALUES)
+
+    def confusion(
+        self, priors: Floats | None = None, costs: Floats | None = None, inflation: float = 1.0
+    ) -> Confusion:
+        """The figures so far. `priors` and `costs` are in the order of the model's labels.
+
+        A class that the model never learnt keeps its share of the rows, and costs what the
+        costliest mistake does. `inflation` is as in `score_interval`.
+        """
+        if not any(cells.weights.any() for cells in self._batches):
+            raise ValueError("there are no labelled rows to evaluate on.")
+        cells = _Cells(*map(np.concatenate, zip(*self._batches, strict=True)))
+        labels, known, _ = unite(self._known, np.unique(cells.truth))
+        m, truth, given = len(labels), np.searchsorted(labels, cells.truth), known[cells.given]
+        counts = np.bincount(truth * m + given, cells.weights, m * m).reshape(m, m)
+        members = encode(cells.groups, "groups")[1] if self._grouped else None
+
+        def mean(losses: Floats, factors: Floats) -> Estimate:
+            weights, squares = cells.weights * factors[truth], cells.squares * factors[truth] ** 2
+            worst = float(losses[factors > 0].max())
+            return _mean_loss(losses[truth, given], weights, squares, members, worst, inflation)
+
+        mistakes, factors = 1 - np.eye(m), np.ones(m)
+        plain_error, prior_error, mean_cost = mean(mistakes, factors), None, None
+        sizes = counts.sum(axis=1)[known]
+        if priors is not None and (present := priors @ (sizes > 0)):
+            factors[known] = priors / present * sizes.sum() / np.where(sizes > 0, sizes, np.inf)
+            prior_error = mean(mistakes, factors)
+        if costs is not None:
+            extended = np.full((m, m), float(costs.max()))
+            extended[np.ix_(known, known)] = costs
+            mean_cost = mean(extended, factors)
+        return Confusion(
+            labels,
+            counts.astype(np.float64),
+            self._n_rows,
+            plain_error,
+            None if members is None else int(members.max()) + 1,
+            prior_error,
+            mean_cost,
+            self._roc() if m == 2 and self._by_odds.any(axis=1).all() else None,
+        )
+
+    def _roc(self) -> Roc:
+        seen = np.flatnonzero(self._by_odds.any(axis=0))
+        descending = seen[np.argsort(-seen.astype(np.uint16).view(np.float16))]
+        rates = np.pad(self._by_odds[:, descending].cumsum(axis=1), ((0, 0), (1, 0)))
+        return Roc(*rates / rates[:, -1:])
+
+
+def _mean_loss(
+    losses: Floats,
+    weights: Floats,
+    squares: Floats,
+    groups: Indices | None,
+    worst: float,
+    inflation: float,
+) -> Estimate:
+    """From each cell's loss, and the summed weights and squared weights of its rows."""
+    total = weights.sum()
+    mean = float(weights @ losses / total)
+    variance, n_units = squares @ (losses - mean) ** 2 / total**2, total**2 / squares.sum()
+    if groups is not None:
+        residuals = np.bincount(groups, weights * (losses - mean)) / total
+        variance = max(variance, residuals @ residuals)
+        n_units = total**2 / np.square(np.bincount(groups, weights)).sum()
+    return score_interval(
+        mean, float(variance), float(n_units), worst, inflation, groups is not None
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,7 @@ import numpy as np
 
 from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.evaluation import Evaluation

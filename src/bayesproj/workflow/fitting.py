@@ -10,15 +10,13 @@ import numpy as np
 
 from bayesproj.model.columns.fit import Prepared, fit_columns
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.costs import costs_for
-from bayesproj.model.decision import Decision
+from bayesproj.model.decision import Decision, costs_for, resolve_priors
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.importance import column_importances
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.preprocessing import Preprocessing
-from bayesproj.model.priors import resolve_priors
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice
 from bayesproj.projection.baseline import fit_lda

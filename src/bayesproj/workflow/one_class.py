@@ -9,8 +9,8 @@ from bayesproj.model.decision import check_rejection
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.gaussian_member import GaussianMember
-from bayesproj.model.parameters import MemberParameters
 from bayesproj.model.preprocessing import Spec
+from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import Problem
 from bayesproj.runtime.threads import single_threaded_blas
 from bayesproj.statistics.summary import Summary

@@ -1,13 +1,22 @@
-"""The one record of a model and its scores, which commands print and the report draws."""
+"""The one record of a model and its scores, and those scores on independent labels."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
+from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.wording import counted, listing, quote
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.statistics.dataset import Dataset, Skipped
-from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.confusion import Confusion, rarer_class
 from bayesproj.validation.doubtful import Doubtful
+from bayesproj.validation.evaluation import Batch, confusion_of
+from bayesproj.workflow.source import DataSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +85,106 @@ class Result:
     def dimension(self) -> str:
         """What one of the model's dimensions is called."""
         return self.feature if self.selects else "axis"
+
+
+class Objective(NamedTuple):
+    """What a model minimises, and so what it is judged by. None stands for plain error."""
+
+    priors: Floats | None
+    costs: Floats | None
+
+    @staticmethod
+    def of(model: FittedModel) -> "Objective":
+        """Priors count only if they were chosen, rather than taken from the class sizes.
+
+        Rows that a fit leaves out as outliers move the proportions a little.
+        """
+        counts = np.array(model.record.class_counts)
+        proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum(), 0.05)
+        return Objective(None if proportional else model.priors_, model.costs_)
+
+
+def evaluate_model(
+    model: FittedModel, batches: Iterable[Batch], scored_on: str, dataset: Dataset | None = None
+) -> Result:
+    """Score a model on labelled rows that have the features of `model.narrowed()`."""
+    confusion = confusion_of(model.narrowed(), batches, *Objective.of(model))
+    return Result(
+        model,
+        dataset,
+        trained=False,
+        scored_on=scored_on,
+        confusion=confusion,
+        curve=model.record.error_by_dimension,
+        notes=_unknown_classes(model, confusion),
+    )
+
+
+def score_on_test(result: Result, lda: FittedModel, test: DataSource, scored_on: str) -> Result:
+    """Score a model that was just trained, and LDA beside it, on test labels."""
+    model = result.model
+    theirs = confusion_of(lda, test.rows(lda), *Objective.of(model))
+    ours = confusion_of(model.narrowed(), test.rows(model), *Objective.of(model))
+    notes = _unknown_classes(model, ours)
+    if theirs.n_rows != ours.n_rows:
+        fewer = counted(theirs.n_rows, result.unit)
+        notes += (f"LDA needs every {result.feature}, and so is scored on only {fewer}.",)
+    skipped = tuple(replace(each, unit=f"test {each.unit}") for each in test.skipped)
+    return replace(
+        result,
+        scored_on=scored_on,
+        confusion=ours,
+        lda=theirs,
+        skipped=result.skipped + skipped,
+        notes=result.notes + notes,
+    )
+
+
+def file_names(paths: Sequence[str | Path]) -> str:
+    """Without their folders, which would say too much in a page that is shared."""
+    return ", ".join(Path(path).name for path in paths)
+
+
+def _unknown_classes(model: FittedModel, confusion: Confusion) -> tuple[str, ...]:
+    """A note on labels that the model never learnt. That it knows none is an error."""
+    unknown = ~np.isin(confusion.labels, model.classes_)
+    if not unknown.any():
+        return ()
+    strangers = listing(confusion.labels[unknown].tolist())
+    if not confusion.counts[~unknown].any():
+        raise ValueError(
+            f"none of the labels ({strangers}) is a class of the model "
+            f"({listing(model.classes_.tolist())}). Are the right labels given?"
+        )
+    rows = counted(confusion.counts[unknown].sum(), "sample")
+    return (f"The model never learnt {strangers}, so it is wrong on all of that: {rows}.",)
+
+
+def place_of_positive(labels: Labels, positive: object) -> int | None:
+    """The place among `labels` of the class that the user calls positive; None if none is named."""
+    if positive is None:
+        return None
+    values = labels.tolist()
+    if len(values) != 2:
+        raise ValueError(f"a positive class is one of two, but there are {len(values)} classes.")
+    for place, label in enumerate(values):
+        if positive in (label, str(label)):
+            return place
+    raise ValueError(f"the positive class must be one of {listing(values)}, not {quote(positive)}.")
+
+
+def scores_with_positive(scores: Confusion, model: FittedModel, positive: object) -> Confusion:
+    """The scores with the named class as the positive one, or else the rarer in training."""
+    place, counts = place_of_positive(model.classes_, positive), model.record.class_counts
+    if place is None and len(counts) == 2:
+        place = rarer_class(counts)
+    return replace(scores, chosen_positive=place)
+
+
+def with_positive(result: Result, positive: object) -> Result:
+    """The result with the same positive class in all of its scores."""
+    ours, lda, blocked = (
+        scores and scores_with_positive(scores, result.model, positive)
+        for scores in (result.confusion, result.lda, result.blocked)
+    )
+    return replace(result, confusion=ours, lda=lda, blocked=blocked)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Mask
-from bayesproj.statistics.chance import chi_square_bound
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import chi_square_bound
 
 #: Minus the log of a chance of one in a hundred.
 SURPRISING = 4.6

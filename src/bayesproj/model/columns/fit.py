@@ -13,10 +13,8 @@ from bayesproj.model.columns.imputation import Imputer
 from bayesproj.model.columns.limits import Limits, mostly_outliers
 from bayesproj.model.columns.outliers import fit_limits
 from bayesproj.model.columns.step import Columns
-from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.runtime.cache import BLOCK_VALUES
-from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted
+from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Indices, Mask
+from bayesproj.runtime.wording import counted, listing
 from bayesproj.statistics.labels import show
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned

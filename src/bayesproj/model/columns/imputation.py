@@ -13,8 +13,7 @@ import numpy as np
 
 from bayesproj.gaussians.low_rank import LowRankGaussian, fit_low_rank
 from bayesproj.gaussians.scoring import softmax
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.rows import Rows
 

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayesproj.gaussians.low_rank import LEAST_VARIANCE, LowRankGaussian
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.cache import cache_blocks
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.documents import Fields
 
 

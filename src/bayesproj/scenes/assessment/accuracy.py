@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import percent
+from bayesproj.runtime.wording import listing, percent
 from bayesproj.scenes.assessment.class_map import ClassMap, cross_table, on_one_grid
 from bayesproj.scenes.assessment.estimation import StratifiedSample
 from bayesproj.scenes.assessment.sampling import FIELD, WEIGHT_FIELD, design_weights
 from bayesproj.statistics.dataset import Skipped
-from bayesproj.validation.intervals import Estimate
+from bayesproj.validation.confusion import Estimate
 
 
 @dataclass(frozen=True)

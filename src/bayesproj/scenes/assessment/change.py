@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesproj.runtime.colours import to_rgb
 from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.scenes.assessment.class_map import (
     ClassMap,
     cross_table,

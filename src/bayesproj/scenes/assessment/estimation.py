@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.validation.intervals import Estimate, score_interval
+from bayesproj.validation.confusion import Estimate, score_interval
 
 _ALPHA = 0.05  # the share of samples whose interval may miss
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.scenes.assessment.class_map import ClassMap, transition_name
 from bayesproj.scenes.labels.placed import PlacedLabels
 from bayesproj.scenes.labels.shapes import Vectors, read_vectors

@@ -9,8 +9,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.quoting import listing
-from bayesproj.runtime.wording import counted
+from bayesproj.runtime.wording import counted, listing
 from bayesproj.scenes.assessment.class_map import ClassMap
 from bayesproj.scenes.labels.pixels import pixel_centres
 

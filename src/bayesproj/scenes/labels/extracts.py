@@ -15,11 +15,10 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from bayesproj.model.context import Context
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.quoting import not_found
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.wording import not_found
 from bayesproj.scenes.labels.pixels import neighbourhoods
 from bayesproj.scenes.labels.placed import PlacedLabels
 from bayesproj.scenes.labels.runs import Runs

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.missing import Losses
 from bayesproj.scenes.reading.reader import Reader, reading

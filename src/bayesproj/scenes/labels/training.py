@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.scenes.labels.census import Census
 from bayesproj.scenes.labels.pixels import neighbourhoods, pixel_centres, pixels_at
 from bayesproj.scenes.labels.placed import PlacedLabels, common_labels, join_shared_ground

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.colours import class_colours, parse_colour, to_rgb
-from bayesproj.runtime.quoting import listing
+from bayesproj.runtime.wording import listing
 from bayesproj.scenes.reading.cubes import Cube
 from bayesproj.scenes.reading.gdal import failures, open_dataset
 from bayesproj.scenes.reading.scene import Scene

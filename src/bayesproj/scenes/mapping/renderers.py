@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Indices
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Indices, slices
 from bayesproj.scenes.mapping.legend import Legend, colours_by_label
 from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
 from bayesproj.scenes.reading.reader import Pixels

@@ -16,8 +16,7 @@ from rasterio import warp
 from rasterio._err import CPLE_BaseError
 from rasterio.transform import IDENTITY, Affine, GCPTransformer
 
-from bayesproj.runtime.arrays import Floats
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, slices
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x, least y, most x, most y
 

@@ -13,8 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from rasterio import warp
 
-from bayesproj.runtime.arrays import Floats, Indices, Mask
-from bayesproj.runtime.threads import slices
+from bayesproj.runtime.arrays import Floats, Indices, Mask, slices
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.gdal import failures, quietly
 from bayesproj.scenes.reading.grid import (
