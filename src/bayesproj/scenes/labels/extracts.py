@@ -116,7 +116,7 @@ def read_extract(path: PathLike, label: str | None) -> Iterator[tuple[Scene, Pla
         [np.column_stack([table[name] for name in ("pixel_number", *names)]), others]
     )
     stored = stored[np.argsort(stored[:, 0])]
-    table = table.filter(table[label].is_valid()).sort_by("pixel_number")
+    table = table.drop("other_pixels").filter(table[label].is_valid()).sort_by("pixel_number")
     ids, groups, numbers = (table[name].to_numpy() for name in _COLUMNS[:3])
     classes, codes = encode(np.array(table[label].to_pylist()))
     given = header.section("colours")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Indices, Labels, Mask
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.scenes.labels.pixels import pixel_centres, stripe_rows
-from bayesproj.scenes.labels.runs import Runs, lowest_connected
+from bayesproj.scenes.labels.runs import Runs, in_patches, lowest_connected
 from bayesproj.scenes.reading.bands import BandSource
 from bayesproj.scenes.reading.fill import FILL_CODES, storable
 from bayesproj.scenes.reading.grid import Grid, NoOverlap, Window, locate
@@ -76,7 +76,7 @@ class PlacedLabels:
 
         ours = self.without(is_contested, CONTESTED)
         theirs = other.outside(self).runs
-        runs = Runs(*map(np.append, ours.runs, theirs._replace(groups=theirs.groups + offset)))
+        runs = Runs.joined([ours.runs, theirs._replace(groups=theirs.groups + offset)])
         return replace(
             ours,
             files=self.files + other.files,
@@ -125,11 +125,13 @@ def place_raster(
     for grid in grids:
         with suppress(NoOverlap) if placed or grid is not grids[-1] else nullcontext():
             resampling = Resampling(source, grid)
-            runs = Runs.of(map(read, stripe_rows(grid)), grid.width)  # its groups are classes
-            firsts, patches = np.unique(runs.patches(runs.groups, grid.width), return_inverse=True)
-            groups = runs._replace(groups=patches), runs.groups[firsts], np.arange(len(firsts))
+            runs, y = in_patches(map(read, stripe_rows(grid)), grid.width)
             notes = () if resampling.same else (f"{source.path} was read from another grid.",)
-            placed.append(PlacedLabels(source.path, source.files, grid, *groups, notes=notes))
+            placed.append(
+                PlacedLabels(
+                    source.path, source.files, grid, runs, y, np.arange(len(y)), notes=notes
+                )
+            )
     return placed
 
 

@@ -3,7 +3,7 @@
 A pixel's position is its row × the scene's width + its column.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,17 @@ class Runs(NamedTuple):
     @staticmethod
     def of(pixels: Iterable[tuple[Indices, Labels]], width: int) -> "Runs":
         """From batches of ascending positions, each with the groups of its pixels."""
-        parts: list[tuple[Indices, ...]] = [(np.empty(0, np.intp),) * 3]
+        parts = [Runs(np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0, np.intp))]
         for positions, groups in pixels:
             begins = (np.diff(positions, prepend=-2) != 1) | (positions % width == 0)
             begins[1:] |= groups[1:] != groups[:-1]
             firsts = np.flatnonzero(begins)
-            parts.append((positions[firsts], np.diff(firsts, append=len(begins)), groups[firsts]))
+            lengths = np.diff(firsts, append=len(begins)).astype(np.int32)
+            parts.append(Runs(positions[firsts], lengths, groups[firsts]))
+        return Runs.joined(parts)
+
+    @staticmethod
+    def joined(parts: Sequence["Runs"]) -> "Runs":
         return Runs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, index: Indices | slice) -> "Runs":
@@ -34,7 +39,7 @@ class Runs(NamedTuple):
 
     def pixels(self) -> tuple[Indices, Indices]:
         """The position and the group of every pixel."""
-        return _ranges(self.starts, self.lengths), np.repeat(self.groups, self.lengths)
+        return _ranges(self.starts, self.lengths), self.groups.astype(np.intp).repeat(self.lengths)
 
     def batches(self, size: int = 2**21) -> Iterator[tuple[Indices, Indices]]:
         """The `pixels`, about `size` at a time."""
@@ -62,6 +67,27 @@ class Runs(NamedTuple):
         earlier = np.append(_ranges(first, count), beside)
         alike = y[later] == y[earlier]
         return lowest_connected(len(starts), later[alike], earlier[alike])
+
+
+def in_patches(stripes: Iterable[tuple[Indices, Labels]], width: int) -> tuple[Runs, Labels]:
+    """Runs whose groups are patches, and each patch's class, from stripes of labelled pixels.
+
+    To save memory, patches are found in each stripe, and then joined where stripes meet.
+    """
+    parts, borders, classes, count = [], [], [], 0
+    for positions, y in stripes:
+        runs = Runs.of([(positions, y)], width)
+        firsts, pieces = np.unique(runs.patches(runs.groups, width), return_inverse=True)
+        classes.append(runs.groups[firsts])
+        parts.append(runs := runs._replace(groups=(pieces + count).astype(np.int32)))
+        rows, count = runs.starts // width, count + len(firsts)
+        borders.append(runs.take(np.flatnonzero(np.isin(rows, [rows[:1], rows[-1:]]))))
+    y, border = np.concatenate(classes), Runs.joined(borders)
+    joins = border.groups, border.groups[border.patches(y[border.groups], width)]
+    firsts, patches = np.unique(lowest_connected(count, *joins), return_inverse=True)
+    for part in parts:
+        part.groups[:] = patches[part.groups]
+    return Runs.joined(parts), y[firsts]
 
 
 def lowest_connected(count: int, first: Indices, second: Indices) -> Indices:

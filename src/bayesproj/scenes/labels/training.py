@@ -25,7 +25,7 @@ from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import N_FOLDS
 
-_BATCH_BYTES = 32 * 2**20
+_BATCH_BYTES = 64 * 2**20
 
 
 class TrainingPixels:
