@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 from harness import COMMAND, ROOT, Figure, compared, gaussian_rows, process, show
 
 TITLE = "The command line"
 METHOD = (
     "Every job is a new process, and `fit` includes its held-out figure. Small jobs use the "
     "examples. The CSV of 2 GB has 50 features and 8 classes; Polars only reads it, and PyArrow "
-    "only copies it as text."
+    "only copies it as text. The Parquet file has 20 features, with 3% of their cells missing."
 )
 
-LARGE_ROWS = 4_160_000
+LARGE_ROWS, PARQUET_ROWS = 4_160_000, 5_000_000
 LANDSAT, OLINDA = ROOT / "examples" / "landsat.csv", ROOT / "examples" / "olinda.tif"
 PLOTS = ROOT / "examples" / "olinda_plots.geojson"
 
@@ -95,7 +96,19 @@ def large_file(folder):
     yield compared("2 GB: `predict`", predict, process(_COPY, table, output)[0], "PyArrow", memory)
 
 
+def missing_values(folder):
+    X, y = gaussian_rows(PARQUET_ROWS, 20, 4)
+    rng, table = np.random.default_rng(0), folder / "missing.parquet"
+    columns = {f"f{at}": pa.array(x, mask=rng.random(len(x)) < 0.03) for at, x in enumerate(X.T)}
+    pyarrow.parquet.write_table(pa.table({**columns, "class": y}), table)
+    for options in ("-k", "3"), ():
+        fit, memory = process(COMMAND, "fit", table, "--label", "class", *options)
+        job = f"5,000,000 rows of Parquet: `{' '.join(['fit', *options])}`"
+        yield Figure(job, f"{show(fit)}, {memory:,.0f} MB")
+
+
 def run():
     with tempfile.TemporaryDirectory() as folder:
         yield from cold_start(Path(folder))
         yield from large_file(Path(folder))
+        yield from missing_values(Path(folder))
