@@ -62,7 +62,7 @@ def model_of(labels, components, gaussians):
         gaussians,
         MemberParameters(k),
     )
-    features, record = Features((0.0,) * n, (1.0,) * n), FitRecord(member.parameters)
+    features, record = Features(n), FitRecord(member.parameters)
     novelty = Novelty.on_axes(components, np.zeros(n), gaussians, np.ones(n))
     ensemble, decision = Ensemble((member,)), Decision(priors, priors)
     return FittedModel(labels, features, (), ensemble, decision, record, novelty)

@@ -12,8 +12,8 @@ from .estimators.projection import BayesClassifier as BayesClassifier
 from .estimators.projection import BayesProjection as BayesProjection
 from .estimators.selector import BayesSelector as BayesSelector
 from .gaussians.classes import GaussianClasses as GaussianClasses
+from .model.file import load as load
 from .model.fitted import FittedModel as FittedModel
-from .model.fitted import load as load
 from .model.unlike import UnlikeWarning as UnlikeWarning
 from .search.best import best_projection as best_projection
 from .search.perturbation import perturbation_projection as perturbation_projection

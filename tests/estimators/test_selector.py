@@ -331,7 +331,7 @@ def test_a_saved_selection_is_an_ordinary_model(tmp_path):
     selector = BayesSelector(3).fit(X, y)
     selector.save(tmp_path / "model.json")
     model = load(tmp_path / "model.json")
-    assert list(model.features.selected) == chosen(selector)
+    assert list(model.selected) == chosen(selector)
     assert (model.transform(X) == selector.transform(X)).all()
     assert (model.predict_proba(X) == selector.predict_proba(X)).all()
     assert (model.narrowed().predict(selector.transform(X)) == selector.predict(X)).all()

@@ -37,7 +37,7 @@ def test_new_priors_follow_bayes_rule_at_any_temperature(first, second, temperat
 
 def test_a_version_1_file_takes_new_priors_by_the_same_rule_and_saves_them(tmp_path):
     model, rows = load(Path(__file__).parent / "fixtures" / "model-v1.json"), [[6.1, 2.8, 4.9, 1.6]]
-    assert model.temperature != 1
+    assert model.record.temperature != 1
     model.with_priors([0.2, 0.79, 0.01]).model.save(tmp_path / "model.json")
     expected = by_bayes_rule(model.predict_proba(rows), model.priors_, [0.2, 0.79, 0.01])
     assert_allclose(load(tmp_path / "model.json").predict_proba(rows), expected)

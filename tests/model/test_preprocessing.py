@@ -99,7 +99,6 @@ def test_by_default_a_saved_classifier_ignores_drift(tmp_path):
     assert np.mean(model.predict(new) == truth) > 0.9
     assert_allclose(model.predict_proba(drifted), model.predict_proba(new), atol=1e-5)
     assert np.mean(model.typicality(drifted) < 0.05) < 0.25
-    assert model.features.maximum == pytest.approx(X.max(axis=0))
 
 
 def test_spectra_whose_classes_differ_only_in_gain_are_left_alone():

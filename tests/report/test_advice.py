@@ -8,6 +8,7 @@ from scipy.stats import norm
 from support import model_of
 
 from bayesproj import GaussianClasses
+from bayesproj.model.step import ColumnChoice
 from bayesproj.report.comparison import advice, bars, beside_lda
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
@@ -74,8 +75,7 @@ def test_each_disagreement_gets_its_advice(words):
 
 def test_a_selection_is_not_given_the_options_of_a_projection():
     found = result(confusion(0.25), lda=confusion(0.05))
-    features = replace(found.model.features, selected=(0,))
-    items = advice(replace(found, model=replace(found.model, features=features)))
+    items = advice(replace(found, model=replace(found.model, steps=(ColumnChoice((0,)),))))
     assert [item.option for item in items] == ["bayesproj fit"]
 
 

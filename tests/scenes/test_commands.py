@@ -91,7 +91,7 @@ def test_inspect_counts_pixels_polygons_and_losses(run, tmp_path, bands):
 def test_separability_and_selection(run, bands, labelled):
     assert "forest" in run("separability", *labelled)
     run("select", *labelled, "-k", 2, "-o", "model.json")
-    own = [bands[at] for at in load("model.json").features.selected]
+    own = [bands[at] for at in load("model.json").selected]
     run("predict", "model.json", *own, "-o", "m.tif")
     assert (read("m.tif")[0][0] == TRUTH).mean() > 0.99
 

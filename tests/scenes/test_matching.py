@@ -59,7 +59,7 @@ def test_a_selection_tells_apart_bands_of_one_wavelength(tmp_path):
     cube = np.dstack([CUBE[::-1, ::-1, :2] % 7, CUBE[:, :, :2]])
     path = with_wavelengths(tmp_path / "dates.bsq", cube, (650, 850, 650, 850))
     fitted = BayesSelector(2).fit(cube.reshape(-1, 4), TRUTH.ravel()).model_
-    assert fitted.features.selected == (2, 3)
+    assert fitted.selected == (2, 3)
     features = replace(fitted.features, wavelengths=(650, 850, 650, 850))
     assert maps_right(replace(fitted, features=features), path)
 

@@ -12,9 +12,9 @@ from support import cross_validate, draw, random_classes
 
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.blocks import blocks_differ, neighbour_blocks
+from bayesproj.validation.blocks import neighbour_blocks
 from bayesproj.validation.doubtful import doubtful_groups
-from bayesproj.validation.evaluation import Tally, confusion_of
+from bayesproj.validation.evaluation import Evaluation, Tally, confusion_of
 from bayesproj.workflow.fitting import fit_baseline
 
 
@@ -95,13 +95,13 @@ def test_wrongly_labelled_groups_and_rows_are_named():
     groups = np.arange(600) // 20
     y = np.array(["bare", "forest", "water"])[groups % 3]
     X = rng.normal(size=(600, 3)) + 8 * np.eye(3)[groups % 3]
-    assert not doubtful_groups(cross_validate(summary_of(X, y, groups), fit_baseline))
+    assert not doubtful_groups(cross_validate(summary_of(X, y, groups), fit_baseline), {})
     (group,) = doubtful_groups(
-        cross_validate(summary_of(X, np.where(groups == 7, "water", y), groups), fit_baseline)
+        cross_validate(summary_of(X, np.where(groups == 7, "water", y), groups), fit_baseline), {}
     )
     assert (group.id, group.label, group.resembles, group.n_rows) == (7, "water", "forest", 20)
     y[45] = "bare"
-    (row,) = doubtful_groups(cross_validate(summary_of(X, y), fit_baseline))
+    (row,) = doubtful_groups(cross_validate(summary_of(X, y), fit_baseline), {})
     assert row[:3] == (45, "bare", "water")
 
 
@@ -111,11 +111,11 @@ def test_unmarked_replicates_are_found_and_held_out_in_blocks(n_replicates):
     specimens = np.arange(160 * n_replicates) // n_replicates
     X = rng.normal(size=(160, 150))[specimens] + 0.1 * rng.normal(size=(len(specimens), 150))
     summary = summary_of(X, specimens % 2)
-    blocks = neighbour_blocks(summary)
-    models = [fit_baseline(blocks.summary.subset(train)) for train, _ in blocks.splits]
-    blocked = blocks.evaluation(models).confusion()
+    grouped, splits = neighbour_blocks(summary)
+    models = [fit_baseline(grouped.subset(train)) for train, _ in splits]
+    blocked = Evaluation.of(grouped, splits, models).confusion()
     assert blocked.interval[0] < 0.5 < blocked.interval[1]
-    assert blocks_differ(blocked, cross_validate(summary, fit_baseline).confusion())
+    assert blocked.error > cross_validate(summary, fit_baseline).confusion().risk.high
     assert neighbour_blocks(summary_of(X, specimens % 2, specimens)) is None
 
 

@@ -10,7 +10,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
-from bayesproj.workflow.folds import compare_classes, doubtful_labels, scoring_splits
+from bayesproj.workflow.folds import doubtful_labels, scoring_splits
 from bayesproj.workflow.training import train
 
 PLAIN = Settings(2, criterion="bhattacharyya", pooling=0, ridge=1e-3, refinement=0)
@@ -31,42 +31,10 @@ def drifting():
     return rng.normal(size=(20, 12))[runs] + 0.05 * rng.normal(size=(600, 12)), runs % 2
 
 
-def test_a_recall_that_the_saved_model_lacks_is_not_reported(monkeypatch):
-    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [200, 200, 12]))
-    rows, fit = dataset(around([[0, 0], [3, 0], [1.5, 10]], y), y), fitting.fit_with_choices
-    assert train(rows, PLAIN).confusion.recall[2] == 1
-
-    def forgetful(summary, settings, splits=None, final=True):
-        model, choices = fit(summary, settings, splits, final)
-        return model.with_priors([0.5, 0.5, 0]).model if final else model, choices
-
-    monkeypatch.setattr(fitting, "fit_with_choices", forgetful)
-    result = train(rows, PLAIN)
-    assert result.confusion.recall[2] == 0 and result.confusion.recall[0] > 0.85
-    assert any("saved model finds less of '2'" in note for note in result.notes)
-
-
-@pytest.mark.parametrize(
-    ("third", "idle"), [([12, 0, 0], True), ([3, 6, 0], False)], ids=["on a line", "in a plane"]
-)
-def test_an_axis_that_adds_nothing_is_named(third, idle):
-    y = np.random.default_rng(0).integers(3, size=300)
-    result = train(dataset(around([[0, 0, 0], [6, 0, 0], third], y), y), PLAIN)
-    assert any(note.startswith("Axis 2 adds nothing") for note in result.notes) == idle
-
-
-def test_the_axis_of_a_rare_class_is_not_called_idle():
-    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [500, 500, 10]))
-    result = train(dataset(around([[0, 0], [2, 0], [1, 10]], y), y), PLAIN)
-    assert not any("nothing" in note for note in result.notes)
-
-
 def test_blocks_are_held_out_where_neighbours_flatter_the_folds():
     X, y = drifting()
     result = train(dataset(X, y), PLAIN)
     assert result.confusion.error < 0.05 and result.blocked.error > 0.25
-    pairs, blocked = compare_classes(dataset(X, y).summary)
-    assert pairs[0].held_out_error < 0.05 and blocked[0, 1] > 0.15
     shuffled = np.random.default_rng(0).permutation(len(y))
     assert train(dataset(X[shuffled], y[shuffled]), PLAIN).blocked is None
 

@@ -33,7 +33,7 @@ def evaluate(
     from bayesproj.cli.decisions import cost_files, with_decisions
     from bayesproj.cli.opening import open_source
     from bayesproj.cli.training import check_outputs, present
-    from bayesproj.model.fitted import load
+    from bayesproj.model.file import load
     from bayesproj.workflow.result import evaluate_model, file_names
 
     model, notes = with_decisions(load(model_file), priors, costs)

@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -25,26 +24,13 @@ _LEGEND = (
 
 
 def present_pairs(
-    pairs: list[ClassPair],
-    blocked: dict[Any, float],
-    dataset: Dataset,
-    worst: int | None,
-    output: Path | None,
-    as_json: bool,
+    pairs: list[ClassPair], dataset: Dataset, worst: int | None, output: Path | None, as_json: bool
 ) -> None:
     shown, notes = pairs[:worst], (*dataset.notes, *_notes(pairs, dataset))
-    if blocked:
-        notes += (
-            f"Neighbouring {dataset.unit}s are far more alike than others of their class. For new "
-            "sources, trust the error in blocks, for which whole runs of them were held out.",
-        )
     if as_json:
         print_json(
             {
-                "pairs": [
-                    pair._asdict() | ({"blocked_error": blocked[pair[:2]]} if blocked else {})
-                    for pair in shown
-                ],
+                "pairs": [pair._asdict() for pair in shown],
                 "n_features": dataset.summary.n_features,
                 "class_counts": class_counts(dataset),
                 "grouping": dataset.grouping,
@@ -59,11 +45,7 @@ def present_pairs(
     by = f", held out by {dataset.grouping}" if dataset.grouping else ""
     say(f"{part}{counted(len(pairs), 'pair')} of classes on {features}{by}")
     say()
-    header, rows = _HEADER, [_cells(pair) for pair in shown]
-    if blocked:
-        header += ("in blocks",)
-        rows = [(*row, percent(blocked[row[:2]])) for row in rows]
-    table(header, rows, "<<<")
+    table(_HEADER, [_cells(pair) for pair in shown], "<<<")
     say()
     for line in _LEGEND:
         say(line)

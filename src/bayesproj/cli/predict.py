@@ -50,7 +50,7 @@ def predict(
       bayesproj predict model.json B*.TIF -o map.tif
     """
     from bayesproj.cli.decisions import cost_files, with_decisions
-    from bayesproj.model.fitted import load
+    from bayesproj.model.file import load
 
     model, notes = with_decisions(load(model_file), priors, costs)
     extras = Extras(**{str(option.name): given.pop(str(option.name)) for option in _EXTRAS})

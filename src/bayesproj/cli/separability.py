@@ -33,9 +33,9 @@ def separability(
     from bayesproj.cli.opening import open_source
     from bayesproj.cli.pairs import present_pairs, save_pairs
     from bayesproj.cli.printing import progress
+    from bayesproj.diagnostics.separability import class_pairs
     from bayesproj.runtime.files import check_output
     from bayesproj.tables.writing import check_format
-    from bayesproj.workflow.folds import compare_classes
 
     source = open_source(**reading)
     if output:
@@ -43,7 +43,7 @@ def separability(
         check_format(output)
     dataset = source.dataset(seed)
     with progress("Comparing classes"):
-        pairs, blocked = compare_classes(dataset.summary)
+        pairs = class_pairs(dataset.summary)
     if output:
         save_pairs(pairs, output, source.paths)
-    present_pairs(pairs, blocked, dataset, worst, output, as_json)
+    present_pairs(pairs, dataset, worst, output, as_json)

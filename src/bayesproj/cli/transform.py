@@ -21,7 +21,7 @@ def transform(model_file: Path, output: Path, as_json: bool, **reading: Any) -> 
     Example:
       bayesproj transform model.json samples.csv -o axes.csv
     """
-    from bayesproj.model.fitted import load
+    from bayesproj.model.file import load
 
     model, source = load(model_file), open_source(**reading)
     check_output(output, (model_file, *source.paths))

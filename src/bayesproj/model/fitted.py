@@ -22,7 +22,6 @@ from bayesproj.model.decision import (
 )
 from bayesproj.model.device import labels_at, on_device
 from bayesproj.model.ensemble import Ensemble
-from bayesproj.model.file import VERSION, model_fields, model_parts
 from bayesproj.model.methods import ClassifierMethods, Output
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.scorer import NoveltyScorer
@@ -42,7 +41,6 @@ from bayesproj.runtime.arrays import (
     to_device,
     to_host,
 )
-from bayesproj.runtime.documents import read_document, write_document
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.wording import listing
 from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
@@ -112,7 +110,7 @@ class FittedModel(ClassifierMethods):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.features.minimum)
+        return self.features.count
 
     @property
     def n_components_(self) -> int:
@@ -137,10 +135,6 @@ class FittedModel(ClassifierMethods):
     @cached_property
     def gaussians(self) -> GaussianClasses:
         return self.ensemble.first.gaussians.with_priors(self.priors_)
-
-    @property
-    def temperature(self) -> float:
-        return self.ensemble.first.parameters.temperature
 
     @property
     def priors_(self) -> Floats:
@@ -273,20 +267,14 @@ class FittedModel(ClassifierMethods):
         ----------
         path : str or path
         """
-        write_document(path, "model", VERSION, model_fields(self))
+        from bayesproj.model.file import save
+
+        save(self, path)
 
     def with_first_member(self, **changes: Any) -> Self:
         """The model with these attributes of its first member replaced."""
         members = replace(self.ensemble.first, **changes), *self.ensemble.members[1:]
         return replace(self, ensemble=replace(self.ensemble, members=members))
-
-    def on_axes(self, combinations: Floats) -> Self:
-        """The model whose first member has these combinations (j, k) of its axes as axes."""
-        first = self.ensemble.first
-        return self.with_first_member(
-            components=combinations @ first.components,
-            gaussians=first.gaussians.project(combinations),
-        )
 
     def narrowed(self) -> "FittedModel":
         """The model of just the columns that need be read, which it takes by position."""
@@ -392,33 +380,3 @@ class FittedModel(ClassifierMethods):
             return on_device(self, X, output, partial(self._outputs, output=output))
         width = self.n_components_ if output == "axes" else self.ensemble.width
         return map_blocks(lambda block: [block_outputs(self, block, output)], X, width)[0]
-
-
-def load(path: PathLike) -> FittedModel:
-    """Read a saved model, of any version so far. The file is JSON, and nothing in it is executed.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    FittedModel
-
-    Raises
-    ------
-    ValueError
-        If the file is not a whole and sound model. The message names the field.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from sklearn.datasets import load_iris
-    >>> from bayesproj import BayesProjection
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     BayesProjection(2).fit(*load_iris(return_X_y=True)).save(f"{folder}/model.json")
-    ...     model = load(f"{folder}/model.json")
-    >>> model.predict([[5.0, 3.4, 1.5, 0.2]])
-    array([0])
-    """
-    return FittedModel(**read_document(path, "model", VERSION, model_parts))

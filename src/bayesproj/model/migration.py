@@ -26,7 +26,7 @@ def to_version_3(old: Fields) -> Fields:
     columns = _columns(old).with_priors(priors)
     if len(columns.sources) != d:
         raise ValueError(f'"columns" must give the {d} features that the axes take.')
-    categories, steps = columns.category_columns, []
+    n_columns, categories, steps = columns.n_columns, columns.category_columns, []
     if features.has("selected"):
         selected = list(features.positions("selected", columns.n_columns))
         if columns.n_columns != d or old.has("warp"):
@@ -51,7 +51,7 @@ def to_version_3(old: Fields) -> Fields:
         "parameters": record.content | fitted,
     }
     return old.updated(
-        features=features.content | {"categories": categories},
+        features=features.content | {"count": n_columns, "categories": categories},
         steps=steps,
         members=[member],
         novelty=_novelty(old, columns, components, centre),

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
+from bayesproj.runtime.limits import check_feature_count
 
 #: Where axes come from: descents from several starts, one eigenproblem on means and covariances,
 #: the single features whose variances differ, the perturbation solver, or ridge regressions.
@@ -84,33 +84,24 @@ class Features:
 
     Attributes
     ----------
-    minimum, maximum : of each column in training, by which another unit can be noticed
+    count : n
     names : column or band names, where the input had them
     wavelengths : in nanometres, where the input had them
-    selected : the numbers of the columns that a selection chose; None for a projection
     categories : the numbers of the columns that hold levels rather than numbers
     """
 
-    minimum: tuple[float, ...]
-    maximum: tuple[float, ...]
+    count: int
     names: tuple[str, ...] | None = None
     wavelengths: tuple[float, ...] | None = None
-    selected: tuple[int, ...] | None = None
     categories: tuple[int, ...] = ()
 
     @staticmethod
-    def of(minimum: Floats, maximum: Floats, names: tuple[str, ...] | None) -> "Features":
-        return Features(tuple(minimum.tolist()), tuple(maximum.tolist()), names)
-
-    @staticmethod
     def from_fields(fields: Fields) -> "Features":
-        n = len(minimum := _floats(fields, "minimum", None))
+        check_feature_count(n := fields.scalar("count", int))
         return Features(
-            minimum,
-            _floats(fields, "maximum", n),
+            n,
             fields.items("names", str, n) if fields.has("names") else None,
             _floats(fields, "wavelengths", n) if fields.has("wavelengths") else None,
-            fields.positions("selected", n) if fields.has("selected") else None,
             fields.positions("categories", n, least=0),
         )
 
@@ -121,8 +112,7 @@ class Features:
             return values and tuple(values[column] for column in columns)
 
         categories = tuple(at for at, column in enumerate(columns) if column in self.categories)
-        minimum, maximum, names = map(pick, (self.minimum, self.maximum, self.names))
-        return Features(minimum, maximum, names, pick(self.wavelengths), None, categories)
+        return Features(len(columns), pick(self.names), pick(self.wavelengths), categories)
 
 
 @dataclass(frozen=True)
@@ -170,9 +160,7 @@ class FitRecord:
     def from_fields(fields: Fields, parameters: MemberParameters, n_classes: int) -> "FitRecord":
         counts = _floats(fields, "class_counts", None)
         if len(counts) not in (0, n_classes):
-            raise ValueError(
-                f'"class_counts" must have one number for each of {n_classes} classes.'
-            )
+            raise ValueError('"class_counts" must have one number for each class.')
         curve = tuple(
             CurvePoint(int(point.number("size")), *map(point.number, ("error", "standard_error")))
             for point in fields.sections("error_by_dimension")

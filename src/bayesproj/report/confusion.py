@@ -14,7 +14,7 @@ from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import confusion_of
-from bayesproj.workflow.result import Objective, scores_with_positive
+from bayesproj.workflow.result import scores_with_positive
 
 _MOST_PAIRS = 6
 _MOST_CLASSES_WITH_COUNTS = 12
@@ -79,7 +79,7 @@ class ScoreDisplay(Display):
         """
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(model.matched(X), y, sample_weight, groups)
-        scores = confusion_of(model, [rows], *Objective.of(model))
+        scores = confusion_of(model, [rows])
         return cls(scores_with_positive(scores, model, positive)).plot(ax)
 
 

@@ -76,9 +76,16 @@ class Tally:
         members = encode(cells.groups, "groups")[1] if self._grouped else None
 
         def mean(losses: Floats, factors: Floats) -> Estimate:
+            """The mean of the losses (m, m), with the weights of each true class times a factor."""
             weights, squares = cells.weights * factors[truth], cells.squares * factors[truth] ** 2
-            worst = float(losses[factors > 0].max())
-            return _mean_loss(losses[truth, given], weights, squares, members, worst, inflation)
+            total, worst = weights.sum(), float(losses[factors > 0].max())
+            value = float(weights @ losses[truth, given] / total)
+            residuals = (losses[truth, given] - value) / total
+            variance, n_units = squares @ residuals**2, total**2 / squares.sum()
+            if members is not None:
+                variance = max(variance, np.square(np.bincount(members, weights * residuals)).sum())
+                n_units = total**2 / np.square(np.bincount(members, weights)).sum()
+            return score_interval(value, variance, n_units, worst, inflation, self._grouped)
 
         mistakes, factors = 1 - np.eye(m), np.ones(m)
         plain_error, prior_error, mean_cost = mean(mistakes, factors), None, None
@@ -106,27 +113,6 @@ class Tally:
         descending = seen[np.argsort(-seen.astype(np.uint16).view(np.float16))]
         rates = np.pad(self._by_odds[:, descending].cumsum(axis=1), ((0, 0), (1, 0)))
         return Roc(*rates / rates[:, -1:])
-
-
-def _mean_loss(
-    losses: Floats,
-    weights: Floats,
-    squares: Floats,
-    groups: Indices | None,
-    worst: float,
-    inflation: float,
-) -> Estimate:
-    """From each cell's loss, and the summed weights and squared weights of its rows."""
-    total = weights.sum()
-    mean = float(weights @ losses / total)
-    variance, n_units = squares @ (losses - mean) ** 2 / total**2, total**2 / squares.sum()
-    if groups is not None:
-        residuals = np.bincount(groups, weights * (losses - mean)) / total
-        variance = max(variance, residuals @ residuals)
-        n_units = total**2 / np.square(np.bincount(groups, weights)).sum()
-    return score_interval(
-        mean, float(variance), float(n_units), worst, inflation, groups is not None
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,12 +189,18 @@ def outer_splits(summary: Summary, n_rows: int = ENOUGH_ROWS) -> list[Split]:
     return enough_splits(make_splits(summary, salt=0), summary, n_rows)
 
 
-def confusion_of(
-    model: FittedModel,
-    batches: Iterable[Batch],
-    priors: Floats | None = None,
-    costs: Floats | None = None,
-) -> Confusion:
+def objective(model: FittedModel) -> tuple[Floats | None, Floats | None]:
+    """The priors and costs by which to judge a model, each None if it makes no difference.
+
+    Priors count only if they were chosen, rather than taken from the class sizes. Rows that a fit
+    leaves out as outliers move the proportions a little.
+    """
+    counts = np.array(model.record.class_counts)
+    proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum(), 0.05)
+    return None if proportional else model.priors_, model.costs_
+
+
+def confusion_of(model: FittedModel, batches: Iterable[Batch]) -> Confusion:
     """Score a model on a stream of rows. A class that it never learnt counts as all wrong."""
     tally = Tally(model.classes_)
     for rows in batches:
@@ -217,4 +209,4 @@ def confusion_of(
             continue
         logs = model.positional.predict_log_proba(rows.X) if len(model.classes_) == 2 else None
         tally.add(rows, model.predict_codes(rows.X), logs)
-    return tally.confusion(priors, costs)
+    return tally.confusion(*objective(model))

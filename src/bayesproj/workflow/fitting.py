@@ -36,7 +36,7 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.validation.novelty import fit_novelty
 from bayesproj.validation.splits import Split
 from bayesproj.workflow.ensemble import Members, fit_members, refit_members
-from bayesproj.workflow.preprocessing import input_ranges, preprocessed, through
+from bayesproj.workflow.preprocessing import preprocessed, through
 from bayesproj.workflow.selection import fit_selection
 
 AnySettings: TypeAlias = Settings | SelectionSettings
@@ -128,7 +128,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
     _check_axes(ensemble := Ensemble((member,)), settings)
     return FittedModel(
         labels,
-        Features.of(statistics.minimum, statistics.maximum, statistics.feature_names),
+        Features(statistics.n_features, statistics.feature_names),
         (),
         ensemble,
         Decision(priors, priors, costs),
@@ -150,7 +150,7 @@ def assembled(
     selected: tuple[int, ...] | None = None,
 ) -> FittedModel:
     """The members as a model of the columns given. Only if `final` is its novelty calibrated."""
-    rows, imputed, limits = prepared.summary, prepared.imputed, prepared.columns.limits
+    rows, imputed = prepared.summary, prepared.imputed
     notes = [*prepared.notes, *lone_class_notes(rows.labels, rows.sizes), *notes]
     if selected is not None:
         rows = rows.with_columns(np.array(selected))
@@ -160,15 +160,11 @@ def assembled(
         novelty = fit_novelty(rows, problem.splits, imputed)
     else:
         novelty = _novelty_on_axes(members.ensemble.first)
-    ranges = limits.minimum, limits.maximum
-    if preprocessing:
-        ranges = tuple(input_ranges(preprocessing, given.sample.X, ranges))
-    features = Features.of(*ranges, given.sample.names)
     ensemble, error, curve = members
     counts = tuple(given.counts.tolist())
     model = FittedModel(
         given.labels,
-        replace(features, selected=selected, categories=tuple(sorted(given.sample.levels))),
+        Features(given.n_features, given.sample.names, None, tuple(sorted(given.sample.levels))),
         tuple(step for step in (preprocessing, selected and ColumnChoice(selected)) if step),
         ensemble,
         Decision(problem.priors, problem.priors, problem.costs),

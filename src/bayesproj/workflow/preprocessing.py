@@ -93,13 +93,6 @@ def fit_preprocessing(X: Floats, columns: tuple[int, ...], spec: Spec) -> Prepro
     return Preprocessing(columns, tuple(operations), spectra.mean(axis=0))
 
 
-def input_ranges(step: Preprocessing, X: Floats, ranges: tuple[Floats, Floats]) -> Floats:
-    """The columns' minima and maxima before the step, (2, n), given their `ranges` after it."""
-    before, spectra = np.array(ranges), _completed(X, step.columns)
-    before[:, step.columns] = spectra.min(axis=0), spectra.max(axis=0)
-    return before
-
-
 def _savitzky_golay(name: str, window: int, n_columns: int) -> Operation:
     from scipy.signal import savgol_filter
 

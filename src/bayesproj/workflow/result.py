@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
-from bayesproj.runtime.arrays import Floats, Labels
+from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.wording import counted, listing, quote
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.statistics.dataset import Dataset, Skipped
@@ -73,7 +72,7 @@ class Result:
 
     @property
     def selects(self) -> bool:
-        return self.model.features.selected is not None
+        return self.model.selected is not None
 
     @property
     def feature(self) -> str:
@@ -87,28 +86,11 @@ class Result:
         return self.feature if self.selects else "axis"
 
 
-class Objective(NamedTuple):
-    """What a model minimises, and so what it is judged by. None stands for plain error."""
-
-    priors: Floats | None
-    costs: Floats | None
-
-    @staticmethod
-    def of(model: FittedModel) -> "Objective":
-        """Priors count only if they were chosen, rather than taken from the class sizes.
-
-        Rows that a fit leaves out as outliers move the proportions a little.
-        """
-        counts = np.array(model.record.class_counts)
-        proportional = not counts.size or np.allclose(model.priors_, counts / counts.sum(), 0.05)
-        return Objective(None if proportional else model.priors_, model.costs_)
-
-
 def evaluate_model(
     model: FittedModel, batches: Iterable[Batch], scored_on: str, dataset: Dataset | None = None
 ) -> Result:
     """Score a model on labelled rows that have the features of `model.narrowed()`."""
-    confusion = confusion_of(model.narrowed(), batches, *Objective.of(model))
+    confusion = confusion_of(model.narrowed(), batches)
     return Result(
         model,
         dataset,
@@ -123,8 +105,8 @@ def evaluate_model(
 def score_on_test(result: Result, lda: FittedModel, test: DataSource, scored_on: str) -> Result:
     """Score a model that was just trained, and LDA beside it, on test labels."""
     model = result.model
-    theirs = confusion_of(lda, test.rows(lda), *Objective.of(model))
-    ours = confusion_of(model.narrowed(), test.rows(model), *Objective.of(model))
+    theirs = confusion_of(lda, test.rows(lda))
+    ours = confusion_of(model.narrowed(), test.rows(model))
     notes = _unknown_classes(model, ours)
     if theirs.n_rows != ours.n_rows:
         fewer = counted(theirs.n_rows, result.unit)

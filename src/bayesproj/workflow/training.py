@@ -66,7 +66,7 @@ def train(
         result: Result = first
         refusals = [fold for fold in folds if isinstance(fold, ValueError)]
         if folds and not refusals:
-            return scored(result, settings, Evaluation.of(summary, splits, folds), context)
+            return scored(result, Evaluation.of(summary, splits, folds), context)
     if not score:
         return result
     obstacle = (
