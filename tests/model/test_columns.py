@@ -382,3 +382,15 @@ def test_many_levels_are_learnt_where_they_tell_the_classes_apart(informative, n
     y = town % 2 if informative else np.random.default_rng(0).integers(2, size=len(town))
     (category,) = prepared(pd.DataFrame({"town": [f"t{t}" for t in town]}), y).columns.categories
     assert len(category.levels) == n_levels
+
+
+def test_the_step_and_the_novelty_of_many_levels_grow_in_step_with_them(tmp_path):
+    sizes = []
+    for n_levels in 100, 400:
+        town = np.arange(8 * n_levels) % n_levels
+        frame = pd.DataFrame({"town": [f"t{t}" for t in town]}).assign(
+            size=normal(len(town))[0][:, 0]
+        )
+        fitted(frame, town % 2).save(tmp_path / "model.json")
+        sizes.append((tmp_path / "model.json").stat().st_size)
+    assert sizes[1] < 4 * sizes[0] < 1_500_000

@@ -121,13 +121,13 @@ class GaussianMember:
         return np.asarray(np.maximum(scores / float(self.parameters.temperature), FLOOR))
 
     def fields(self) -> dict[str, Any]:
-        names = "owners", "shares", "means", "covariances", "priors"
+        parts = {x: getattr(self.gaussians, x) for x in ("owners", "shares", "means", "priors")}
         return {
             "columns": self.columns.fields(),
             "warp": self.warp and self.warp.fields(),
             "centre": self.centre,
             "components": self.components,
-            "gaussians": {name: getattr(self.gaussians, name) for name in names},
+            "gaussians": parts | {"covariances": lower_triangles(self.gaussians.covariances)},
             "parameters": self.parameters._asdict(),
         }
 
@@ -163,10 +163,15 @@ class GaussianMember:
         return np.hstack([softmax(self._tempered(features[rows])) for rows in blocks])
 
 
+def lower_triangles(matrices: Floats) -> Floats:
+    return matrices[:, *np.tril_indices(matrices.shape[1])]
+
+
 def gaussians_from_fields(fields: Fields, n_axes: int, n_classes: int) -> GaussianClasses:
     owners = fields.items("owners", int)
     means = fields.array("means", (len(owners), n_axes))
-    covariances = fields.array("covariances", (len(owners), n_axes, n_axes))
+    covariances, (i, j) = np.empty((len(owners), n_axes, n_axes)), np.tril_indices(n_axes)
+    covariances[:, i, j] = covariances[:, j, i] = fields.array("covariances", (len(owners), len(i)))
     priors, shares = fields.array("priors", (n_classes,)), fields.array("shares", (len(owners),))
     if n_classes == len(owners) == 1:
         return GaussianClasses.single(means, covariances, priors)

@@ -10,7 +10,7 @@ import numpy as np
 from bayesproj.gaussians.classes import checked_priors
 from bayesproj.model.columns.limits import CONVENTIONAL_CODES
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.gaussian_member import gaussians_from_fields
+from bayesproj.model.gaussian_member import gaussians_from_fields, lower_triangles
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.documents import Fields
@@ -40,6 +40,9 @@ def to_version_3(old: Fields) -> Fields:
     record = old.section("record")
     # The old files don't say which estimator made them, but only a classifier warped or trained.
     classifier = old.has("warp") or bool(record.content.get("training_steps"))
+    gaussians = old.section("gaussians")
+    covariances = lower_triangles(gaussians.array("covariances", (None, k, k)))
+    gaussians = gaussians.updated(covariances=covariances, priors=_scoring_priors(old, priors))
     member: dict[str, Any] = {
         "kind": "gaussian",
         "weight": 1,
@@ -47,14 +50,14 @@ def to_version_3(old: Fields) -> Fields:
         "warp": old.content.get("warp"),
         "centre": centre,
         "components": components,
-        "gaussians": old.section("gaussians").content | {"priors": _scoring_priors(old, priors)},
+        "gaussians": gaussians.content,
         "parameters": record.content | fitted,
     }
     return old.updated(
         features=features.content | {"count": n_columns, "categories": categories},
         steps=steps,
         members=[member],
-        novelty=_novelty(old, columns, components, centre),
+        novelty=_novelty(old, columns, components, centre, gaussians),
         temperature=1,
         floor=0,
         imagery=Imagery(product_offsets=False).fields(),
@@ -99,14 +102,13 @@ def _columns(old: Fields) -> Columns:
     return Columns.from_fields(section, n)
 
 
-def _novelty(old: Fields, columns: Columns, axes: Floats, centre: Floats) -> dict[str, Any]:
+def _novelty(
+    old: Fields, columns: Columns, axes: Floats, centre: Floats, gaussians: Fields
+) -> dict[str, Any]:
     """The measure of novelty, which without "typicality" is that of the Gaussians on the axes."""
     spans = (columns.limits.maximum - columns.limits.minimum)[columns.sources]
     if not old.has("typicality"):
-        priors = old.array("priors", (None,))
-        classes = gaussians_from_fields(
-            old.section("gaussians").updated(priors=priors), len(axes), len(priors)
-        )
+        classes = gaussians_from_fields(gaussians, len(axes), len(old.labels()))
         return Novelty.on_axes(axes, centre, classes, spans).fields()
     section, d = old.section("typicality"), len(centre)
     factors, g = section.array("factors", (d,)), len(section.items("classes", int))

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.low_rank import DECIMALS
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.record import MemberParameters
@@ -13,7 +16,7 @@ from bayesproj.projection.penalised import PENALISED_FOLDS, fit_penalised
 from bayesproj.projection.problem import TrainingPart
 from bayesproj.projection.training import Training
 from bayesproj.projection.workspace import Workspace, least_width
-from bayesproj.runtime.arrays import Floats
+from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
 from bayesproj.search.canonical import canonical_basis
 from bayesproj.validation.splits import make_splits
 
@@ -44,6 +47,10 @@ def member_in(
     axes, classes = _axes_and_classes(space, parameters, seed)
     turn, basis = canonical_basis(classes.with_priors(space.search_priors[0])), space.sets[0].basis
     components, classes = turn @ axes @ basis.vectors, classes.project(turn)
+    if classes.covariances.size > BLOCK_VALUES // 8:
+        # Fewer digits keep a large model's file small, and the added variance outweighs their loss.
+        covariances = classes.covariances + np.eye(len(turn)) * 10.0 ** (1 - DECIMALS)
+        classes = classes.with_moments(classes.means, covariances.round(DECIMALS))
     columns = columns.with_priors(classes.priors)
     return GaussianMember(columns, warp, basis.centre, components, classes, parameters)
 
