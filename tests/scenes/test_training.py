@@ -283,7 +283,7 @@ def test_the_sample_and_its_groups_do_not_depend_on_stripes(monkeypatch):
     cube, truth = landscape(160, 160, 3)
     whole = scenes.training_pixels(cube, truth).dataset(seed=3).summary
     monkeypatch.setattr(reading_pixels, "_STRIPE_PIXELS", 160 * 8)
-    monkeypatch.setattr(training, "_BATCH_BYTES", 50_000)
+    monkeypatch.setattr(training, "MOST_BYTES", 50_000)
     striped = scenes.training_pixels(cube, truth).dataset(seed=3).summary
     assert len(whole.sample) < truth.size
     assert np.array_equal(whole.sample.X, striped.sample.X)

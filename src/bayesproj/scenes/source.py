@@ -111,8 +111,8 @@ class SceneSource:
             if new.grid is old.grid:
                 labels[at] = new.outside(old, "among the training pixels too")
         other._pixels = TrainingPixels(tested.scenes, labels)
-        is_new = any(len(each.runs.starts) for each in labels)
-        if not is_new or any(Path(path).samefile(own) for path in paths for own in self._labels):
+        repeated = not self._scenes and any(a.samefile(b) for a in tested.files for b in self.paths)
+        if repeated or not any(len(each.runs.starts) for each in labels):
             raise ValueError(
                 f"every pixel that {paths[0]} labels is a training pixel too. Test on other "
                 "ground, or leave --test out to hold out polygons in turn."
@@ -124,11 +124,8 @@ class SceneSource:
             return write_extract(self._pixels, output, update)
 
     def write_predictions(self, model: FittedModel, output: Path, extras: Extras) -> Written:
-        beside = {
-            name: output.with_stem(f"{output.stem}_{name}")
-            for name in ("confidence", "probabilities", "typicality")
-            if getattr(extras, name)
-        }
+        wanted = [name for name, value in vars(extras).items() if value is True]
+        beside = {name: output.with_stem(f"{output.stem}_{name}") for name in wanted}
         with self._progress("Mapping") as update:
             options: dict[str, Any] = {"context": self._context, "colours": self._colours, **beside}
             options |= {"reject": extras.rejection, "check_units": self._check_units}

@@ -94,7 +94,8 @@ def change(before: Any, after: Any, path: PathLike | None = None) -> Change:
     ]
     if path is not None:
         colours = second.colours(second.labels)
-        shades = [_pale(colours[j]) if old[i] == new[j] else colours[j] for i, j in pairs]
+        pale = [f"#{bytes(191 + value // 4 for value in to_rgb(own)).hex()}" for own in colours]
+        shades = [pale[j] if old[i] == new[j] else colours[j] for i, j in pairs]
         legend = Legend.of(np.array([each["name"] for each in transitions]), colours=shades)
         ids, grid = np.zeros(pixels.shape, legend.ids.dtype), first.grid
         ids[*np.transpose(pairs)] = legend.ids
@@ -123,7 +124,3 @@ def _notes(first: ClassMap, second: ClassMap, new: list[Any]) -> Iterator[str]:
         )
     if lone := [label for label in first.labels + new if (label in new) != (label in first.labels)]:
         yield f"Only one of the maps has {listing(lone)}, so all of that counts as change."
-
-
-def _pale(colour: str) -> str:
-    return "#" + bytes((value + 3 * 255) // 4 for value in to_rgb(colour)).hex()

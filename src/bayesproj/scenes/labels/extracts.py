@@ -31,10 +31,10 @@ from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.imagery import Imagery
 from bayesproj.statistics.labels import encode
+from bayesproj.statistics.summary import SAMPLE_ROWS
 from bayesproj.workflow.source import ATTRIBUTES, EXTRACT, Written, extract_header
 
 _COLUMNS = "group_id", "pixel_group", "pixel_number", "other_pixels"
-_ROWS_AT_ONCE = 2**15
 
 
 def write_extract(
@@ -92,7 +92,7 @@ def write_extract(
 def _neighbours(pixels: TrainingPixels, numbers: Indices) -> Iterator[Floats]:
     """The unlabelled pixels near the numbered ones, each as its number and then its values."""
     for scene, own, positions in pixels.by_scene(numbers):
-        for part in slices(len(own), _ROWS_AT_ONCE):
+        for part in slices(len(own), SAMPLE_ROWS):
             near, X, _ = neighbourhoods(scene, positions[part], Context.of_radius(1).reach)
             new = positions.take(positions.searchsorted(near), mode="clip") != near
             yield np.column_stack([near[new] + numbers[own[0]] - positions[0], X[new]])
@@ -112,9 +112,8 @@ def read_extract(path: PathLike, label: str | None) -> Iterator[tuple[Scene, Pla
     if len(table["pixel_number"].unique()) < len(table):
         raise ValueError(f"{path} holds a pixel twice. Give each extract as a file of its own.")
     others = table["other_pixels"].combine_chunks().flatten().to_numpy().reshape(-1, 1 + len(names))
-    stored = np.vstack(
-        [np.column_stack([table[name] for name in ("pixel_number", *names)]), others]
-    )
+    labelled = np.column_stack([table[name] for name in ("pixel_number", *names)])
+    stored = np.vstack([labelled, others])
     stored = stored[np.argsort(stored[:, 0])]
     table = table.drop("other_pixels").filter(table[label].is_valid()).sort_by("pixel_number")
     ids, groups, numbers = (table[name].to_numpy() for name in _COLUMNS[:3])
@@ -132,7 +131,7 @@ def read_extract(path: PathLike, label: str | None) -> Iterator[tuple[Scene, Pla
         )
         source = _SparseBands(path, grid, names, stored[known, 0] - start, stored[known, 1:])
         _, first, members = np.unique(groups[own] * len(classes) + codes[own], True, True)
-        runs = Runs.of([(numbers[own] - start, members)], width)
+        runs = Runs.of(numbers[own] - start, members, width)
         about = classes[codes[own][first]], ids[own][first], header.text("grouping") == "polygon"
         yield (
             scene_of(source, imagery),

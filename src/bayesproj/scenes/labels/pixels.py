@@ -12,6 +12,7 @@ from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.workers import in_order
 
+MOST_BYTES = 64 * 2**20  # of the pixels that are worked on at once
 _STRIPE_PIXELS = 2**21
 _SMALLEST_READ = 64, 256  # a smaller window takes longer to ask for than to read
 

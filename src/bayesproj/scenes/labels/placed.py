@@ -1,6 +1,6 @@
 """Labels on a scene's grid, whether they came from polygons, points or a label raster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import permutations
@@ -53,13 +53,11 @@ class PlacedLabels:
 
     def without(self, unwanted: Callable[[Indices, Indices], Mask], cause: str) -> "PlacedLabels":
         """Less the pixels for whose positions and groups `unwanted` is true, which are counted."""
-
-        def kept() -> Iterator[tuple[Indices, Indices]]:
-            for positions, groups in self.runs.batches():
-                wanted = ~unwanted(positions, groups)
-                yield positions[wanted], groups[wanted]
-
-        runs = Runs.of(kept(), self.grid.width)
+        parts = []
+        for positions, groups in self.runs.batches():
+            kept = ~unwanted(positions, groups)
+            parts.append(Runs.of(positions[kept], groups[kept], self.grid.width))
+        runs = Runs.joined(parts)
         count = int(self.runs.lengths.sum() - runs.lengths.sum())
         return replace(self, runs=runs, skipped=(*self.skipped, Skipped(count, "pixel", cause)))
 

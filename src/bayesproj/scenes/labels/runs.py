@@ -3,7 +3,7 @@
 A pixel's position is its row × the scene's width + its column.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,20 +19,17 @@ class Runs(NamedTuple):
     groups: Indices
 
     @staticmethod
-    def of(pixels: Iterable[tuple[Indices, Labels]], width: int) -> "Runs":
-        """From batches of ascending positions, each with the groups of its pixels."""
-        parts = [Runs(np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0, np.intp))]
-        for positions, groups in pixels:
-            begins = (np.diff(positions, prepend=-2) != 1) | (positions % width == 0)
-            begins[1:] |= groups[1:] != groups[:-1]
-            firsts = np.flatnonzero(begins)
-            lengths = np.diff(firsts, append=len(begins)).astype(np.int32)
-            parts.append(Runs(positions[firsts], lengths, groups[firsts]))
-        return Runs.joined(parts)
+    def of(positions: Indices, groups: Labels, width: int) -> "Runs":
+        """From pixels in reading order, and the group of each."""
+        begins = (np.diff(positions, prepend=-2) != 1) | (positions % width == 0)
+        begins[1:] |= groups[1:] != groups[:-1]
+        firsts = np.flatnonzero(begins)
+        lengths = np.diff(firsts, append=len(begins)).astype(np.int32)
+        return Runs(positions[firsts], lengths, groups[firsts])
 
     @staticmethod
-    def joined(parts: Sequence["Runs"]) -> "Runs":
-        return Runs(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(parts: Iterable["Runs"]) -> "Runs":
+        return Runs(*map(np.concatenate, zip(np.empty((3, 0), np.int32), *parts, strict=True)))
 
     def take(self, index: Indices | slice) -> "Runs":
         return Runs(*(column[index] for column in self))
@@ -76,7 +73,7 @@ def in_patches(stripes: Iterable[tuple[Indices, Labels]], width: int) -> tuple[R
     """
     parts, borders, classes, count = [], [], [], 0
     for positions, y in stripes:
-        runs = Runs.of([(positions, y)], width)
+        runs = Runs.of(positions, y, width)
         firsts, pieces = np.unique(runs.patches(runs.groups, width), return_inverse=True)
         classes.append(runs.groups[firsts])
         parts.append(runs := runs._replace(groups=(pieces + count).astype(np.int32)))

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from bayesproj.runtime.arrays import Indices, Labels
+from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.wording import counted
@@ -150,7 +150,7 @@ def place_shapes(
         shapes, n_invalid = outlines.repaired(shapes[own])
         notes += (f"Repaired {counted(n_invalid, 'invalid polygon')}.",) * (n_invalid > 0)
         burnt = _burnt(shapes, y[own], grid, all_touched)
-        runs = Runs.of(burnt if has_polygons else _hit(shapes, y[own], grid), grid.width)
+        runs = Runs.joined(burnt) if has_polygons else _hit(shapes, y[own], grid)
         about = y[own], ids[own], has_polygons, vectors.label, vectors.colours, (), notes
         labels = PlacedLabels(vectors.path, vectors.files, grid, runs, *about)
         labels = labels.without(lambda _, groups: groups < 0, CONTESTED)
@@ -172,10 +172,8 @@ def place_shapes(
     return placed
 
 
-def _burnt(
-    shapes: Geometries, y: Labels, grid: Grid, all_touched: bool
-) -> Iterator[tuple[Indices, Indices]]:
-    """The pixels in shapes that are sorted by class, and each one's shape, or -1 if contested."""
+def _burnt(shapes: Geometries, y: Labels, grid: Grid, all_touched: bool) -> Iterator[Runs]:
+    """The pixels in shapes that are sorted by class. A group is a shape, or -1 if contested."""
     west, north, east, south = shapely.bounds(shapes).T
     numbered = [(outlines.outline(shape), at + 1) for at, shape in enumerate(shapes)]
     for rows in stripe_rows(grid):
@@ -189,12 +187,12 @@ def _burnt(
         last, first = last[down, across] - 1, first[down, across] - 1
         overlaps = np.flatnonzero(last != first)
         last[overlaps[y[last[overlaps]] != y[first[overlaps]]]] = -1
-        yield (down + rows.start) * grid.width + across + left, last
+        yield Runs.of((down + rows.start) * grid.width + across + left, last, grid.width)
 
 
-def _hit(points: Geometries, y: Labels, grid: Grid) -> Iterator[tuple[Indices, Indices]]:
-    """The pixels that hold points, and each one's first point, or -1 if it is contested."""
+def _hit(points: Geometries, y: Labels, grid: Grid) -> Runs:
+    """The pixels that hold points. A pixel's group is its first point, or -1 if contested."""
     across, down = np.floor(shapely.get_coordinates(points)).astype(np.intp).T
     positions, first, pixel = np.unique(down * grid.width + across, True, True)
     first[pixel[y != y[first][pixel]]] = -1
-    yield positions, first
+    return Runs.of(positions, first, grid.width)

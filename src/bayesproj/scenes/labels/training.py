@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bayesproj.runtime.arrays import Floats, Indices, Labels
 from bayesproj.runtime.wording import listing
 from bayesproj.scenes.labels.census import Census
-from bayesproj.scenes.labels.pixels import neighbourhoods, pixel_centres, pixels_at
+from bayesproj.scenes.labels.pixels import MOST_BYTES, neighbourhoods, pixel_centres, pixels_at
 from bayesproj.scenes.labels.placed import PlacedLabels, common_labels, join_shared_ground
 from bayesproj.scenes.reading.missing import advice_on_gaps
 from bayesproj.scenes.reading.overview import sample_pixels
@@ -24,8 +24,6 @@ from bayesproj.statistics.labels import encode, match
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import N_FOLDS
-
-_BATCH_BYTES = 64 * 2**20
 
 
 class TrainingPixels:
@@ -42,6 +40,7 @@ class TrainingPixels:
     ----------
     files : all that are read
     grouping, ids : what a group is called, and the id of each, through the scenes
+    census : makes empty counts, for a pass to fill
     starts : the number of each scene's first pixel, and then the count of all pixels
     """
 
@@ -58,6 +57,7 @@ class TrainingPixels:
         if classes is not None:
             self._classes, order = encode(np.array(match(self._classes.tolist(), classes)))
             self._codes = order[self._codes]
+        self.census = partial(Census, self._classes, self._codes)
         self._joined = join_shared_ground(labels)
 
     def arrays(self) -> tuple[NDArray[Any], Labels, Indices]:
@@ -105,16 +105,12 @@ class TrainingPixels:
             colours={label: own for each in self.labels for label, own in each.colours.items()},
         )
 
-    def census(self) -> Census:
-        """Empty counts, for a pass to fill."""
-        return Census(self._classes, self._codes)
-
     def batches(self, census: Census, progress: Progress | None = None) -> Iterator[Rows]:
         """The usable pixels. Unless a model is only scored, every class must have some."""
         first_group, names = 0, self.scenes[0].names
         for scene, labels, start in zip(self.scenes, self.labels, self.starts, strict=False):
             with reading(scene) as reader:
-                size = _BATCH_BYTES // (reader.pixel_bytes + 32)  # with four indices to a pixel
+                size = MOST_BYTES // (reader.pixel_bytes + 32)  # with four indices to a pixel
                 for positions, groups in labels.runs.batches(size):
                     (X, lost), groups = pixels_at(reader, positions), groups + first_group
                     census.count(scene, positions, groups, lost)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices
+from bayesproj.scenes.labels.pixels import MOST_BYTES
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import N_CAUSES, account
@@ -21,7 +22,6 @@ from bayesproj.workflow.source import Written
 #: One array (bands, rows, columns) for each layer.
 LayerValues: TypeAlias = list[NDArray[Any]]
 
-_LARGEST_WINDOW_BYTES = 64 * 2**20  # of the pixels read and the layers made, together
 _SIDE_PER_HALO = 16  # the overlaps, which are rendered twice, are then an eighth of a window
 
 
@@ -57,7 +57,7 @@ def _plan_windows(reader: Reader, renderer: Renderer) -> list[Window]:
     across = min(wanted, -(-grid.width // width))
     height, width = min(height * (wanted // across), grid.height), min(width * across, grid.width)
     made = sum(len(layer.bands) * layer.dtype.itemsize for layer in renderer.layers)
-    most = _LARGEST_WINDOW_BYTES // (reader.pixel_bytes + made)
+    most = MOST_BYTES // (reader.pixel_bytes + made)
     parts = -(-height * width // most)
     return grid.whole.split(-(-height // parts), min(width, most))
 
