@@ -134,9 +134,8 @@ def assess(
 
     def area(code: int) -> Area:
         shares = float(overlap[:, code].sum()), *sample.share(code)
-        hectares = [share * total if classes.ground.in_hectares else None for share in shares]
-        figures: list[Any] = [*hectares, *shares]
-        return Area(*figures)
+        hectares: Any = [each * total if classes.ground.in_hectares else None for each in shares]
+        return Area(*[*hectares, *shares])
 
     skipped = [Skipped(int(n_blank), "pixel", "no class in the map"), *placed.skipped]
     skipped.append(Skipped(int(cells[3, ~kept].sum()), "reference pixel", "no class or no stratum"))

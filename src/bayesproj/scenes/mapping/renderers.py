@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from bayesproj.model.context import Context, ContextChoice, overridden
 from bayesproj.model.decision import Rejection, check_rejection
 from bayesproj.model.fitted import FittedModel
-from bayesproj.runtime.arrays import Indices, slices
+from bayesproj.runtime.arrays import Indices, cache_blocks
 from bayesproj.scenes.mapping.legend import Legend, colours_by_label
 from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
 from bayesproj.scenes.reading.reader import Pixels
 from bayesproj.scenes.reading.scene import Scene
-
-_VOTES_AT_ONCE = 2**19  # few enough to stay in cache
 
 
 class _UsablePixels:
@@ -112,7 +110,7 @@ def _apply_context(
     codes = planes["codes"][0]
     padded = np.pad(codes.reshape(height, width), reach, constant_values=m)
     labels_alone = model.costs_ is None and not {"confidence", "probabilities"} & planes.keys()
-    for rows in slices(height, max(_VOTES_AT_ONCE // (m * width), 1)):
+    for rows in cache_blocks(height, m * width // 8, least=4 * reach):
         votes, trails = context.votes(padded[rows.start : rows.stop + 2 * reach], m)
         open_to_change = padded[reach:, reach:-reach][rows] < m
         if labels_alone:  # a class that leads among the neighbours too can only gain
