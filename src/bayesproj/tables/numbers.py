@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesproj.runtime.arrays import Floats, Indices, slices
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.wording import listing, quote
 from bayesproj.statistics.labels import TRUTHS
 from bayesproj.statistics.levels import code_of, words_are_missing
@@ -16,7 +16,6 @@ from bayesproj.tables.table import CellBatch, Table, end_to_end, is_text, text_b
 
 #: A number whose one mark may stand before decimals or between thousands.
 _AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$"
-_CELLS_PARSED_AT_ONCE = 2**17
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -76,7 +75,7 @@ class NumberReader:
                 )
         if written and self.decimal is None:
             self._choose_decimal(batch, [names[at] for at in written])
-        for piece in slices(len(written), max(1, _CELLS_PARSED_AT_ONCE // len(batch))):
+        for piece in cache_blocks(len(written), len(batch)):
             places = written[piece]
             texts = end_to_end(columns[at] for at in places)
             values[places] = self._parse(texts, batch, [names[at] for at in places])

@@ -11,8 +11,6 @@ import pyarrow.parquet
 
 from bayesproj.tables.table import BATCH_CELLS, CellBatch, Table, TableOptions, blaming
 
-_BUFFER_BYTES = 2**26  # shared by the columns, so that a huge row group is not read whole
-
 
 class Parquet(Table):
     def __init__(self, path: Path, options: TableOptions) -> None:
@@ -25,10 +23,11 @@ class Parquet(Table):
 
     def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
         stored, count = [self._stored[name] for name in columns], 0
-        buffer_size = max(2**12, min(2**20, _BUFFER_BYTES // len(stored)))
+        n_rows = max(64, BATCH_CELLS // len(stored))
+        buffer_size = 8 * n_rows  # a batch of each column, so a huge row group is not read whole
         with blaming(self.path), pa.OSFile(bytes(self.path)) as file:
             reader = pyarrow.parquet.ParquetFile(file, buffer_size=buffer_size, pre_buffer=False)
-            for block in reader.iter_batches(max(64, BATCH_CELLS // len(stored)), columns=stored):
+            for block in reader.iter_batches(n_rows, columns=stored):
                 cells = pa.table([_plain(block[name]) for name in stored], names=list(columns))
                 numbers = np.arange(count, count + len(cells)) + 1
                 count += len(cells)
