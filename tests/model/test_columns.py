@@ -135,7 +135,7 @@ def test_a_conventional_code_is_missing_now_and_later(value):
     X[[7, 20], 2] = value
     found = prepared(X, y)
     assert np.abs(found.summary.sample.X - 50).max() < 5 and found.columns.limits.maximum[2] < 55
-    assert found.notes == (f"Read as missing: 2 codes ({value:.7g}) in column 2, in rows 7, 20.",)
+    assert f"codes: 2 cells ({value:.7g}) in 'column 2'; rows: 7, 20." in found.notes[0]
     cells, _, outliers = found.columns.limits.screen(X)
     assert np.argwhere(np.isnan(cells)).tolist() == [[7, 2], [20, 2]] and outliers is None
 
@@ -155,7 +155,7 @@ def test_outliers_that_say_nothing_of_the_class_are_not_learnt_from_and_raise_no
     X[[7, 20], 2] = value
     found = prepared(X, y)
     assert np.abs(found.summary.sample.X - 50).max() < 5 and not found.columns.flagged
-    assert f"2 outliers ({value:.7g}) in column 2, in rows 7, 20." in found.notes[0]
+    assert f"to the class: 2 cells ({value:.7g})" in found.notes[0]
 
 
 @pytest.mark.parametrize("values", [(3100, 8800, 5000), (999, 999, 999)])
@@ -163,7 +163,7 @@ def test_outliers_that_mark_a_rare_class_are_evidence_and_a_blank_is_not(values)
     X, _ = normal(2000, 3)
     y = np.arange(2000) < 30
     X[:3, 2] = values
-    with pytest.warns(UserWarning, match="bounded influence: 3 outliers"):
+    with pytest.warns(UserWarning, match="bounded influence: 3 cells"):
         model = fitted(X, y, 3)
     assert model.columns(X).max() < 65 and not model.columns.flagged
     large, blank = model.predict_proba([[50, 50, values[0]], [50, 50, np.nan]])[:, 1]
@@ -205,7 +205,7 @@ def test_a_row_of_outliers_counts_for_nothing_and_later_gets_no_label():
     X, y = normal()
     X[9] *= 100
     found = prepared(X, y)
-    assert found.notes == ("Left out, as outliers in many columns at once: row 9.",)
+    assert len(found.notes) == 1 and found.notes[0].startswith("Left out with their whole rows")
     np.testing.assert_allclose(found.summary.sample.class_counts(), [200, 199])
     assert fitted(X[10:], y[10:]).decide(X[9:10]).codes.tolist() == [2]
 
@@ -394,3 +394,13 @@ def test_the_step_and_the_novelty_of_many_levels_grow_in_step_with_them(tmp_path
         fitted(frame, town % 2).save(tmp_path / "model.json")
         sizes.append((tmp_path / "model.json").stat().st_size)
     assert sizes[1] < 4 * sizes[0] < 1_500_000
+
+
+@pytest.mark.parametrize("n_missing", [3, 60])
+def test_rows_that_lack_the_same_features_are_imputed_as_each_is_alone(n_missing):
+    X, y = normal(400, 80)
+    X += np.random.default_rng(1).normal(size=(400, 1))
+    columns = prepared(X, y).columns
+    X[:300, :n_missing] = X[300:, -2] = np.nan
+    alone = np.vstack([columns(X[[row]]) for row in range(0, 400, 40)])
+    np.testing.assert_allclose(columns(X)[::40], alone)

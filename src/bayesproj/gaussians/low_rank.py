@@ -97,15 +97,21 @@ class LowRankGaussian:
         P[g, g] is their precision given the other features. `columns` (cells,) lists them row after
         row, `counts` (rows,) says how many each row has, and `right` is (cells, any).
         """
-        # Rows with similar counts are solved together, each padded with a feature of no effect.
+        # Rows that lack similar features are solved together, padded with a feature of no effect.
+        rows_of, starts = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
+        order = np.lexsort((np.bincount(rows_of, np.sqrt(columns + 1), len(counts)), counts))
         columns, right = np.append(columns, -1), np.vstack([right, 0 * right[:1]])
-        order, starts, solved = np.argsort(counts), counts.cumsum() - counts, np.empty(right.shape)
+        solved = np.empty(right.shape)
         for block in slices(len(order), _SOLVED_TOGETHER):
             rows = order[block, None]
             places = np.arange(counts[rows[-1, 0]])
             cells = np.where(places < counts[rows], starts[rows] + places, -1)
-            V = self._precision_factor.take(columns[cells], axis=0)
-            solved[cells] = _solve(V, right.take(cells, axis=0))
+            missing, sides = columns[cells], right.take(cells, axis=0)
+            if len(rows) > len(places) and (missing == missing[0]).all():  # as under one cloud
+                inverse = _solve(self._precision_factor[missing[:1]], np.eye(len(places)))
+                solved[cells] = inverse @ sides
+            else:
+                solved[cells] = _solve(self._precision_factor.take(missing, axis=0), sides)
         return solved[:-1] * self.noise
 
     @cached_property

@@ -7,8 +7,7 @@ import numpy as np
 from bayesproj.gaussians.low_rank import DECIMALS, LEAST_VARIANCE, LowRankGaussian, fit_low_rank
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import k_means
-from bayesproj.model.novelty.ellipsoids import Ellipsoids
-from bayesproj.model.novelty.record import Novelty
+from bayesproj.model.novelty.record import MOST_DIRECTIONS, Ellipsoids, Novelty
 from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import thread_map
@@ -18,7 +17,6 @@ from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits
 
-_MOST_DIRECTIONS = 64
 _MOST_VALUES = 2**20  # in the directions, and in the whiteners, which bounds the model file
 _MOST_CENTRES, _ROWS_PER_CENTRE = 16, 30
 #: This share of the scatter of a class's centres stays in its covariance. Clusters can split on a
@@ -36,7 +34,7 @@ def fit_novelty(summary: Summary, splits: list[Split], imputed: Mask | None = No
     sample, m, d = summary.sample, len(summary.labels), summary.n_features
     kept = thinned(sample.codes, max(2 * _MOST_VALUES // d, 2 * ENOUGH_ROWS, _ROWS_PER_CENTRE * m))
     rows = replace(sample, groups=None).take(kept)
-    most = min(_MOST_DIRECTIONS, _MOST_VALUES // d, int((_MOST_VALUES / m) ** 0.5))
+    most = min(MOST_DIRECTIONS, _MOST_VALUES // d, int((_MOST_VALUES / m) ** 0.5))
     gaussian = fit_low_rank(rows, most, within_classes=False)[0]
     rank, clusters = len(gaussian.directions), _clusters(rows, gaussian)
 
@@ -77,9 +75,8 @@ def _clusters(rows: Rows, gaussian: LowRankGaussian) -> Indices:
         points = gaussian.coordinates(rows.X[members])[0].T
         count = min(len(members) // _ROWS_PER_CENTRE, _MOST_CENTRES)
         # A centre of few rows would vouch for outliers, and put them in the model file.
-        clusters[members] += k_means(
-            points, rows.frequencies[members], count, _ROWS_PER_CENTRE // 3
-        )
+        fewest = _ROWS_PER_CENTRE // 3
+        clusters[members] += k_means(points, rows.frequencies[members], count, fewest)
     return clusters
 
 
@@ -94,10 +91,8 @@ def _ellipsoids(rows: Rows, clusters: Indices, gaussian: LowRankGaussian) -> Ell
     centres = np.array([np.bincount(clusters, shares * u) for u in inside], np.float64).T
     # Moving each cluster toward 0 leaves its class only some of the scatter of the centres.
     moved = inside.T - (1 - _KEPT_SCATTER**0.5) * centres[clusters]
-    found, counts = (
-        ClassStatistics.from_rows(Rows(moved, classes, codes, weights)),
-        np.bincount(codes),
-    )
+    found = ClassStatistics.from_rows(Rows(moved, classes, codes, weights))
+    counts = np.bincount(codes)
     sizes = counts - np.bincount(owners) + 1.0
     own = found.scatters * (counts / found.counts / np.maximum(sizes - 1, 1))[:, None, None]
     shrinkage = Shrinkage(_POOLING * rank, LEAST_VARIANCE)

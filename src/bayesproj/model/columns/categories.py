@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesproj.model.columns.association import SURPRISING, associated
+from bayesproj.model.columns.outliers import depends_on_class
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.levels import code_of, least_rows, level_named
@@ -46,7 +46,7 @@ class Category:
         commonest = sorted(found, key=lambda level: (-found[level], level))[:_MOST_LEVELS]
         commonest = [level for level in commonest if found[level] >= least]
         others = np.array([code_of(level) for level in commonest[_USUAL_LEVELS:] if level])
-        if not (len(others) and _informative_levels(rows.X[:, column], others, rows)):
+        if not depends_on_class(rows.X[:, [column]] == others, rows, chance=0.01, together=True):
             del commonest[_USUAL_LEVELS:]
         levels = tuple(sorted(commonest, key=str.lower))
         counts = np.array([found[level] for level in levels])
@@ -96,12 +96,3 @@ class Category:
         codes = sorted(spellings)
         blank = self.levels.index("") if "" in self.levels else len(self.levels)
         return np.array([*codes, np.nan]), np.array([*map(spellings.get, codes), blank])
-
-
-def _informative_levels(cells: Floats, codes: Floats, rows: Rows) -> bool:
-    """Whether the levels with these codes differ in their classes by more than chance explains."""
-    among = np.isin(cells, codes)
-    levels, classes = (np.unique(x[among], return_inverse=True)[1] for x in (cells, rows.codes))
-    counts = np.zeros((levels.max() + 1, classes.max() + 1, 1))
-    np.add.at(counts, (levels, classes), 1)
-    return bool(associated(counts, rows, SURPRISING)[0])

@@ -1,28 +1,25 @@
 """Fitting the step that turns columns into features."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.model.columns.association import SURPRISING, depends_on_class
 from bayesproj.model.columns.categories import Category
-from bayesproj.model.columns.imputation import Imputer
+from bayesproj.model.columns.imputation import MOST_DIRECTIONS, Imputer
 from bayesproj.model.columns.limits import Limits, mostly_outliers
-from bayesproj.model.columns.outliers import fit_limits
+from bayesproj.model.columns.outliers import depends_on_class, fit_limits
 from bayesproj.model.columns.step import Columns
-from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Indices, Mask
+from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Mask
 from bayesproj.runtime.wording import counted, listing
 from bayesproj.statistics.labels import show
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
 
-_FEWEST_IMPUTER_ROWS, _MOST_IMPUTER_ROWS = 48, 4096
+_MOST_IMPUTER_ROWS = 4096
 _NEGLIGIBLE_WEIGHT = 1e-12
-_MOST_NAMED = 5
 
 
 class Prepared(NamedTuple):
@@ -91,8 +88,8 @@ def fit_columns(summary: Summary, expand: bool = True) -> Prepared:
 def _informative_blanks(blanks: Mask, rows: Rows) -> tuple[int, ...]:
     """The columns that are missing more often in some classes than chance explains."""
     columns = np.flatnonzero(blanks.any(axis=0))
-    surprise = SURPRISING + np.log(max(len(columns), 1))  # for all the columns together
-    return tuple(columns[depends_on_class(blanks[:, columns], rows, surprise)].tolist())
+    chance = 0.01 / max(len(columns), 1)  # shared among the columns
+    return tuple(columns[depends_on_class(blanks[:, columns], rows, chance)].tolist())
 
 
 def _categories(summary: Summary, expand: bool) -> tuple[tuple[Category, ...], list[str]]:
@@ -108,9 +105,8 @@ def _categories(summary: Summary, expand: bool) -> tuple[tuple[Category, ...], l
 
 def _affordable(rows: Rows, needed: bool) -> Rows:
     """An imputer that only new rows may need learns from fewer, so as not to slow a clean fit."""
-    spare = max(2 * BLOCK_VALUES // rows.X.shape[1], _FEWEST_IMPUTER_ROWS)
-    count = _MOST_IMPUTER_ROWS if needed else min(spare, _MOST_IMPUTER_ROWS)
-    rows = rows.take(thinned(rows.codes, count))
+    spare = max(2 * BLOCK_VALUES // rows.X.shape[1], MOST_DIRECTIONS)
+    rows = rows.take(thinned(rows.codes, min(len(rows) if needed else spare, _MOST_IMPUTER_ROWS)))
     return replace(rows, X=rows.X.astype(np.float64, copy=False))
 
 
@@ -127,32 +123,25 @@ def _outlier_notes(X: Floats, limits: Limits, summary: Summary) -> Iterator[str]
     if cells is X:
         return
     outliers = np.zeros(X.shape, bool) if outliers is None else outliers
-    if len(lost := np.flatnonzero(mostly_outliers(outliers))):
-        yield f"Left out, as outliers in many columns at once: {_rows(lost, summary)}."
-        outliers[lost] = False
-    doubtful = limits.doubtful(outliers)
-    for which, noun, fate in [
-        (np.isnan(cells) & ~np.isnan(X), "code", "Read as missing"),
-        (doubtful, "outlier", "Not learnt from, being far out and unrelated to the class"),
-        (outliers & ~doubtful, "outlier", "Kept, but with a bounded influence"),
+    lost, doubtful = mostly_outliers(outliers)[:, None], limits.doubtful(outliers)
+    for which, fate in [
+        (np.isnan(cells) & ~np.isnan(X), "Read as missing, being codes"),
+        (outliers & lost, "Left out with their whole rows, being outliers in many columns at once"),
+        (doubtful & ~lost, "Not learnt from, being outliers that are unrelated to the class"),
+        (outliers & ~doubtful & ~lost, "Kept as outliers, with a bounded influence"),
     ]:
         if which.any():
-            values = _some([f"{x:.7g}" for x, _ in Counter(X[which].tolist()).most_common()])
-            columns = _columns(tuple(np.flatnonzero(which.any(axis=0)).tolist()), summary)
-            rows = _rows(np.flatnonzero(which.any(axis=1)), summary)
-            yield f"{fate}: {counted(which.sum(), noun)} ({values}) in {columns}, in {rows}."
+            values = _some([f"{value:.7g}" for value in np.unique(X[which])])
+            columns = _columns(np.flatnonzero(which.any(axis=0)).tolist(), summary)
+            rows = _some(summary.row_numbers[which.any(axis=1)].tolist())
+            yield f"{fate}: {counted(which.sum(), 'cell')} ({values}) in {columns}; rows: {rows}."
 
 
-def _columns(columns: tuple[int, ...], summary: Summary) -> str:
-    if names := summary.sample.names:
-        return listing([names[at] for at in columns])
-    return "column" + "s" * (len(columns) > 1) + " " + _some(list(map(str, columns)))
+def _columns(columns: Sequence[int], summary: Summary) -> str:
+    names = summary.sample.names
+    return listing([names[at] if names else f"column {at}" for at in columns])
 
 
-def _rows(rows: Indices, summary: Summary) -> str:
-    return "row" + "s" * (len(rows) > 1) + " " + _some(list(map(str, summary.row_numbers[rows])))
-
-
-def _some(items: list[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+def _some(items: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

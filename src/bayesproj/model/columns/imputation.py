@@ -17,7 +17,7 @@ from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.rows import Rows
 
-_MOST_DIRECTIONS = 48
+MOST_DIRECTIONS = 48
 _EM_ROUNDS = 2
 #: A row's classes of at least this probability are tried one by one, up to so many of them.
 _LIKELY, _MOST_CLASSES = 0.005, 12
@@ -220,13 +220,13 @@ def _fit_by_em(rows: Rows) -> tuple[LowRankGaussian, Floats]:
         X[missing] = starts[rows.codes[at], columns]
     rng, rows = np.random.default_rng(0), replace(rows, X=X)
     for _ in range(_EM_ROUNDS if 100 * len(at) > X.size else 0):
-        gaussian, means = fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
+        gaussian, means = fit_low_rank(rows, MOST_DIRECTIONS, within_classes=True)
         residuals = gaussian.standardised(X) - means[rows.codes]
         right = gaussian.times_precision(residuals, at, columns)[:, None]
         moves = -gaussian.solve_missing(columns, missing.sum(axis=1), right)[:, 0]
         moves += gaussian.conditional_deviations[columns] * rng.standard_normal(len(at))
         X[missing] += moves * gaussian.scales[columns]
-    return fit_low_rank(rows, _MOST_DIRECTIONS, within_classes=True)
+    return fit_low_rank(rows, MOST_DIRECTIONS, within_classes=True)
 
 
 def _floors(X: Floats, minimum: Floats) -> Floats:

@@ -8,16 +8,17 @@ the class, and are otherwise of no use to learn from.
 
 import numpy as np
 
-from bayesproj.model.columns.association import depends_on_class
 from bayesproj.model.columns.imputation import column_ranges
 from bayesproj.model.columns.limits import CONVENTIONAL_CODES, LARGEST, Limits, always_missing
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.levels import LEAST_ROWS
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import chi_square_bound
 
-_LEAST_REACH, _MOST_REACH = 4, 1000  # in spans, for the lightest tails and for the heaviest
-_OUTER_SHARE = 0.1  # of a column's distinct values, at either end, may be far
-_COMMON = 0.05
+#: The empty stretch is at least so many spans long.
+_LEAST_REACH = 4
+#: At most this share of a column's distinct values, and of its rows, are outliers at either end.
+_OUTER_SHARE = 0.05
 _SCREENED_ROWS = 256
 #: The direction of each end of a column. Pairs of arrays below are for the lower end and the upper.
 _OUTWARD = np.array([[-1], [1]])
@@ -61,11 +62,11 @@ def _classify(X: Floats, rows: Rows, wide: bool) -> tuple[Floats, Floats, Mask, 
     edges, fences = _ends(np.where(conventional, np.nan, X))
     beyond = np.array([edges[0] > X, edges[1] < X]) & ~(conventional & always_missing(X))
     # Far values are evidence unless shown otherwise, so a weak association is enough.
-    telling = np.array([depends_on_class(cells, rows, surprise=2) for cells in beyond])
+    telling = np.array([depends_on_class(cells, rows, chance=0.1) for cells in beyond])
     likely_codes = conventional | _repeated(X, beyond.any(axis=0))
     coded = likely_codes & (always_missing(X) | (X < 0) | (beyond & ~telling[:, None]).any(axis=0))
     beyond &= ~coded
-    common = beyond.sum(axis=1) > max(_COMMON * len(X), LEAST_ROWS)
+    common = beyond.sum(axis=1) > max(_OUTER_SHARE * len(X), LEAST_ROWS)
     common |= (_class_shares(beyond, rows) >= 0.5).any(axis=1)
     outlying = (beyond & ~common[:, None]).any(axis=0)
     edges = column_ranges(np.where(coded | outlying, np.nan, X))
@@ -78,7 +79,7 @@ def _classify(X: Floats, rows: Rows, wide: bool) -> tuple[Floats, Floats, Mask, 
     return edges, fences, coded, (telling | wide) & beyond.any(axis=1) & ~common
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def _ends(X: Floats) -> tuple[Floats, Floats]:
     """The last ordinary value at each end of each column, and the fence beyond it; both (2, n).
 
@@ -92,13 +93,13 @@ def _ends(X: Floats) -> tuple[Floats, Floats]:
     def ranked(places: Indices) -> Floats:
         return np.asarray(np.nan_to_num(np.take_along_axis(ordered, places, 1)))
 
-    n_outer = ((last + 1) * _OUTER_SHARE).astype(np.intp)
+    n_outer = ((last + 1) * _OUTER_SHARE).round().astype(np.intp)
     depths = np.minimum(np.arange(n_outer.max(initial=0) + 1), n_outer)
     tails = np.array([ranked(depths), ranked(last - depths)])  # from the outside in
     spans = np.abs(tails - tails[::-1, :, -1:])
     quartile_range = ranked(last - last // 4) - ranked(last // 4)
     heaviness = 2 * np.abs(tails - ranked(last // 2)) / quartile_range
-    reaches = np.where(spans > 0, spans * heaviness.clip(_LEAST_REACH, _MOST_REACH), np.inf)
+    reaches = np.where(spans > 0, spans * np.maximum(heaviness, _LEAST_REACH), np.inf)
     cuts = np.abs(np.diff(tails)) > reaches[..., 1:]
     depth = (cuts * depths[:, 1:]).max(axis=2, initial=0, keepdims=True)
     edges, reaches = (np.take_along_axis(part, depth, 2)[..., 0] for part in (tails, reaches))
@@ -134,3 +135,21 @@ def _class_shares(marked: Mask, rows: Rows) -> Floats:
     """The share of each class's rows that are marked, (..., m, n) for cells (..., rows, n)."""
     members = 1.0 * (rows.codes == np.arange(len(rows.labels))[:, None])
     return np.asarray(members @ marked / np.maximum(members.sum(axis=1, keepdims=True), 1))
+
+
+def depends_on_class(marked: Mask, rows: Rows, chance: float, together: bool = False) -> Mask:
+    """The columns of `marked` (rows, n) that are true more often in some classes than in others.
+
+    This is a G-test of each column, or of all `together`, which errs with at most this chance. A
+    group counts as one row, since its rows tend to share their values, as pixels share a cloud.
+    """
+    shares, sizes = _class_shares(marked, rows), np.bincount(rows.codes, minlength=len(rows.labels))
+    found, overall = np.array([shares, 1 - shares]), sizes @ shares / len(rows)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms = sizes[:, None] * found * np.log(found / np.array([[overall], [1 - overall]]))
+    statistics, freedom = 2 * np.nansum(terms, axis=(0, 1)), np.count_nonzero(sizes) - 1
+    if rows.groups is not None and marked.size:
+        statistics *= len(set(rows.groups.tolist())) / len(rows)
+    if together:
+        statistics, freedom = statistics.sum(), freedom * len(statistics)
+    return np.asarray(statistics > chi_square_bound(float(freedom), -np.log(chance)))

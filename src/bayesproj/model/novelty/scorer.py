@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.novelty.record import ATYPICAL, GROSS, Novelty
+from bayesproj.model.novelty.record import ATYPICAL, GROSS, MOST_DIRECTIONS, Novelty
 from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 
-#: The quick test for far rows has so many dimensions, and reads all of up to so many features.
-_QUICK_DIMENSIONS, _MOST_READ = 12, 64
+#: The quick test for far rows has so many dimensions.
+_QUICK_DIMENSIONS = 12
 
 
 class NoveltyScorer:
@@ -72,10 +72,9 @@ class NoveltyScorer:
             # rows are therefore given the harmonic mean of the distances over those values.
             far = rows[distances[:, rows].min(axis=0) * factors > self.atypical_limit]
             if len(far):
-                nearness = imputer.integrate(
-                    lambda X: 1 / measure(X), features.astype(float, "C"), far
-                )
-                distances[:, far] = np.fmin(distances[:, far], 1 / nearness)
+                X = features.astype(np.float64, order="C")
+                means = 1 / imputer.integrate(lambda points: 1 / measure(points), X, far)
+                distances[:, far] = np.fmin(distances[:, far], means)
             distances[:, rows] *= factors
         return np.array([np.fmin.reduce(distances[own], initial=np.inf) for own in self._members])
 
@@ -84,11 +83,7 @@ class NoveltyScorer:
         """A quick test that nearly every gross row passes, and few others."""
         read, whitener = self._envelope
         dtype: Any = np.float32 if features.itemsize < 8 else np.float64
-        # Short rows are worth transposing, to make NumPy's inner loops long.
-        order: Any = "C" if len(read) <= _QUICK_DIMENSIONS else "K"
-        offsets = (features.T if len(read) == features.shape[1] else features.T[read]).astype(
-            dtype, order
-        )
+        offsets = features.T[read].astype(dtype, copy=False)
         offsets -= self.novelty.ellipsoids.gaussian.centre[read, None].astype(dtype)
         white = whitener.astype(dtype) @ offsets
         return np.asarray(~(np.einsum("ij,ij->j", white, white) <= 1))
@@ -101,7 +96,7 @@ class NoveltyScorer:
         """
         ellipsoids, rng = self.novelty.ellipsoids, np.random.default_rng(0)
         read = np.arange(d := len(ellipsoids.gaussian.centre))
-        read = read if d <= _MOST_READ else read[:: -(-d // _QUICK_DIMENSIONS)]
+        read = read if d <= MOST_DIRECTIONS else read[:: -(-d // _QUICK_DIMENSIONS)]
         whitener = np.linalg.inv(np.linalg.cholesky(ellipsoids.total_covariance(read)))
         # A far row is far in nearly every random mixture of the whitened features.
         mixtures = np.linalg.qr(rng.standard_normal((len(read), _QUICK_DIMENSIONS)))[0].T

@@ -10,7 +10,6 @@ from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.runtime.documents import Fields
 
 _KNOTS = 64
-_TINY = 1e-300
 #: Coarse rows can lie right on a centre. Distances below this differ only by rounding.
 _NEAREST = 1e-3
 
@@ -54,8 +53,8 @@ class SurvivalFunction:
         steps = np.arange(_KNOTS + 1) / _KNOTS
         ranks = np.unique(np.concatenate([count**steps, count * steps[1:]]).astype(np.intp))
         ranks = ranks[ranks > 0][::-1] - 1
-        reach = -np.log(_TINY) / slope
-        return cls(np.append(logs[ranks], logs[0] + reach), np.append(shares[ranks], np.log(_TINY)))
+        last = np.log(np.finfo(float).tiny)
+        return cls(np.append(logs[ranks], logs[0] - last / slope), np.append(shares[ranks], last))
 
     @staticmethod
     @cache
@@ -77,7 +76,7 @@ class SurvivalFunction:
         return cls(distances, shares)
 
     def p_values(self, distances: Floats) -> Floats:
-        logs = np.log(np.maximum(distances, _TINY))
+        logs = np.log(np.maximum(distances, np.finfo(float).tiny))
         # Among equal knots this takes the first, so that a row ties with all that are as far.
         shares = np.interp(-logs, -self.log_distances[::-1], self.log_shares[::-1], -np.inf, 0)
         return np.asarray(np.exp(shares))
