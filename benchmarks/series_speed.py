@@ -13,8 +13,8 @@ from bayesproj import scenes
 TITLE = "Mapping a time series"
 METHOD = (
     "A generated series has 24 dates of four int16 bands, 2,000 pixels square, and six crops. Each "
-    "band of each date is a tiled, compressed GeoTIFF. `bayesproj predict` runs in a new process "
-    "with the default model, beside a rasterio script that only reads the files."
+    "band of each date is a GeoTIFF. `bayesproj predict` runs in a new process with the default "
+    "model, beside a rasterio script that only reads the files."
 )
 
 SIDE, DATES, CLASSES, BLOCK = 2000, 24, 6, 500
@@ -28,7 +28,7 @@ for path in sys.argv[1:]:
 """
 
 
-def write_series(folder, cloudy=0.0, **options):
+def write_series(folder, **options):
     """The files, and labels on plots in the fields of the block that they repeat."""
     rng = np.random.default_rng(0)
     fields = rng.integers(CLASSES, size=(20, 20))
@@ -40,10 +40,8 @@ def write_series(folder, cloudy=0.0, **options):
     paths = []
     for step in range(DATES):
         growth = np.exp(-(((step - peaks) / 4) ** 2))
-        clouds = np.kron(rng.random((5, 5)) < cloudy, np.ones((BLOCK // 5,) * 2, bool))
         for band, height in zip(BANDS, heights, strict=True):
             block = 1500 + height[truth] * growth + rng.normal(0, 250, truth.shape)
-            block[clouds] = -9999
             paths.append(folder / f"{date(2023, 1, 5) + timedelta(15 * step)}_{band}.tif")
             with rasterio.open(paths[-1], "w", **profile, **options) as file:
                 file.write(np.tile(block.astype(np.int16), (SIDE // BLOCK,) * 2), 1)
@@ -54,10 +52,9 @@ def write_series(folder, cloudy=0.0, **options):
 
 def run():
     compressed = {"tiled": True, "compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
-    for job, cloudy in (("24 dates × 4 bands", 0), ("The same, a fifth under cloud", 0.2)):
+    for job, options in (("Tiled and compressed", compressed), ("Uncompressed", {})):
         with tempfile.TemporaryDirectory() as name:
-            paths, labels = write_series(folder := Path(name), cloudy, **compressed)
-            model = scenes.fit(scenes.open_scene(paths, gaps=cloudy > 0), labels)
-            model.save(saved := folder / "model.json")
-            ours, peak = process(COMMAND, "predict", saved, *paths, "-o", folder / "map.tif")
+            paths, labels = write_series(folder := Path(name), **options)
+            scenes.fit(paths, labels).save(model := folder / "model.json")
+            ours, peak = process(COMMAND, "predict", model, *paths, "-o", folder / "map.tif")
             yield compared(job, ours, process(_READ, *paths)[0], "rasterio", peak)

@@ -91,6 +91,7 @@ def test_several_values_can_be_named_as_nodata(tmp_path, codes):
 def test_several_masks_add_up(tmp_path):
     drawn = write_shapes(tmp_path / "clouds.gpkg", [box(0, 0, 6, 60)], ["cloud"])
     masks = [write_raster(tmp_path / "m.tif", BORDER.astype("uint8")), drawn, COLUMNS > 50]
+    masks.append(box(900, 900, 5, 5))  # which lies outside, and masks nothing
     found = lost(write_raster(tmp_path / "a.tif", CUBE), mask=masks)
     assert np.array_equal(found, BORDER | (ROWS < 6) | (COLUMNS > 50))
 

@@ -1,9 +1,10 @@
 """A scene held as an array of shape (rows, columns, bands): in memory, .npy or .mat."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Grid, Window
 
+_CUBE_FILE = re.compile(r"(.*\.(?:npy|mat))(?:(?<=mat):(\w+))?$", re.IGNORECASE)
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
@@ -28,7 +30,7 @@ class Cube(BandSource):
                 f"holds {values.dtype} in the shape {values.shape}."
             )
         self._values = np.atleast_3d(values)
-        self._offset = array.offset if path and isinstance(array, np.memmap) else None
+        self._is_mapped = self.is_file and isinstance(array, np.memmap)
         self._mask, self.has_masks = np.atleast_3d(np.ma.getmask(array)), np.ma.is_masked(array)
         height, width, count = self._values.shape
         self.grid = Grid(height, width)
@@ -39,12 +41,9 @@ class Cube(BandSource):
     def read(
         self, handle: None, indices: Sequence[int], window: Window, out: Planes | None = None
     ) -> Planes:
-        values = self._values
-        if self._offset is not None:  # a fresh mapping, so that pages once read are let go
-            order: Literal["C", "F"] = "C" if values.flags.c_contiguous else "F"
-            mapping = np.memmap(self.path, values.dtype, "r", self._offset, values.shape, order)
-            values = np.asarray(mapping)
-        planes = _planes(values, indices, window)
+        # A fresh mapping for each window lets go of the pages that have been read.
+        values = np.atleast_3d(np.load(self.path, "r")) if self._is_mapped else self._values
+        planes = _planes(np.asarray(values), indices, window)
         if out is not None:
             out[...] = planes
         return planes if out is None else out
@@ -70,7 +69,7 @@ def refuse_bands_first(source: BandSource) -> None:
 
 
 def is_cube_file(path: str) -> bool:
-    return Path(_split_variable(path)[0]).suffix.lower() in (".npy", ".mat")
+    return bool(_CUBE_FILE.fullmatch(path))
 
 
 def load_cube(path: str, dimensions: int = 3) -> Cube:
@@ -78,19 +77,14 @@ def load_cube(path: str, dimensions: int = 3) -> Cube:
 
     "scene.mat:name" picks one of several variables.
     """
-    path, variable = _split_variable(path)
+    path, variable = _CUBE_FILE.findall(path)[0]
     if path.lower().endswith(".mat"):
-        return Cube(_load_matlab(path, variable, dimensions), path)
+        return Cube(_load_matlab(path, variable or None, dimensions), path)
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise OSError(f"{path} is truncated, or is not a NumPy array of numbers.") from error
     return Cube(array, path)
-
-
-def _split_variable(path: str) -> tuple[str, str | None]:
-    file, _, variable = path.rpartition(":")
-    return (file, variable) if file.lower().endswith(".mat") else (path, None)
 
 
 def _load_matlab(path: str, variable: str | None, dimensions: int) -> Any:

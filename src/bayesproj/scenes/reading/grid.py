@@ -139,9 +139,9 @@ def show_crs(crs: Any) -> str:
     return f"EPSG:{code}" if (code := crs.to_epsg(90)) else str(crs.to_proj4() or crs.to_wkt())
 
 
-def show_bounds(bounds: Bounds) -> str:
+def show_place(bounds: Bounds, crs: Any) -> str:
     west, south, east, north = bounds
-    return f"x {west:.10g} to {east:.10g}, y {south:.10g} to {north:.10g}"
+    return f"x {west:.10g} to {east:.10g}, y {south:.10g} to {north:.10g} ({show_crs(crs)})"
 
 
 class NoOverlap(ValueError):
@@ -150,9 +150,8 @@ class NoOverlap(ValueError):
 
 def no_overlap(name: str, bounds: Bounds, crs: Any, grid: Grid) -> NoOverlap:
     return NoOverlap(
-        f"nothing in {name} overlaps the scene. It spans {show_bounds(bounds)} ({show_crs(crs)}), "
-        f"and the scene {show_bounds(grid.bounds)} ({show_crs(grid.crs)}). Check that they show "
-        "the same place, and that each declares its true CRS."
+        f"nothing in {name} overlaps the scene. It spans {show_place(bounds, crs)}, and the scene "
+        f"{show_place(grid.bounds, grid.crs)}. Check that each declares its true CRS."
     )
 
 

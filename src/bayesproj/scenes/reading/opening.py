@@ -13,7 +13,7 @@ from bayesproj.scenes.reading.assembly import assemble, grid_for, is_vector, ope
 from bayesproj.scenes.reading.bands import BandChoice, Bands, choose_bands, on_every_date
 from bayesproj.scenes.reading.cubes import is_cube_file
 from bayesproj.scenes.reading.gdal import on_disk
-from bayesproj.scenes.reading.grid import NoOverlap, show_bounds, show_crs
+from bayesproj.scenes.reading.grid import NoOverlap, show_place
 from bayesproj.scenes.reading.masks import (
     MaskValues,
     dated_masks,
@@ -130,11 +130,10 @@ def open_scenes(source: SceneLike, **options: Any) -> list[Scene]:
 def _only(scenes: Sequence[Scene]) -> Scene:
     if len(scenes) > 1:
         first, other = (scene.bands[0].source for scene in scenes[:2])
+        places = [show_place(source.grid.bounds, source.grid.crs) for source in (first, other)]
         raise ValueError(
-            f"{other.path} neither adjoins nor overlaps {first.path}: it spans "
-            f"{show_bounds(other.grid.bounds)} ({show_crs(other.grid.crs)}), against "
-            f"{show_bounds(first.grid.bounds)} ({show_crs(first.grid.crs)}). Check that each "
-            "declares its true CRS, and map tiles that lie apart one at a time."
+            f"{other.path} neither adjoins nor overlaps {first.path}: it spans {places[1]}, "
+            f"against {places[0]}. Check their CRS, and map tiles that lie apart one at a time."
         )
     return scenes[0]
 

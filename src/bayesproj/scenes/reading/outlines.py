@@ -1,5 +1,6 @@
 """Shapes on a scene's grid: placed, repaired and burnt into pixels."""
 
+import json
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -47,9 +48,10 @@ class Outlines:
         if is_region and not len(shapes):
             raise no_overlap(vectors.path, shapely.total_bounds(drawn), crs, grid)
         self._shapes, _ = repaired(shapes)
-        self._bounds = shapely.bounds(self._shapes)
-        bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
-        self.extent = window_around(bounds, 1).clipped_to(grid.whole) if is_region else grid.whole
+        self._bounds, self.extent = shapely.bounds(self._shapes), grid.whole
+        if is_region:
+            bounds = np.reshape(shapely.total_bounds(shapes), (2, 2))
+            self.extent = window_around(bounds, 1).clipped_to(grid.whole)
 
     def losses(self, window: Window) -> Losses | None:
         (top, bottom), (left, right) = window.ranges
@@ -132,10 +134,8 @@ def single_parts(shapes: Geometries) -> tuple[Geometries, Indices]:
 
 
 def outline(shape: Any) -> Any:
-    """A shape as GeoJSON. Shapely's own conversion goes vertex by vertex, which is slow."""
-    if shape.geom_type != "Polygon" or shapely.get_num_interior_rings(shape):
-        return shape.__geo_interface__
-    return {"type": "Polygon", "coordinates": [shapely.get_coordinates(shape).tolist()]}
+    """A shape as GeoJSON. `__geo_interface__` goes vertex by vertex, which is slow."""
+    return json.loads(shapely.to_geojson(shape))
 
 
 def burn(

@@ -12,11 +12,10 @@ from bayesproj.scenes.reading.gdal import gdal_settings
 from bayesproj.scenes.reading.grid import Bounds, Window, golden_steps, show_crs
 from bayesproj.scenes.reading.missing import N_CAUSES, Cause, account
 from bayesproj.scenes.reading.opening import open_scene
-from bayesproj.scenes.reading.reader import PIECE_BYTES, Reader, reading
+from bayesproj.scenes.reading.reader import LARGEST_PIECE_BYTES, PIECE_BYTES, Reader, reading
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.statistics.dataset import Skipped
 
-_MOST_VALUES = 2**25  # that are read; a larger scene is sampled
 #: The shares of a scene's blocks that a first look reads, and one that must be sure.
 GLANCE, SURVEY = 1 / 25, 1 / 4
 
@@ -97,7 +96,7 @@ def overview(scene: SceneLike) -> Overview:
     """
     scene = open_scene(scene)
     grid, n_pixels = scene.grid, int(np.prod(scene.extent.shape))
-    sampled = n_pixels * len(scene.bands) > _MOST_VALUES
+    sampled = n_pixels * len(scene.bands) * scene.bands[0].dtype.itemsize > LARGEST_PIECE_BYTES
     with reading(scene) as strict, reading(replace(scene, gaps=True)) as reader:
         counts, present = np.zeros(N_CAUSES), np.zeros(len(scene.bands))
         lows, highs = np.full((2, len(scene.bands)), np.nan)

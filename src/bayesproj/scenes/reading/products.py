@@ -26,34 +26,36 @@ class QualityLayer(NamedTuple):
 class SatelliteProduct(NamedTuple):
     """One row of the table. Files, quality layers and by-products are regular expressions.
 
-    `bands` gives central wavelengths in nanometres. A number in place of a name is a place in a
-    file that holds just these bands.
+    An instrument's bands have central wavelengths in nanometres. A number in place of a name is a
+    place in a file that holds just those bands.
     """
 
     sensor: str
     files: str
-    bands: Mapping[str | int, float]
+    instrument: str
     quality: Mapping[str, QualityLayer]
     by_products: str = "[SV][AZ]A"
 
+    @property
+    def bands(self) -> Mapping[str | int, float]:
+        return _BANDS.get(self.instrument, {})
 
-def _bands(names: str, *wavelengths: float) -> dict[str | int, float]:
-    return dict(zip(names.split() or range(len(wavelengths)), wavelengths, strict=True))
+
+def _numbered(*wavelengths: float) -> dict[str | int, float]:
+    return {f"b{number}": wavelength for number, wavelength in enumerate(wavelengths, 1)}
 
 
-_MSI = _bands(  # in the order of the band ids in the product's metadata
-    "b1 b2 b3 b4 b5 b6 b7 b8 b8a b9 b10 b11 b12",
-    *(443, 490, 560, 665, 705, 740, 783, 842, 865, 945, 1375, 1610, 2190),
-)
-_TM = _bands("b1 b2 b3 b4 b5 b6 b7", 485, 560, 660, 830, 1650, 11450, 2215)
-_ETM = _TM | _bands("b4 b6_vcid_1 b6_vcid_2 b7 b8", 835, 11450, 11450, 2220, 710)
-_OLI = _bands(
-    "b1 b2 b3 b4 b5 b6 b7 b8 b9 b10 b11",
-    *(440, 480, 560, 655, 865, 1610, 2200, 590, 1370, 10895, 12005),
-)
-_DOVE_4 = _bands("", 490, 565, 665, 865)
-_DOVE_8 = _bands("", 442, 490, 531, 565, 610, 665, 705, 865)
-
+#: By instrument. Those of MSI are in the order of the band ids in Sentinel-2's metadata.
+_BANDS: dict[str, dict[str | int, float]] = {
+    "MSI": _numbered(443, 490, 560, 665, 705, 740, 783, 842)
+    | {"b8a": 865, "b9": 945, "b10": 1375, "b11": 1610, "b12": 2190},
+    "TM": _numbered(485, 560, 660, 830, 1650, 11450, 2215),
+    "ETM+": _numbered(485, 560, 660, 835, 1650, 11450, 2220, 710)
+    | {"b6_vcid_1": 11450, "b6_vcid_2": 11450},
+    "OLI": _numbered(440, 480, 560, 655, 865, 1610, 2200, 590, 1370, 10895, 12005),
+    "Dove": dict(enumerate((490, 565, 665, 865))),
+    "SuperDove": dict(enumerate((442, 490, 531, 565, 610, 665, 705, 865))),
+}
 _SENTINEL_2 = {
     "SCL": QualityLayer({0: FILL, 1: DEFECT, 3: SHADOW, 8: CLOUD, 9: CLOUD, 10: CLOUD}),
     "MSK_CLASSI_(?:B00 band [12]|OPAQUE|CIRRUS)": QualityLayer({1: CLOUD}),
@@ -77,16 +79,16 @@ _OTHER = {"C?FMASK|CLOUD_?MASK|BQA|(?:PIXEL|RADSAT|AEROSOL)_QA": QualityLayer()}
 
 _S2_FILES = r"T\d\d[A-Z]{3}_\d{8}T\d|\bS2[A-D]_|MSIL[12]|SENTINEL2_L"
 _DOVE_FILES = r"_3[AB]_(Analytic|udm)"
-UNKNOWN = SatelliteProduct("", "", {}, _OTHER)
+UNKNOWN = SatelliteProduct("", "", "", _OTHER)
 PRODUCTS = (
-    SatelliteProduct("HLS S30", r"HLS\.S30\.", _MSI, _HLS),
-    SatelliteProduct("HLS L30", r"HLS\.L30\.", _OLI, _HLS),
-    SatelliteProduct("Landsat 4-5", r"\bLT(0[45]_|[45]\d{13})", _TM, _LANDSAT, _LANDSAT_EXTRAS),
-    SatelliteProduct("Landsat 7", r"\bLE(07_|7\d{13})", _ETM, _LANDSAT, _LANDSAT_EXTRAS),
-    SatelliteProduct("Landsat 8-9", r"\bL[COT](0[89]_|8\d{13})", _OLI, _LANDSAT, _LANDSAT_EXTRAS),
-    SatelliteProduct("PlanetScope, 8 bands", f"{_DOVE_FILES}.*_8b", _DOVE_8, _PLANET),
-    SatelliteProduct("PlanetScope", _DOVE_FILES, _DOVE_4, _PLANET),
-    SatelliteProduct("Sentinel-2", _S2_FILES, _MSI, _SENTINEL_2, "AOT|WVP|(?:TCI|PVI)(?:_[RGB])?"),
+    SatelliteProduct("HLS S30", r"HLS\.S30\.", "MSI", _HLS),
+    SatelliteProduct("HLS L30", r"HLS\.L30\.", "OLI", _HLS),
+    SatelliteProduct("Landsat 4-5", r"\bLT(0[45]_|[45]\d{13})", "TM", _LANDSAT, _LANDSAT_EXTRAS),
+    SatelliteProduct("Landsat 7", r"\bLE(07_|7\d{13})", "ETM+", _LANDSAT, _LANDSAT_EXTRAS),
+    SatelliteProduct("Landsat 8-9", r"\bL[COT](0[89]_|8\d{13})", "OLI", _LANDSAT, _LANDSAT_EXTRAS),
+    SatelliteProduct("PlanetScope, 8 bands", f"{_DOVE_FILES}.*_8b", "SuperDove", _PLANET),
+    SatelliteProduct("PlanetScope", _DOVE_FILES, "Dove", _PLANET),
+    SatelliteProduct("Sentinel-2", _S2_FILES, "MSI", _SENTINEL_2, "AOT|WVP|(?:TCI|PVI)(?:_[RGB])?"),
 )
 #: The names of all that is no measurement. They are known in any file, such as a user's stack.
 QUALITY_NAMES = "|".join(name for each in (UNKNOWN, *PRODUCTS) for name in each.quality)
@@ -116,7 +118,7 @@ def sentinel_2_offset(path: str, band_name: str) -> float:
     folder: Any = archive.absolute()
     if path.startswith("/vsizip/"):
         folder = zipfile.Path(archive, path.rpartition(archive.name)[2].lstrip("}/"))
-    band_id = list(_MSI).index(folded(band_name))
+    band_id = list(_BANDS["MSI"]).index(folded(band_name))
     for _ in ("R10m", "IMG_DATA", "the granule", "GRANULE", "the product"):
         folder = folder.parent
         for file in (folder / "MTD_MSIL2A.xml", folder / "MTD_MSIL1C.xml"):

@@ -40,11 +40,9 @@ class Raster(BandSource):
 
     def __init__(self, given: Any) -> None:
         self._dataset: Any = None if isinstance(given, str) else given
-        self._turn: AbstractContextManager[Any] = nullcontext()
-        if self._dataset is not None:
-            if given.closed:
-                raise ValueError(f"the dataset {given.name} is closed. Give its path instead.")
-            self._turn = threading.Lock()
+        self._turn: Any = nullcontext() if self._dataset is None else threading.Lock()
+        if getattr(given, "closed", False):
+            raise ValueError(f"the dataset {given.name} is closed. Give its path instead.")
         self.path: str = metadata.data_file(given) if self._dataset is None else given.name
         with self._reading(), self._describing() as dataset:
             if not dataset.count:
@@ -80,10 +78,9 @@ class Raster(BandSource):
             hidden = self.read(handle, [self._alpha], window) == 0
         if any(self._masks[index] for index in indices):
             indices = indices[:1] if self._one_mask else indices
+            numbers = [index + 1 for index in indices]
             with self._turn, self._reading():
-                valid = (handle or self._dataset).read_masks(
-                    [index + 1 for index in indices], window=window.ranges
-                )
+                valid = (handle or self._dataset).read_masks(numbers, window=window.ranges)
             valid[[not self._masks[index] for index in indices]] = 255
             hidden = hidden | (valid == 0)
         return hidden
@@ -108,9 +105,7 @@ class Raster(BandSource):
         index: int = dataset.colorinterp.index(ColorInterp.alpha)
         if not _holds_measurements(dataset, index):
             return index
-        self.notes = (
-            f"Band {index + 1} of {self.path} is marked as alpha, but is used as a band.",
-        )
+        self.notes = (f"Band {index + 1} of {self.path} is used, though marked as alpha.",)
         return None
 
     def _bands_of(self, dataset: Any, header: dict[str, str]) -> Iterator[Band]:

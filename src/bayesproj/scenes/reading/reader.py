@@ -21,7 +21,7 @@ from bayesproj.scenes.reading.series import combined
 
 #: How much of a scene is read at once, unless one row of its blocks is more.
 PIECE_BYTES = 4 * 2**20
-_LARGEST_PIECE_BYTES = 64 * 2**20
+LARGEST_PIECE_BYTES = 64 * 2**20
 _LARGEST_CACHE_BYTES = 200 * 2**20
 
 
@@ -56,7 +56,7 @@ class Reader:
         width, block_height = window.shape[1], self.scene.block[0]
         row_bytes = width * self.pixel_bytes
         rows = max(PIECE_BYTES // (row_bytes * block_height), 1) * block_height
-        return window.split(max(min(rows, _LARGEST_PIECE_BYTES // row_bytes), 1), width)
+        return window.split(max(min(rows, LARGEST_PIECE_BYTES // row_bytes), 1), width)
 
     def read(self, window: Window) -> Pixels:
         scene = self.scene

@@ -15,7 +15,6 @@ from bayesproj.statistics.imagery import BandIdentity
 #: The days between two dates that are near each other: at least a week, and at most half a season.
 _NEAR = 7, 45
 _SAME_DAY = 2  # days within which a date is used as it is; leap years move a calendar by one
-_YEAR = 365.2425
 
 
 def series_dates(bands: Sequence[BandIdentity]) -> list[date]:
@@ -63,7 +62,8 @@ class Calendar:
         step = max(np.quantile(np.diff(each), 0.75) for each in (ours, theirs) if len(each) > 1)
         self._near = float(np.clip(np.ceil(step / 2), *_NEAR))
         years = range(offered[0].year - wanted[-1].year - 1, offered[-1].year - wanted[0].year + 2)
-        shifts = [round(_YEAR * count) for count in sorted(years, key=abs)]
+        start = wanted[0].replace(day=1)
+        shifts = [(start.replace(start.year + n) - start).days for n in sorted(years, key=abs)]
         near = [np.abs(ours[:, None] + shift - theirs) <= self._near for shift in shifts]
         met = np.array([each.any(axis=1).mean() for each in near])
         best = int(met.argmax())
