@@ -1,143 +1,129 @@
-"""`BayesClassifier` beside a tuned SVM, a forest and boosted trees: error, log loss and time."""
+"""`BayesClassifier` beside CatBoost, a forest and a tuned SVM: error, log loss and time."""
 
 import json
 import warnings
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from catboost import CatBoostClassifier
 from harness import (
+    REAL_DATA,
     TABLES,
     Figure,
     compared_over,
-    error_ratios,
     errors_beside,
-    gaussian_rows,
     geometric_mean,
-    peak_megabytes,
     public_table,
     seconds,
-    show,
     table_names,
 )
-from lightgbm import LGBMClassifier
-from other_tables import other_tables
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from bayesproj import BayesClassifier, BayesProjection
+from bayesproj import BayesClassifier
 
 TITLE = "The classifier"
 METHOD = (
-    "`BayesClassifier` on 17 public tables with fixed test sets, which guided its defaults, and on "
-    "seven others that did not. The peers' errors on the 17 are recorded. A 300-tree forest and "
-    "LightGBM run on both cores for the log losses and times."
+    "`BayesClassifier` on 39 ordinary public tables, on two large ones, and on 17 tables of "
+    "measurements. All of them guided the defaults. The peers' errors and log losses are recorded. "
+    "CatBoost and a 300-tree forest run on every core for the times, which leave out the tables "
+    "where CatBoost's recorded fit took over 5 s. `predict` is timed on 100,000 rows."
 )
-
-RECORDED = {"svm": "tuned SVM", "forest": "forest", "boosting": "boosting", "best": "best peer"}
-FOREST = RandomForestClassifier(300, n_jobs=-1, random_state=0)
-# Without a penalty, LightGBM diverges on tables with small classes.
-RIVALS = {"forest": FOREST, "LightGBM": LGBMClassifier(reg_lambda=1, n_jobs=-1, verbose=-1)}
-LARGE = 1_000_000, 100, 16
+PEERS = {"catboost": "CatBoost", "lightgbm": "LightGBM", "forest": "forest", "svm": "tuned SVM"}
+N_PREDICTED = 100_000
 
 
-class Scores(NamedTuple):
-    error: np.ndarray
-    log_loss: np.ndarray
-    fit: np.ndarray
-    predict: np.ndarray
+def splits(collection, name):
+    """Training rows and labels, then test rows and labels. Small tables have three such splits."""
+    X = pd.read_parquet(REAL_DATA / collection / f"{name}.parquet")
+    y, fold = X.pop("label").cat.codes.to_numpy(int), X.pop("fold").to_numpy()
+    tests = [fold == held for held in range(3 if len(y) < 1500 else 1)]
+    return [(X[~test], y[~test], X[test], y[test]) for test in tests]
 
 
-def scores(model, tables):
-    found = []
-    for X, y, X_test, y_test in tables:
-        fit = seconds(partial(model.fit, X, y), budget=0.2)
-        loss = log_loss(y_test, model.predict_proba(X_test), labels=model.classes_)
-        predict = seconds(partial(model.predict, X_test), budget=0.1)
-        found.append((1 - model.score(X_test, y_test), loss, fit, predict))
-    return Scores(*np.transpose(found))
+def error_and_log_loss(parts):
+    """Over the test rows of all parts. Labels are ranked, as the columns of probabilities are."""
+    shares = np.vstack([BayesClassifier().fit(X, y).predict_proba(new) for X, y, new, _ in parts])
+    y = np.concatenate([np.unique(y).searchsorted(truth) for _, y, _, truth in parts])
+    own = np.maximum(shares[np.arange(len(y)), y], 1e-6)
+    return np.mean(shares.argmax(axis=1) != y), -np.log(own).mean()
 
 
-def errors(model, tables):
-    return np.array([1 - model.fit(X, y).score(*test) for X, y, *test in tables])
+def forest(X):
+    trees = RandomForestClassifier(300, n_jobs=-1, random_state=0)
+    if not isinstance(X, pd.DataFrame):
+        return trees
+    numbers = SimpleImputer(strategy="median", add_indicator=True)
+    levels = OneHotEncoder(handle_unknown="ignore", max_categories=64, sparse_output=False)
+    columns = (numbers, make_column_selector(dtype_exclude="category"))
+    return make_pipeline(make_column_transformer(columns, remainder=levels), trees)
 
 
-def beside_recorded(names, ours):
-    recorded = json.loads((TABLES / "classifiers.json").read_text())
-    peers = [{peer: found["error"] for peer, found in recorded[name].items()} for name in names]
-    for peer, title in RECORDED.items():
-        theirs = [min(each.values()) if peer == "best" else each[peer] for each in peers]
-        yield errors_beside("Error", ours, theirs, title)
+def catboost(X):
+    """With indicators of up to 16 levels and no combinations, which make it several times faster."""
+    levels = list(X.select_dtypes("category"))
+    coded = FunctionTransformer(lambda X: X.assign(**{name: X[name].cat.codes for name in levels}))
+    options = {"verbose": 0, "allow_writing_files": False, "one_hot_max_size": 16}
+    trees = CatBoostClassifier(cat_features=levels, max_ctr_complexity=1, **options)
+    return make_pipeline(coded, trees)
 
 
-def beside_linear(names, tables, ours):
-    linear, sizes = errors(BayesProjection(), tables), np.array([len(t[-1]) for t in tables])
-    share = np.maximum(linear, 1 / sizes)  # a test set without mistakes is not free of doubt
-    gaps = (ours - linear) / np.sqrt(share * (1 - share) / sizes)
-    worst = gaps.argmax()
-    return Figure(
-        f"Error at worst ({names[worst]})",
-        f"{ours[worst]:.1%}",
-        f"{linear[worst]:.1%} (`BayesProjection()`)",
-        f"{gaps[worst]:+.1f} standard errors",
-    )
+def times(make, table, n_rows=N_PREDICTED):
+    """Seconds to fit and to predict. A slow peer is timed on fewer rows, and scaled up."""
+    X, y, new, _ = table
+    model, new = make(X), new.take(np.arange(n_rows) % len(new), axis=0)
+    fit = seconds(partial(model.fit, X, y), budget=0.01)
+    return fit, seconds(partial(model.predict, new), budget=0.15) * N_PREDICTED / n_rows
 
 
-def beside_rivals(names, tables, ours):
-    def means(losses):
-        return f"{losses.mean():.3f}, {geometric_mean(losses):.3f}"
-
-    rivals = {name: scores(model, tables) for name, model in RIVALS.items()}
-    theirs = "; ".join(f"{means(found.log_loss)} ({name})" for name, found in rivals.items())
-    yield Figure("Log loss: mean, geometric mean", means(ours.log_loss), theirs)
-    for job in "fit", "predict":
-        for name, found in rivals.items():
-            yield compared_over(f"`{job}`", names, getattr(ours, job), getattr(found, job), name)
-    yield Figure(f"Longest `fit` ({names[ours.fit.argmax()]})", show(ours.fit.max()))
+def speeds(title, tables, peers):
+    ours = np.array([times(lambda _: BayesClassifier(), table) for table in tables.values()])
+    for peer, make in peers.items():
+        theirs = np.array([times(make, table, N_PREDICTED // 2) for table in tables.values()])
+        for at, job in enumerate(("fit", "predict")):
+            yield compared_over(f"{title}: `{job}`", list(tables), ours[:, at], theirs[:, at], peer)
 
 
-def on_other_tables():
-    tables = list(other_tables())
-    ours = errors(BayesClassifier(), tables)
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    prepare = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-
-    def svm_error(table):
-        grid = {"C": [1, 30, 1000], "gamma": np.array([0.03, 0.2, 1, 5]) / table[0].shape[1]}
-        return errors(make_pipeline(prepare, GridSearchCV(SVC(), grid, cv=3)), [table])[0]
-
-    for peer, theirs in {
-        "tuned SVM": [svm_error(table) for table in tables],
-        "forest": errors(make_pipeline(prepare, FOREST), tables),
-    }.items():
-        figure = errors_beside("Error, seven others", ours, theirs, peer)
-        # Among so few tables, one lopsided result moves the mean.
-        median = np.median(error_ratios(ours, theirs))
-        yield figure._replace(result=f"{figure.result}; median {median:.2f}")
+def ordinary():
+    recorded = json.loads((REAL_DATA / "wide" / "peers.json").read_text())
+    tables = {name: splits("wide", name) for name in recorded}
+    errors, losses = np.transpose([error_and_log_loss(parts) for parts in tables.values()])
+    for peer, title in PEERS.items():
+        theirs = [found[peer]["error"] for found in recorded.values()]
+        yield errors_beside("Ordinary tables: error", errors, theirs, title)
+    theirs = np.array([found["catboost"]["log_loss"] for found in recorded.values()])
+    ratio = geometric_mean((losses + 0.02) / (theirs + 0.02))
+    means = f"{losses.mean():.3f}", f"{theirs.mean():.3f} (CatBoost)"
+    yield Figure("Ordinary tables: log loss", *means, f"ratio {ratio:.3f}")
+    timed = {name: tables[name][0] for name in tables if recorded[name]["catboost"]["fit"] < 5}
+    yield from speeds("Ordinary tables", timed, {"CatBoost": catboost, "forest": forest})
 
 
 def large():
-    fit = partial(BayesClassifier().fit, *gaussian_rows(*LARGE))
-    cost = f"{show(seconds(fit))}, {peak_megabytes(fit):.0f} MB"
-    return Figure("`fit`, {:,} × {}, {} classes".format(*LARGE), cost)
+    recorded = json.loads((REAL_DATA / "large" / "peers.json").read_text())
+    tables = {name: splits("large", name)[0] for name in recorded}
+    for name, table in tables.items():
+        ours, theirs = error_and_log_loss([table])[0], recorded[name]["lightgbm"]["error"]
+        job = f"{name}, {len(table[0]):,} rows: error"
+        yield Figure(job, f"{ours:.1%}", f"{theirs:.1%} (LightGBM)")
+    yield from speeds("Large tables", tables, {"CatBoost": catboost, "forest": forest})
+
+
+def measurements():
+    recorded = json.loads((TABLES / "classifiers.json").read_text())
+    tables = {name: public_table(name) for name in table_names()}
+    errors = [error_and_log_loss([table])[0] for table in tables.values()]
+    for peer in "forest", "svm":
+        theirs = [recorded[name][peer]["error"] for name in tables]
+        yield errors_beside("Measurements: error", errors, theirs, PEERS[peer])
+    yield from speeds("Measurements", tables, {"forest": forest})
 
 
 def run():
     warnings.simplefilter("ignore")
-    names = table_names()
-    tables = [public_table(name) for name in names]
-    ours = scores(BayesClassifier(), tables)
-    yield from beside_recorded(names, ours.error)
-    yield beside_linear(names, tables, ours.error)
-    yield from on_other_tables()
-    yield from beside_rivals(names, tables, ours)
-    yield large()
+    for collection in ordinary, large, measurements:
+        yield from collection()

@@ -8,7 +8,7 @@ from harness import Figure
 from scipy.stats import binomtest
 from sklearn.datasets import load_breast_cancer
 
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import ClassifierSettings
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -55,7 +55,7 @@ DESIGNS = {
 def one_run(design, seed):
     """The held-out results, and the true accuracy."""
     rows, X, y = design(np.random.default_rng(seed))
-    summary, settings = Summary.of(rows, seed=seed), Settings.classifier()
+    summary, settings = Summary.of(rows, seed=seed), ClassifierSettings()
     with warnings.catch_warnings(action="ignore"):
         model = fitting.fit(summary, settings, final=False)
         return quick_evaluation(Dataset(summary), settings), np.mean(model.predict(X) == y)
