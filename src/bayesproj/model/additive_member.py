@@ -12,6 +12,7 @@ from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.curves import Curves
 from bayesproj.runtime.arrays import Floats, cache_blocks
 from bayesproj.runtime.documents import Fields, shortest
+from bayesproj.runtime.products import times_columns
 
 #: NumPy clips and subtracts several times as slowly along fewer rows than this.
 LEAST_BLOCK_ROWS = 512
@@ -99,14 +100,13 @@ class AdditiveMember:
         scores = np.empty((len(self.means), cells.shape[1]), np.float32)
         width = len(self.curves.sources) + self.offsets.size
         for block in cache_blocks(cells.shape[1], width, LEAST_BLOCK_ROWS):
-            scores[:, block] = self.scores_at(
-                self.components @ self.curves.features(cells[:, block])
-            )
+            points = times_columns(self.components, self.curves.features(cells[:, block]))
+            scores[:, block] = self.scores_at(points)
         return scores
 
     def scores_at(self, points: Floats) -> Floats:
         """Each class's score (m, rows) before calibration, given points (k, rows) on the axes."""
-        scores = self.means.reshape(-1, len(points)) @ points
+        scores = times_columns(self.means.reshape(-1, len(points)), points)
         scores += self.offsets.reshape(-1, 1)
         return np.asarray(np.log(relative_odds(scores).reshape(*self.offsets.shape, -1).sum(1)))
 

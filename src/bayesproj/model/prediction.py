@@ -1,6 +1,6 @@
 """What a model makes of one block of rows, whose columns are already matched to its own."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,13 +36,13 @@ def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
         raise ValueError("X holds values too large to square. Are they a fill for nodata?")
     if output == "axes":
         return first.points(first.columns.features(screened)).T
-    rows = first.project(screened) if model.ensemble.weights[0] else None
     doubted, averaged, _ = read_both_ways(model, screened)
     if output == "codes" and model.decision.takes_most_probable:
-        codes = _most_probable(model.ensemble, screened, rows)
+        codes = _most_probable(model.ensemble, screened, None)
         codes[doubted] = averaged.argmax(axis=0)
         return codes
-    scores = _scores(model, screened, rows and first.scores_at(rows), doubted, averaged)
+    known = first.scores_at(first.project(screened)) if model.ensemble.weights[0] else None
+    scores = _scores(model, screened, known, doubted, averaged)
     if output == "codes":
         return model.decision.choose(softmax(scores))
     if output == "merits":
@@ -88,20 +88,37 @@ def block_decisions(
 def _most_probable(
     ensemble: Ensemble, screened: Screened, rows: Projected | None, best: Floats | None = None
 ) -> Indices:
-    """Each row's most probable class. Only near ties need probabilities in double precision."""
+    """Each row's most probable class. If `best` is wanted, the first member's `rows` are given.
+
+    The members vote in order of weight, each on the rows whose label it could still change. Only
+    near ties need probabilities in double precision.
+    """
     first, cells = ensemble.first, screened.cells
-    if rows is None or ensemble.sole is first:
-        other = ensemble.sole or ensemble
-        return first.codes_at(rows, best) if rows else first_largest(other.scores(cells))
-    if not screened.complete:
-        return np.asarray(first_largest(ensemble.scores(cells, first.scores_at(rows, best))))
-    average = ensemble.weights[0] * softmax(first.rough_scores(cells, best))
-    for member, weight in zip(ensemble.members[1:], ensemble.weights[1:], strict=True):
-        score = member.rough_scores if isinstance(member, GaussianMember) else member.scores
-        average += weight * softmax(score(cells))
-    codes: Indices = first_largest(average)
-    if len(close := np.flatnonzero((average > _NEAR_TIE * average.max(axis=0)).sum(axis=0) != 1)):
-        codes[close] = first_largest(ensemble.scores(cells[close]))
+    if ensemble.sole is first:
+        return first.codes_at(rows or first.project(screened), best)
+    if ensemble.sole and best is None:
+        return np.asarray(first_largest(ensemble.sole.scores(cells)))
+    voters = list(zip(ensemble.members, ensemble.weights, strict=True))
+    if best is None:
+        voters.sort(key=lambda voter: -voter[1])
+    codes, undecided = np.empty(len(cells), np.intp), np.arange(len(cells))
+    votes: Any = 0.0
+    for turn, (member, weight) in enumerate(voters):
+        wanted = best if member is first else None
+        if isinstance(member, GaussianMember) and screened.complete:
+            scores = member.rough_scores(cells, wanted)
+        elif rows and wanted is not None:
+            scores = first.scores_at(rows, wanted)
+        else:
+            scores = member.scores(cells)
+        votes = votes + weight * softmax(scores)
+        codes[undecided] = first_largest(votes)
+        to_come = sum(weight for _, weight in voters[turn + 1 :])
+        close = np.flatnonzero((votes + to_come > _NEAR_TIE * votes.max(axis=0)).sum(axis=0) != 1)
+        if not len(close):
+            return codes
+        undecided, votes, cells = undecided[close], votes[:, close], cells[close]
+    codes[undecided] = first_largest(ensemble.scores(cells))
     return codes
 
 
