@@ -49,7 +49,8 @@ def fit_basis(rows: Rows, n_ramps: int) -> Basis:
     numbers = np.flatnonzero(is_number & (np.fmin.reduce(X) < np.fmax.reduce(X)))
     centres, scales = np.reshape([_centre_and_scale(X[:, at]) for at in numbers], (-1, 2)).T
     flagged = np.flatnonzero(is_number & (n_missing >= least_rows(len(X))) & (n_missing < len(X)))
-    categories = tuple(Category.fit(rows, column) for column in sorted(rows.levels))
+    fitted = (Category.fit(rows, column) for column in sorted(rows.levels))
+    categories = tuple(category for category in fitted if category.levels)
     none = np.empty(0, np.float32)
     curves = Curves(numbers, centres, scales, flagged, categories, numbers[:0], none, none, none)
     features: list[_Feature] = []
@@ -67,7 +68,7 @@ def fit_basis(rows: Rows, n_ramps: int) -> Basis:
     cells, lows, highs, means, units, bends = table.T.copy()
     sources, highs = cells.astype(np.intp), highs[cells < n_with_ramps]
     curves = replace(curves, sources=sources, lows=lows, highs=highs, means=means)
-    return Basis(curves.with_features(np.arange(len(sources))), units, bends > 0)
+    return Basis(curves, units, bends > 0)
 
 
 def _centre_and_scale(values: Floats) -> tuple[float, float]:

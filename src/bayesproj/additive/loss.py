@@ -6,11 +6,7 @@ import numpy as np
 
 from bayesproj.additive.curves import Basis
 from bayesproj.model.additive_member import relative_odds
-from bayesproj.runtime.arrays import Array, Floats, slices
-from bayesproj.runtime.threads import thread_map
-
-#: A model with so many weights is enough work for a thread of its own.
-_THREADED_WEIGHTS = 2**13
+from bayesproj.runtime.arrays import Array, Floats
 
 
 class Weights(NamedTuple):
@@ -28,6 +24,9 @@ class Weights(NamedTuple):
     gates: Floats
     means: Floats
     offsets: Floats
+
+    def of(self, models: slice) -> "Weights":
+        return Weights(*(part[models] for part in self))
 
 
 class AdditiveLoss:
@@ -62,19 +61,6 @@ class AdditiveLoss:
 
         `features` is (d, rows), `codes` (rows,) and `row_weights` (s, rows).
         """
-        if weights.axes[0].size + weights.means[0].size < _THREADED_WEIGHTS:
-            self._gradient(weights, features, codes, row_weights, out)
-            return
-
-        def of_model(model: slice) -> None:
-            own, slopes = (Weights(*(part[model] for part in whole)) for whole in (weights, out))
-            self._gradient(own, features, codes, row_weights[model], slopes)
-
-        thread_map(of_model, slices(len(row_weights), 1))
-
-    def _gradient(
-        self, weights: Weights, features: Floats, codes: Array, row_weights: Floats, out: Weights
-    ) -> None:
         (s, k, d), gains = weights.axes.shape, self.gains(weights)
         axes = weights.axes * gains
         points = (axes.reshape(-1, d) @ features).reshape(s, k, -1)

@@ -15,6 +15,7 @@ from bayesproj.model.additive_member import LEAST_BLOCK_ROWS, AdditiveMember, Ad
 from bayesproj.projection.problem import Problem
 from bayesproj.runtime.arrays import Floats, slices
 from bayesproj.runtime.products import unbuffered
+from bayesproj.runtime.threads import thread_map
 from bayesproj.search.adam import adam
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.splits import Split
@@ -96,8 +97,14 @@ class AdditiveTraining:
         own_rates.gates[:] = parameters.gate_rate
         threshold, decaying = _RATE * parameters.sparsity, point[: -weights.offsets.size]
 
+        # Only a large model is enough work for a thread of its own.
+        parts = slices(len(weights.axes), 1 if parameters.every_row else len(weights.axes))
+        tasks = [(part, weights.of(part), change.of(part)) for part in parts]
+
         def gradient() -> Floats:
-            self._loss.gradient(weights, *next(minibatches), out=change)
+            features, codes, counts = next(minibatches)
+            fill = self._loss.gradient
+            thread_map(lambda job: fill(job[1], features, codes, counts[job[0]], job[2]), tasks)
             return work
 
         for step, _ in enumerate(adam(gradient, rates, noise=1e-7)):

@@ -1,6 +1,6 @@
 """The step of the additive member: each column as a few features, whose weighted sum is a curve."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -79,24 +79,6 @@ class Curves:
         if incomplete:
             features *= (~unknown).astype(np.float32).take(self.sources, axis=0)
         return features
-
-    def with_features(self, kept: Indices) -> Self:
-        """The step that gives only these features, in ascending order, and reads no other cells."""
-        cells, sources = np.unique(self.sources[kept], return_inverse=True)
-        starts = np.cumsum([len(self.numbers), len(self.flagged)])
-        numbers, flagged, categories = np.split(cells, cells.searchsorted(starts))
-        return replace(
-            self,
-            numbers=self.numbers[numbers],
-            centres=self.centres[numbers],
-            scales=self.scales[numbers],
-            flagged=self.flagged[flagged - starts[0]],
-            categories=tuple(self.categories[at] for at in categories - starts[1]),
-            sources=sources,
-            lows=self.lows[kept],
-            highs=self.highs[kept[kept < len(self.highs)]],
-            means=self.means[kept],
-        )
 
     def fields(self) -> dict[str, Any]:
         exact = "numbers", "centres", "scales", "flagged", "sources"

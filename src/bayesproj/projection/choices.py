@@ -121,7 +121,7 @@ def _densities(
         best = best_training(folds, best, seed)
     if settings.n_subclasses not in (1, "auto"):
         return best
-    supported = folds.n_rows >= _ROWS_PER_AXIS * best.parameters.n_axes * len(folds.space.priors)
+    supported = folds.n_rows >= _ROWS_PER_AXIS * best.n_axes * len(folds.space.priors)
     return best if folds.beats(best, simple, 0 if supported else CLEAR) else simple
 
 
@@ -153,15 +153,15 @@ def _initial_axes(folds: Folds, settings: Settings) -> tuple[list[Trial], Trial]
     def resized(_: Trial, k: int) -> Trial:
         return chooser.attempts.found(generous.parameters._replace(n_axes=k))
 
-    wider = [most] if generous.parameters.n_axes < most else []
+    wider = [most] if generous.n_axes < most else []
     generous, k = climb(
-        generous, generous.parameters.n_axes, wider, resized, partial(folds.beats, margin=CLEAR)
+        generous, generous.n_axes, wider, resized, partial(folds.beats, margin=CLEAR)
     )
     third = resized(generous, max(k // 3, 1))
     bases = [generous] if folds.beats(generous, third, LIKELY) else [generous, third]
     bases = list(map(chooser.best_classifier, bases))
     simple = bases[0] if folds.beats(bases[0], bases[-1]) else bases[-1]
-    if (fisher := len(folds.space.priors) - 1) < simple.parameters.n_axes:
+    if (fisher := len(folds.space.priors) - 1) < simple.n_axes:
         few = chooser.best_classifier(resized(generous, fisher))
         simple = simple if folds.beats(simple, few, SLIGHT) else few
     return bases, simple

@@ -57,11 +57,7 @@ class AxisChooser:
 
     def best_start(self, best: Trial, any_size: bool = False) -> Trial:
         """Set LDA against a search, and single features against any start."""
-        k, shrinkage, start = (
-            best.parameters.n_axes,
-            best.parameters.shrinkage,
-            best.parameters.start,
-        )
+        k, shrinkage, start = best.n_axes, best.parameters.shrinkage, best.parameters.start
         n_steps, sets = best.parameters.refinement_steps, self._folds.space.sets
         if self._settings.solver != "auto" or self._few_groups or self._done(best):
             return best
@@ -92,11 +88,7 @@ class AxisChooser:
 
     def best_size(self, best: Trial, beyond: int = 0) -> tuple[Trial, tuple[CurvePoint, ...]]:
         """The fewest axes that will do, and the error by size, which goes past `beyond`."""
-        held_out, tried, errors = (
-            self._folds.held_out,
-            {best.parameters.n_axes: best},
-            dict[int, Floats](),
-        )
+        held_out, tried, errors = self._folds.held_out, {best.n_axes: best}, dict[int, Floats]()
 
         def point(k: int) -> CurvePoint:
             if k not in tried:
@@ -112,7 +104,7 @@ class AxisChooser:
         least = min(self._n_classes - 1, MOST_AXES, self._width) if self._few_groups else 1
         curve = explore(point, fewest, self._width, max(beyond, least if least > 1 else 0))
         best = tried[fewest()]
-        if best.parameters.refinement_steps and self._open and self._costly(best.parameters.n_axes):
+        if best.parameters.refinement_steps and self._open and self._costly(best.n_axes):
             best = self.attempts.found(
                 best.parameters._replace(start="spectral", refinement_steps=0)
             )
@@ -120,7 +112,7 @@ class AxisChooser:
 
     def best_length(self, best: Trial) -> Trial:
         """Refine further while that helps, or not at all if that is better."""
-        if best.parameters.n_axes >= self._width:
+        if best.n_axes >= self._width:
             return best._replace(parameters=best.parameters._replace(refinement_steps=0))
         if self._folds.settled(best):
             return best
@@ -157,9 +149,7 @@ class AxisChooser:
                 best.parameters.with_classifier_shrinkage(shrinkage), best.axes, classes
             )
 
-        return self._shrunk(
-            best, best.parameters.classifier_shrinkage, attempt, 4 * best.parameters.n_axes
-        )
+        return self._shrunk(best, best.parameters.classifier_shrinkage, attempt, 4 * best.n_axes)
 
     def _shrunk(
         self,
@@ -168,18 +158,18 @@ class AxisChooser:
         attempt: Callable[[Trial, Shrinkage], Trial],
         n_dimensions: int,
     ) -> Trial:
+        def beats(challenger: Trial, holder: Trial, margin: float) -> bool:
+            # With hardly more rows than dimensions, less shrinkage often wins by chance.
+            scarce = self._folds.n_rows < 2 * self._width
+            return self._folds.beats(challenger, holder, 2 * margin if scarce else margin)
+
         ladders = self._settings.ladders(RIDGES, self._poolings(n_dimensions))
-        best, _ = search_shrinkage(best, shrinkage, attempt, self._folds.beats, *ladders)
-        return best
+        return search_shrinkage(best, shrinkage, attempt, beats, *ladders)[0]
 
     def _resized(self, parameters: MemberParameters, below: Trial | None) -> Trial:
         """A trial of another size. A larger one needs only the second half of the refinement."""
-        if (
-            below is None
-            or parameters.n_axes <= _FEW_AXES
-            or not parameters.refinement_steps
-            or not self._open
-        ):
+        grows = self._open and parameters.refinement_steps and parameters.n_axes > _FEW_AXES
+        if not (below and grows):
             return self.attempts.found(parameters)
         first_step = parameters.refinement_steps // (1 if self._costly(parameters.n_axes) else 2)
         return self.attempts.grown(parameters, below, first_step)
@@ -189,7 +179,7 @@ class AxisChooser:
         return n_rows * self._n_classes * (k + 1) * (k + 2) / 2 > _COSTLY_STEP
 
     def _done(self, best: Trial) -> bool:
-        return best.parameters.n_axes >= self._width or self._folds.settled(best)
+        return best.n_axes >= self._width or self._folds.settled(best)
 
     def _better(self, challenger: Trial, holder: Trial, margin: float) -> Trial:
         return challenger if self._folds.beats(challenger, holder, margin) else holder

@@ -11,11 +11,10 @@ from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import Fold, Problem
 from bayesproj.projection.warping import warped
 from bayesproj.projection.workspace import TrainingSet, Workspace
-from bayesproj.runtime.arrays import Floats, slices
+from bayesproj.runtime.arrays import Floats, cache_blocks, slices
 from bayesproj.runtime.threads import Result, Task, thread_map
 from bayesproj.validation.held_out import HeldOut, Losses
 
-_BLOCK_VALUES = 2**19
 #: Enough for a refinement to tell settings apart. The final one has the whole sample.
 _TRIAL_ROWS = 6_000
 #: With fewer values than this in a fold, threads would only queue for the interpreter.
@@ -29,6 +28,10 @@ class Trial(NamedTuple):
     axes: Floats
     classes: list[GaussianClasses]
     losses: Losses
+
+    @property
+    def n_axes(self) -> int:
+        return self.parameters.n_axes
 
 
 class Folds:
@@ -67,7 +70,7 @@ class Folds:
             scorer, columns = Scorer(classes[fold]), self._columns[fold]
             points = axes[fold, :, : len(columns)] @ columns
             score = scorer.rough_class_scores if mixed else scorer.class_scores
-            blocks = slices(points.shape[1], max(64, _BLOCK_VALUES // scorer.width))
+            blocks = cache_blocks(points.shape[1], scorer.width, least=512)
             return np.concatenate([score(points[:, block]) for block in blocks], axis=1)
 
         mixed = len(classes[0].means) > classes[0].n_classes

@@ -11,9 +11,6 @@ from bayesproj.validation.splits import standard_error
 #: Before any rows are seen, the two members are credited with this many. The first has fewer,
 #: since its held-out probabilities are flattered by the many choices that were made on them.
 _PRIOR_ROWS = 2.0, 5.0
-#: A member is dropped if, even a standard error higher, it saves less than this share of the log
-#: loss. A loss near 0 counts as 0.1.
-_LEAST_GAIN = 0.005
 
 
 class Average(NamedTuple):
@@ -24,8 +21,12 @@ class Average(NamedTuple):
     log_probabilities: Floats
 
 
-def best_average(held_out: HeldOut, first: Floats, second: Floats) -> Average:
-    """The average with the least log loss, given each member's calibrated log probabilities."""
+def best_average(held_out: HeldOut, first: Floats, second: Floats, price: float) -> Average:
+    """The average with the least log loss, given each member's calibrated log probabilities.
+
+    A member is dropped if, even by an estimate one standard error too high, it saves less than the
+    share `price` of that loss. Where the loss is near 0, the share is of 0.1.
+    """
     own = np.array([held_out.own(first), held_out.own(second)])
     weights, evidence = np.full(2, 0.5), held_out.n_sources * held_out.weights
     for _ in range(50):  # expectation-maximisation
@@ -36,7 +37,7 @@ def best_average(held_out: HeldOut, first: Floats, second: Floats) -> Average:
     for alone in Average((1.0, 0.0), 1.0, first), Average((0.0, 1.0), 1.0, second):
         gains = -np.log(held_out.own(alone.log_probabilities)) - losses
         doubt = standard_error(gains, held_out.weights, held_out.groups)
-        if held_out.mean(gains) + doubt < _LEAST_GAIN * (held_out.mean(losses) + 0.1):
+        if held_out.mean(gains) + doubt < price * (held_out.mean(losses) + 0.1):
             return alone
     return both
 

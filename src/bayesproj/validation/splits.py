@@ -15,7 +15,6 @@ ENOUGH_ROWS = 2_000
 _ROWS_PER_GROUP = 10
 _MOST_SPLITS = 30
 _SCORES = 2**21
-_ALWAYS_TRAINS = -1
 
 
 class Split(NamedTuple):
@@ -44,7 +43,7 @@ def make_splits(summary: Summary, n_folds: int = N_FOLDS, salt: int = 1) -> list
         folds = _deal_groups(sample.codes, encode(sample.groups, "groups")[1], n_folds, salt)
     present = np.zeros((len(sample.labels), n_folds), bool)
     present[sample.codes, folds] = True
-    folds[present.sum(axis=1)[sample.codes] == 1] = _ALWAYS_TRAINS
+    folds[present.sum(axis=1)[sample.codes] == 1] = n_folds  # in no fold, so never tested
     return [
         Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
         for fold in range(n_folds)
@@ -84,7 +83,7 @@ def enough_splits(
 
 def affordable_rows(n_gaussians: int, most_scores: int = _SCORES) -> int:
     """How many rows to score again and again; only hundreds of Gaussians make it bite."""
-    return max(most_scores // n_gaussians, 2_000)
+    return max(most_scores // n_gaussians, ENOUGH_ROWS)
 
 
 def carried(splits: list[Split], old: Summary, new: Summary) -> list[Split]:

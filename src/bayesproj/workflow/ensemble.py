@@ -119,7 +119,9 @@ def _additive_member(problem: Problem, first: Validated) -> _Second | None:
     small = validate_additive(problem, parameters, held_out, held_out.log_loss(theirs))
     if not small:
         return None
-    second = _Second(small[0], best_average(held_out, theirs, small[1]), held_out)
+    # Each hundred features slow prediction about as much as a plain Gaussian member does.
+    price = 0.005 * max(len(small[0].curves.sources) / 100, 1)
+    second = _Second(small[0], best_average(held_out, theirs, small[1], price), held_out)
     # More rows and a larger model may yet pay, unless one Gaussian to a class is still the best.
     curved = first.parameters.n_subclasses > 1 or first.parameters.training_steps
     promising = curved or second.average.weights[1] > 0.5
@@ -130,5 +132,5 @@ def _additive_member(problem: Problem, first: Validated) -> _Second | None:
         tested = np.s_[:, : len(judge.codes)]
         large = validate_additive(problem, large_model(summary.n_rows, n_columns, m), judge)
         if large and judge.log_loss(large[1]) < judge.log_loss(small[1][tested]):
-            second = _Second(large[0], best_average(judge, theirs[tested], large[1]), judge)
+            second = _Second(large[0], best_average(judge, theirs[tested], large[1], price), judge)
     return second if second.average.weights[1] else None
