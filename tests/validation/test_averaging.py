@@ -25,14 +25,14 @@ def members():
 @pytest.mark.parametrize("share", [0, 0.3, 0.8, 1])
 def test_the_true_weights_are_found_and_a_useless_member_is_dropped(members, share):
     held_out = drawn(np.tensordot([share, 1 - share], np.exp(members), 1))
-    weights, temperature, _ = best_average(held_out, *members, price=0.005)
+    weights, temperature, _ = best_average(held_out, *members, prices=[0.005, 0.005])
     assert weights == pytest.approx((share, 1 - share), abs=0.03 * (0 < share < 1))
     assert temperature == pytest.approx(1, abs=0.1)
 
 
 def test_of_two_members_that_agree_the_first_is_kept(members):
     held_out = drawn(np.exp(members[0]))
-    assert best_average(held_out, members[0], members[0], price=0.005).weights == (1, 0)
+    assert best_average(held_out, members[0], members[0], prices=[0.005, 0.005]).weights == (1, 0)
 
 
 @pytest.mark.parametrize("temperature", [0.6, 1.2, 9])

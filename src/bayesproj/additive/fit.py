@@ -15,14 +15,14 @@ from bayesproj.statistics.levels import least_rows
 from bayesproj.validation.held_out import HeldOut
 
 #: Wide tables get fewer ramps to a column, so as to have about this many features at most.
-MOST_FEATURES = 1_500
+_MOST_FEATURES = 1_500
 
 
 def small_model(n_rows: int, n_columns: int, n_classes: int) -> AdditiveParameters:
     """A model that is quick to train, and is held back enough for small or noisy tables."""
     return AdditiveParameters(
         n_subclasses=max(min(96 // n_classes, 16), 2),
-        n_ramps=min(int(n_rows**0.5 / 1.5), 20, MOST_FEATURES // n_columns - 1),
+        n_ramps=min(int(n_rows**0.5 / 1.5), 20, _MOST_FEATURES // n_columns - 1),
         batch_rows=min(n_rows, 128),
         decay=20 / n_rows**0.5,
         most_steps=int(np.clip(22 * n_rows**0.5, 600, 1_600)),
@@ -36,7 +36,7 @@ def large_model(n_rows: int, n_columns: int, n_classes: int) -> AdditiveParamete
     return AdditiveParameters(
         n_axes=48 if n_classes > 4 else 32,
         n_subclasses=max(min(n_gaussians // n_classes, int(n_rows**0.25 * 4), 96), 2),
-        n_ramps=min(32, MOST_FEATURES // 2 // n_columns - 1),
+        n_ramps=min(32, _MOST_FEATURES // 2 // n_columns - 1),
         batch_rows=256,
         every_row=True,
         spread=0.5,

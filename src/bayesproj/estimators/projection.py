@@ -259,9 +259,9 @@ class BayesClassifier(BayesProjection):
     """A Gaussian mixture classifier with nothing to tune.
 
     It is `BayesProjection` with other defaults, and has the same methods and attributes.
-    Validation decides how many Gaussians each class gets, whether to warp the features, and how
-    long to train the Gaussians on the rows. Small, wide and truly Gaussian tables keep one
-    Gaussian to a class. It takes raw features, with missing values and categories.
+    Validation sizes its Gaussian mixtures on linear axes, and may average them with others whose
+    axes are sums of learnt curves. Giving `n_components` or `n_subclasses` keeps the first alone,
+    which are those that `transform` describes. It takes missing values and categories.
 
     Parameters
     ----------

@@ -6,10 +6,9 @@ import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import CurvePoint, MemberParameters
-from bayesproj.projection.attempts import Attempts
 from bayesproj.projection.axes import SOFT_STEPS, WARM_UP_STEPS
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.trials import Folds, Trial
+from bayesproj.projection.trials import Attempts, Folds, Trial
 from bayesproj.runtime.arrays import Floats
 from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
 from bayesproj.validation.ladders import RIDGES, climb, poolings, search_shrinkage
@@ -172,7 +171,7 @@ class AxisChooser:
         if not (below and grows):
             return self.attempts.found(parameters)
         first_step = parameters.refinement_steps // (1 if self._costly(parameters.n_axes) else 2)
-        return self.attempts.grown(parameters, below, first_step)
+        return self.attempts.refined(parameters, below, first_step)
 
     def _costly(self, k: int) -> bool:
         n_rows = min(self._folds.n_rows, self._folds.space.most_rows)

@@ -14,18 +14,18 @@ _PRIOR_ROWS = 2.0, 5.0
 
 
 class Average(NamedTuple):
-    """How to average two members, and the log probabilities (m, rows) that it gives."""
+    """How to average two members, and the resulting log probabilities (m, rows), unnormalised."""
 
     weights: tuple[float, float]
     temperature: float
-    log_probabilities: Floats
+    scores: Floats
 
 
-def best_average(held_out: HeldOut, first: Floats, second: Floats, price: float) -> Average:
+def best_average(held_out: HeldOut, first: Floats, second: Floats, prices: Floats) -> Average:
     """The average with the least log loss, given each member's calibrated log probabilities.
 
     A member is dropped if, even by an estimate one standard error too high, it saves less than the
-    share `price` of that loss. Where the loss is near 0, the share is of 0.1.
+    share of that loss that is its price. Where the loss is near 0, the share is of 0.1.
     """
     own = np.array([held_out.own(first), held_out.own(second)])
     weights, evidence = np.full(2, 0.5), held_out.n_sources * held_out.weights
@@ -33,9 +33,10 @@ def best_average(held_out: HeldOut, first: Floats, second: Floats, price: float)
         weights = weights * (own @ (evidence / (weights @ own))) + _PRIOR_ROWS
         weights /= weights.sum()
     both = average_of(held_out, first, second, float(weights[0]))
-    losses = -np.log(held_out.own(both.log_probabilities))
-    for alone in Average((1.0, 0.0), 1.0, first), Average((0.0, 1.0), 1.0, second):
-        gains = -np.log(held_out.own(alone.log_probabilities)) - losses
+    losses = -np.log(held_out.own(both.scores))
+    without = Average((1.0, 0.0), 1.0, first), Average((0.0, 1.0), 1.0, second)
+    for alone, price in zip(without, prices[::-1], strict=True):
+        gains = -np.log(held_out.own(alone.scores)) - losses
         doubt = standard_error(gains, held_out.weights, held_out.groups)
         if held_out.mean(gains) + doubt < price * (held_out.mean(losses) + 0.1):
             return alone

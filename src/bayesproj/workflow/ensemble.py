@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.additive.fit import (
-    MOST_FEATURES,
-    fit_additive,
-    large_model,
-    small_model,
-    validate_additive,
-)
+from bayesproj.additive.fit import fit_additive, large_model, small_model, validate_additive
 from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.model.ensemble import Ensemble, Member
 from bayesproj.model.gaussian_member import GaussianMember
@@ -27,8 +21,8 @@ from bayesproj.projection.workspace import Workspace
 from bayesproj.validation.averaging import Average, average_of, best_average, probability_floor
 from bayesproj.validation.held_out import HeldOut
 
-#: An additive member needs at least the first number of rows, and a large one the second.
-_FEW_ROWS, _MANY_ROWS = 50, 8_000
+#: The fewest rows for an additive member, and for a large one, which a single fold validates.
+_SMALL_TABLE, _LARGE_TABLE = 50, 8_000
 
 
 class Members(NamedTuple):
@@ -92,9 +86,7 @@ def _searched(problem: Problem, settings: Settings) -> Members:
     first, second, held_out = fitted(chosen.parameters), None, chosen.held_out
     if other := chosen.alternative:
         average = average_of(held_out, chosen.log_probabilities, other.log_probabilities, 0.5)
-        if held_out.log_loss(average.log_probabilities) < held_out.log_loss(
-            chosen.log_probabilities
-        ):
+        if held_out.log_loss(average.scores) < held_out.log_loss(chosen.log_probabilities):
             second = _Second(fitted(other.parameters), average, held_out)
     elif aims_at_error and settings.n_components == settings.n_subclasses == "auto":
         second = _additive_member(problem, chosen)
@@ -111,26 +103,25 @@ def _additive_member(problem: Problem, first: Validated) -> _Second | None:
     """Try a small model on the sample, and a large one on every row if the small one has a use."""
     summary, held_out, theirs = problem.summary, first.held_out, first.log_probabilities
     n_columns, m = summary.n_features, len(problem.priors)
-    if len(summary.sample) < max(_FEW_ROWS, n_columns) or 2 * n_columns > MOST_FEATURES:
-        return None
-    if held_out.few_groups or np.count_nonzero(theirs.argmax(axis=0) != held_out.codes) <= 1:
-        return None
     parameters = small_model(len(summary.sample), n_columns, m)
+    unsupported = held_out.few_groups or len(summary.sample) < max(n_columns, _SMALL_TABLE)
+    solved = np.count_nonzero(theirs.argmax(axis=0) != held_out.codes) <= 1
+    if unsupported or solved or parameters.n_ramps < 1:
+        return None
     small = validate_additive(problem, parameters, held_out, held_out.log_loss(theirs))
     if not small:
         return None
     # Each hundred features slow prediction about as much as a plain Gaussian member does.
-    price = 0.005 * max(len(small[0].curves.sources) / 100, 1)
-    second = _Second(small[0], best_average(held_out, theirs, small[1], price), held_out)
+    prices = 0.005 * np.array([1, max(len(small[0].curves.sources) / 100, 1)])
+    second = _Second(small[0], best_average(held_out, theirs, small[1], prices), held_out)
     # More rows and a larger model may yet pay, unless one Gaussian to a class is still the best.
     curved = first.parameters.n_subclasses > 1 or first.parameters.training_steps
     promising = curved or second.average.weights[1] > 0.5
     still_learning = 2 * small[0].parameters.n_steps > parameters.most_steps
-    if promising and (summary.remainder or (still_learning and summary.n_rows >= _MANY_ROWS)):
-        # One fold of so many rows is enough to stop the training and to weigh the members.
+    if promising and (summary.remainder or (still_learning and summary.n_rows >= _LARGE_TABLE)):
         judge = held_out.first_fold()
         tested = np.s_[:, : len(judge.codes)]
         large = validate_additive(problem, large_model(summary.n_rows, n_columns, m), judge)
         if large and judge.log_loss(large[1]) < judge.log_loss(small[1][tested]):
-            second = _Second(large[0], best_average(judge, theirs[tested], large[1], price), judge)
+            second = _Second(large[0], best_average(judge, theirs[tested], large[1], prices), judge)
     return second if second.average.weights[1] else None
