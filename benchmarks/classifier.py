@@ -64,7 +64,7 @@ def forest(X):
 
 
 def catboost(X):
-    """With indicators of up to 16 levels and no combinations, which make it several times faster."""
+    """With indicators of up to 16 levels and no combinations, which is several times faster."""
     levels = list(X.select_dtypes("category"))
     coded = FunctionTransformer(lambda X: X.assign(**{name: X[name].cat.codes for name in levels}))
     options = {"verbose": 0, "allow_writing_files": False, "one_hot_max_size": 16}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
+from sklearn.datasets import make_moons
 
 from bayesproj import BayesClassifier
 from bayesproj.statistics.rows import Rows
@@ -51,8 +52,7 @@ def test_a_few_hundred_rows_never_rule_a_class_out():
 
 
 def test_with_few_groups_a_member_with_subclasses_gets_half_the_weight():
-    rng, groups = np.random.default_rng(0), np.arange(600) // 50
-    X = rng.normal(size=(12, 3))[groups] + rng.normal(size=(600, 3)) + 1.5 * (groups % 2)[:, None]
-    ensemble = BayesClassifier().fit(X, groups % 2, groups=groups).model_.ensemble
+    X, y = make_moons(400, noise=0.25, random_state=0)
+    ensemble = BayesClassifier().fit(X, y, groups=np.arange(400) // 40).model_.ensemble
     assert ensemble.weights == (0.5, 0.5)
     assert ensemble.members[1].parameters.n_subclasses == 8

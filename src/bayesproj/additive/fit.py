@@ -58,7 +58,7 @@ def validate_additive(
     -------
     member, log_probabilities
         The final model, and the calibrated predictions (m, rows) of the rows held out.
-        There is no result if the loss stays above twice the `rival` for a quarter of the schedule.
+        There is no result if the loss is still above twice the `rival` after 500 steps.
     """
     splits, least, step = [fold.split for fold in problem.folds[: held_out.n_folds]], np.inf, 12
     with SpooledTemporaryFile(PILE_BYTES) as scratch:
@@ -70,9 +70,9 @@ def validate_additive(
             scores = np.hstack([training.member(at).scores_of(x) for at, x in enumerate(tests)])
             if (loss := held_out.log_loss(scores)) < least:
                 least, member, best = loss, training.member(-1), scores
-            if 4 * step > parameters.most_steps and least > 2 * rival + 0.05:
+            if step > 500 and least > 2 * rival + 0.05:
                 return None
-            if step == parameters.most_steps or step > 2 * member.parameters.n_steps + 200:
+            if step == parameters.most_steps or step > 2 * member.parameters.n_steps + 100:
                 break
             step += step // 3
     temperature = held_out.temperature(best)
