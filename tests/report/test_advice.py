@@ -54,7 +54,7 @@ def test_a_win_is_claimed_only_beyond_the_intervals(lda_error, words):
 
 
 def test_figures_that_agree_need_no_advice():
-    assert advice(result(confusion(0.11), lda=confusion(0.105))) == []
+    assert not list(advice(result(confusion(0.11), lda=confusion(0.105))))
 
 
 CASES = {
@@ -83,7 +83,7 @@ def test_under_chosen_priors_lda_does_not_win_by_plain_accuracy():
     ours = replace(confusion(0, counts=[[3240, 360], [40, 360]]), prior_error=estimate(0.1))
     lda = replace(confusion(0, counts=[[3590, 10], [200, 200]]), prior_error=estimate(0.25))
     found = result(ours, lda=lda)
-    assert lda.accuracy > ours.accuracy and advice(found) == []
+    assert lda.accuracy > ours.accuracy and not list(advice(found))
     assert "error under the priors is 10.0%: 60% less" in beside_lda(ours, lda)
     assert [bar.risk for bar in bars(found)] == pytest.approx([0.1, 0.25, 0.5, 0.1])
 

@@ -17,7 +17,6 @@ from support import ROOT, draw, random_classes
 
 from bayesproj import BayesProjection, load
 from bayesproj.cli import main
-from bayesproj.report import page as pictures
 from bayesproj.report import write_report
 from bayesproj.runtime.colours import PALETTE, to_rgb
 from bayesproj.statistics.rows import Rows
@@ -55,7 +54,7 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def one_effect_plot(monkeypatch):
     """Each plot takes a tenth of a second, and the others would test nothing more."""
-    monkeypatch.setattr(pictures, "_MOST_EFFECTS", 1)
+    monkeypatch.setattr("bayesproj.report.page.MOST_SHOWN", 1)
 
 
 @pytest.fixture

@@ -7,13 +7,11 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bayesproj.cli.printing import say, table
-from bayesproj.runtime.wording import describe_skipped, percent
+from bayesproj.runtime.wording import MOST_LISTED, describe_skipped, percent
 
 if TYPE_CHECKING:
     from bayesproj.statistics.dataset import Dataset, Skipped
     from bayesproj.validation.doubtful import Doubtful
-
-_MOST_DOUBTFUL = 5
 
 
 def class_counts(dataset: Dataset) -> dict[Any, int]:
@@ -41,9 +39,9 @@ def print_doubtful(doubtful: Sequence[Doubtful], noun: str) -> None:
         return
     table(
         (f"doubtful {noun}", "labelled", "resembles", "probability"),
-        [(*found[:3], percent(found.probability)) for found in doubtful[:_MOST_DOUBTFUL]],
+        [(*found[:3], percent(found.probability)) for found in doubtful[:MOST_LISTED]],
         "<<<",
     )
-    more = f" --json lists all {len(doubtful):,}." if len(doubtful) > _MOST_DOUBTFUL else ""
+    more = f" --json lists all {len(doubtful):,}." if len(doubtful) > MOST_LISTED else ""
     say(f"Held out, each looks like another class. Check its label.{more}")
     say()

@@ -125,15 +125,7 @@ def as_record(result: Result) -> dict[str, Any]:
             {"kind": member.kind, "weight": weight}
             for member, weight in zip(model.ensemble.members, model.ensemble.weights, strict=True)
         ],
-        "start": record.start,
-        "pooling": record.pooling,
-        "ridge": record.ridge,
-        "refinement_steps": record.refinement_steps,
-        "classifier_pooling": record.classifier_pooling,
-        "classifier_ridge": record.classifier_ridge,
-        "n_subclasses": record.n_subclasses,
-        "training_steps": record.training_steps,
-        "warp": model.warp is not None,
+        **record.parameters._asdict(),
         "context": model.context and model.context.fields(),
         "error_by_dimension": list(map(asdict, record.error_by_dimension)),
         "skipped": skipped_record(result.skipped),

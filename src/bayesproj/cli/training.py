@@ -143,7 +143,12 @@ def present(
     """Write the report, if one is asked for, and print the result."""
     result = with_positive(result, positive)
     if report:
-        _write_report(report, result, source)
+        from bayesproj.report.page import write_page
+
+        preview = source.quick_look(result.model) if hasattr(source, "quick_look") else None
+        with progress("Writing the report"):
+            # The title leaves out the input's folder, which would say too much in a shared page.
+            write_page(report, result, source.paths[0].name, preview)
     objective = settings.objective if isinstance(settings, SelectionSettings) else None
     if as_json:
         record = as_record(result) | {"report": report and str(report)}
@@ -161,13 +166,3 @@ def present(
         say(f"Saved the model, fitted to all {result.unit}s, as {saved}")
     elif result.trained:
         say("The model is not saved. Add -o model.json to keep it.")
-
-
-def _write_report(path: Path, result: Result, source: DataSource) -> None:
-    from bayesproj.report.page import write_page
-
-    quick_look = getattr(source, "quick_look", None)
-    preview = quick_look(result.model) if quick_look else None
-    with progress("Writing the report"):
-        # The title leaves out the input's folder, which would say too much in a shared page.
-        write_page(path, result, source.paths[0].name, preview)

@@ -31,15 +31,14 @@ class RowsSoFar:
     in_batches: bool = False
 
     @staticmethod
-    def of(rows: Rows, seed: int, first_row: int = 0) -> "RowsSoFar":
-        return RowsSoFar(_copied(Summary.of(rows, first_row, seed)), first_row + len(rows), True)
+    def of(rows: Rows, seed: int) -> "RowsSoFar":
+        return RowsSoFar(_copied(Summary.of(rows, seed=seed)), len(rows), True)
 
     @staticmethod
     def after_fit(summary: Summary) -> "RowsSoFar":
         n_rows = max(int(summary.class_rows.sum()), int(summary.positions.max()) + 1)
-        return RowsSoFar(
-            _copied(summary) if summary.sample.X.size <= _KEPT_SAMPLE else None, n_rows
-        )
+        small = summary.sample.X.size <= _KEPT_SAMPLE
+        return RowsSoFar(_copied(summary) if small else None, n_rows)
 
     @property
     def statistics(self) -> ClassStatistics | None:

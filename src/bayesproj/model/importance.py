@@ -17,12 +17,12 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.runtime.arrays import Floats, Indices
 
 #: Gradients are taken at about this many rows, and correlations from at least as many.
-_ROWS = 128
+JUDGED_ROWS = 128
 
 
 def column_importances(model: FittedModel, X: Floats) -> Floats:
     """A share for each input column, judged on rows X as `matched` gives them. They sum to 1."""
-    most = int(np.clip(2**16 // X.shape[1], _ROWS, 16 * _ROWS))
+    most = int(np.clip(2**16 // X.shape[1], JUDGED_ROWS, 16 * JUDGED_ROWS))
     X = model.through_steps(X[np.linspace(0, len(X) - 1, min(len(X), most)).astype(int)])
     X, shares = model.columns.limits(X), np.zeros(model.n_features_in_)
     # Preprocessing keeps each column in its place, so only a selection moves any.
@@ -39,7 +39,7 @@ def column_importances(model: FittedModel, X: Floats) -> Floats:
 def _gaussian(member: GaussianMember, X: Floats) -> tuple[Floats, Indices]:
     """The variance (rows, d) that each feature gives to each row's log odds, and its column."""
     features, scorer, classes = member.columns(X), member.scorer, member.gaussians
-    points = member.points(features[:: -(-len(X) // _ROWS)])
+    points = member.points(features[:: -(-len(X) // JUDGED_ROWS)])
     of_best, of_rival = (
         np.einsum("rjk,rk->rj", scorer.precisions[each], classes.means[each] - points.T)
         for each in _best_and_rival(scorer.scores(points), classes.owners)
@@ -56,7 +56,7 @@ def _additive(member: AdditiveMember, X: Floats) -> tuple[Floats, Indices]:
     """As `_gaussian`, for the whole curve of each column."""
     curves, (m, n_subclasses, k) = member.curves, member.means.shape
     features, means = curves.features(curves.cells(X)), member.means.reshape(-1, k)
-    points = member.components @ features[:, :: -(-len(X) // _ROWS)]
+    points = member.components @ features[:, :: -(-len(X) // JUDGED_ROWS)]
     scores = means @ points + member.offsets.reshape(-1, 1)
     best, rival = _best_and_rival(scores, np.repeat(np.arange(m), n_subclasses))
     sources, normals = curves.columns[curves.sources], means[best] - means[rival]

@@ -88,54 +88,34 @@ class Advice(NamedTuple):
     option: str = ""
 
 
-def advice(result: Result) -> list[Advice]:
+def advice(result: Result) -> Iterator[Advice]:
     """What to try, with the most serious finding first."""
-    confusion = result.confusion
-    if confusion is None:
-        return [Advice("Nothing could be held out.", "Label more before you rely on this model.")]
-    checks = (_chance, _lda, _weak_classes, _wide_interval)
-    return [item for check in checks for item in check(result, confusion)]
-
-
-def _chance(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    if confusion.error and confusion.risk.high >= best_constant(result.model, confusion)[1]:
+    model, scores, size = result.model, result.confusion, lda_size(result)
+    if scores is None:
+        yield Advice("Nothing could be held out.", "Label more before you rely on this model.")
+        return
+    if scores.error and scores.risk.high >= best_constant(model, scores)[1]:
         yield Advice(
             "The model is not clearly better than one label for all.",
             "If one class is much the largest, read each class’s recall below. Otherwise check "
             f"the labels, or add {result.feature}s.",
         )
-
-
-def _lda(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    if result.lda is None or not result.lda.risk.beats(confusion.risk):
-        return
-    size = lda_size(result)
-    if result.model.record.classifier or result.model.n_components_ >= size:
-        yield Advice("LDA wins.", "The classes may share one covariance. Try", "--pooling 1e6")
-    else:
-        finding = f"LDA wins, but with {counted(size, result.dimension)}."
-        option = "bayesproj fit" if result.selects else f"-k {size}"
-        yield Advice(finding, "To use as many, try", option)
-
-
-def _weak_classes(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    recall = confusion.recall
-    weak = [at for at in np.argsort(recall) if recall[at] < 0.5]
-    if not weak:
-        return
-    finding = f"It finds less than half of {listing(confusion.labels[weak].tolist())}."
-    priors = scored_priors(result.model, confusion)[weak]
-    rare = (priors > 0) & (priors < 0.75 / len(result.model.classes_))
-    if result.trained and not confusion.mean_cost and rare.mean() > 0.5:
-        remedy = "Small classes give way to large ones. If all matter equally, try"
-        yield Advice(finding, remedy, "--priors balanced")
-    else:
-        yield Advice(finding, f"The confusion matrix shows where those {result.unit}s go.")
-
-
-def _wide_interval(result: Result, confusion: Confusion) -> Iterator[Advice]:
-    low, high = confusion.interval
-    if high - low > _WIDE_INTERVAL:
-        finding = f"The interval is {100 * (high - low):.0f} points wide."
-        sources = "groups" if result.grouping else "rows"
-        yield Advice(finding, f"It takes more {sources} to narrow it.")
+    if result.lda and result.lda.risk.beats(scores.risk):
+        if model.record.classifier or model.n_components_ >= size:
+            yield Advice("LDA wins.", "The classes may share one covariance. Try", "--pooling 1e6")
+        else:
+            finding = f"LDA wins, but with {counted(size, result.dimension)}."
+            option = "bayesproj fit" if result.selects else f"-k {size}"
+            yield Advice(finding, "To use as many, try", option)
+    if weak := [at for at in np.argsort(scores.recall) if scores.recall[at] < 0.5]:
+        finding = f"It finds less than half of {listing(scores.labels[weak].tolist())}."
+        priors = scored_priors(model, scores)[weak]
+        rare = (priors > 0) & (priors < 0.75 / len(model.classes_))
+        if result.trained and not scores.mean_cost and rare.mean() > 0.5:
+            remedy = "Small classes give way to large ones. If all matter equally, try"
+            yield Advice(finding, remedy, "--priors balanced")
+        else:
+            yield Advice(finding, f"The confusion matrix shows where those {result.unit}s go.")
+    if (width := np.ptp(scores.interval)) > _WIDE_INTERVAL:
+        remedy = f"It takes more {'groups' if result.grouping else 'rows'} to narrow it."
+        yield Advice(f"The interval is {100 * width:.0f} points wide.", remedy)

@@ -16,9 +16,6 @@ from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import confusion_of
 from bayesproj.workflow.result import scores_with_positive
 
-_MOST_PAIRS = 6
-_MOST_CLASSES_WITH_COUNTS = 12
-
 
 class Pair(NamedTuple):
     """Two classes, by their place in a confusion's labels."""
@@ -29,7 +26,7 @@ class Pair(NamedTuple):
     share: float  # of all mistakes
 
 
-def hardest_pairs(confusion: Confusion, most: int = _MOST_PAIRS) -> list[Pair]:
+def hardest_pairs(confusion: Confusion, most: int = style.MOST_SHOWN) -> list[Pair]:
     """The pairs that are confused at all, by falling `rate`."""
     counts = confusion.counts
     both, totals = counts + counts.T, counts.sum(axis=1)
@@ -107,7 +104,7 @@ class ConfusionDisplay(ScoreDisplay):
         plain = np.allclose(counts, counts.round()) and round(counts.sum()) == self.confusion.n_rows
         ax.set_xlabel("Predicted class" if plain else "Predicted class (% of the true class)")
         ax.set_ylabel("True class")
-        for row, column in np.argwhere(counts) if len(labels) <= _MOST_CLASSES_WITH_COUNTS else ():
+        for row, column in np.argwhere(counts) if len(labels) <= style.FEW_CLASSES else ():
             text = f"{counts[row, column]:,.0f}" if plain else f"{100 * shares[row, column]:.1f}"
             ax.text(column, row, text, ha="center", va="center", color=style.TEXT, size="small")
         return self
@@ -121,7 +118,7 @@ class PairsDisplay(ScoreDisplay):
     confusion : the labels and counts that the pairs come from
     """
 
-    def plot(self, ax: Axes | None = None, *, max_pairs: int = _MOST_PAIRS) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_pairs: int = style.MOST_SHOWN) -> Self:
         ax = self._start(ax)
         pairs, labels = hardest_pairs(self.confusion, max_pairs), self.confusion.labels
         bars = ax.barh(range(len(pairs)), [pair.rate for pair in pairs], 0.6, color=style.CONTRAST)

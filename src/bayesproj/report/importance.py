@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.importance import column_importances
+from bayesproj.model.importance import JUDGED_ROWS, column_importances
 from bayesproj.report import style
 from bayesproj.report.style import (
     MOST_FEATURES,
@@ -22,8 +22,6 @@ from bayesproj.report.style import (
 )
 from bayesproj.runtime.arrays import Floats, Labels, to_host
 from bayesproj.runtime.wording import not_found
-
-_ROWS = 200
 
 
 @dataclass(eq=False)
@@ -173,7 +171,8 @@ def effect_of(
 ) -> EffectDisplay:
     """The display for a column of `matched` rows, not yet drawn. A category has `levels`."""
     scale, rng = FeatureScale.of(model), np.random.default_rng(0)
-    X, name = X[rng.permutation(len(X))[:_ROWS]].astype(np.float64), short(scale.names[column], 40)
+    X = X[rng.permutation(len(X))[:JUDGED_ROWS]].astype(np.float64)
+    name = short(scale.names[column], 40)
     if step := model.preprocessing:
         X, model = step(X), replace(model, steps=model.steps[1:])
         name += ", preprocessed" if column in step.columns else ""

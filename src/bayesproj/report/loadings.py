@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from bayesproj.report import style
 from bayesproj.report.style import (
     MOST_FEATURES,
+    MOST_SHOWN,
     Display,
     FeatureScale,
     colours_of,
@@ -17,8 +18,6 @@ from bayesproj.report.style import (
 )
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
-
-MOST_AXES = 6
 
 
 @dataclass(eq=False)
@@ -43,7 +42,7 @@ class LoadingsDisplay(Display):
         estimator: Any,
         X: Any,
         *,
-        max_axes: int = MOST_AXES,
+        max_axes: int = MOST_SHOWN,
         max_features: int = MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
@@ -73,7 +72,7 @@ class LoadingsDisplay(Display):
         self,
         ax: Axes | None = None,
         *,
-        max_axes: int = MOST_AXES,
+        max_axes: int = MOST_SHOWN,
         max_features: int = MOST_FEATURES,
     ) -> Self:
         ax = self._start(ax)

@@ -24,11 +24,11 @@ from bayesproj.report import comparison, style
 from bayesproj.report.confusion import ConfusionDisplay, RocDisplay, hardest_pairs
 from bayesproj.report.dimension import dimension_display
 from bayesproj.report.importance import ImportanceDisplay, effect_of, importances_of
-from bayesproj.report.loadings import MOST_AXES, LoadingsDisplay, SelectionDisplay
-from bayesproj.report.projection import MOST_OUTLINES, ProjectionDisplay, best_axes
+from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
+from bayesproj.report.projection import ProjectionDisplay, best_axes
 from bayesproj.report.style import (
     MOST_FEATURES,
-    MOST_NAMED_CLASSES,
+    MOST_SHOWN,
     FeatureScale,
     class_marker,
     colours_of,
@@ -38,7 +38,7 @@ from bayesproj.report.typicality import TypicalityDisplay, typicality_display
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.colours import class_colours, to_rgb
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.wording import counted, describe_skipped, percent, plain
+from bayesproj.runtime.wording import MOST_LISTED, counted, describe_skipped, percent, plain
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
@@ -49,15 +49,7 @@ from bayesproj.workflow.result import Result
 if TYPE_CHECKING:
     from bayesproj.scenes.assessment.accuracy import Assessment
 
-_MOST = {
-    "axes": MOST_AXES,
-    "outlines": MOST_OUTLINES,
-    "features": MOST_FEATURES,
-    "listed": 8,
-    "named": MOST_NAMED_CLASSES,
-}
-_HALF, _FULL = 5.1, 10.4  # widths in inches, of half of the page and of all of it
-_MOST_EFFECTS = 6
+_HALF = 5.1  # half of the page's width, in inches
 _STYLE: dict[Any, Any] = {
     **{key: value for key, value in rcParamsDefault.items() if key != "backend"},
     "font.size": 10,
@@ -112,7 +104,7 @@ def write_page(
         risk_name=phrases.risk_name(confusion) if confusion else "error",
         risk_text=partial(phrases.risk_text, confusion) if confusion else percent,
         caveats=list(phrases.caveats(result)),
-        advice=comparison.advice(result),
+        advice=list(comparison.advice(result)),
         beside_lda=comparison.beside_lda,
         pictures=draw_all(result, dataset.summary, typicality),
         ranking=_ranking(reading, sample.X),
@@ -122,7 +114,8 @@ def write_page(
         has_residual=typicality.misfit.residual is not None,
         subclasses=np.bincount(model.gaussians.owners),
         skipped=list(map(describe_skipped, result.skipped)),
-        most=_MOST,
+        style=style,
+        most_listed=MOST_LISTED,
         class_rows=list(_class_rows(dataset, confusion)) if confusion else [],
         pairs=hardest_pairs(confusion) if confusion else [],
         **(_map(*preview, colours) if preview else {"class_map": None}),
@@ -164,7 +157,7 @@ def _misfits(dataset: Dataset, display: TypicalityDisplay) -> Iterator[tuple[Any
     summary = dataset.summary
     groups, labels = summary.sample.groups, summary.sample.y.tolist()
     p_values = display.misfit.typicality
-    worst = np.argsort(p_values, kind="stable")[: _MOST["listed"]]
+    worst = np.argsort(p_values, kind="stable")[:MOST_LISTED]
     for at in worst[p_values[worst] < ATYPICAL]:
         place = f"{dataset.unit} {summary.row_numbers[at]}"
         if dataset.unit == "pixel" and groups is not None:
@@ -231,7 +224,9 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
     if confusion and confusion.roc:
         pictures["roc"] = svg(partial(RocDisplay(confusion).plot, lda=result.lda), _HALF, 3.9)
     if result.selects and result.trained:
-        pictures["selection"] = svg(partial(SelectionDisplay.from_estimator, model, X, y), _FULL, 4)
+        pictures["selection"] = svg(
+            partial(SelectionDisplay.from_estimator, model, X, y), 2 * _HALF, 4
+        )
     return pictures | _features(model, summary, result.selects)
 
 
@@ -241,16 +236,18 @@ def _features(model: FittedModel, summary: Summary, selects: bool) -> dict[str, 
     importances = importances_of(model, X)
     effects = (
         effect_of(model, X, column, summary.sample.levels.get(column))
-        for column in scale.leading(importances, _MOST_EFFECTS)
+        for column in scale.leading(importances, MOST_SHOWN)
         if importances[column]
     )
-    drawn = (svg(partial(effect.plot, legend=False), _FULL / 3, 2.8) for effect in effects)
+    drawn = (svg(partial(effect.plot, legend=False), 2 * _HALF / 3, 2.8) for effect in effects)
     pictures = {"effects": Markup().join(drawn)}
     if scale.continuous and not selects:
-        pictures["importance"] = svg(ImportanceDisplay(importances, scale).plot, _FULL, 2.6)
-    if not (model.warp or selects) and (k <= MOST_AXES or not model.record.classifier):
+        pictures["importance"] = svg(ImportanceDisplay(importances, scale).plot, 2 * _HALF, 2.6)
+    if not (model.warp or selects) and (k <= MOST_SHOWN or not model.record.classifier):
         height = 1.3 + 0.16 * min(len(scale.names), MOST_FEATURES)
-        pictures["loadings"] = svg(partial(LoadingsDisplay.from_estimator, model, X), _FULL, height)
+        pictures["loadings"] = svg(
+            partial(LoadingsDisplay.from_estimator, model, X), 2 * _HALF, height
+        )
     return pictures
 
 

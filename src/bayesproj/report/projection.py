@@ -17,7 +17,6 @@ from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
 
-MOST_OUTLINES = 12
 _MOST_POINTS = 3000
 _GRID_SCORES = 2**22
 
@@ -116,7 +115,7 @@ class ProjectionDisplay(Display):
             ax.set_ylabel(self.axis_names[1], **style.LITERAL)
             _draw_regions(ax, gaussians, self.colours)
             self._draw_points(ax, max_points)
-            if len(self.labels) <= MOST_OUTLINES:
+            if len(self.labels) <= style.FEW_CLASSES:
                 draw_outlines(ax, gaussians, self.colours)
         ax.locator_params("x", nbins=5)
         if legend:

@@ -34,7 +34,10 @@ MOST_TICK_LABELS = 40
 _MARKERS = "os^Dv"
 _CLASSES_PER_MARKER = 6
 MOST_NAMED_CLASSES = len(_MARKERS) * _CLASSES_PER_MARKER
-MOST_FEATURES = 20
+#: By default a plot shows this many features, and this many axes, pairs or effects.
+MOST_FEATURES, MOST_SHOWN = 20, 6
+#: More classes than this leave no room for details, such as their outlines or counts.
+FEW_CLASSES = 12
 #: A step between wavelengths of this many times the usual one means that bands were left out.
 _BREAK_RATIO = 4
 #: A name that is a wavelength or a wavenumber, such as 1100.5, X1100 or 1100 nm.

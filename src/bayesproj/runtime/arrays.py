@@ -48,7 +48,8 @@ def to_device(values: NDArray[Any], array: Array) -> Array:
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array, fetched from its device if need be."""
     if not is_foreign(values):
-        refuse_masked(values)
+        if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
+            raise ValueError("the array has masked values. Leave out or impute those rows.")
         return np.asarray(values)
     from array_api_compat import is_cupy_array, is_torch_array
 
@@ -91,16 +92,6 @@ def as_matrix(X: Any) -> Array:
     if X.ndim != 2:
         raise ValueError(f"X must have shape (rows, features), but has shape {tuple(X.shape)}.")
     return X
-
-
-def refuse_masked(values: object) -> None:
-    """Converting a masked array would bring its hidden values back."""
-    if (
-        type(values) is not np.ndarray
-        and isinstance(values, np.ndarray)
-        and np.ma.is_masked(values)
-    ):
-        raise ValueError("the array has masked values. Leave out or impute those rows.")
 
 
 def _can_compute_on(X: Array) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-_MOST_NAMES = 8
+#: A longer list, of names or of findings, is cut short.
+MOST_LISTED = 8
 _MOST_LETTERS = 60
 
 
@@ -58,9 +59,9 @@ def quote(text: object) -> str:
 
 def listing(names: Sequence[object]) -> str:
     """All of a few names, or the first and last of many."""
-    if len(names) <= _MOST_NAMES:
+    if len(names) <= MOST_LISTED:
         return ", ".join(map(quote, names)) or "none"
-    half = _MOST_NAMES // 2
+    half = MOST_LISTED // 2
     return f"{listing(names[:half])}, ..., {listing(names[-half:])}"
 
 

@@ -1,6 +1,7 @@
 """The one pass over the rows: sums about a nearby point, block by block and thread by thread."""
 
-from typing import NamedTuple
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -8,13 +9,13 @@ from bayesproj.runtime.arrays import Array, Floats, namespace, slices, take_rows
 from bayesproj.runtime.products import unbuffered
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import class_spans
 
-#: Values in one block of rows: as a rule, at most, and on a device such as a GPU.
-_BLOCK_VALUES, _MOST_VALUES, _DEVICE_BLOCK_VALUES = 2**19, 2**23, 2**25
+#: Values in one batch of rows: as a rule, at most, and on a device such as a GPU.
+BATCH_VALUES, _MOST_VALUES, _DEVICE_BLOCK_VALUES = 2**19, 2**23, 2**25
 _ROWS_PER_CLASS = 512  # fewer, and adding up n × n results costs more than forming them
 #: Blocks are summed in at most this many independent runs, or lanes, which threads share out.
 _MAX_LANES = 16
-_SHARED_ROWS = 2**15  # from here, an even number of blocks keeps two cores busy
 _NARROW = 16  # with fewer features than this, rows are centred column by column
 
 
@@ -22,40 +23,29 @@ class UnsummableError(ValueError):
     """The rows have no moments: they hold missing values, or values too large to square."""
 
 
-class Sums(NamedTuple):
-    first: Floats  # (m, n), Σ w (x − shift)
-    second: Floats  # (m, n, n), Σ w (x − shift)(x − shift)ᵀ
-    minimum: Floats  # (n,)
-    maximum: Floats  # (n,)
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def class_moments(rows: Rows, counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each class's mean and scatter matrix, and each feature's minimum and maximum."""
     shifts = _one_row_per_class(rows)
     n_classes, n_features = shifts.shape
-    values = _BLOCK_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
+    values = BATCH_VALUES if isinstance(rows.X, np.ndarray) else _DEVICE_BLOCK_VALUES
     values = max(values, min(_ROWS_PER_CLASS * n_classes * n_features, _MOST_VALUES))
     n_blocks = -(-len(rows) * n_features // values)
-    if len(rows) > _SHARED_ROWS:
-        n_blocks += n_blocks % 2
+    n_blocks += n_blocks > 1 and n_blocks % 2  # an even number keeps two cores busy
     blocks = slices(len(rows), -(-len(rows) // n_blocks))
     # Lanes depend on the shape alone, so the result is the same on any number of cores.
     n_lanes = min(len(blocks), _MAX_LANES, max(2, _MOST_VALUES // (n_classes * n_features**2)))
     lanes = thread_map(
         lambda lane: _sum_blocks(rows, shifts, blocks[lane::n_lanes]), range(n_lanes)
     )
-    first, scatters = sum(lane.first for lane in lanes), lanes[0].second
-    for lane in lanes[1:]:
-        scatters += lane.second
+    firsts, seconds, minima, maxima = zip(*lanes, strict=True)
+    first, scatters = sum(firsts), reduce(iadd, seconds)
     offsets = first / np.where(counts > 0, counts, 1)[:, None]
     for scatter, count, offset in zip(scatters, counts, offsets, strict=True):
         scatter -= count * np.outer(offset, offset)
     if not np.isfinite(np.einsum("cii->", scatters)):
         raise UnsummableError("the features are too large to square in float64. Rescale them.")
-    minimum = np.min([lane.minimum for lane in lanes], axis=0)
-    maximum = np.max([lane.maximum for lane in lanes], axis=0)
-    return shifts + offsets, scatters, minimum, maximum
+    return shifts + offsets, scatters, np.min(minima, axis=0), np.max(maxima, axis=0)
 
 
 def _one_row_per_class(rows: Rows) -> Floats:
@@ -73,7 +63,8 @@ def _one_row_per_class(rows: Rows) -> Floats:
 
 @np.errstate(over="ignore", invalid="ignore")
 @unbuffered()
-def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
+def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> tuple[Floats, ...]:
+    """Each class's Σ w d and Σ w d dᵀ, where d = x − shift, and each feature's extremes."""
     xp, device = namespace(rows.X), rows.X.device
     n_classes, n_features = shifts.shape
     dot = np.dot if xp is np else xp.matmul  # `@` holds the interpreter's lock for a small result
@@ -87,27 +78,23 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> Sums:
             X = xp.astype(X, xp.float64, copy=False)
         roots = np.ones(len(codes)) if rows.weights is None else np.sqrt(rows.weights[block])
         if rows.weights is not None and not roots.all():
-            kept = np.flatnonzero(roots)
-            if not len(kept):
+            if not len(kept := np.flatnonzero(roots)):
                 continue
             X, codes, roots = take_rows(X, kept), codes[kept], roots[kept]
         low, high = feature_range(X, rows.names)
         minimum, maximum = np.minimum(minimum, low), np.maximum(maximum, high)
 
         order = np.argsort(codes, kind="stable")
-        ends = np.searchsorted(
-            codes, np.arange(n_classes, dtype=codes.dtype), "right", order
-        ).tolist()
         X = take_rows(X, order)
         scales = to_device(roots if rows.weights is None else roots[order], X)
-        for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-            if start < end:
-                centred = _centred(X[start:end, :], centres[code, :])
+        for code, span in enumerate(class_spans(codes)):
+            if span.start < span.stop:
+                centred = _centred(X[span, :], centres[code, :])
                 if rows.weights is not None:
-                    centred *= scales[start:end, None]
-                first[code, :] += dot(scales[start:end], centred)
+                    centred *= scales[span, None]
+                first[code, :] += dot(scales[span], centred)
                 second[code, ...] += dot(centred.T, centred)
-    return Sums(to_host(first), to_host(second), minimum, maximum)
+    return to_host(first), to_host(second), minimum, maximum
 
 
 def _centred(X: Array, centre: Array) -> Array:

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import reduce
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -20,7 +20,6 @@ from bayesproj.statistics.rows import Rows
 
 Part = TypeVar("Part")
 
-_LEAVES = 16
 #: The tasks by which a data frame is shuffled, merged, sorted or given a new index.
 _REORDERS = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p|broadcastjoin)-\w+$")
 
@@ -49,11 +48,6 @@ def reduce_rows(
     parts = [
         graph.add(_reduce_partition, function, first_row, *partition)
         for first_row, partition in zip(bounds[:-1], partitions, strict=True)
-    ]
-    # One part waits at each level of a tree. Folding runs first bounds its depth.
-    parts = [
-        reduce(partial(graph.add, _merge), parts[run])
-        for run in slices(len(parts), -(-len(parts) // _LEAVES))
     ]
     while len(parts) > 1:
         parts = [graph.add(_merge, *parts[group]) for group in slices(len(parts), 2)]

@@ -11,7 +11,6 @@ from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.runtime.wording import listing
 
 TRUTHS = {"true": 1, "false": 0}
-_DENSE_RANGE = 2**20
 
 
 def as_labels(values: Any) -> Labels:
@@ -32,7 +31,7 @@ def encode(values: Labels, what: str = "labels") -> tuple[Labels, Indices]:
         return _encode_objects(values, what)
     if values.dtype.kind in "iu" and len(values):
         low, high = values.min(), values.max()
-        if int(high) - int(low) < min(_DENSE_RANGE, 16 * len(values)) and high < 2**62:
+        if int(high) - int(low) < len(values) and high < 2**62:
             offsets = values.astype(np.intp, copy=False)
             offsets = offsets - int(low) if low else offsets
             present = np.bincount(offsets) > 0

@@ -11,7 +11,7 @@ from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.limits import check_class_count, check_covariance_size
 from bayesproj.statistics.accumulate import class_moments
 from bayesproj.statistics.labels import unite
-from bayesproj.statistics.rows import Rows, effective_sizes
+from bayesproj.statistics.rows import Rows, effective_sizes, unbiasing
 
 _FILE_VERSION = 1
 
@@ -46,11 +46,16 @@ class ClassStatistics:
 
         Weights are frequencies: a row of weight 3 counts as three rows, and one of 0 as none.
         """
+
+        def of_numbers(rows: Rows, _first_row: int = 0) -> Any:
+            rows.refuse_categories()
+            return cls.from_rows(rows)
+
         if is_dask(X):
             from bayesproj.statistics.distributed import reduce_rows
 
-            return reduce_rows(lambda rows, _: cls._of_numbers(rows), X, y, sample_weight)
-        return cls._of_numbers(Rows.checked(X, y, sample_weight))
+            return reduce_rows(of_numbers, X, y, sample_weight)
+        return of_numbers(Rows.checked(X, y, sample_weight))
 
     @classmethod
     def from_rows(cls, rows: Rows) -> Self:
@@ -58,11 +63,6 @@ class ClassStatistics:
         counts = rows.class_counts()
         squares = counts if rows.weights is None else rows.class_squares()
         return cls(rows.labels, counts, squares, *class_moments(rows, counts), rows.names)
-
-    @classmethod
-    def _of_numbers(cls, rows: Rows) -> Self:
-        rows.refuse_categories()
-        return cls.from_rows(rows)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -105,9 +105,8 @@ class ClassStatistics:
     @property
     def covariances(self) -> Floats:
         """Unbiased class covariances, (m, n, n); zero for a class of one row."""
-        sizes = self.sizes
-        divisors = np.where(sizes > 1 + 1e-9, self.counts * (1 - 1 / np.maximum(sizes, 1)), np.inf)
-        return np.asarray(self.scatters / divisors[:, None, None])
+        factors = unbiasing(self.sizes) / np.where(self.counts > 0, self.counts, 1)
+        return np.asarray(self.scatters * factors[:, None, None])
 
     def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
         return self._merged(other, 1) if isinstance(other, ClassStatistics) else NotImplemented
@@ -138,16 +137,9 @@ class ClassStatistics:
                 scatters[at] += sign * scatter + counts[at] * share * np.outer(shift, shift)
                 means[at] = means[at] + share * shift if counts[at] else mean
                 counts[at] += count
-        return ClassStatistics(
-            labels,
-            counts,
-            squares,
-            means,
-            scatters,
-            np.minimum(self.minimum, other.minimum),
-            np.maximum(self.maximum, other.maximum),
-            self.feature_names or other.feature_names,
-        )
+        extremes = np.minimum(self.minimum, other.minimum), np.maximum(self.maximum, other.maximum)
+        names = self.feature_names or other.feature_names
+        return ClassStatistics(labels, counts, squares, means, scatters, *extremes, names)
 
     def __radd__(self, other: int) -> Self:
         """Lets the built-in `sum`, which starts from 0, merge statistics."""

@@ -3,24 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add
-from typing import Self
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, slices, to_host
 from bayesproj.runtime.limits import covariances_fit
-from bayesproj.statistics.accumulate import UnsummableError, feature_range
+from bayesproj.statistics.accumulate import BATCH_VALUES, UnsummableError, feature_range
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
-_BATCH_VALUES = 2**20
 SAMPLE_ROWS = 20_000
 _FEWEST_PER_CLASS = 100
-_KEY_BLOCK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,34 +32,6 @@ class Remainder:
 
     read: Callable[[], Iterator[Rows]]
     n_rows: int
-
-    @classmethod
-    def of(
-        cls, read: Callable[[], Iterable[Rows]], sampled: Indices, labels: Labels, n_rows: int
-    ) -> Self:
-        """The rows that `read` gives, except those of no weight and those at `sampled` positions.
-
-        They come in NumPy, with their classes coded as positions in `labels`.
-        """
-
-        def unsampled() -> Iterator[Rows]:
-            first_row = 0
-            for rows in read():
-                united, _, codes = unite(labels, rows.labels)
-                if len(united) > len(labels):
-                    raise ValueError("the input changed while it was read: it has new classes.")
-                kept = rows.frequencies > 0
-                inside = (first_row <= sampled) & (sampled < first_row + len(rows))
-                kept[sampled[inside] - first_row] = False
-                numbers = np.flatnonzero(kept)
-                for part in slices(len(numbers), max(_BATCH_VALUES // rows.X.shape[1], 1)):
-                    batch = rows.take(numbers[part])
-                    yield replace(
-                        batch, X=to_host(batch.X), labels=labels, codes=codes[batch.codes]
-                    )
-                first_row += len(rows)
-
-        return cls(unsampled, n_rows)
 
     def __iter__(self) -> Iterator[Rows]:
         return self.read()
@@ -107,18 +76,14 @@ class Summary:
         totals, sampled = None, class_rows.max() > quota
         with suppress(UnsummableError):
             totals = ClassStatistics.from_rows(rows) if sampled else None
-        chosen = np.empty(0, np.intp)
-        for block in slices(len(rows), _KEY_BLOCK):
-            numbers = np.arange(block.start, block.stop)
-            if rows.weights is not None:
-                numbers = numbers[rows.weights[block] > 0]
-            if sampled:
-                keys = random_keys(numbers + first_row, seed)
-                numbers = numbers[lowest_keys(rows.codes[numbers], keys, quota)]
-            chosen = np.concatenate([chosen, numbers])
-        if sampled:
-            keys = random_keys(chosen + first_row, seed)
-            chosen = chosen[lowest_keys(rows.codes[chosen], keys, quota)]
+
+        def drawn(numbers: Indices) -> Indices:
+            numbers = numbers if rows.weights is None else numbers[rows.weights[numbers] > 0]
+            keys = random_keys(numbers + first_row, seed)
+            return numbers[lowest_keys(rows.codes[numbers], keys, quota)] if sampled else numbers
+
+        blocks = (np.arange(block.start, block.stop) for block in slices(len(rows), BATCH_VALUES))
+        chosen = drawn(np.concatenate(list(map(drawn, blocks))))
         sample = rows if len(chosen) == len(rows) else rows.take(chosen)
         sample = replace(sample, X=to_host(sample.X))
         counts = 1.0 * class_rows if rows.weights is None else rows.class_counts()
@@ -144,7 +109,8 @@ class Summary:
         """
         if (n_rows := int(self.class_rows.sum()) - len(self.sample)) == 0:
             return self
-        return replace(self, remainder=Remainder.of(read, self.positions, self.labels, n_rows))
+        rest = partial(_unsampled, read, self.positions, self.labels)
+        return replace(self, remainder=Remainder(rest, n_rows))
 
     def batches(self) -> Iterator[Rows]:
         """Every row that can be read: the sample, and then the rest in the order of the input."""
@@ -190,16 +156,9 @@ class Summary:
 
     @cached_property
     def feature_spans(self) -> Floats:
-        """Each feature's range, but at most twice what it is without a lone row at one end."""
-        X = self.sample.X
-        low, high = feature_range(X, self.sample.names)
-        spans, above = high - low, np.count_nonzero((low + high) / 2 < X, axis=0)
-        lone = np.flatnonzero((above == 1) | (above == len(X) - 1))
-        if len(X) > 2 and len(lone):
-            ordered = np.sort(X[:, lone].astype(np.float64), axis=0)
-            rest = np.minimum(ordered[-2] - ordered[0], ordered[-1] - ordered[1])
-            spans[lone] = np.where(rest > 0, np.minimum(2 * rest, spans[lone]), spans[lone])
-        return np.where(spans > 0, spans, self.feature_range[1] - self.feature_range[0])
+        """Each feature's range in the sample or, if it is constant there, in the whole input."""
+        spans = np.ptp(feature_range(self.sample.X, self.sample.names), axis=0)
+        return np.asarray(np.where(spans > 0, spans, np.ptp(self.feature_range, axis=0)))
 
     @property
     def row_numbers(self) -> Indices:
@@ -280,6 +239,25 @@ class Summary:
         with suppress(UnsummableError):
             totals = self.statistics + other.statistics
         return Summary(sample, positions[chosen], class_rows, counts, totals, self.seed)
+
+
+def _unsampled(
+    read: Callable[[], Iterable[Rows]], sampled: Indices, labels: Labels
+) -> Iterator[Rows]:
+    """The rows that have a weight and are not `sampled`, in NumPy and coded by these `labels`."""
+    first_row = 0
+    for rows in read():
+        united, _, codes = unite(labels, rows.labels)
+        if len(united) > len(labels):
+            raise ValueError("the input changed while it was read: it has new classes.")
+        kept = rows.frequencies > 0
+        inside = (first_row <= sampled) & (sampled < first_row + len(rows))
+        kept[sampled[inside] - first_row] = False
+        numbers = np.flatnonzero(kept)
+        for part in slices(len(numbers), max(2 * BATCH_VALUES // rows.X.shape[1], 1)):
+            batch = rows.take(numbers[part])
+            yield replace(batch, X=to_host(batch.X), labels=labels, codes=codes[batch.codes])
+        first_row += len(rows)
 
 
 def _quota(class_rows: Indices) -> int:
