@@ -13,7 +13,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
-from bayesproj.workflow.folds import quick_evaluation
+from bayesproj.workflow.training import quick_evaluation
 
 N_RUNS, N_NEW = 200, 4000
 TITLE = "Coverage of the intervals"

@@ -9,7 +9,7 @@ from support import draw, random_classes
 from bayesproj import BayesProjection, BayesSelector, ClassStatistics
 from bayesproj.model import device as device_module
 from bayesproj.runtime import arrays
-from bayesproj.statistics import accumulate
+from bayesproj.statistics import moments
 
 # Arrays on "device1" refuse to become NumPy arrays, or to mix with those of another device.
 DEVICES = [xp.Device("CPU_DEVICE"), xp.Device("device1")]
@@ -67,7 +67,7 @@ def test_only_a_bounded_sample_leaves_the_device(monkeypatch):
         return real(values, device=device)
 
     monkeypatch.setattr(arrays.np, "from_dlpack", from_dlpack)
-    monkeypatch.setattr(accumulate, "_DEVICE_BLOCK_VALUES", 2**16)
+    monkeypatch.setattr(moments, "_DEVICE_BLOCK_VALUES", 2**16)
     on_device = xp.asarray(X, device=DEVICES[1])
     model = BayesProjection(2, **PLAIN).fit(on_device, y)
     assert 0 < sum(fetches) < X.size / 4

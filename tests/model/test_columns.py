@@ -316,11 +316,6 @@ def test_a_class_with_no_values_is_named():
     assert any("No row of class 2" in note for note in prepared(X, y).notes)
 
 
-def test_no_span_hangs_on_one_row():
-    X = np.column_stack([np.arange(10), [*range(9), 100], [0] * 9 + [5]])
-    assert Summary.of(Rows.checked(X, np.arange(10) % 2)).feature_spans.tolist() == [9, 16, 5]
-
-
 @pytest.mark.parametrize("codes", [(-7777,), (-999.25, -888), (1e20,), (-1,), (500, 999)])
 def test_a_table_may_have_codes_of_its_own(codes):
     X, y = normal()

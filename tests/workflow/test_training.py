@@ -10,8 +10,7 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting
-from bayesproj.workflow.folds import doubtful_labels, scoring_splits
-from bayesproj.workflow.training import train
+from bayesproj.workflow.training import doubtful_labels, scoring_splits, train
 
 PLAIN = Settings(2, criterion="bhattacharyya", pooling=0, ridge=1e-3, refinement=0)
 

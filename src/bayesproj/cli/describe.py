@@ -11,7 +11,7 @@ from bayesproj.runtime.wording import MOST_LISTED, describe_skipped, percent
 
 if TYPE_CHECKING:
     from bayesproj.statistics.dataset import Dataset, Skipped
-    from bayesproj.validation.doubtful import Doubtful
+    from bayesproj.validation.evaluation import Doubtful
 
 
 def class_counts(dataset: Dataset) -> dict[Any, int]:

@@ -12,7 +12,7 @@ from bayesproj.cli.printing import print_json, progress, say, table
 from bayesproj.diagnostics.inspection import inspect_dataset
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.workflow.folds import doubtful_labels
+from bayesproj.workflow.training import doubtful_labels
 
 _MOST_LISTED, _MOST_SOURCES = 30, 5
 

@@ -21,7 +21,6 @@ from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
 from bayesproj.workflow.fitting import AnySettings
-from bayesproj.workflow.folds import lda_beside
 from bayesproj.workflow.one_class import fit_one_class
 from bayesproj.workflow.result import (
     Result,
@@ -31,7 +30,7 @@ from bayesproj.workflow.result import (
     with_positive,
 )
 from bayesproj.workflow.source import DataSource
-from bayesproj.workflow.training import train
+from bayesproj.workflow.training import lda_beside, train
 
 _ONE_CLASS_LEVEL = 0.05
 

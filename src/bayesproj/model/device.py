@@ -12,7 +12,7 @@ import numpy as np
 from bayesproj.gaussians.scoring import softmax
 from bayesproj.model.methods import Output
 from bayesproj.runtime.arrays import Array, Labels, namespace, slices, to_device, to_host
-from bayesproj.statistics.accumulate import extremes
+from bayesproj.statistics.moments import extremes
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel

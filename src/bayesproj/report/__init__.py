@@ -1,12 +1,10 @@
 """Plots of a fitted model, in scikit-learn's display convention, and the HTML report."""
 
-from bayesproj.report.confusion import ConfusionDisplay, PairsDisplay, RocDisplay
-from bayesproj.report.dimension import DimensionDisplay
+from bayesproj.report.confusion import ConfusionDisplay, DimensionDisplay, PairsDisplay, RocDisplay
 from bayesproj.report.importance import EffectDisplay, ImportanceDisplay
 from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
-from bayesproj.report.projection import ProjectionDisplay
-from bayesproj.report.typicality import TypicalityDisplay
-from bayesproj.report.writing import write_report
+from bayesproj.report.page import write_report
+from bayesproj.report.projection import ProjectionDisplay, TypicalityDisplay
 
 __all__ = [
     "ConfusionDisplay",

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -21,30 +22,41 @@ from matplotlib.image import imsave
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.novelty.record import ATYPICAL
 from bayesproj.report import comparison, style
-from bayesproj.report.confusion import ConfusionDisplay, RocDisplay, hardest_pairs
-from bayesproj.report.dimension import dimension_display
+from bayesproj.report.confusion import (
+    ConfusionDisplay,
+    RocDisplay,
+    dimension_display,
+    hardest_pairs,
+)
 from bayesproj.report.importance import ImportanceDisplay, effect_of, importances_of
 from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
-from bayesproj.report.projection import ProjectionDisplay, best_axes
+from bayesproj.report.projection import (
+    ProjectionDisplay,
+    TypicalityDisplay,
+    best_axes,
+    typicality_display,
+)
 from bayesproj.report.style import (
     MOST_FEATURES,
     MOST_SHOWN,
     FeatureScale,
     class_marker,
     colours_of,
+    fitted_step,
+    levels_of,
     short,
 )
-from bayesproj.report.typicality import TypicalityDisplay, typicality_display
-from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.arrays import Floats, Indices, to_host
 from bayesproj.runtime.colours import class_colours, to_rgb
-from bayesproj.runtime.files import PathLike, atomic_output
+from bayesproj.runtime.files import PathLike, atomic_output, check_output
 from bayesproj.runtime.wording import MOST_LISTED, counted, describe_skipped, percent, plain
 from bayesproj.statistics.dataset import Dataset
+from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion
 from bayesproj.workflow import phrases
-from bayesproj.workflow.folds import lda_beside
-from bayesproj.workflow.result import Result
+from bayesproj.workflow.result import Result, evaluate_model, with_positive
+from bayesproj.workflow.training import lda_beside, train
 
 if TYPE_CHECKING:
     from bayesproj.scenes.assessment.accuracy import Assessment
@@ -60,6 +72,70 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser sets the text, in any script, and can search it
     "svg.hashsalt": "bayesproj",  # the same page on every run
 }
+
+
+def write_report(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    path: PathLike,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    positive: Any = None,
+    title: str | None = None,
+) -> Result:
+    """Write the page that `--report` writes.
+
+    Parameters
+    ----------
+    estimator : estimator, Pipeline or FittedModel
+        A fitted one is scored on X and y, as by `bayesproj evaluate`, so give it rows that it has
+        not seen. An unfitted `BayesClassifier`, `BayesProjection` or `BayesSelector` lends its
+        settings to a fit that is cross-validated beside LDA, as by `bayesproj fit`.
+    X : array or data frame of shape (rows, features)
+    y : array of shape (rows,)
+    path : str or path
+    sample_weight, groups : arrays of shape (rows,), optional
+        The rows of a group are held out together, and count as one source in the intervals.
+    positive : label, optional
+        Of two classes, the one whose recall is the sensitivity. By default it is the rarer.
+    title : str, optional
+        By default, the estimator's class.
+
+    Returns
+    -------
+    Result
+        The page's figures, such as `confusion.accuracy`, and the `model`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_iris
+    >>> from bayesproj import BayesProjection
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with TemporaryDirectory() as folder:
+    ...     result = write_report(BayesProjection(2), X, y, f"{folder}/iris.html")
+    >>> result.confusion.accuracy > 0.9
+    True
+    """
+    check_output(path)
+    grouping = None if groups is None else "group"
+    if hasattr(estimator, "model_") or not hasattr(estimator, "_settings"):
+        model, X = fitted_step(estimator, X)
+        rows = Rows.checked(model.columns_read(to_host(model.matched(X))), y, sample_weight, groups)
+        rows = replace(rows, levels=levels_of(model.narrowed(), X))
+        result = evaluate_model(
+            model, [rows], "the given rows", Dataset(Summary.of(rows), grouping=grouping)
+        )
+    else:
+        summary, _ = copy(estimator)._summarise(X, y, sample_weight, groups)
+        selects = hasattr(estimator, "get_support")  # its options name columns
+        settings = estimator._settings(summary) if selects else estimator._settings()
+        result = train(Dataset(summary, grouping=grouping), settings, curve=True)
+    result = with_positive(result, positive)
+    write_page(path, result, title or type(estimator).__name__)
+    return result
 
 
 class ClassStyle(NamedTuple):

@@ -10,9 +10,13 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, slices, to_host
 from bayesproj.runtime.limits import covariances_fit
-from bayesproj.statistics.accumulate import BATCH_VALUES, UnsummableError, feature_range
 from bayesproj.statistics.labels import unite
-from bayesproj.statistics.moments import ClassStatistics
+from bayesproj.statistics.moments import (
+    BATCH_VALUES,
+    ClassStatistics,
+    UnsummableError,
+    feature_range,
+)
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 

@@ -13,8 +13,7 @@ from bayesproj.runtime.wording import counted, listing, quote
 from bayesproj.selection.fit import ChosenFeature
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.validation.confusion import Confusion, rarer_class
-from bayesproj.validation.doubtful import Doubtful
-from bayesproj.validation.evaluation import Batch, confusion_of
+from bayesproj.validation.evaluation import Batch, Doubtful, confusion_of
 from bayesproj.workflow.source import DataSource
 
 

@@ -5,26 +5,43 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from bayesproj.model.context import ContextChoice, overridden
+from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
 from bayesproj.model.unlike import with_usual_shares
 from bayesproj.projection.choices import choose_projection
 from bayesproj.projection.problem import Problem
-from bayesproj.projection.settings import Settings
+from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.runtime.threads import single_threaded_blas, thread_map
-from bayesproj.runtime.wording import FitNote
+from bayesproj.runtime.wording import FitNote, listing
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.evaluation import Evaluation
+from bayesproj.validation.blocks import neighbour_blocks
+from bayesproj.validation.confusion import Confusion
+from bayesproj.validation.evaluation import (
+    Doubtful,
+    Evaluation,
+    doubtful_groups,
+    objective,
+    outer_splits,
+)
+from bayesproj.validation.splits import ENOUGH_ROWS, Split
 from bayesproj.workflow import fitting
-from bayesproj.workflow.context import best_context
+from bayesproj.workflow.context import best_context, rescored_in_context
 from bayesproj.workflow.fitting import AnySettings
-from bayesproj.workflow.folds import fit_fold, quick_evaluation, scored, scoring_splits
 from bayesproj.workflow.preprocessing import preprocessed
 from bayesproj.workflow.result import Result
+
+#: How to fit a fold: by tuning under some settings, or with the parameters of a fitted model.
+Method: TypeAlias = AnySettings | FittedModel
+
+#: Of a small class, so many rows are scored if it has them, however many folds that takes.
+_ROWS_OF_EACH = 10
 
 
 def train(
@@ -113,3 +130,86 @@ def _unscored(
         skipped=dataset.skipped,
         notes=dataset.notes + model.record.notes,
     )
+
+
+def scoring_splits(summary: Summary, settings: AnySettings) -> list[Split]:
+    """The outer folds. Each costs a whole fit, so the classifier, the slowest, gets fewest."""
+    slow = isinstance(settings, ClassifierSettings)
+    sizes = np.bincount(summary.sample.codes)
+    smallest = sizes[sizes > 1].min(initial=len(summary.sample))
+    for_every_class = int(len(summary.sample) * _ROWS_OF_EACH / smallest)
+    return outer_splits(summary, max(ENOUGH_ROWS // 2 if slow else ENOUGH_ROWS, for_every_class))
+
+
+def fit_fold(summary: Summary, method: Method, split: Split) -> FittedModel | ValueError:
+    """A fold's model, or its refusal, which is about that fold and no reason to lose the model."""
+    try:
+        training = summary.subset(split.train)
+        if not isinstance(method, ClassifierSettings):  # the others gain too little from a pass
+            training = replace(training, remainder=None)
+        if isinstance(method, FittedModel):
+            return fitting.refit(training, method)
+        return fitting.fit(training, method, final=False)
+    except ValueError as refusal:
+        return refusal
+
+
+def _evaluation(summary: Summary, splits: list[Split], method: Method) -> Evaluation | None:
+    """Fit and score each split. None if there are no splits, or if any fit is refused."""
+    folds = thread_map(partial(fit_fold, summary, method), splits)
+    models = [fold for fold in folds if isinstance(fold, FittedModel)]
+    return Evaluation.of(summary, splits, models) if 0 < len(models) == len(splits) else None
+
+
+def quick_evaluation(dataset: Dataset, method: Method) -> Evaluation | None:
+    """For a method that costs little. None if nothing can be held out."""
+    summary = merged(dataset.summary)
+    return _evaluation(summary, outer_splits(summary), method)
+
+
+def lda_beside(model: FittedModel, summary: Summary, n_axes: int | None = None) -> FittedModel:
+    """LDA under the model's priors and costs."""
+    return fitting.fit_baseline(summary, model.priors_, n_axes).with_costs(model.costs_)
+
+
+def scored(result: Result, evaluation: Evaluation, context: ContextChoice) -> Result:
+    """The result with its scores beside LDA's, and with all else that the outer folds show."""
+    model, dataset, summary = result.model, result.dataset, evaluation.summary
+    assert dataset
+    in_context = rescored_in_context(dataset, evaluation, context) if dataset.surroundings else None
+    notes = result.notes
+    if evaluation.untested:
+        piece, untested = dataset.grouping or dataset.unit, listing(evaluation.untested)
+        notes += (f"Learnt but not tested, for lack of a second {piece}: {untested}.",)
+    lda = thread_map(
+        lambda split: lda_beside(model, summary.subset(split.train)), evaluation.splits
+    )
+
+    def scores(of: Evaluation) -> Confusion:
+        """In the input's own rows and weights, which merging the copies has changed."""
+        found = of.confusion(*objective(model))
+        scale = dataset.summary.counts.sum() / summary.counts.sum()
+        n_rows = found.n_rows * len(dataset.summary.sample) // len(summary.sample)
+        return replace(found, counts=scale * found.counts, n_rows=n_rows)
+
+    confusion, blocks = scores(in_context or evaluation), neighbour_blocks(summary)
+    blocked = scores(in_blocks) if blocks and (in_blocks := _evaluation(*blocks, model)) else None
+    return replace(
+        result,
+        scored_on="cross-validation" + (f" by {dataset.grouping}" if dataset.grouping else ""),
+        confusion=confusion,
+        lda=scores(Evaluation.of(summary, evaluation.splits, lda)),
+        blocked=blocked if blocked and blocked.risk.value > confusion.risk.high else None,
+        doubtful=doubtful_groups(evaluation, dataset.group_ids),
+        notes=notes,
+    )
+
+
+def doubtful_labels(dataset: Dataset) -> tuple[Doubtful, ...]:
+    """The groups that a quick model takes for another class, where there is no model yet."""
+    if dataset.summary.sample.groups is None:
+        return ()
+    settings = Settings(criterion="bhattacharyya", priors="equal", refinement=0)
+    with warnings.catch_warnings(action="ignore", category=FitNote):
+        evaluation = quick_evaluation(dataset, settings)
+    return doubtful_groups(evaluation, dataset.group_ids) if evaluation else ()

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.runtime.documents import Fields
-from bayesproj.statistics.accumulate import extremes
+from bayesproj.statistics.moments import extremes
 
 #: Past this, squares overflow.
 LARGEST = 1e150
