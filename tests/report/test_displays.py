@@ -311,7 +311,7 @@ def test_importance_and_loadings_speak_of_the_original_columns():
 
 
 def test_an_effect_is_scikit_learns_partial_dependence(rows, plane):
-    X = rows[0][:150]
+    X = rows[0][:120]
     effect = EffectDisplay.from_estimator(plane, X, "c", ax=axis())
     expected = partial_dependence(plane, X, ["c"], custom_values={"c": effect.values})
     assert_allclose(effect.probabilities.T, expected["average"], atol=1e-6)

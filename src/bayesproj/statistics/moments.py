@@ -61,13 +61,13 @@ class ClassStatistics:
     feature_names: tuple[str, ...] | None = None
 
     @classmethod
-    def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
         """Reduce rows X (rows, n) with labels y, in one threaded pass that never copies X whole.
 
         Weights are frequencies: a row of weight 3 counts as three rows, and one of 0 as none.
         """
 
-        def of_numbers(rows: Rows, _first_row: int = 0) -> Any:
+        def of_numbers(rows: Rows, _first_row: int = 0) -> "ClassStatistics":
             rows.refuse_categories()
             return cls.from_rows(rows)
 
