@@ -7,12 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from support import draw, random_classes
 
-from bayesproj import (
-    BayesProjection,
-    ClassStatistics,
-    GaussianClasses,
-    bhattacharyya_bound,
-)
+from bayesproj import BayesProjection, ClassStatistics, GaussianClasses, bhattacharyya_bound
 
 X, Y = load_iris(return_X_y=True)
 

@@ -85,9 +85,6 @@ class ModelEstimator(NoveltyMethods, BaseEstimator):  # type: ignore[misc]
     def _rows(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, reset: bool = True
     ) -> Rows:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         X, y = self._checked(X, reset), one_column(y)
         names = getattr(self, "feature_names_in_", None)
         return Rows.checked(X, y, sample_weight, groups, None if names is None else tuple(names))

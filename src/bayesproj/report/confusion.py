@@ -11,15 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.record import CurvePoint
 from bayesproj.report import style
-from bayesproj.report.style import (
-    ACCENT,
-    CONTRAST,
-    Display,
-    fitted_step,
-    label_ticks,
-    own_step,
-    short,
-)
+from bayesproj.report.style import Display, fitted_step, label_ticks, short
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
@@ -219,7 +211,7 @@ class DimensionDisplay(Display):
         display
             With the plotted data, `ax_` and `figure_`.
         """
-        estimator, X = own_step(estimator, X)
+        estimator, X = style.own_step(estimator, X)
         model, _ = fitted_step(estimator)
         curve = model.record.error_by_dimension
         refittable = estimator is not model and model.selected is None
@@ -238,9 +230,11 @@ class DimensionDisplay(Display):
         sizes, errors, spreads = np.array(
             sorted((point.size, point.error, point.standard_error) for point in self.curve)
         ).T
-        ax.fill_between(sizes, errors - spreads, errors + spreads, color=ACCENT, alpha=0.15, lw=0)
-        ax.plot(sizes, errors, "o-", color=ACCENT, markersize=4, linewidth=1.7, clip_on=False)
-        ax.axvline(self.chosen, color=CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
+        ax.fill_between(
+            sizes, errors - spreads, errors + spreads, color=style.ACCENT, alpha=0.15, lw=0
+        )
+        ax.plot(sizes, errors, "o-", color=style.ACCENT, markersize=4, linewidth=1.7, clip_on=False)
+        ax.axvline(self.chosen, color=style.CONTRAST, linewidth=1.2, linestyle="dashed", zorder=1)
         ax.set_xlabel(f"Number of {self.unit}")
         measure = "mean cost" if self.costly else "error"
         ax.set(ylabel=f"{measure.capitalize()}, {'' if self.validated else 'not '}held out")

@@ -12,7 +12,6 @@ from bayesproj.model.fitted import FittedModel
 from bayesproj.model.importance import JUDGED_ROWS, column_importances
 from bayesproj.report import style
 from bayesproj.report.style import (
-    MOST_FEATURES,
     Display,
     FeatureScale,
     colours_of,
@@ -44,7 +43,7 @@ class ImportanceDisplay(Display):
         X: Any = None,
         y: Any = None,
         *,
-        max_features: int = MOST_FEATURES,
+        max_features: int = style.MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
         """Plot the model's `feature_importances_`.
@@ -68,7 +67,7 @@ class ImportanceDisplay(Display):
         display = cls(importances_of(model, X), FeatureScale.of(model))
         return display.plot(ax, max_features=max_features)
 
-    def plot(self, ax: Axes | None = None, *, max_features: int = MOST_FEATURES) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_features: int = style.MOST_FEATURES) -> Self:
         ax = self._start(ax)
         if self.scale.continuous:
             x, y = self.scale.line(self.importances)
@@ -180,7 +179,7 @@ def effect_of(
     slopes = np.zeros(X.shape[1])
     if column in model.features.categories:
         codes, counts = np.unique(known, return_counts=True)
-        points = codes[np.argsort(-counts, kind="stable")[:MOST_FEATURES]]
+        points = codes[np.argsort(-counts, kind="stable")[: style.MOST_FEATURES]]
     else:
         ends = np.quantile(known, [0.02, 0.98], method="nearest") if len(known) else (0, 0)
         points = np.linspace(ends[0], ends[1], 25)

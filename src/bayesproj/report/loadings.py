@@ -7,15 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesproj.report import style
-from bayesproj.report.style import (
-    MOST_FEATURES,
-    MOST_SHOWN,
-    Display,
-    FeatureScale,
-    colours_of,
-    fitted_step,
-    label_ticks,
-)
+from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, label_ticks
 from bayesproj.runtime.arrays import Floats, Labels
 from bayesproj.statistics.rows import Rows
 
@@ -42,8 +34,8 @@ class LoadingsDisplay(Display):
         estimator: Any,
         X: Any,
         *,
-        max_axes: int = MOST_SHOWN,
-        max_features: int = MOST_FEATURES,
+        max_axes: int = style.MOST_SHOWN,
+        max_features: int = style.MOST_FEATURES,
         ax: Axes | None = None,
     ) -> Self:
         """Plot the loadings of the first axes, scaled by the deviations of X.
@@ -72,8 +64,8 @@ class LoadingsDisplay(Display):
         self,
         ax: Axes | None = None,
         *,
-        max_axes: int = MOST_SHOWN,
-        max_features: int = MOST_FEATURES,
+        max_axes: int = style.MOST_SHOWN,
+        max_features: int = style.MOST_FEATURES,
     ) -> Self:
         ax = self._start(ax)
         loadings = self.loadings[:max_axes]

@@ -36,16 +36,7 @@ from bayesproj.report.projection import (
     best_axes,
     typicality_display,
 )
-from bayesproj.report.style import (
-    MOST_FEATURES,
-    MOST_SHOWN,
-    FeatureScale,
-    class_marker,
-    colours_of,
-    fitted_step,
-    levels_of,
-    short,
-)
+from bayesproj.report.style import MOST_SHOWN, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, to_host
 from bayesproj.runtime.colours import class_colours, to_rgb
 from bayesproj.runtime.files import PathLike, atomic_output, check_output
@@ -124,7 +115,7 @@ def write_report(
     if hasattr(estimator, "model_") or not hasattr(estimator, "_settings"):
         model, X = fitted_step(estimator, X)
         rows = Rows.checked(model.columns_read(to_host(model.matched(X))), y, sample_weight, groups)
-        rows = replace(rows, levels=levels_of(model.narrowed(), X))
+        rows = replace(rows, levels=style.levels_of(model.narrowed(), X))
         result = evaluate_model(
             model, [rows], "the given rows", Dataset(Summary.of(rows), grouping=grouping)
         )
@@ -161,7 +152,7 @@ def write_page(
     assert dataset, "a report draws the rows"
     colours, bars = colours_of(model), list(comparison.bars(result))
     keys = {
-        label: ClassStyle(str(label), colours[code], class_marker(code))
+        label: ClassStyle(str(label), colours[code], style.class_marker(code))
         for code, label in enumerate(model.classes_.tolist())
     }
     sample = dataset.summary.sample
@@ -320,7 +311,7 @@ def _features(model: FittedModel, summary: Summary, selects: bool) -> dict[str, 
     if scale.continuous and not selects:
         pictures["importance"] = svg(ImportanceDisplay(importances, scale).plot, 2 * _HALF, 2.6)
     if not (model.warp or selects) and (k <= MOST_SHOWN or not model.record.classifier):
-        height = 1.3 + 0.16 * min(len(scale.names), MOST_FEATURES)
+        height = 1.3 + 0.16 * min(len(scale.names), style.MOST_FEATURES)
         pictures["loadings"] = svg(
             partial(LoadingsDisplay.from_estimator, model, X), 2 * _HALF, height
         )

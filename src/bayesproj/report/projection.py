@@ -13,16 +13,7 @@ from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.novelty.misfit import Misfit, misfit
 from bayesproj.report import style
-from bayesproj.report.style import (
-    CONTRAST,
-    MUTED,
-    Display,
-    FeatureScale,
-    colours_of,
-    fitted_step,
-    places_in,
-    short,
-)
+from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned
@@ -272,11 +263,11 @@ class TypicalityDisplay(Display):
         # An outlier is drawn at the edge of the plot, so that it does not shrink the rest.
         x, residual = np.minimum(found.on_axes, 1.2 * found.gross), found.residual
         y = np.arange(len(x)) if residual is None else np.minimum(residual, 1.2 * found.gross)
-        colours = to_rgba_array([*self.colours, MUTED], 0.7)[self.codes]
+        colours = to_rgba_array([*self.colours, style.MUTED], 0.7)[self.codes]
         ax.scatter(x, y, 12, colours, lw=0, rasterized=True)
         ax.set(xlim=(0, 1.05 * max(x.max(), found.atypical)), ylim=(0, 1.05 * y.max() or 1))
         angles = np.linspace(0, np.pi / 2, 60)
-        limits = (found.atypical, "atypical", MUTED), (found.gross, "unlike", CONTRAST)
+        limits = (found.atypical, "atypical", style.MUTED), (found.gross, "unlike", style.CONTRAST)
         for limit, name, colour in limits:
             if residual is None:
                 ax.axvline(limit, color=colour, ls="dashed", label=name)
@@ -290,6 +281,6 @@ class TypicalityDisplay(Display):
 def typicality_display(model: FittedModel, X: Any, y: Any) -> TypicalityDisplay:
     """The display, not yet drawn."""
     X = to_host(model.matched(X))
-    own = None if y is None else places_in(model.classes_, Rows.checked(X, y).y)
+    own = None if y is None else style.places_in(model.classes_, Rows.checked(X, y).y)
     codes = model.predict_codes(X) if own is None else own
     return TypicalityDisplay(misfit(model, X, own), codes, colours_of(model))

@@ -5,13 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    Indices,
-    Labels,
-    take_rows,
-)
+from bayesproj.runtime.arrays import Array, Floats, Indices, Labels, take_rows
 from bayesproj.runtime.limits import check_class_count, check_feature_count
 from bayesproj.statistics.data_frames import column_names, read_matrix
 from bayesproj.statistics.labels import as_labels, encode_classes, unite
@@ -56,6 +50,8 @@ class Rows:
         names: tuple[str, ...] | None = None,
     ) -> Self:
         """Check the shapes, labels and weights. An array is neither copied nor read."""
+        if y is None:
+            raise ValueError("this requires y to be passed, but the target y is None.")
         names = names or column_names(X)
         X, levels = read_matrix(X)
         n_rows, n_features = X.shape
