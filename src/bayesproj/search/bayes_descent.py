@@ -34,8 +34,8 @@ class Effort(NamedTuple):
     tolerance: float
 
 
-#: For a fit that has other things to do: a dozen evaluations, of a millisecond or two each.
-QUICK = Effort(n_points=2**12, max_steps=12, tolerance=1e-3)
+#: For a fit that has other things to do: about ten evaluations, of a millisecond each.
+QUICK = Effort(n_points=2**11, max_steps=8, tolerance=1e-3)
 
 
 def descend_error(
@@ -48,7 +48,7 @@ def descend_error(
     """
     white, rng = present(white), np.random.default_rng(random_state)
     if white.n_classes == 1 or len(start) == white.n_features:
-        return Descent(start, np.nan, 0, "converged")
+        return Descent(start, np.nan)
 
     def descent(classes: GaussianClasses, axes: Floats) -> Descent:
         criterion = _log_error(classes.project(axes), effort, int(rng.integers(2**31)))

@@ -138,7 +138,7 @@ def _least_error(white: GaussianClasses, starts: list[Floats], rng: np.random.Ge
 
     found = lowest([descend_error(white, start, QUICK, rng) for start in starts], 10 * _RTOL)
     found = descend_error(white, canonical(white, found.point), _THOROUGH, rng)
-    return lowest([found, *(Descent(x, np.nan, 0, "converged") for x in starts[:2])], 3 * _RTOL)
+    return lowest([found, *(Descent(axes, np.nan) for axes in starts[:2])], 3 * _RTOL)
 
 
 def _affordable_starts(white: GaussianClasses, k: int, criterion_cost: float) -> int:

@@ -1,21 +1,14 @@
 """Minimisation of a smooth function by limited-memory BFGS. It knows nothing about classes."""
 
-import math
 from collections import deque
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bayesproj.runtime.arrays import Floats
 
-Function: TypeAlias = Callable[[Floats], tuple[float, Floats]]
-#: For each recent step: the move, the change in the gradient, and their inner product.
-History: TypeAlias = deque[tuple[Floats, Floats, float]]
-
 _MEMORY = 10
-#: The constants of the two Wolfe conditions, and the most points that a line search tries.
-_SUFFICIENT_DECREASE, _CURVATURE, _TRIALS = 1e-4, 0.9, 12
 
 
 class Descent(NamedTuple):
@@ -23,88 +16,54 @@ class Descent(NamedTuple):
 
     point: Floats
     value: float
-    n_steps: int
-    stop: Literal["converged", "step limit"]
-
-
-class _Iterate(NamedTuple):
-    point: Floats
-    value: float
-    gradient: Floats
+    n_steps: int = 0
+    stop: Literal["converged", "step limit"] = "converged"
 
 
 def descend(
-    function: Function, start: Floats, tolerance: float = 1e-9, max_steps: int = 500
+    function: Callable[[Floats], tuple[float, Floats]],
+    point: Floats,
+    tolerance: float = 1e-9,
+    max_steps: int = 500,
 ) -> Descent:
-    """Descend until two steps in a row each gain less than `tolerance`, or no step gains at all.
+    """Descend until two steps in a row each gain less than `tolerance`, or no step can gain.
 
     The tolerance is absolute, so on the log of a criterion it is relative to the criterion. The
-    first trial moves by a tenth of the length of the start, and none by more than the whole.
+    first trial moves by a tenth of the length of the point, and none by more than half of it. A
+    trial that does not lower the value is shortened.
     """
-    current, n_small_gains = _Iterate(start, *function(start)), 0
-    history: History = deque(maxlen=_MEMORY)
+    (value, gradient), n_small_gains = function(point), 0
+    history = deque[tuple[Floats, Floats, float]](maxlen=_MEMORY)
     for count in range(max_steps):
-        slope, size = _length(current.gradient), _length(current.point)
-        if not 1e-150 < slope < np.inf:
-            return Descent(current.point, current.value, count, "converged")
-        if history:
-            direction = _newton_direction(current.gradient, history)
-            direction *= min(1.0, size / _length(direction))
-        else:
-            direction = current.gradient * (-0.1 * size / slope)
-        following = _line_search(function, current, direction, tolerance)
-        n_small_gains = n_small_gains + 1 if current.value - following.value < tolerance else 0
-        if following is current or n_small_gains == 2:
-            return Descent(following.point, following.value, count + 1, "converged")
-        move = (following.point - current.point).ravel()
-        change = (following.gradient - current.gradient).ravel()
-        if (curvature := float(move @ change)) > 0:
-            history.append((move, change, curvature))
-        current = following
-    return Descent(current.point, current.value, max_steps, "step limit")
-
-
-def _length(array: Floats) -> float:
-    return math.sqrt(np.vdot(array, array))
-
-
-def _newton_direction(gradient: Floats, history: History) -> Floats:
-    """The quasi-Newton direction, by the two-loop recursion."""
-    direction = -gradient.ravel()
-    amounts = []
-    for move, change, curvature in reversed(history):
-        amounts.append(move.dot(direction) / curvature)
-        direction -= amounts[-1] * change
-    _, change, curvature = history[-1]
-    direction *= curvature / change.dot(change)
-    for move, change, curvature in history:
-        direction += (amounts.pop() - change.dot(direction) / curvature) * move
-    return direction.reshape(gradient.shape)
-
-
-def _line_search(
-    function: Function, current: _Iterate, direction: Floats, tolerance: float
-) -> _Iterate:
-    """A point that meets the weak Wolfe conditions; else the lowest found, perhaps `current`."""
-    slope = float(np.vdot(current.gradient, direction))
-    best, length, too_long = current, 1.0, False
-    for _ in range(_TRIALS):
-        if not -length * slope > tolerance / 100:  # no shorter step can gain enough to matter
-            break
-        point = current.point + length * direction
-        try:
-            value, gradient = function(point)
-        except np.linalg.LinAlgError:  # the step lost rank
-            value, gradient = np.inf, current.gradient
-        if value <= current.value + _SUFFICIENT_DECREASE * length * slope and value < best.value:
-            best = _Iterate(point, value, gradient)
-            if too_long or np.vdot(gradient, direction) >= _CURVATURE * slope:
+        move = _newton_step(gradient, history)
+        reach = np.sqrt(np.vdot(point, point) / max(np.vdot(move, move), 1e-300))
+        move *= min(reach / 2, 1) if history else reach / 10
+        while (slope := np.vdot(gradient, move)) < -tolerance / 100:
+            try:
+                new_value, new_gradient = function(point + move)
+            except np.linalg.LinAlgError:  # the trial lost rank
+                new_value = np.inf
+            if (gain := value - new_value) > 0:
                 break
-            length *= 3
-        elif best is not current:
-            break
+            move *= max(slope / (2 * (slope + gain)), 0.1)  # to the bottom of a parabola
         else:
-            too_long, excess = True, value - current.value - length * slope
-            parabola = -slope * length / (2 * excess) if 0 < excess < np.inf else 0.0
-            length *= min(max(parabola, 0.1), 0.5)
-    return best
+            return Descent(point, value, count)
+        if (curvature := np.vdot(move, change := new_gradient - gradient)) > 0:
+            history.append((move, change, float(curvature)))
+        point, value, gradient = point + move, new_value, new_gradient
+        if (n_small_gains := n_small_gains + 1 if gain < tolerance else 0) == 2:
+            return Descent(point, value, count + 1)
+    return Descent(point, value, max_steps, "step limit")
+
+
+def _newton_step(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
+    """By the two-loop recursion, from recent moves, changes of gradient and their products."""
+    step, amounts = -gradient, []
+    for move, change, curvature in reversed(history):
+        amounts.append(np.vdot(move, step) / curvature)
+        step -= amounts[-1] * change
+    if history:
+        step *= history[-1][2] / np.vdot(history[-1][1], history[-1][1])
+    for move, change, curvature in history:
+        step += (amounts.pop() - np.vdot(change, step) / curvature) * move
+    return step
