@@ -46,8 +46,10 @@ def best_subclasses(folds: Folds, settings: Settings, single: Trial, margin: flo
 
     if settings.n_subclasses != "auto":
         return divided(settings.n_subclasses)
-    first, *more = counts
     beats = partial(folds.beats, margin=LIKELY)
+    if settings.quick:  # two middling counts, the second only if the first wins
+        return climb(single, 1, counts[1:3], lambda _, count: divided(count), beats)[0]
+    first, *more = counts
     best = climb(divided(first), first, more, lambda _, count: divided(count), beats, 2)[0]
     return best if folds.beats(best, single, margin) else single
 

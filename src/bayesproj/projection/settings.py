@@ -30,6 +30,8 @@ class Settings:
     costs: Any = None
     warp: bool | Auto = False
     preprocess: Spec | None = None
+    #: Whether the search for subclasses must be short, as it is after a selection of columns.
+    quick: bool = False
 
     def __post_init__(self) -> None:
         for name, allowed in (

@@ -89,7 +89,7 @@ def choose_columns(
         if held_out is None:
             break
         scores, weights = search.held_out_log_densities(), held_out.weights
-        losses[size] = held_out.losses(scores + np.log(np.maximum(priors, 1e-300))[:, None])
+        losses[size] = held_out.losses(scores + np.log(np.maximum(priors, 1e-300))[:, None], 1.0)
         wrong = losses[size].error
         if worst_pair:
             wrong, weights = _worst_pair(scores, held_out.codes, weights)

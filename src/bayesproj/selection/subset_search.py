@@ -97,14 +97,19 @@ class SubsetSearch:
                 break
             best, n_swaps = swapped, n_swaps - 1
 
-        self.leaders, starts, roles = best, self._candidates.starts, []
-        for at, worth in enumerate((self.loss.values(rests) - value).tolist()):
-            near = tried[at, estimates[at] <= estimates[at].min() + abs(worth) / 2]
-            losses = self.loss.additions(rests.take([at]), near[None], self.shrinkage)[0]
-            count = np.count_nonzero(losses < value + _EQUIVALENT_SHARE * worth) * (worth > 0)
-            near = near[np.argsort(losses, kind="stable")[:count]]
-            roles.append((int(starts[best.subsets[0, at]]), worth, starts[near].tolist()))
-        return roles
+        self.leaders, worths = best, (self.loss.values(rests) - value)[:, None]
+        if self.loss.samples(SCREENING_ROWS):
+            likely = estimates <= estimates.min(axis=1, keepdims=True) + abs(worths) / 2
+            places = estimates.argsort(axis=1, kind="stable")[:, : likely.sum(axis=1).max()]
+            tried = np.take_along_axis(tried, places, axis=1)
+            estimates = self.loss.additions(rests, tried, self.shrinkage)
+        counts = ((estimates < value + _EQUIVALENT_SHARE * worths) & (worths > 0)).sum(axis=1)
+        starts = self._candidates.starts
+        ranked = starts[np.take_along_axis(tried, estimates.argsort(axis=1, kind="stable"), axis=1)]
+        return [
+            (int(starts[chosen]), float(worths[at, 0]), ranked[at, : counts[at]].tolist())
+            for at, chosen in enumerate(best.subsets[0])
+        ]
 
     def _screen(self, fits: SubsetFits) -> tuple[Indices, Floats]:
         return self.loss.screen(fits, self._candidates.shortlists[fits.searches], self.shrinkage)

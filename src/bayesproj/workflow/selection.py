@@ -39,7 +39,7 @@ class _SelectedProblem(Problem):
     @cached_property
     def folds(self) -> list[Fold]:
         folds = []
-        for split, subset in zip(self.given_splits or (), self.selection.by_split, strict=False):
+        for split, subset in zip(self.given_splits or (), self.selection.by_split, strict=True):
             narrow = self.summary.with_columns(np.sort(subset))
             training = TrainingPart(self.whole.columns, narrow.subset(split.train))
             if np.ptp(training.features.feature_range, 0).any():
@@ -58,21 +58,16 @@ def fit_selection(
     summary = _without_imputation(prepared).sample_alone()
     summary = summary.ungrouped() if problem.groups_ignored else summary
     # The search inside each split is validated on the others, so two is the least of any use.
-    splits = max(enough_splits(problem.splits, summary), problem.splits[:2], key=len)
+    n_rows = ENOUGH_ROWS if settings.size == "auto" else ENOUGH_ROWS // 2
+    splits = max(enough_splits(problem.splits, summary, n_rows), problem.splits[:2], key=len)
     if settings.width > 1:  # a category is no part of a spectrum
         settings = replace(settings, exclude=(*settings.exclude, *problem.summary.sample.levels))
-    runs, priors, costs = (
-        possible_runs(summary.sample, settings, final),
-        problem.priors,
-        problem.costs,
-    )
+    priors, costs = problem.priors, problem.costs
+    runs = possible_runs(summary.sample, settings, final)
     found = choose_columns(summary.sample, runs, splits, priors, costs, settings)
-    first = enough_splits(splits, summary, ENOUGH_ROWS // 2)
-    selected = _SelectedProblem(summary, priors, costs, first, features=prepared, selection=found)
-    options = Settings(
-        len(found.columns), solver="spectral", refinement=0, n_subclasses=settings.n_subclasses
-    )
-    ensemble, error, _ = fit_members(selected, options)
+    selected = _SelectedProblem(summary, priors, costs, splits, features=prepared, selection=found)
+    options = Settings(len(found.columns), solver="spectral", refinement=0, quick=True)
+    ensemble, error, _ = fit_members(selected, replace(options, n_subclasses=settings.n_subclasses))
     member = _on_features(ensemble.first, selected.whole.features.feature_spans)
     error = None if error is None else error + found.bias
     return found, Members(Ensemble((member,)), error, found.curve)
