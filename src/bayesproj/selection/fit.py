@@ -55,6 +55,7 @@ class Selection(NamedTuple):
     by_split : as many columns, chosen from the training rows of each split alone
     curve : the held-out error at each size; under the worst-pair objective, that pair's
     bias : how much choosing the size on the held-out rows has lowered their error
+    ridge : under which the subsets were compared
     """
 
     columns: Subset
@@ -62,6 +63,7 @@ class Selection(NamedTuple):
     by_split: list[Subset]
     curve: tuple[CurvePoint, ...]
     bias: float
+    ridge: float
 
 
 @unbuffered()
@@ -114,7 +116,7 @@ def choose_columns(
         for starts in (*by_split, [choice.column for choice in choices])
     )
     choices.sort(key=lambda choice: -choice.worth)
-    return Selection(columns, tuple(choices), by_fold, tuple(curve), bias)
+    return Selection(columns, tuple(choices), by_fold, tuple(curve), bias, search.shrinkage.ridge)
 
 
 def _worst_pair(scores: Floats, codes: Indices, weights: Floats) -> tuple[Floats, Floats]:

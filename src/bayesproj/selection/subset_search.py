@@ -15,10 +15,10 @@ from bayesproj.validation.splits import Split
 _MOST_VALUES = 2**22
 _MOST_CANDIDATES = 2_500
 #: The most subsets in the beam, and the scores that one step of it may cost.
-_BEAM_WIDTH, _BEAM_SCORES = 8, 2**18
+_BEAM_WIDTH, _BEAM_SCORES = 8, 2**17
 #: Almost none. More would hide a class that barely varies in some column, and so misjudge what
 #: that column does to a quadratic classifier.
-_FIRST_SHRINKAGE = Shrinkage(pooling=0.01, ridge=1e-7)
+_FIRST_SHRINKAGE = Shrinkage(pooling=0.01, ridge=1e-6)
 #: The sizes at which the shrinkage is tuned. On fewer columns, tuning gains nothing.
 _TUNED_AT = (8, 16, 32)
 #: Beside the beam itself, so many runners-up of the screening are scored on all rows.

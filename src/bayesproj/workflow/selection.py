@@ -66,8 +66,15 @@ def fit_selection(
     runs = possible_runs(summary.sample, settings, final)
     found = choose_columns(summary.sample, runs, splits, priors, costs, settings)
     selected = _SelectedProblem(summary, priors, costs, splits, features=prepared, selection=found)
-    options = Settings(len(found.columns), solver="spectral", refinement=0, quick=True)
-    ensemble, error, _ = fit_members(selected, replace(options, n_subclasses=settings.n_subclasses))
+    options = Settings(
+        len(found.columns),
+        solver="spectral",
+        n_subclasses=settings.n_subclasses,
+        ridge=found.ridge if settings.width == 1 else "auto",
+        refinement=0,
+        quick=True,
+    )
+    ensemble, error, _ = fit_members(selected, options)
     member = _on_features(ensemble.first, selected.whole.features.feature_spans)
     error = None if error is None else error + found.bias
     return found, Members(Ensemble((member,)), error, found.curve)
