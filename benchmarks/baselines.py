@@ -4,8 +4,7 @@ import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.diagonal_pairs import diagonalise
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.whitening import whiten
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.perturbation import eigenvector_axes
 from bayesproj.search.result import checked_problem, require_two_gaussians

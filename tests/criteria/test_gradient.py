@@ -29,7 +29,7 @@ def test_reference_gradients(classes, entry):
 @settings(max_examples=8)
 @pytest.mark.parametrize(
     ("owners", "k"),
-    [([0, 1, 2, 3], 1), ([0, 1, 0, 1], 1), ([0, 1], 2), ([0, 1], 3), ([0, 1, 2], 2)],
+    [([0, 1, 2, 3], 1), ([0, 1, 0, 1], 1), ([0, 1], 2), ([0, 1], 3)],
 )
 @given(seed=st.integers(0, 10_000))
 def test_exact_gradients_match_differences(owners, k, seed):
@@ -46,11 +46,11 @@ def test_exact_gradients_match_differences(owners, k, seed):
 
 
 @pytest.mark.parametrize("gap", [1.0, 6.0])
-@pytest.mark.parametrize("owners", [[0, 1, 2, 3], [0, 1, 0, 2]])
-def test_sampled_gradients_match_differences(gap, owners):
-    classes, axes = as_mixture(random_classes(5, 4, 4, gap), owners), random_axes(5, 3, 4)
+@pytest.mark.parametrize(("owners", "k"), [([0, 1, 2, 3], 2), ([0, 1, 0, 2], 3)])
+def test_sampled_gradients_match_differences(gap, owners, k):
+    classes, axes = as_mixture(random_classes(5, 4, 4, gap), owners), random_axes(5, k, 4)
     expected = numerical_gradient(
-        lambda B: bayes_error(classes, B, 1e-9, max_points=2**14).value, axes
+        lambda B: bayes_error(classes, B, 1e-5, max_points=2**14).value, axes
     )
     assert_near(bayes_error_gradient(classes, axes, 3e-3), expected, 0.05)
 

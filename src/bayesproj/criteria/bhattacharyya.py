@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import half_log_determinants, invert
+from bayesproj.gaussians.inverses import invert
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 #: The numbers of the first and of the second Gaussian of each pair.
@@ -44,7 +44,7 @@ def log_pair_bounds(classes: GaussianClasses, pairs: Pairs) -> Floats:
     The distance is ΔᵀS⁻¹Δ / 8 + log(|S| / √(|Σ₁||Σ₂|)) / 2, where Δ is the difference of the
     means and S the average of the two covariances.
     """
-    own, distances = half_log_determinants(classes.covariances), np.empty(len(pairs[0]))
+    own, distances = invert(classes.covariances)[0], np.empty(len(pairs[0]))
     for block in cache_blocks(len(distances), classes.n_features**2):
         first, second = pairs[0][block], pairs[1][block]
         averages = (classes.covariances[first] + classes.covariances[second]) / 2

@@ -121,8 +121,7 @@ def white_error(
         value = min(float(np.exp(found.log_errors[0])), float(white.priors.min()))
         return BayesError(value, converged=bool(found.uncertainty[0] ** 1.5 <= rtol))
     if suits_plane(white, rtol):
-        (value, _, _), standard_error = plane_error(white, rtol)
-        n_points = 0
+        (value, standard_error), n_points = plane_error(white, rtol), 0
     else:
         rng = np.random.default_rng(random_state)
         value, standard_error, n_points, _ = sampled_error(white, rtol, max_points, rng)
@@ -139,8 +138,8 @@ def bayes_error_gradient(
 ) -> Floats:
     """The derivative of `bayes_error` in each entry of the projection, (k, n).
 
-    It is deterministic where the value is. Otherwise it is taken on as many points as the value
-    needs for `rtol`; at the default, it is good to a few percent away from an optimum.
+    It is exact on one axis and for two Gaussians. Otherwise it is taken on as many points as the
+    value needs for `rtol`; at the default, it is good to a few percent away from an optimum.
 
     Parameters
     ----------
@@ -180,8 +179,6 @@ def bayes_error_gradient(
             logs = log_pair_error_sum(rival_pairs(white))(white)
             value = float(np.exp(logs.value))
             gradients = Gradients(value, value * logs.means, value * logs.covariances)
-        elif suits_plane(white, rtol):
-            gradients = plane_error(white, rtol)[0]
         else:
             gradients = sampled_gradients(*_design(white, rtol, max_points, random_state))
         gradient = objective(original, lambda _: gradients)(axes)[1]

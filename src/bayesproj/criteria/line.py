@@ -27,39 +27,26 @@ class LineGaussians(NamedTuple):
     log_weights: Floats
 
 
-class LineRule(NamedTuple):
-    """The Bayes rule on each line. Where a line needs fewer boundaries, some change nothing."""
-
-    edges: Floats  # (lines, g, b), the boundaries in each Gaussian's deviations from its mean
-    winners: Indices  # (lines, b + 1), of each interval
-
-
 def line_error(projected: GaussianClasses) -> Gradients:
     """The error of one-dimensional classes, to full relative accuracy however small it is."""
-    lost, by_mean, by_variance = lost_masses(*_line_and_rule(projected), projected.owners)
-    return Gradients(float(lost.sum()), by_mean.T, by_variance.T[:, :, None])
+    (edges, winners), weights = _rule(projected), projected.weights
+    loses, variances = 1.0 * (projected.owners[:, None] != winners), projected.covariances[:, 0]
+    # The boundaries move too, but to first order that costs nothing: the densities meet there.
+    flows = np.diff(loses) * np.exp(-(edges**2) / 2) * weights[:, None] / math.sqrt(2 * math.pi)
+    return Gradients(
+        float(weights @ (interval_masses(edges) * loses).sum(axis=1)),
+        flows.sum(axis=1, keepdims=True) / np.sqrt(variances),
+        (np.vecdot(flows, edges)[:, None] / (2 * variances))[:, None],
+    )
 
 
 def line_confusion(projected: GaussianClasses) -> Floats:
     """The probability that a point is of class i and is given to class j, (m, m)."""
-    (edges,), winners = _line_and_rule(projected)[1]
+    edges, winners = _rule(projected)
     confusion = np.zeros((projected.n_classes, projected.n_classes))
     masses = interval_masses(edges) * projected.weights[:, None]
     np.add.at(confusion, (projected.owners[:, None], winners), masses)
     return confusion
-
-
-def lost_masses(lines: LineGaussians, rule: LineRule, owners: Indices) -> tuple[Floats, ...]:
-    """Each Gaussian's mass where its class loses, and the error's gradients in its moments."""
-    weights, loses = np.exp(lines.log_weights), 1.0 * (owners[:, None] != rule.winners[:, None, :])
-    # The boundaries move too, but to first order that costs nothing: the densities meet there.
-    flows = np.diff(loses) * np.exp(-(rule.edges**2) / 2)
-    heights = weights / (lines.deviations * math.sqrt(2 * math.pi))
-    return (
-        weights * (interval_masses(rule.edges) * loses).sum(axis=2),
-        heights * flows.sum(axis=2),
-        heights * (flows * rule.edges).sum(axis=2) / (2 * lines.deviations),
-    )
 
 
 def interval_masses(edges: Floats) -> Floats:
@@ -74,8 +61,12 @@ def interval_masses(edges: Floats) -> Floats:
     return np.asarray(np.diff(whole) + np.diff(part))
 
 
-def upper_envelope(lines: LineGaussians) -> LineRule:
-    """The rule on each line when every Gaussian is a class of its own."""
+def upper_envelope(lines: LineGaussians) -> tuple[Floats, Indices]:
+    """The boundaries between the likeliest Gaussians, and the winner of each interval.
+
+    The boundaries, (lines, g, b), are in each Gaussian's standard deviations from its mean. Where
+    a line needs fewer than b, some of them have one winner on both sides.
+    """
     means, deviations, log_weights = (part[:, None, :] for part in lines)
     knots, peaks = _knots(lines), log_weights - np.log(deviations)
     probes = (knots[:, :-1, None] + knots[:, 1:, None]) / 2
@@ -87,7 +78,7 @@ def upper_envelope(lines: LineGaussians) -> LineRule:
     rows = np.arange(len(knots))[:, None]
     kept = np.sort(np.argsort(~changes, axis=1, kind="stable")[:, : changes.sum(axis=1).max()])
     edges = (knots[rows, kept + 1][:, None] - means.mT) / deviations.mT
-    return LineRule(edges, np.hstack([winners[:, :1], winners[rows, kept + 1]]))
+    return edges, np.hstack([winners[:, :1], winners[rows, kept + 1]])
 
 
 def winning_interval(shift: Floats, width: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
@@ -127,13 +118,13 @@ def _knots(lines: LineGaussians) -> Floats:
     return np.sort(np.fmin(np.fmax(np.hstack(knots), first), last))
 
 
-def _line_and_rule(classes: GaussianClasses) -> tuple[LineGaussians, LineRule]:
-    """Sums of Gaussians meet at no closed form, so their boundaries are bracketed and bisected."""
+def _rule(classes: GaussianClasses) -> tuple[Floats, Indices]:
+    """As `upper_envelope`, for classes on one line. Mixtures need their boundaries bisected."""
     means, deviations = classes.means, np.sqrt(classes.covariances[:, 0])
     line = LineGaussians(means.T, deviations.T, np.log(classes.weights)[None])
     if len(means) == classes.n_classes:
         edges, winners = upper_envelope(line)
-        return line, LineRule(edges, classes.owners[winners])
+        return edges[0], classes.owners[winners[0]]
     scorer, (knots,) = Scorer(classes), _knots(line)
     grid = means + deviations * np.linspace(-6, 6, min(max(_MIXTURE_PROBES // len(means), 5), 97))
     points = np.sort(np.concatenate([knots, (knots[:-1] + knots[1:]) / 2, grid.ravel()]))
@@ -144,4 +135,4 @@ def _line_and_rule(classes: GaussianClasses) -> tuple[LineGaussians, LineRule]:
     for _ in range(30 * bool(len(changes))):
         step /= 2
         low += step * (scorer.decide((low + step)[None]) == winners[changes])
-    return line, LineRule((low - means)[None] / deviations, winners[None, np.append(changes, -1)])
+    return (low - means) / deviations, winners[np.append(changes, -1)]

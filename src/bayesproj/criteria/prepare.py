@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.whitening import whiten
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 
 _RANK_TOLERANCE = 1e-12

@@ -99,11 +99,6 @@ class BetweenPairs:
         factors = np.linalg.inv(np.linalg.cholesky(own + other)).mT
         means = self.scorer.classes.means
         offsets = np.matvec(factors @ factors.mT @ own, means[first] - means[second])
-        # Lattices are most even in their first coordinate, so reflect that across the boundary.
-        normals = np.matvec(factors.mT @ other, offsets)
-        normals[:, 0] += np.copysign(np.linalg.norm(normals, axis=1) + 1e-100, normals[:, 0])
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-        factors = factors - 2 * (factors @ normals[:, :, None]) * normals[:, None, :]
         return (means[second] + offsets)[back], factors[back]
 
     def ratios(self, strata: Indices, densities: PointDensities) -> tuple[Floats, Floats]:

@@ -99,39 +99,33 @@ def separability(
     return class_pairs(X, random_state)
 
 
+@single_threaded_blas()
 def class_pairs(
     source: Summary | ClassStatistics | GaussianClasses, seed: int = 0
 ) -> list[ClassPair]:
     """The table of `separability`. A summary brings its own seed."""
-    if isinstance(source, GaussianClasses):
-        labels = present = np.arange(source.n_classes)
-    else:
-        labels, present = source.labels, np.flatnonzero(source.counts)
+    labels = np.arange(source.n_classes) if isinstance(source, GaussianClasses) else source.labels
+    if not isinstance(source, GaussianClasses):
         check_learnable(labels, source.sizes)
-    if len(labels) > MAX_COMPARED_CLASSES:
+    if (m := len(labels)) > MAX_COMPARED_CLASSES:
         raise ValueError(
-            f"there are {len(labels):,} classes, and the limit for a table of every pair is "
+            f"there are {m:,} classes, and the limit for a table of every pair is "
             f"{MAX_COMPARED_CLASSES}. Compare some of them at a time."
         )
-    with single_threaded_blas():
+    if isinstance(source, GaussianClasses):
+        present, order = np.arange(m), np.argsort(source.owners)
+        textbook = textbook_measures(source.means[order], source.covariances[order], present, m)
+        held_out = HeldOutPairs(textbook.bayes_error, *np.zeros((2, m, m)))
+    else:
         if isinstance(source, Summary):
-            _, source, *_, notes = fit_columns(source)
-            warn_of(notes)
-        if isinstance(source, GaussianClasses):
-            order = np.argsort(source.owners)
-            means, covariances = source.means[order], source.covariances[order]
-            textbook = textbook_measures(means, covariances, labels, len(labels))
-        else:  # Redundant columns are left out, since they would make every class singular.
-            large = large_classes(source, list(redundant_columns(source)))
-            regular = ~large.singular
-            means, covariances = large.means[regular], large.covariances[regular]
-            textbook = textbook_measures(means, covariances, large.codes[regular], len(labels))
-        if isinstance(source, GaussianClasses):
-            held_out = HeldOutPairs(textbook.bayes_error, *np.zeros((2, len(labels), len(labels))))
-        elif isinstance(source, ClassStatistics):
-            held_out = held_out_pairs(Summary.of(simulated_rows(source, seed), seed=seed))
+            warn_of((prepared := fit_columns(source)).notes)
+            source, rows = prepared.summary, merged(prepared.summary)
         else:
-            held_out = held_out_pairs(merged(source))
+            rows = Summary.of(simulated_rows(source, seed), seed=seed)
+        present, held_out = np.flatnonzero(source.counts), held_out_pairs(rows)
+        # Redundant columns are left out, since they would make every class singular.
+        codes, means, covariances, flat, _ = large_classes(source, list(redundant_columns(source)))
+        textbook = textbook_measures(means[~flat], covariances[~flat], codes[~flat], m)
     first, second = (present[side] for side in np.triu_indices(len(present), 1))
     distances = textbook.bhattacharyya[first, second]
     order = np.lexsort((distances, -held_out.error[first, second].round(9)))  # NaN sorts last

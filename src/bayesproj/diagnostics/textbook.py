@@ -6,8 +6,7 @@ import numpy as np
 
 from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.pair_error import integrate, pair_blocks
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.whitening import whiten
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.threads import thread_map
 

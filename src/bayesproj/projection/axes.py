@@ -16,14 +16,13 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
-from bayesproj.search.basins import best_basins, orthonormal
 from bayesproj.search.bayes_descent import descend_error
 from bayesproj.search.best import best_projection
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName
-from bayesproj.search.descent import Descent
+from bayesproj.search.descent import Descent, best_basins, orthonormal
 from bayesproj.search.perturbation import perturbation_projection
-from bayesproj.search.starts import SPREAD_WEIGHTS, gram, leading_axes
+from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_matrices
 
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.
@@ -192,17 +191,13 @@ class AxisSearch:
     @cached_property
     def _white(self) -> list[GaussianClasses]:
         """The shrunk classes of each set, in white coordinates."""
-        space, products = self._space, self.scales.mT * self.scales
-        covariances = self._shrunk.covariances.reshape(space.covariances.shape) * products[:, None]
-        moments = space.means * self.scales, covariances
+        space, covariances = self._space, self._shrunk.covariances
+        products = (self.scales.mT * self.scales)[:, None].astype(covariances.dtype)
+        moments = space.means * self.scales, covariances.reshape(space.covariances.shape) * products
         return list(map(GaussianClasses.single, *moments, space.search_priors))
 
     @cached_property
     def _separation(self) -> tuple[Floats, Floats]:
-        """As `separation_matrices` of the white classes, which need not be formed."""
-        space, roots = self._space, np.sqrt(self._space.search_priors)[:, :, None]
-        means = space.means * self.scales * roots
-        kept = 1 - self._shrinkage.borrowed(space.sizes)[:, :, None]
-        departures = space.departures * (kept * roots * self.scales).astype(np.float32)[..., None]
-        spread = gram(departures.reshape(len(means), -1, space.width))
-        return gram(means), spread * self.scales * self.scales.mT
+        """The `separation_matrices` of each set, both (f, d, d)."""
+        between, spread = np.stack(list(map(separation_matrices, self._white)), axis=1)
+        return between, spread

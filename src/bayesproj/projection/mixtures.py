@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from bayesproj.criteria.sample_loss import LossRows, sample_loss
-from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
-from bayesproj.gaussians.whitening import whiten
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
-from bayesproj.search.basins import best_basins, orthonormal
+from bayesproj.search.descent import best_basins, orthonormal
 from bayesproj.search.starts import spectral_starts
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import thinned

@@ -120,12 +120,6 @@ class Workspace:
         return _padded([one.covariances for one in self.sets], (0, self.width, self.width))
 
     @cached_property
-    def departures(self) -> Floats:
-        """(f, m, d, d) each class's covariance less the pooled one, in single precision."""
-        pooled = self.variances[:, None, None] * np.eye(self.width)
-        return (self.covariances - pooled).astype(np.float32)
-
-    @cached_property
     def search_priors(self) -> Floats:
         """(f, m) each prior times the mean cost of missing that class, which a search weighs."""
         weights = self.priors * self._regrets.sum(axis=1)

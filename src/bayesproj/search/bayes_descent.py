@@ -10,7 +10,6 @@ from bayesproj.criteria.coincidence import coinciding_classes
 from bayesproj.criteria.error import Seed
 from bayesproj.criteria.line import line_error
 from bayesproj.criteria.pair_error import log_pair_error_sum
-from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import present
 from bayesproj.criteria.proposals import InClasses
 from bayesproj.criteria.sampling import point_cost, sampled_gradients
@@ -76,8 +75,6 @@ def _log_error(start: GaussianClasses, effort: Effort, seed: int) -> Criterion:
     """The closest measure of the log of the error that the effort allows, near these classes."""
     if exact := exact_criterion(start, start.n_features):
         return exact
-    if suits_plane(start, effort.tolerance**0.5):
-        return lambda projected: plane_error(projected, 1e-2)[0].in_logs()
     # Points that take more than a microsecond to score are fewer in proportion.
     n_points = max(int(effort.n_points / max(point_cost(start) / 1e3, 1)), 1024)
 

@@ -8,20 +8,23 @@ from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.error import BayesError, Seed, bhattacharyya_bound, white_error
 from bayesproj.criteria.prepare import project
 from bayesproj.criteria.sampling import MARGIN, MOST_WORK, point_cost
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.whitening import whiten
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
 from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.search.basins import best_basins, distinct, orthonormal, random_starts
 from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName, best_axis
-from bayesproj.search.descent import Descent
-from bayesproj.search.pair_starts import pair_starts
+from bayesproj.search.descent import Descent, best_basins, distinct, orthonormal
 from bayesproj.search.result import Projection, Reason, check_criterion, checked_problem
-from bayesproj.search.starts import FISHER_WEIGHT, SPREAD_WEIGHTS, spectral_starts
+from bayesproj.search.starts import (
+    FISHER_WEIGHT,
+    SPREAD_WEIGHTS,
+    pair_starts,
+    random_starts,
+    spectral_starts,
+)
 
-_THOROUGH = Effort(n_points=2**16, max_steps=30, tolerance=1e-6)
+_THOROUGH = Effort(n_points=2**16, max_steps=30, tolerance=1e-5)
 _RTOL = 2e-3
 #: The most extra starts, and the work of one evaluation from all of them, about in nanoseconds.
 _MOST_STARTS, _START_WORK = 24, 1e7

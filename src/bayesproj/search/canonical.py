@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.whitening import whiten
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.starts import leading_axes, separation_matrices
 

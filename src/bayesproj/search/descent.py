@@ -1,14 +1,16 @@
-"""Minimisation of a smooth function by limited-memory BFGS. It knows nothing about classes."""
+"""Minimisation by limited-memory BFGS, from one start or many. It knows nothing about classes."""
 
 from collections import deque
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from bayesproj.criteria.chain import Objective
 from bayesproj.runtime.arrays import Floats
 
 _MEMORY = 10
+#: Descents that end closer together than this have reached the same optimum.
+_SAME_VALUE = 1e-6
 
 
 class Descent(NamedTuple):
@@ -21,7 +23,7 @@ class Descent(NamedTuple):
 
 
 def descend(
-    function: Callable[[Floats], tuple[float, Floats]],
+    function: Objective,
     point: Floats,
     tolerance: float = 1e-9,
     max_steps: int = 500,
@@ -36,7 +38,7 @@ def descend(
     history = deque[tuple[Floats, Floats, float]](maxlen=_MEMORY)
     for count in range(max_steps):
         move = _newton_step(gradient, history)
-        reach = np.sqrt(np.vdot(point, point) / max(np.vdot(move, move), 1e-300))
+        reach = np.sqrt(np.vdot(point, point) / (np.vdot(move, move) + 1e-300))
         move *= min(reach / 2, 1) if history else reach / 10
         while (slope := np.vdot(gradient, move)) < -tolerance / 100:
             try:
@@ -54,6 +56,42 @@ def descend(
         if (n_small_gains := n_small_gains + 1 if gain < tolerance else 0) == 2:
             return Descent(point, value, count + 1)
     return Descent(point, value, max_steps, "step limit")
+
+
+def best_basins(
+    function: Objective,
+    starts: list[Floats],
+    finalists: int,
+    max_steps: int = 300,
+    warm_up_steps: int = 12,
+    tolerance: float = 1e-10,
+) -> list[Descent]:
+    """The multi-start search: the distinct optima of the most promising starts, best first.
+
+    Every start takes the warm-up steps, and the best `finalists` go on for up to `max_steps`.
+    """
+    if len(starts) > finalists:
+        rough = max(tolerance, 1e-5)
+        warm = distinct([descend(function, start, rough, warm_up_steps) for start in starts])
+        starts = [orthonormal(found.point) for found in warm[:finalists]]
+    else:
+        max_steps += warm_up_steps
+    return distinct([descend(function, start, tolerance, max_steps) for start in starts])
+
+
+def distinct(descents: list[Descent]) -> list[Descent]:
+    """The descents in order of value, without those that reached the same optimum as another."""
+    kept: list[Descent] = []
+    for found in sorted(descents, key=lambda found: found.value):
+        if not kept or found.value > kept[-1].value + _SAME_VALUE:
+            kept.append(found)
+    return kept
+
+
+def orthonormal(axes: Floats) -> Floats:
+    """The orthonormal rows nearest to the given ones."""
+    left, _, right = np.linalg.svd(axes, full_matrices=False)
+    return np.asarray(left @ right)
 
 
 def _newton_step(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:

@@ -1,9 +1,13 @@
-"""Cheap spectral starts for a descent. All take white classes: centred, pooled covariance I."""
+"""Starts for a descent. All are for white classes: centred, with pooled covariance I."""
 
 import numpy as np
 
+from bayesproj.criteria.bhattacharyya import log_pair_bounds, sampled_pairs
+from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
+from bayesproj.search.curve import CriterionName, best_axis
+from bayesproj.search.descent import orthonormal
 
 #: How much differences in covariance count beside differences in mean; near 0 is Fisher's axes.
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
@@ -13,15 +17,11 @@ FISHER_WEIGHT = 1e-10
 
 def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:
     """The between-class scatter Σ α_i μ_i μ_iᵀ, and Σ α_i (Σ_i − I)² for the covariances."""
-    roots = np.sqrt(white.weights)[:, None]
-    departures = white.covariances - np.eye(white.n_features)
-    departures *= roots[:, None]
-    return gram(white.means * roots), gram(departures.reshape(-1, white.n_features))
-
-
-def gram(rows: Floats) -> Floats:
-    """RᵀR in double precision, of a matrix or of each in a stack."""
-    return np.asarray(rows.mT @ rows, np.float64)
+    roots, dtype = np.sqrt(white.weights)[:, None], white.covariances.dtype
+    departures = white.covariances - np.eye(white.n_features, dtype=dtype)
+    departures *= roots[:, None].astype(dtype)
+    means, stacked = white.means * roots, departures.reshape(-1, white.n_features)
+    return means.T @ means, stacked.T @ stacked
 
 
 def leading_axes(matrix: Floats, k: int) -> Floats:
@@ -35,3 +35,31 @@ def spectral_starts(
     """One orthonormal (k, n) start for each weight."""
     between, spread = separation_matrices(white)
     return [leading_axes(between + weight * spread, k) for weight in spread_weights]
+
+
+def random_starts(
+    white: GaussianClasses, k: int, count: int, rng: np.random.Generator
+) -> list[Floats]:
+    """Random mixtures of the classes' means, with a little noise in every direction."""
+    blends = rng.normal(size=(count, k, len(white.means))) @ white.means
+    noise = rng.normal(size=blends.shape) * (white.means.std() + 1e-9) * rng.random((count, 1, 1))
+    return list(orthonormal(blends + noise))
+
+
+def pair_starts(
+    white: GaussianClasses, axes: Floats, most: int, criterion: CriterionName
+) -> list[Floats]:
+    """Starts from the `most` pairs that are most confused on the best `axes` so far, (k, n).
+
+    Each pair's own best axis takes the place of the last of the `axes`. The optima of two Gaussians
+    alone differ in how many of their eigenvectors come from each end of the spectrum.
+    """
+    (k, n), projected, starts = axes.shape, white.project(axes), []
+    first, second = pairs = sampled_pairs(projected, 100 * most)[0]
+    for index in np.argsort(-log_pair_bounds(projected, pairs), kind="stable")[:most]:
+        pair, (basis,) = diagonalise(white, (first[index, None], second[index, None]))
+        others = [axes[:-1]]
+        if len(white.means) == 2:
+            others += [basis[np.r_[:low, n - k + low + 1 : n]] for low in range(k)]
+        starts += [np.vstack([own, best_axis(pair, criterion) @ basis]) for own in others]
+    return list(map(orthonormal, starts))
