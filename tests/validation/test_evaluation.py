@@ -81,7 +81,7 @@ def test_held_out_probabilities_are_those_of_the_folds_and_the_interval_is_widen
     found = cross_validate(summary_of(X, y), fit_baseline)
     lda = LinearDiscriminantAnalysis()
     expected = cross_val_predict(lda, X, y, cv=found.splits, method="predict_proba")
-    assert found.probabilities == pytest.approx(expected[found.tested], abs=0.01)
+    assert np.exp(found.log_probabilities) == pytest.approx(expected[found.tested], abs=0.01)
     low, high = found.confusion().interval
     naive = binomtest(int((found.given == found.rows.codes).sum()), 300).proportion_ci(
         0.95, "wilson"

@@ -1,13 +1,15 @@
-"""Class counts, skipped rows, doubtful labels and notes, as text and as JSON."""
+"""Class counts, skipped rows, doubtful labels, notes and written files, as text and as JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayesproj.cli.printing import say, table
-from bayesproj.runtime.wording import MOST_LISTED, describe_skipped, percent
+from bayesproj.cli.printing import print_json, say, table
+from bayesproj.runtime.wording import MOST_LISTED, counted, describe_skipped, percent
+from bayesproj.workflow.source import Written
 
 if TYPE_CHECKING:
     from bayesproj.statistics.dataset import Dataset, Skipped
@@ -29,6 +31,11 @@ def skipped_record(skipped: Iterable[Skipped]) -> list[dict[str, Any]]:
     return [asdict(item) for item in skipped]
 
 
+def file_names(paths: Sequence[str | Path]) -> str:
+    """Without their folders, which would say too much in a page that is shared."""
+    return ", ".join(Path(path).name for path in paths)
+
+
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(f"Note: {note}")
@@ -45,3 +52,27 @@ def print_doubtful(doubtful: Sequence[Doubtful], noun: str) -> None:
     more = f" --json lists all {len(doubtful):,}." if len(doubtful) > MOST_LISTED else ""
     say(f"Held out, each looks like another class. Check its label.{more}")
     say()
+
+
+def print_written(
+    written: Written,
+    output: Path,
+    as_json: bool,
+    notes: tuple[str, ...] = (),
+    heading: str = "predicted",
+    fate: str = "left empty",
+) -> None:
+    notes += written.notes
+    if as_json:
+        record = {"output": str(output), "count": written.count, "unit": written.unit}
+        skipped = {fate.replace(" ", "_"): skipped_record(written.skipped)}
+        print_json(record | {"class_counts": written.classes, **skipped, "notes": notes})
+        return
+    if written.classes:
+        total = max(sum(written.classes.values()), 1)
+        rows = [(label, f"{n:,}", percent(n / total)) for label, n in written.classes.items()]
+        table((heading, f"{written.unit}s", "share"), rows)
+        say()
+    print_skipped(written.skipped, fate)
+    print_notes(notes)
+    say(f"Wrote {counted(written.count, written.unit)} to {output}")

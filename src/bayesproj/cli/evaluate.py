@@ -31,10 +31,11 @@ def evaluate(
       bayesproj evaluate model.json B*.TIF --training checkpoints.gpkg --label class
     """
     from bayesproj.cli.decisions import cost_files, with_decisions
+    from bayesproj.cli.describe import file_names
     from bayesproj.cli.opening import open_source
     from bayesproj.cli.training import check_outputs, present
     from bayesproj.model.file import load
-    from bayesproj.workflow.result import evaluate_model, file_names
+    from bayesproj.workflow.result import evaluate_model
 
     model, notes = with_decisions(load(model_file), priors, costs)
     source = open_source(**reading)

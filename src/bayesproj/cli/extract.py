@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from bayesproj.cli.describe import print_written
 from bayesproj.cli.opening import given_options
 from bayesproj.cli.options import INPUTS, JSON, LABEL, NODATA, Command
 from bayesproj.cli.printing import progress
 from bayesproj.cli.scene_options import SCENE_LABELS, SCENE_READING
-from bayesproj.cli.written import print_written
 
 
 @click.command(cls=Command, params=[INPUTS, LABEL, *SCENE_LABELS, NODATA, *SCENE_READING, JSON])

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesproj.cli import choices
 from bayesproj.cli.decisions import cost_files, parse_costs, parse_priors
-from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
+from bayesproj.cli.describe import file_names, print_notes, print_skipped, skipped_record
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.printing import print_json, progress, say
 from bayesproj.cli.summary import as_record, print_summary
@@ -22,13 +22,7 @@ from bayesproj.statistics.summary import Summary
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
 from bayesproj.workflow.fitting import AnySettings
 from bayesproj.workflow.one_class import fit_one_class
-from bayesproj.workflow.result import (
-    Result,
-    file_names,
-    place_of_positive,
-    score_on_test,
-    with_positive,
-)
+from bayesproj.workflow.result import Result, place_of_positive, score_on_test, with_positive
 from bayesproj.workflow.source import DataSource
 from bayesproj.workflow.training import lda_beside, train
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from bayesproj.cli.describe import print_written
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.options import ANY_UNITS, DESTINATION, JSON, MODEL, READING, Command
-from bayesproj.cli.written import print_written
 from bayesproj.runtime.files import check_output
 
 

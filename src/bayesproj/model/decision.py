@@ -59,6 +59,7 @@ class Decision:
 
     def rejection(self, asked: Rejection) -> Rejection:
         """The rejection to apply. For a model of one class, the default is its own level."""
+        check_rejection(asked)
         return self.reject if asked == "gross" and self.reject else asked
 
     def under_priors(self, scores: Floats) -> Floats:

@@ -12,14 +12,7 @@ from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.blocks import map_blocks
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.context import Context
-from bayesproj.model.decision import (
-    Decision,
-    Decisions,
-    Rejection,
-    check_rejection,
-    costs_for,
-    priors_for,
-)
+from bayesproj.model.decision import Decision, Decisions, Rejection, costs_for, priors_for
 from bayesproj.model.device import labels_at, on_device
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.methods import ClassifierMethods, Output
@@ -30,17 +23,8 @@ from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice, Step, Warp
 from bayesproj.model.unlike import CHECKED_ROWS, UnlikeWarning, complaints
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    Indices,
-    Labels,
-    Mask,
-    is_dask,
-    is_foreign,
-    to_device,
-    to_host,
-)
+from bayesproj.runtime import arrays
+from bayesproj.runtime.arrays import Array, Floats, Indices, Labels, Mask
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.wording import listing
 from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
@@ -211,13 +195,13 @@ class FittedModel(ClassifierMethods):
             NumPy arrays `codes`, `confidence`, `probabilities` and `typicality`. A code is a
             position in `classes_`; m marks a rejected row, and m + 1 one with too little left.
         """
-        check_rejection(reject := self.decision.rejection(reject))
+        reject = self.decision.rejection(reject)
         self._check_names(X, stacklevel=3)
 
         def decided(block: Floats) -> Decisions:
             return block_decisions(self, block, reject, confidence, probabilities, typicality)
 
-        return Decisions(*map_blocks(decided, to_host(self.matched(X)), self.ensemble.width))
+        return Decisions(*map_blocks(decided, arrays.to_host(self.matched(X)), self.ensemble.width))
 
     def with_priors(self, priors: Any) -> PriorChange:
         """The same axes and Gaussians under other priors. Probabilities move by Bayes' rule.
@@ -360,23 +344,23 @@ class FittedModel(ClassifierMethods):
 
     def _apply(self, X: Any, output: Output) -> Array:
         self._check_names(X, stacklevel=4)
-        if is_dask(X):
+        if arrays.is_dask(X):
             from bayesproj.model.lazy import map_rows
 
             return map_rows(self, X, output)
         X = self.matched(X)
         if output == "labels" and self.decision.reject:  # a model of one class
-            return to_device(np.where(self.positional.decide(X).codes == 0, 1, -1), X)
+            return arrays.to_device(np.where(self.positional.decide(X).codes == 0, 1, -1), X)
         results = self._outputs(X, "codes" if output == "labels" else output)
         if output in ("labels", "probabilities"):
             step = X.shape[0] // CHECKED_ROWS | 1  # odd, in case two kinds of row alternate
-            sample = self.columns_read(to_host(X[::step, :]))
+            sample = self.columns_read(arrays.to_host(X[::step, :]))
             for complaint in complaints(self.narrowed(), sample):
                 warnings.warn(complaint, UnlikeWarning, stacklevel=3)
         return labels_at(self.classes_, results) if output == "labels" else results
 
     def _outputs(self, X: Array, output: Output) -> Array:
-        if is_foreign(X):
+        if arrays.is_foreign(X):
             return on_device(self, X, output, partial(self._outputs, output=output))
         width = self.n_components_ if output == "axes" else self.ensemble.width
         return map_blocks(lambda block: [block_outputs(self, block, output)], X, width)[0]

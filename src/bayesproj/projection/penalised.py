@@ -7,6 +7,7 @@ themselves lie far closer to their class means than new rows will.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -73,20 +74,13 @@ def validated_penalised(problem: Problem, settings: Settings) -> Penalised | Non
     )
 
 
-class Regressions(NamedTuple):
-    """Some regressions' `coefficients` (c, k, features) and `held_out` predictions (c, rows, k)."""
-
-    coefficients: Floats
-    held_out: Floats
-
-
-def _ridge_path(X: Floats, targets: Floats, splits: list[Split]) -> Regressions:
+def _ridge_path(X: Floats, targets: Floats, splits: list[Split]) -> tuple[Floats, Floats]:
     """Ridge regressions with an intercept under each penalty, all from one eigendecomposition.
 
-    X (rows, features) and `targets` (rows, k) are centred. Leaving out the rows t changes their
-    residuals to G[t, t]⁻¹ (G targets)[t], where G = (X Xᵀ + ridge I)⁻¹, so nothing is refitted. A
-    row that no split tests keeps its fitted value. The coefficients are those of the rows: multiply
-    them by X for those of the features.
+    X (rows, features) and `targets` (rows, k) are centred. The results are the rows' coefficients
+    (c, k, rows), which X turns into the features', and held-out predictions (c, rows, k). Leaving
+    out the rows t changes their residuals to G[t, t]⁻¹ (G targets)[t], with G = (X Xᵀ + ridge I)⁻¹,
+    so nothing is refitted. A row that no split tests keeps its fitted value.
     """
     gram = X @ X.T
     size = np.trace(gram) / len(X) or 1
@@ -102,13 +96,14 @@ def _ridge_path(X: Floats, targets: Floats, splits: list[Split]) -> Regressions:
         residuals = np.linalg.solve(blocks, duals[:, out])[:, np.searchsorted(out, test)]
         # The training mean moves away from the rows that are left out, so it is taken off.
         held_out[:, test] = targets[test] - residuals - targets[train].mean(axis=0)
-    return Regressions(duals.mT / size, held_out)
+    return duals.mT / size, held_out
 
 
-def _screened(X: Floats, targets: Floats, splits: list[Split]) -> Regressions:
+def _screened(X: Floats, targets: Floats, splits: list[Split]) -> tuple[Floats, Floats]:
     """Ridge regressions on the few standardised features that are most correlated with the targets.
 
-    Each split picks its own features, from its training rows.
+    Each split picks its own features, from its training rows. The results are the coefficients
+    (c, k, features) and the held-out predictions (c, rows, k).
     """
     everything = np.arange(len(X))
     parts = [Split(everything, everything), *splits]
@@ -129,7 +124,7 @@ def _screened(X: Floats, targets: Floats, splits: list[Split]) -> Regressions:
         held_out[:, test] = kept[test] @ slopes.mT
         if train is everything:
             coefficients[..., best] = slopes
-    return Regressions(coefficients, held_out)
+    return coefficients, held_out
 
 
 def _class_targets(rows: Rows) -> Floats:
@@ -143,7 +138,7 @@ def held_out_losses(X: Floats, rows: Rows, splits: list[Split]) -> tuple[Floats,
     """Each row's squared residual and error under the best single ridge: a quick judge of X."""
     X, targets = X - X.mean(axis=0), _class_targets(rows)
     spreads = np.einsum("rf,rf->f", X, X) ** 0.25  # Pareto scaling, halfway to standardising
-    held_out = _ridge_path(X / np.where(spreads > 0, spreads, 1), targets, splits).held_out
+    held_out = _ridge_path(X / np.where(spreads > 0, spreads, 1), targets, splits)[1]
     squares = ((held_out - targets) ** 2).sum(axis=2)
     best = (squares @ rows.frequencies).argmin()
     classes = _gaussians(rows, held_out[best], np.arange(len(X)), rows.class_counts())
@@ -160,9 +155,10 @@ def fit_penalised(
     spreads = np.where(np.ptp(X, axis=0) > 0, np.sqrt(np.einsum("rf,rf->f", X, X) / len(X)), np.inf)
     standard = X / spreads
     # Features as they are suit data in a single unit, and standardised ones suit all other data.
-    plain, scaled = _ridge_path(X, targets, splits), _ridge_path(standard, targets, splits)
-    sparse = _screened(standard, targets, splits)
-    held_out = np.concatenate([plain.held_out, scaled.held_out, sparse.held_out])
+    plain, of_plain = _ridge_path(X, targets, splits)
+    scaled, of_scaled = _ridge_path(standard, targets, splits)
+    sparse, of_sparse = _screened(standard, targets, splits)
+    held_out = np.concatenate([of_plain, of_scaled, of_sparse])
     squares = ((held_out - targets) ** 2).sum(axis=2) * rows.frequencies
 
     def averaged(among: Indices) -> tuple[Floats, Floats, GaussianClasses]:
@@ -177,14 +173,10 @@ def fit_penalised(
         _, points, classes = averaged(train)
         scores[:, test] = Scorer(classes).class_scores(points[test].T)
     shares, _, classes = averaged(np.arange(len(X)))
-    of_plain, of_scaled, of_sparse = (
-        np.tensordot(own, found.coefficients, 1)
-        for own, found in zip(
-            np.split(shares, [len(_RIDGES), 2 * len(_RIDGES)]), (plain, scaled, sparse), strict=True
-        )
-    )
+    each = np.split(shares, [len(plain), len(plain) + len(scaled)])
+    plain, scaled, sparse = map(partial(np.tensordot, axes=1), each, (plain, scaled, sparse))
     turn = canonical_basis(classes)
-    components = turn @ (of_plain @ X + (of_scaled @ standard + of_sparse) / spreads)
+    components = turn @ (plain @ X + (scaled @ standard + sparse) / spreads)
     parameters = MemberParameters(len(components), start="penalised")
     columns, classes = part.columns.with_priors(classes.priors), classes.project(turn)
     return GaussianMember(columns, None, centre, components, classes, parameters), scores

@@ -11,14 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.importance import JUDGED_ROWS, column_importances
 from bayesproj.report import style
-from bayesproj.report.style import (
-    Display,
-    FeatureScale,
-    colours_of,
-    fitted_step,
-    label_ticks,
-    short,
-)
+from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, label_ticks
 from bayesproj.runtime.arrays import Floats, Labels, to_host
 from bayesproj.runtime.wording import not_found
 
@@ -171,7 +164,7 @@ def effect_of(
     """The display for a column of `matched` rows, not yet drawn. A category has `levels`."""
     scale, rng = FeatureScale.of(model), np.random.default_rng(0)
     X = X[rng.permutation(len(X))[:JUDGED_ROWS]].astype(np.float64)
-    name = short(scale.names[column], 40)
+    name = style.short(scale.names[column], 40)
     if step := model.preprocessing:
         X, model = step(X), replace(model, steps=model.steps[1:])
         name += ", preprocessed" if column in step.columns else ""

@@ -21,7 +21,7 @@ from matplotlib.image import imsave
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.novelty.record import ATYPICAL
-from bayesproj.report import comparison, style
+from bayesproj.report import comparison, projection, style
 from bayesproj.report.confusion import (
     ConfusionDisplay,
     RocDisplay,
@@ -30,12 +30,7 @@ from bayesproj.report.confusion import (
 )
 from bayesproj.report.importance import ImportanceDisplay, effect_of, importances_of
 from bayesproj.report.loadings import LoadingsDisplay, SelectionDisplay
-from bayesproj.report.projection import (
-    ProjectionDisplay,
-    TypicalityDisplay,
-    best_axes,
-    typicality_display,
-)
+from bayesproj.report.projection import ProjectionDisplay, TypicalityDisplay
 from bayesproj.report.style import MOST_SHOWN, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, to_host
 from bayesproj.runtime.colours import class_colours, to_rgb
@@ -157,7 +152,7 @@ def write_page(
     }
     sample = dataset.summary.sample
     reading = model if result.trained else model.narrowed()
-    typicality = typicality_display(reading, sample.X, sample.y)
+    typicality = projection.typicality_display(reading, sample.X, sample.y)
     page = _template("page.html").render(
         vars(result),
         result=result,
@@ -277,7 +272,7 @@ def draw_all(result: Result, summary: Summary, typicality: TypicalityDisplay) ->
         draw = partial(ProjectionDisplay.from_estimator, of, X, y, axes=axes, legend=False)
         return svg(draw, _HALF, 4.6 if model.n_components_ > 1 else 3.4)
 
-    pictures = {"ours": view(model, best_axes(result.model))}
+    pictures = {"ours": view(model, projection.best_axes(result.model))}
     pictures["typicality"] = svg(typicality.plot, _HALF, 3.9)
     if result.trained:
         lda = lda_beside(model, summary, min(model.n_components_, 2))

@@ -7,17 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.runtime.arrays import (
-    Array,
-    Floats,
-    Labels,
-    is_dask,
-    namespace,
-    slices,
-    take_rows,
-    to_device,
-    to_host,
-)
+from bayesproj.runtime import arrays
+from bayesproj.runtime.arrays import Array, Floats, Labels, is_dask, slices, take_rows, to_host
 from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.limits import check_class_count, check_covariance_size
@@ -230,10 +221,10 @@ def _one_row_per_class(rows: Rows) -> Floats:
 @unbuffered()
 def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> tuple[Floats, ...]:
     """Each class's Σ w d and Σ w d dᵀ, where d = x − shift, and each feature's extremes."""
-    xp, device = namespace(rows.X), rows.X.device
+    xp, device = arrays.namespace(rows.X), rows.X.device
     n_classes, n_features = shifts.shape
     dot = np.dot if xp is np else xp.matmul  # `@` holds the interpreter's lock for a small result
-    centres = to_device(shifts, rows.X)
+    centres = arrays.to_device(shifts, rows.X)
     first = xp.zeros((n_classes, n_features), dtype=xp.float64, device=device)
     second = xp.zeros((n_classes, n_features, n_features), dtype=xp.float64, device=device)
     minimum, maximum = np.full(n_features, np.inf), np.full(n_features, -np.inf)
@@ -251,7 +242,7 @@ def _sum_blocks(rows: Rows, shifts: Floats, blocks: list[slice]) -> tuple[Floats
 
         order = np.argsort(codes, kind="stable")
         X = take_rows(X, order)
-        scales = to_device(roots if rows.weights is None else roots[order], X)
+        scales = arrays.to_device(roots if rows.weights is None else roots[order], X)
         for code, span in enumerate(class_spans(codes)):
             if span.start < span.stop:
                 centred = _centred(X[span, :], centres[code, :])
@@ -285,7 +276,7 @@ def feature_range(X: Array, names: tuple[str, ...] | None) -> tuple[Floats, Floa
 
 def extremes(X: Array) -> tuple[Floats, Floats]:
     """Each column's minimum and maximum, which are NaN if it holds any."""
-    xp = namespace(X)
+    xp = arrays.namespace(X)
     n_rows, n_features = X.shape
     fold = 1024 // n_features
     if xp is np and X.flags.c_contiguous and 1 < fold < n_rows // 4:

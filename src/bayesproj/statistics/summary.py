@@ -10,13 +10,9 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels, slices, to_host
 from bayesproj.runtime.limits import covariances_fit
+from bayesproj.statistics import moments
 from bayesproj.statistics.labels import unite
-from bayesproj.statistics.moments import (
-    BATCH_VALUES,
-    ClassStatistics,
-    UnsummableError,
-    feature_range,
-)
+from bayesproj.statistics.moments import ClassStatistics, UnsummableError, feature_range
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
 
@@ -86,7 +82,9 @@ class Summary:
             keys = random_keys(numbers + first_row, seed)
             return numbers[lowest_keys(rows.codes[numbers], keys, quota)] if sampled else numbers
 
-        blocks = (np.arange(block.start, block.stop) for block in slices(len(rows), BATCH_VALUES))
+        blocks = (
+            np.arange(block.start, block.stop) for block in slices(len(rows), moments.BATCH_VALUES)
+        )
         chosen = drawn(np.concatenate(list(map(drawn, blocks))))
         sample = rows if len(chosen) == len(rows) else rows.take(chosen)
         sample = replace(sample, X=to_host(sample.X))
@@ -258,7 +256,7 @@ def _unsampled(
         inside = (first_row <= sampled) & (sampled < first_row + len(rows))
         kept[sampled[inside] - first_row] = False
         numbers = np.flatnonzero(kept)
-        for part in slices(len(numbers), max(2 * BATCH_VALUES // rows.X.shape[1], 1)):
+        for part in slices(len(numbers), max(2 * moments.BATCH_VALUES // rows.X.shape[1], 1)):
             batch = rows.take(numbers[part])
             yield replace(batch, X=to_host(batch.X), labels=labels, codes=codes[batch.codes])
         first_row += len(rows)

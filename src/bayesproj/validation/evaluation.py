@@ -13,7 +13,7 @@ from bayesproj.statistics.labels import encode, unite
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.confusion import Confusion, Estimate, Roc, fold_inflation, score_interval
-from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
+from bayesproj.validation.splits import Split
 
 #: Log odds are ranked at half precision, so that any number of rows takes the same memory.
 _HALF_VALUES = 2**16
@@ -153,10 +153,6 @@ class Evaluation:
         return np.concatenate([split.test for split in self.splits])
 
     @property
-    def probabilities(self) -> Floats:
-        return np.exp(self.log_probabilities)
-
-    @property
     def folds(self) -> Indices:
         """The split that scored each row."""
         return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
@@ -182,11 +178,6 @@ class Evaluation:
         tally.add(self.rows, self.given, self.log_probabilities)
         n_trained = np.mean([len(split.train) for split in self.splits], dtype=float)
         return tally.confusion(priors, costs, fold_inflation(len(self.rows), n_trained))
-
-
-def outer_splits(summary: Summary, n_rows: int = ENOUGH_ROWS) -> list[Split]:
-    """The folds of a held-out figure, which no tuning shares; none if nothing can be held out."""
-    return enough_splits(make_splits(summary, salt=0), summary, n_rows)
 
 
 def objective(model: FittedModel) -> tuple[Floats | None, Floats | None]:
@@ -238,7 +229,7 @@ def doubtful_groups(evaluation: Evaluation, names: Mapping[Any, Any]) -> tuple[D
     keys, cells = encode(members * m + rows.codes)
     groups, own = np.divmod(keys, m)
     sizes, means = np.bincount(cells), np.zeros((len(keys), m))
-    np.add.at(means, cells, evaluation.probabilities / sizes[cells, None])
+    np.add.at(means, cells, np.exp(evaluation.log_probabilities) / sizes[cells, None])
     rivals, chances = means.argmax(axis=1), means.max(axis=1)
     # Single rows often cross a boundary, so one is doubted only at odds of (rows − 1) to 1.
     least = np.where(sizes > 1, 0.5, 1 - 1 / len(rows))

@@ -7,14 +7,8 @@ from itertools import groupby
 
 import numpy as np
 
-from bayesproj.model.preprocessing import (
-    FILTERS,
-    Operation,
-    Preprocessing,
-    Spec,
-    absent_values,
-    parse_spec,
-)
+from bayesproj.model import preprocessing
+from bayesproj.model.preprocessing import FILTERS, Operation, Preprocessing, Spec, parse_spec
 from bayesproj.projection.penalised import held_out_losses
 from bayesproj.runtime.arrays import Floats, to_host
 from bayesproj.statistics.copies import merged
@@ -104,7 +98,7 @@ def _savitzky_golay(name: str, window: int, n_columns: int) -> Operation:
 def _completed(X: Floats, columns: tuple[int, ...]) -> Floats:
     """The columns, with each missing value replaced by its column's mean."""
     spectra = np.asarray(X.take(columns, axis=1), np.float64)
-    if (absent := absent_values(spectra)).any():
+    if (absent := preprocessing.absent_values(spectra)).any():
         means = spectra.sum(axis=0, where=~absent) / np.maximum((~absent).sum(axis=0), 1)
         return np.where(absent, means, spectra)
     return spectra

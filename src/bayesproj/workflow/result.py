@@ -1,8 +1,7 @@
 """The one record of a model and its scores, and those scores on independent labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -119,11 +118,6 @@ def score_on_test(result: Result, lda: FittedModel, test: DataSource, scored_on:
         skipped=result.skipped + skipped,
         notes=result.notes + notes,
     )
-
-
-def file_names(paths: Sequence[str | Path]) -> str:
-    """Without their folders, which would say too much in a page that is shared."""
-    return ", ".join(Path(path).name for path in paths)
 
 
 def _unknown_classes(model: FittedModel, confusion: Confusion) -> tuple[str, ...]:
