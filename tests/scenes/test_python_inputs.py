@@ -157,6 +157,8 @@ def test_coordinates_that_mark_corners_do_not_shift_the_grid(keeps_attributes):
         found = scenes.open_scene(given.isel(x=slice(2, None))).grid
         assert (found.transform, found.crs) == (grid * rasterio.Affine.translation(2, 0), CRS)
     assert scenes.open_scene(scenes.transform(model(), array)).grid.transform == grid
+    pytest.importorskip("rioxarray")
+    assert scenes.predict(model(), array).rio.transform(recalc=True) == grid
 
 
 @pytest.mark.parametrize(

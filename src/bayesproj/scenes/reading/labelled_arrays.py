@@ -123,6 +123,9 @@ class LabelledArray(BandSource):
             is_whole = "spec" in given.attrs or np.allclose(np.abs(steps), np.abs([across, down]))
             if is_whole and np.allclose(first, first.round(), rtol=0, atol=SAME_PLACE):
                 x, y = x + steps[0] / 2, y + steps[1] / 2
+                # Results get the centres, since rioxarray would write corners half a pixel off.
+                for axis, step in zip(self._axes[::-1], steps, strict=True):
+                    self._coordinates[axis] = self._coordinates[axis].to_base_variable() + step / 2
         return Grid(height, width, Affine(across, 0, x, 0, down, y), crs)
 
     def _crs_of(self, given: Any, about: dict[str, Any]) -> Any:
