@@ -22,12 +22,12 @@ def test_held_out_predictions_are_those_of_refitted_ridges():
     rng = np.random.default_rng(0)
     X, targets = (part - part.mean(axis=0) for part in np.hsplit(rng.normal(size=(20, 42)), [40]))
     split = Split(np.arange(12), np.array([19, 14, 15]))  # some rows are on neither side
-    path = _ridge_path(X, targets, [split])
+    coefficients, held_out = _ridge_path(X, targets, [split])
     for at in (0, 4, -1):
         ridge = Ridge(_RIDGES[at] * (X**2).sum() / len(X))
-        assert_allclose(path.coefficients[at] @ X, ridge.fit(X, targets).coef_, atol=1e-8)
+        assert_allclose(coefficients[at] @ X, ridge.fit(X, targets).coef_, atol=1e-8)
         expected = ridge.fit(X[:12], targets[:12]).predict(X[split.test]) - targets[:12].mean(0)
-        assert_allclose(path.held_out[at, split.test], expected, atol=1e-7)
+        assert_allclose(held_out[at, split.test], expected, atol=1e-7)
 
 
 def test_its_error_and_its_confidence_are_those_of_new_rows():
