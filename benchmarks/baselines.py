@@ -6,15 +6,16 @@ from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
+from bayesproj.search.best import checked_problem, require_two_gaussians
 from bayesproj.search.perturbation import eigenvector_axes
-from bayesproj.search.result import checked_problem, require_two_gaussians
-from bayesproj.search.starts import FISHER_WEIGHT, leading_axes, spectral_starts
+from bayesproj.search.starts import leading_axes, separation_matrices
 
 
 def fisher_axes(classes: GaussianClasses, k: int) -> Floats:
     """The axes of linear discriminant analysis, (k, n): best if the covariances are equal."""
     white, whitener = whiten(checked_problem(classes, k))
-    return spectral_starts(white, k, (FISHER_WEIGHT,))[0] @ whitener
+    between, spread = separation_matrices(white)
+    return leading_axes(between + 1e-10 * spread, k) @ whitener
 
 
 def fukunaga_axes(classes: GaussianClasses, k: int) -> Floats:

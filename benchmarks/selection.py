@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bayesproj import BayesSelector
-from bayesproj.selection.runs import possible_runs
+from bayesproj.selection.candidates import possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows

@@ -15,9 +15,9 @@ from .gaussians.classes import GaussianClasses as GaussianClasses
 from .model.file import load as load
 from .model.fitted import FittedModel as FittedModel
 from .model.unlike import UnlikeWarning as UnlikeWarning
+from .search.best import Projection as Projection
 from .search.best import best_projection as best_projection
 from .search.perturbation import perturbation_projection as perturbation_projection
-from .search.result import Projection as Projection
 from .search.transition import transition as transition
 from .statistics.moments import ClassStatistics as ClassStatistics
 

@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from support import draw, random_classes
 
 from bayesproj import ClassStatistics, GaussianClasses, separability
-from bayesproj.diagnostics.simulated_rows import simulated_rows
+from bayesproj.diagnostics.pair_validation import simulated_rows
 
 TEXTBOOK = [
     "bhattacharyya",

@@ -20,7 +20,7 @@ from bayesproj import (
 from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import objective
 from bayesproj.gaussians.classes import whiten
-from bayesproj.search.bayes_descent import descend_error, exact_criterion
+from bayesproj.search.bayes_descent import QUICK, descend_error, exact_criterion
 
 CRITERIA = ["bayes", "bhattacharyya"]
 
@@ -135,7 +135,7 @@ def test_a_plateau_with_no_way_off_is_reported(n_classes, k):
 @pytest.mark.parametrize("k", [1, 2])
 def test_a_descent_escapes_a_kink_and_reports_the_true_priors(k):
     white = GaussianClasses([[0, 0, -1], [0, 0, 1]], [np.eye(3)] * 2)
-    found = descend_error(white, np.eye(3)[:k])
+    found = descend_error(white, np.eye(3)[:k], QUICK._replace(max_steps=30))
     assert np.exp(found.value) == pytest.approx(bayes_error(white, found.point).value, rel=1e-9)
     assert np.exp(found.value) == pytest.approx(norm.sf(1), rel=1e-3)
 

@@ -10,8 +10,7 @@ from support import draw, random_classes
 
 from bayesproj import BayesSelector
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.selection.candidates import Candidates, candidates
-from bayesproj.selection.runs import possible_runs
+from bayesproj.selection.candidates import Candidates, candidates, possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.selection.subset_loss import SubsetLoss
 from bayesproj.selection.subset_search import SubsetSearch

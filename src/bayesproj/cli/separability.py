@@ -8,18 +8,22 @@ from click import IntRange, Option
 
 from bayesproj.cli.options import JSON, LABELLED, SEED, Command
 
-_OWN = [
-    Option(["--worst"], type=IntRange(1), metavar="N", help="Print only the N worst pairs."),
-    Option(
-        ["-o", "--output"],
-        type=Path,
-        metavar="FILE",
-        help="Save every pair (.csv, .tsv, .parquet).",
-    ),
-]
 
-
-@click.command(cls=Command, params=[*_OWN, SEED, JSON, *LABELLED])
+@click.command(
+    cls=Command,
+    params=[
+        Option(["--worst"], type=IntRange(1), metavar="N", help="Print only the N worst pairs."),
+        Option(
+            ["-o", "--output"],
+            type=Path,
+            metavar="FILE",
+            help="Save every pair (.csv, .tsv, .parquet).",
+        ),
+        SEED,
+        JSON,
+        *LABELLED,
+    ],
+)
 def separability(
     worst: int | None, output: Path | None, seed: int, as_json: bool, **reading: Any
 ) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesproj.cli import choices
 from bayesproj.cli.decisions import cost_files, parse_costs, parse_priors
 from bayesproj.cli.describe import file_names, print_notes, print_skipped, skipped_record
+from bayesproj.cli.features import choices_record, print_choices
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.printing import print_json, progress, say
 from bayesproj.cli.summary import as_record, print_summary
@@ -146,11 +146,11 @@ def present(
     if as_json:
         record = as_record(result) | {"report": report and str(report)}
         record |= {"output": saved and str(saved)} if result.trained else {}
-        print_json(record | (choices.as_record(result, objective) if objective else {}))
+        print_json(record | (choices_record(result, objective) if objective else {}))
         return
     print_summary(result)
     if objective:
-        choices.print_choices(result, objective)
+        print_choices(result, objective)
     print_skipped(result.skipped)
     print_notes(result.notes)
     if report:

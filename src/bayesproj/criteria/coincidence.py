@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from bayesproj.criteria.line import PROBES
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-
-_N_PROBES = 4096
 
 
 def coinciding_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
@@ -20,7 +19,7 @@ def coinciding_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
     averages = np.array([np.logaddexp.reduce(scores[own]).mean() for own in members])
     same = np.isclose(averages[:, None], averages, rtol=1e-12, atol=1e-12)
     for number in np.flatnonzero(same.sum(axis=1) > 1):
-        normal = rng.normal(size=(white.n_features, _N_PROBES)) * np.linspace(0, 8, _N_PROBES)
+        normal = rng.normal(size=(white.n_features, PROBES)) * np.linspace(0, 8, PROBES)
         own, group = members[number], np.flatnonzero(same[number]).tolist()
         probes = white.means[own, :, None] + np.linalg.cholesky(white.covariances[own]) @ normal
         if np.isin(scorer.decide(np.hstack(list(probes))), group).any():

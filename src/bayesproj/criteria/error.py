@@ -15,8 +15,13 @@ from bayesproj.criteria.line import line_confusion, line_error
 from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
 from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import project
-from bayesproj.criteria.proposals import Proposal
-from bayesproj.criteria.sampling import MARGIN, sampled_error, sampled_gradients, sampled_mistakes
+from bayesproj.criteria.sampling import (
+    MARGIN,
+    Proposal,
+    sampled_error,
+    sampled_gradients,
+    sampled_mistakes,
+)
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas

@@ -15,8 +15,8 @@ from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 REACH = 38.0  # standard deviations beyond which a tail underflows
-#: About how many points are probed for the boundaries between classes of several Gaussians.
-_MIXTURE_PROBES = 2**13
+#: About how many points are probed to find where a class wins, if no formula says.
+PROBES = 2**13
 
 
 class LineGaussians(NamedTuple):
@@ -126,7 +126,7 @@ def _rule(classes: GaussianClasses) -> tuple[Floats, Indices]:
         edges, winners = upper_envelope(line)
         return edges[0], classes.owners[winners[0]]
     scorer, (knots,) = Scorer(classes), _knots(line)
-    grid = means + deviations * np.linspace(-6, 6, min(max(_MIXTURE_PROBES // len(means), 5), 97))
+    grid = means + deviations * np.linspace(-6, 6, min(max(PROBES // len(means), 5), 97))
     points = np.sort(np.concatenate([knots, (knots[:-1] + knots[1:]) / 2, grid.ravel()]))
     blocks = cache_blocks(len(points), scorer.width)
     winners = np.concatenate([scorer.decide(points[None, block]) for block in blocks])

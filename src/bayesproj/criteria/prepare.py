@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 
-_RANK_TOLERANCE = 1e-12
-
 
 class WhiteProjection(NamedTuple):
     """Classes under a projection B, in a basis `mixing @ B` where they are white."""
@@ -48,8 +46,7 @@ def project(classes: GaussianClasses, projection: ArrayLike | None) -> WhiteProj
     scales = np.abs(matrix * spreads).max(axis=1, keepdims=True)
     scales[scales == 0] = 1
     basis, triangle = np.linalg.qr((matrix * spreads / scales).T)
-    singular = np.linalg.svd(triangle, compute_uv=False)
-    if (rank := int((singular > _RANK_TOLERANCE * singular[0]).sum())) < len(matrix):
+    if (rank := np.linalg.matrix_rank(basis @ triangle)) < len(matrix):
         raise ValueError(
             f"the projection has {len(matrix)} rows but rank {rank}. "
             "Leave out rows that are zero or are combinations of the others."

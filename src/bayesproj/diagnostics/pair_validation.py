@@ -21,19 +21,18 @@ from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.summary import Summary
+from bayesproj.statistics.sampling import class_quota
+from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 from bayesproj.validation.confusion import fold_inflation
+from bayesproj.validation.held_out import CLEAR
 from bayesproj.validation.splits import N_FOLDS, Split, make_splits
 
 _LINEAR_RIDGES = (1e-8, 1e-3, 0.3)
 #: For the quadratic classifiers, pooling is in rows for each dimension.
-_QUADRATIC = (Shrinkage(0.05, 1e-8), Shrinkage(0.3, 0.1))
-_DIAGONAL = Shrinkage(10.0, 1e-3)
+_QUADRATIC = (Shrinkage(0.3, 1e-3), Shrinkage(0.05, 1e-8), Shrinkage(0.3, 0.1))
 _MOST_DIRECTIONS = 1024
 #: Quadratic classifiers get as many dimensions as this many multiplications allow.
 _QUADRATIC_WORK, _LEAST_WIDTH = 3e8, 24
-#: Classifiers within so many standard errors of the best share a pair; picking one adds noise.
-_AS_GOOD = 1.5
 
 
 class HeldOutPairs(NamedTuple):
@@ -65,13 +64,13 @@ def held_out_pairs(summary: Summary) -> HeldOutPairs:
 
 
 def _shares_of_the_best(mistakes: Floats, sample: Rows) -> Floats:
-    """Equal shares, (classifiers, m, m), for those that are as good as the best on each pair."""
+    """Equal shares, (classifiers, m, m), for those not clearly worse than the best on a pair."""
     totals, sizes = sample.class_counts(), np.maximum(sample.class_sizes(), 1)
     rates = mistakes / np.where(totals > 0, totals, 1)
     errors = (rates + rates.mT) / 2
     least = errors.min(axis=0)
     spread = np.sqrt(np.abs(least * (1 - least)) * (1 / sizes + 1 / sizes[:, None])) / 2
-    good = errors <= least + _AS_GOOD * spread + 1e-9
+    good = errors <= least + CLEAR * spread + 1e-9
     return np.asarray(good / good.sum(axis=0))
 
 
@@ -107,39 +106,52 @@ def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
 def _panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:
     """Each classifier's log densities of the rows X, (m, rows), up to a constant for each."""
     basis = Basis.of_rows(training, spans, _MOST_DIRECTIONS)
-    yield _naive_bayes(training, basis.ridge, X)
     training, X = basis.place(training), (X - basis.centre) @ basis.vectors.T
     means = class_residuals(training).means
     for ridge in _LINEAR_RIDGES:
         normals = means / (basis.variances + ridge)
         yield normals @ X.T - (normals * means).sum(axis=1)[:, None] / 2
 
+    # Quadratic classifiers get Fisher's axes, the features whose variances differ, and then the
+    # widest directions. One of them has the first two kinds alone.
     m, width = means.shape
     k = max(int(np.sqrt(_QUADRATIC_WORK / (m * (len(X) + 2 * width + 1)))), _LEAST_WIDTH)
-    if width > k:  # keep Fisher's axes, and the widest directions beside them
-        scales = (basis.variances + _LINEAR_RIDGES[1]) ** -0.5
-        fisher = np.linalg.svd(means * scales, full_matrices=False)[2][: 2 * k // 3] * scales
-        widest = np.eye(width)[np.argsort(-basis.variances)]
-        axes = np.linalg.qr(np.concatenate([fisher[: m - 1], widest])[:k].T)[0]
-        training, X = replace(training, X=training.X @ axes), X @ axes
-    if not (k := X.shape[1]):
-        yield from np.zeros((len(_QUADRATIC), m, len(X)))
-        return
-    moments = ClassStatistics.from_rows(training)
-    means, covariances, sizes = moments.means, moments.covariances, moments.sizes
-    for pooling, ridge in _QUADRATIC:
-        shrunk = Shrinkage(pooling * k, ridge).apply(covariances, sizes, np.ones(k))
-        scorer = Scorer(GaussianClasses.single(means, shrunk, np.full(m, 1 / m)))
+    scales = (basis.variances + _LINEAR_RIDGES[1]) ** -0.5
+    fisher = np.linalg.svd(means * scales, full_matrices=False)[2][: min(m - 1, k // 2)] * scales
+    leading = np.concatenate([fisher, basis.feature_axes(basis.unequal[: k // 3])])
+    axes = np.linalg.qr(np.vstack([leading, np.eye(width)[np.argsort(-basis.variances)]])[:k].T)[0]
+    for own, (pooling, ridge) in zip(
+        (axes[:, : len(leading)], axes, axes), _QUADRATIC, strict=True
+    ):
+        if not (k := own.shape[1]):
+            yield np.zeros((m, len(X)))
+            continue
+        moments = ClassStatistics.from_rows(replace(training, X=training.X @ own))
+        shrunk = Shrinkage(pooling * k, ridge).apply(moments.covariances, moments.sizes, np.ones(k))
+        scorer, points = Scorer(GaussianClasses.single(moments.means, shrunk, np.ones(m))), X @ own
         blocks = cache_blocks(len(X), scorer.width, least=256)
-        yield np.hstack([scorer.scores(X[block].T) for block in blocks])
+        yield np.hstack([scorer.scores(points[block].T) for block in blocks])
 
 
-def _naive_bayes(training: Rows, ridge_shape: Floats, X: Floats) -> Floats:
-    """Unlike the others it sees the original features, so it finds a useful few among many."""
-    means, variances, sizes, _, _ = class_residuals(training)
-    variances = _DIAGONAL.pool(variances, sizes) + _DIAGONAL.ridge * ridge_shape
-    variances[:, ridge_shape == 0] = 1  # a constant feature
-    origin = training.X[0].astype(np.float64)
-    means, X = means - origin, X - origin
-    constants = (np.log(variances / variances[0]) + means**2 / variances).sum(axis=1)[:, None]
-    return np.asarray((means / variances) @ X.T - ((1 / variances) @ X.T**2 + constants) / 2)
+def simulated_rows(statistics: ClassStatistics, seed: int) -> Rows:
+    """As many rows as each class had, with exactly its moments; of a large class, a sample.
+
+    Given its mean and scatter, a Gaussian sample is uniform over all samples that share them. So
+    if the classes are Gaussian, validating on these rows is the same as on the original ones.
+    """
+    rng, spans = np.random.default_rng(seed), statistics.maximum - statistics.minimum
+    sizes = np.round(statistics.sizes).astype(np.intp)
+    kept, parts = np.minimum(sizes, class_quota(sizes, SAMPLE_ROWS)), []
+    scales = np.where(spans > 0, spans, 1)
+    for code, covariance in enumerate(statistics.covariances / np.outer(scales, scales)):
+        values, vectors = np.linalg.eigh(covariance)
+        rank = int(np.clip(sizes[code] - 1, 0, np.count_nonzero(values > 1e-13 * values[-1])))
+        values, axes = values[len(values) - rank :], vectors[:, len(values) - rank :]
+        # Drawing in all the features makes the rows independent of the eigenvectors' signs.
+        white = rng.normal(size=(kept[code], len(spans))) @ axes
+        if rank and kept[code] == sizes[code]:
+            left, _, right = np.linalg.svd(white - white.mean(axis=0), full_matrices=False)
+            white = left @ right * np.sqrt(sizes[code] - 1)
+        parts.append(statistics.means[code] + (white * np.sqrt(values)) @ axes.T * spans)
+    codes = np.repeat(np.arange(len(kept)), kept)
+    return Rows(np.concatenate(parts), statistics.labels, codes, names=statistics.feature_names)

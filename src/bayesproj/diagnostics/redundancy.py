@@ -73,7 +73,8 @@ def large_classes(source: Summary | ClassStatistics, redundant: list[int]) -> La
         covariances = source.covariances[np.ix_(codes, columns, columns)]
     constant = covariances.diagonal(axis1=1, axis2=2) <= (_ROUNDING * means) ** 2
     singular = [
-        any(own) or _is_singular(each) for own, each in zip(constant, covariances, strict=True)
+        any(own) or bool(_combinations(each))
+        for own, each in zip(constant, covariances, strict=True)
     ]
     return LargeClasses(
         codes, means, covariances, np.array(singular), [columns[c] for c in constant]
@@ -83,14 +84,6 @@ def large_classes(source: Summary | ClassStatistics, redundant: list[int]) -> La
 def _correlations(covariance: Floats) -> Floats:
     deviations = np.sqrt(covariance.diagonal())
     return np.asarray(covariance / np.outer(deviations, deviations))
-
-
-def _is_singular(covariance: Floats) -> bool:
-    try:
-        factor = np.linalg.cholesky(_correlations(covariance))
-    except np.linalg.LinAlgError:
-        return True
-    return bool(factor.diagonal().min() ** 2 <= _UNEXPLAINED)
 
 
 def _combinations(covariance: Floats) -> list[tuple[int, Indices]]:

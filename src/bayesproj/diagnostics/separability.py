@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs
+from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.pair_error import integrate, pair_blocks
+from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs, simulated_rows
 from bayesproj.diagnostics.redundancy import large_classes, redundant_columns
-from bayesproj.diagnostics.simulated_rows import simulated_rows
-from bayesproj.diagnostics.textbook import textbook_measures
-from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.model.columns.fit import fit_columns
-from bayesproj.runtime.threads import single_threaded_blas
+from bayesproj.runtime.arrays import Floats, Indices
+from bayesproj.runtime.threads import single_threaded_blas, thread_map
 from bayesproj.runtime.wording import warn_of
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.labels import check_learnable
@@ -143,3 +144,47 @@ def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
     if error + CLEAR * max(standard_error, chance_spread) >= 0.5:
         return "not separable" if error >= _NEAR_CHANCE else "too few samples to tell"
     return next((words for bound, words in _GRADES if error < bound), "not separable")
+
+
+class TextbookMeasures(NamedTuple):
+    """Each measure for classes i < j at [i, j] of an (m, m) matrix; NaN where one is singular."""
+
+    bhattacharyya: Floats
+    mean_part: Floats
+    covariance_part: Floats
+    jeffries_matusita: Floats
+    transformed_divergence: Floats
+    bayes_error: Floats
+
+
+def textbook_measures(
+    means: Floats, covariances: Floats, codes: Indices, n_classes: int
+) -> TextbookMeasures:
+    """From the moments of the classes that are not singular, whose increasing numbers are `codes`.
+
+    Every measure is a sum over the axes on which both covariances of a pair are diagonal.
+    """
+    table = np.full((len(TextbookMeasures._fields), n_classes, n_classes), np.nan)
+    if (g := len(codes)) < 2:
+        return TextbookMeasures(*table)
+    white, _ = whiten(GaussianClasses.single(means, covariances, np.full(g, 1 / g)))
+    ones, others = np.triu_indices(g, 1)
+
+    def fill(block: slice) -> None:
+        pairs, _ = diagonalise(white, (ones[block], others[block]))
+        first, second, differences, log_weights = pairs
+        errors = np.exp(integrate(pairs._replace(log_weights=0 * log_weights - np.log(2)))[0])
+        mean_part = (differences**2).sum(axis=1) / 8
+        covariance_part = np.maximum(-np.log(first * second).sum(axis=1) / 4, 0)
+        divergence = (((first - second) ** 2 / 2 + differences**2) / (first * second)).sum(axis=1)
+        table[:, codes[ones[block]], codes[others[block]]] = (
+            distance := mean_part + covariance_part,
+            mean_part,
+            covariance_part,
+            -2 * np.expm1(-distance),
+            -2 * np.expm1(-divergence / 8),
+            np.minimum(errors, 0.5),
+        )
+
+    thread_map(fill, pair_blocks(len(ones), white.n_features))
+    return TextbookMeasures(*table)

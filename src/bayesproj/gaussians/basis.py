@@ -5,7 +5,6 @@ any ridge is a rescaling. Constant and redundant features add no direction to it
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -53,7 +52,7 @@ class Basis:
         scales = _inverse_scales(pooled.diagonal(), spans)
         variances, vectors = np.linalg.eigh(pooled * np.outer(scales, scales))
         own = covariances.diagonal(axis1=1, axis2=2)
-        marginals = _Marginals(statistics.counts, statistics.sizes, statistics.means, own, scales)
+        marginals = statistics.counts, statistics.sizes, statistics.means, own, scales
         return _basis(marginals, variances, vectors.T, most)
 
     @staticmethod
@@ -65,7 +64,7 @@ class Basis:
         scales = _inverse_scales(shares @ own, spans)
         for span, share in zip(members, shares, strict=True):
             residuals[span] *= scales * np.sqrt(share)
-        marginals = _Marginals(rows.class_counts(), sizes, means, own, scales)
+        marginals = rows.class_counts(), sizes, means, own, scales
         if len(residuals) >= len(scales):
             variances, vectors = np.linalg.eigh(residuals.T @ residuals)
             directions = vectors.T
@@ -85,24 +84,14 @@ class Basis:
         return replace(rows, X=(rows.X - self.centre) @ self.vectors.T, names=None)
 
 
-class _Marginals(NamedTuple):
-    """The moments of each feature alone, in each class."""
-
-    counts: Floats  # (m,)
-    sizes: Floats  # (m,)
-    means: Floats  # (m, n)
-    variances: Floats  # (m, n)
-    scales: Floats  # (n,), which make a ridge of 1 the identity
-
-    def unequal(self) -> Indices:
-        """The features that fail Bartlett's test, at a level that few others reach by chance."""
-        pooled = pooled_covariance(self.variances, self.sizes)
-        ratios = self.variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
-        statistics = np.maximum(self.sizes - 1, 0) @ -np.log(np.maximum(ratios, 0.01))
-        freedom, rarity = max(int(np.count_nonzero(self.sizes > 1)) - 1, 1), np.log(len(pooled)) / 2
-        threshold = chi_square_bound(freedom, rarity)
-        order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
-        return np.asarray(order[statistics[order] > threshold])
+def _unequal_features(variances: Floats, sizes: Floats) -> Indices:
+    """Those that fail Bartlett's test, at a level that few others reach by chance."""
+    pooled = pooled_covariance(variances, sizes)
+    ratios = variances / np.where(pooled > 0, pooled, 1) + (pooled == 0)
+    statistics = np.maximum(sizes - 1, 0) @ -np.log(np.maximum(ratios, 0.01))
+    freedom, rarity = max(int(np.count_nonzero(sizes > 1)) - 1, 1), np.log(len(pooled)) / 2
+    order = np.argsort(-statistics.round(6), kind="stable")[:_MOST_UNEQUAL]
+    return np.asarray(order[statistics[order] > chi_square_bound(freedom, rarity)])
 
 
 def _inverse_scales(within: Floats, spans: Floats) -> Floats:
@@ -110,14 +99,17 @@ def _inverse_scales(within: Floats, spans: Floats) -> Floats:
     return np.where(unit > 0, unit, np.inf) ** -0.5
 
 
-def _basis(marginals: _Marginals, variances: Floats, directions: Floats, most: int) -> Basis:
+def _basis(
+    marginals: tuple[Floats, ...], variances: Floats, directions: Floats, most: int
+) -> Basis:
     """Keep the `most` widest directions, and of the rest those in which classes clearly differ.
 
+    `marginals` are the classes' counts, sizes, means and variances, and the features' scales.
     `directions` are orthonormal rows in the scaled features, in ascending order of `variances`.
     Outside their span, classes don't vary.
     """
-    counts, sizes, means, _, scales = marginals
-    unequal = marginals.unequal()
+    counts, sizes, means, own, scales = marginals
+    unequal = _unequal_features(own, sizes)
     centre = counts @ means / counts.sum()
     differences = (means - centre)[counts > 0] * scales
     varying = variances > _NEGLIGIBLE_VARIANCE * variances.max(initial=1.0)

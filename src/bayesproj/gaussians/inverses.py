@@ -4,8 +4,8 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats
 
-#: Triangles up to this size are inverted row by row, all at once, if they have so many rows in all.
-_SMALL, _MANY_ROWS = 32, 640
+#: Triangles up to this size are inverted row by row, all at once, if there are more than as many.
+_SMALL = 32
 
 
 def invert(matrices: Floats) -> tuple[Floats, Floats]:
@@ -17,7 +17,7 @@ def invert(matrices: Floats) -> tuple[Floats, Floats]:
 def invert_triangular(lower: Floats) -> Floats:
     """Of each lower triangle in (p, n, n): `inv` would spend far longer on an LU of each."""
     count, n, _ = lower.shape
-    if n <= _SMALL and count * n < _MANY_ROWS:
+    if max(count, n) <= _SMALL:
         return np.linalg.inv(lower)
     inverse = np.zeros_like(lower)
     if n <= _SMALL:  # forward substitution, on all the triangles at once

@@ -7,8 +7,7 @@ import numpy as np
 from bayesproj.runtime.arrays import Floats
 
 #: Even with no shrinkage asked for, this much keeps a singular class factorisable.
-_LEAST_POOLING = 1e-9
-_LEAST_RIDGE = 1e-10
+_LEAST_SHRINKAGE = 1e-10
 
 
 class Shrinkage(NamedTuple):
@@ -27,12 +26,12 @@ class Shrinkage(NamedTuple):
 
     @property
     def safe_ridge(self) -> float:
-        return max(self.ridge, _LEAST_RIDGE)
+        return max(self.ridge, _LEAST_SHRINKAGE)
 
     def borrowed(self, sizes: Floats) -> Floats:
         """The share of each class's covariance that comes from the pool."""
         own = np.where(sizes > 1 + 1e-9, sizes - 1, 0)
-        pooling = np.maximum(self.pooling, _LEAST_POOLING * np.maximum(own, 1))
+        pooling = np.maximum(self.pooling, _LEAST_SHRINKAGE * np.maximum(own, 1))
         return np.asarray(pooling / (own + pooling))
 
     def pool(self, entries: Floats, sizes: Floats) -> Floats:

@@ -16,7 +16,7 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
-from bayesproj.search.bayes_descent import descend_error
+from bayesproj.search.bayes_descent import QUICK, descend_error
 from bayesproj.search.best import best_projection
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName
@@ -29,8 +29,7 @@ from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_mat
 WARM_UP_STEPS, SOFT_STEPS = 6, 24
 #: The sharpness and the power of each loss.
 SOFT, _SHARP = (1.0, 0.3), (2.5, 0.16)
-_BOUND_TOLERANCE = 1e-3
-_BALANCED = SPREAD_WEIGHTS[1]
+_FISHER, _BALANCED, _ = SPREAD_WEIGHTS
 
 
 class AxisSearch:
@@ -124,7 +123,7 @@ class AxisSearch:
         Among hundreds no eigenvector finds those: the noise in a whole covariance hides them.
         """
         space, starts = self._space, []
-        fisher = self._spectral(k, SPREAD_WEIGHTS[0])
+        fisher = self._spectral(k, _FISHER)
         features = [
             one.basis.feature_axes(one.basis.unequal[: k - min(one.n_fisher_axes, k // 2)])
             for one in space.sets
@@ -153,7 +152,7 @@ class AxisSearch:
         first, second = np.hstack([np.add(own, fold * m) for fold, own in enumerate(pairs)])
         criterion = log_bound(self._shrunk, (first, second), np.hstack(log_counts))
         bound = self._of_white(objective(self._shrunk, criterion))
-        return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, _BOUND_TOLERANCE)
+        return best_basins(bound, starts, finalists, WARM_UP_STEPS, WARM_UP_STEPS, QUICK.tolerance)
 
     def _refined(self, starts: list[Floats], first: int, last: int) -> Floats:
         # With few rows, small gains in their loss are gains on noise.

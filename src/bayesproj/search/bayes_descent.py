@@ -11,8 +11,7 @@ from bayesproj.criteria.error import Seed
 from bayesproj.criteria.line import line_error
 from bayesproj.criteria.pair_error import log_pair_error_sum
 from bayesproj.criteria.prepare import present
-from bayesproj.criteria.proposals import InClasses
-from bayesproj.criteria.sampling import point_cost, sampled_gradients
+from bayesproj.criteria.sampling import InClasses, point_cost, sampled_gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
@@ -21,8 +20,8 @@ from bayesproj.search.descent import Descent, descend
 
 #: Below this error, the sum of the pairs' errors is a better guide than sampled points are.
 _RARE_ERROR = 0.02
-#: Where classes coincide, their priors are changed by this share, and the axes by that one.
-_PRIOR_CHANGE, _AXIS_CHANGE = 1e-6, 0.02
+#: Where classes coincide, their priors and the axes are changed by about this share.
+_NUDGE = 0.01
 
 
 class Effort(NamedTuple):
@@ -58,8 +57,8 @@ def descend_error(
         if not coinciding_classes(white.project(found.point)):
             return found
         # Unequal priors turn the kink into a small plateau, so the axes are moved off that too.
-        priors = white.priors * (1 + _PRIOR_CHANGE * np.linspace(-1, 1, white.n_classes))
-        move = rng.normal(size=start.shape) * (_AXIS_CHANGE / np.sqrt(white.n_features))
+        priors = white.priors * (1 + _NUDGE * np.linspace(-1, 1, white.n_classes) / 2)
+        move = rng.normal(size=start.shape) * (_NUDGE / np.sqrt(white.n_features))
         escaped = descent(white, descent(white.with_priors(priors), found.point + move).point)
         return escaped if escaped.value < found.value else found
 

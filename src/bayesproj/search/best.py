@@ -1,12 +1,16 @@
 """The k axes on which Gaussian classes are least often confused."""
 
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, TypeAlias, get_args
+
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import objective
 from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.error import BayesError, Seed, bhattacharyya_bound, white_error
-from bayesproj.criteria.prepare import project
+from bayesproj.criteria.prepare import present, project
 from bayesproj.criteria.sampling import MARGIN, MOST_WORK, point_cost
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
@@ -15,19 +19,73 @@ from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_c
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName, best_axis
 from bayesproj.search.descent import Descent, best_basins, distinct, orthonormal
-from bayesproj.search.result import Projection, Reason, check_criterion, checked_problem
 from bayesproj.search.starts import (
-    FISHER_WEIGHT,
-    SPREAD_WEIGHTS,
     pair_starts,
     random_starts,
     spectral_starts,
 )
 
+Reason: TypeAlias = Literal["global optimum", "converged", "step limit", "plateau", "expansion"]
 _THOROUGH = Effort(n_points=2**16, max_steps=30, tolerance=1e-5)
 _RTOL = 2e-3
 #: The most extra starts, and the work of one evaluation from all of them, about in nanoseconds.
 _MOST_STARTS, _START_WORK = 24, 1e7
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The axes that a search found.
+
+    Attributes
+    ----------
+    components : (k, n), in the canonical basis: white, in order of how much they separate
+    value : the criterion on these axes, under the true priors
+    stop : why the search ended
+        "global optimum": no axes do better;
+        "converged": the best of the local optima that were reached;
+        "step limit": the value was still falling slowly;
+        "plateau": no axes were found that beat always guessing the likeliest class;
+        "expansion": a closed-form approximation, with no search.
+    criterion : "bayes" or "bhattacharyya"
+    standard_error : of a sampled value, which is taken on points that the search never saw
+    n_steps : of the last descent
+    """
+
+    components: Floats
+    value: float
+    stop: Reason
+    criterion: CriterionName
+    standard_error: float = 0.0
+    n_steps: int = 0
+
+
+def check_criterion(criterion: object) -> None:
+    if criterion not in get_args(CriterionName):
+        raise ValueError(f'criterion must be "bayes" or "bhattacharyya", not {criterion!r}.')
+
+
+def checked_problem(classes: GaussianClasses, k: object) -> GaussianClasses:
+    """The classes that are `present`, once k is known to suit them."""
+    classes = present(classes)
+    if isinstance(k, bool) or not (isinstance(k, Integral) and 1 <= int(k) <= classes.n_features):
+        raise ValueError(
+            f"the number of axes must be an integer from 1 to the {classes.n_features} features, "
+            f"but is {k!r}."
+        )
+    if classes.n_classes < 2:
+        raise ValueError(
+            "only 1 class has a positive prior, so all axes are equally good. "
+            "Give at least 2 classes a prior."
+        )
+    return classes
+
+
+def require_two_gaussians(classes: GaussianClasses, method: str, remedy: str) -> None:
+    if len(classes.means) > 2:
+        found = f"{classes.n_classes} classes made of {len(classes.means)} Gaussians"
+        raise ValueError(
+            f"{method} is for two classes of one Gaussian each, but there are {found}. {remedy}"
+        )
 
 
 def best_projection(
@@ -95,7 +153,7 @@ def _search(
         white, whitener = whiten(classes)
         if k == classes.n_features:
             return whitener, 0, "global optimum"
-        starts = spectral_starts(white, k, (FISHER_WEIGHT, *SPREAD_WEIGHTS[1:]))
+        starts = spectral_starts(white, k)
         found, *others = _least_bounds(white, starts, rng)
         if criterion == "bayes":
             optima = [optimum.point for optimum in (found, *others)]

@@ -21,8 +21,8 @@ _GRID = np.linspace(-56, 56, 897)
 #: If Δ has no part along an extreme eigenvector the curve breaks into straight pieces. This much
 #: of one rounds the corners, and changes the optimum by far less.
 _LEAST_END_GAP = 1e-9
-#: So many of the lowest local minima on the grid are narrowed, by this factor, so many times.
-_BASINS, _ZOOM, _ROUNDS = 4, 16, 5
+#: So many of the lowest local minima on the grid are narrowed, each to this width.
+_BASINS, _RESOLUTION = 4, 2e-7
 _UNDERFLOW = 1e-290
 
 
@@ -34,10 +34,11 @@ def best_axis(pair: DiagonalPairs, criterion: CriterionName) -> Floats:
     # Where the curve stands still, rounding makes many equal minima. One of each is kept.
     _, distinct = np.unique(np.round(values[minima], 10), return_index=True)
     places, reach = _GRID[minima[distinct[:_BASINS]]], _GRID[1] - _GRID[0]
-    for _ in range(_ROUNDS):
-        trials = places[:, None] + np.linspace(-reach, reach, 2 * _ZOOM + 1)
+    while reach > _RESOLUTION:
+        offsets, spacing = np.linspace(-reach, reach, 33, retstep=True)
+        trials = places[:, None] + offsets
         values = log_criterion(pair, curve(pair, trials), criterion)
-        places, reach = trials[range(len(trials)), values.argmin(axis=1)], reach / _ZOOM
+        places, reach = trials[range(len(trials)), values.argmin(axis=1)], spacing
     axis = curve(pair, places[values.min(axis=1).argmin()])
     return np.asarray(axis / np.linalg.norm(axis))
 

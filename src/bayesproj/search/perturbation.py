@@ -12,8 +12,8 @@ from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Mask
+from bayesproj.search.best import Projection, checked_problem, require_two_gaussians
 from bayesproj.search.canonical import canonical
-from bayesproj.search.result import Projection, checked_problem, require_two_gaussians
 
 _REPEATED = 1e-10  # eigenvalues whose ratio is this near 1 count as equal
 

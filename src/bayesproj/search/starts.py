@@ -11,8 +11,6 @@ from bayesproj.search.descent import orthonormal
 
 #: How much differences in covariance count beside differences in mean; near 0 is Fisher's axes.
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
-#: Small enough that the covariances choose only the axes that the means leave undetermined.
-FISHER_WEIGHT = 1e-10
 
 
 def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:
@@ -29,12 +27,10 @@ def leading_axes(matrix: Floats, k: int) -> Floats:
     return np.ascontiguousarray(np.linalg.eigh(matrix)[1][..., : -k - 1 : -1].mT)
 
 
-def spectral_starts(
-    white: GaussianClasses, k: int, spread_weights: tuple[float, ...] = SPREAD_WEIGHTS
-) -> list[Floats]:
-    """One orthonormal (k, n) start for each weight."""
+def spectral_starts(white: GaussianClasses, k: int) -> list[Floats]:
+    """One orthonormal (k, n) start for each of the `SPREAD_WEIGHTS`."""
     between, spread = separation_matrices(white)
-    return [leading_axes(between + weight * spread, k) for weight in spread_weights]
+    return [leading_axes(between + weight * spread, k) for weight in SPREAD_WEIGHTS]
 
 
 def random_starts(

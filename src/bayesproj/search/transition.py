@@ -9,8 +9,8 @@ from bayesproj.criteria.bhattacharyya import rival_pairs
 from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
+from bayesproj.search.best import check_criterion, checked_problem, require_two_gaussians
 from bayesproj.search.curve import CriterionName, best_axis, log_criterion
-from bayesproj.search.result import check_criterion, checked_problem, require_two_gaussians
 
 _N_SCALES = 97
 _WIDEST_GAP = 20.0  # in pooled standard deviations

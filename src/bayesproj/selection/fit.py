@@ -12,7 +12,7 @@ import numpy as np
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.products import unbuffered
-from bayesproj.selection.runs import Runs, disjoint
+from bayesproj.selection.candidates import Runs, disjoint
 from bayesproj.selection.settings import SelectionSettings, Subset
 from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows

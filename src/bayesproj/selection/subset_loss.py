@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.decision import regrets_of
 from bayesproj.runtime.arrays import Floats, Indices, Mask, cache_blocks
@@ -25,8 +26,6 @@ _SHARPNESS = 1.5
 #: Candidates are screened on this many rows. While more than `_FEW_CANDIDATES` are left, the best
 #: quarter go on to four times as many rows.
 SCREENING_ROWS, _FEW_CANDIDATES = 256, 32
-#: Log odds are held within this, since single precision is slow below exp(−87).
-_MOST_LOG_ODDS = 60.0
 #: However rare, a class counts for this much of an equal share, so that its band is found.
 _LEAST_SHARE = 0.1
 #: Under the worst-pair objective, the weight of the mean pair, which settles near-ties.
@@ -249,7 +248,7 @@ def _log_odds_with(
 
 
 def _odds(log_odds: Floats) -> Floats:
-    return np.exp(log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS, out=log_odds), out=log_odds)
+    return np.exp(log_odds.clip(FLOOR, -FLOOR, out=log_odds), out=log_odds)
 
 
 def _row_losses(odds: Floats) -> Floats:

@@ -4,8 +4,7 @@ import numpy as np
 
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.selection.candidates import candidates
-from bayesproj.selection.runs import Runs
+from bayesproj.selection.candidates import Runs, candidates
 from bayesproj.selection.subset_loss import SCREENING_ROWS, SubsetFits, SubsetLoss
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.ladders import RIDGES, poolings, search_shrinkage

@@ -11,8 +11,8 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.projection.problem import Fold, Problem, TrainingPart
 from bayesproj.projection.settings import Settings
 from bayesproj.runtime.arrays import Floats
+from bayesproj.selection.candidates import possible_runs
 from bayesproj.selection.fit import Selection, choose_columns
-from bayesproj.selection.runs import possible_runs
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut
