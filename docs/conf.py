@@ -1,6 +1,7 @@
 """The settings of the manual's site. Build it with: sphinx-build -W docs build/site"""
 
 import sys
+import warnings
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
@@ -42,6 +43,9 @@ sphinx_gallery_conf = {
     "capture_repr": (),
     "abort_on_example_error": True,
 }
+
+# An example's warnings appear on its page, where the paths of the building machine mean nothing.
+warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"
 
 html_theme = "furo"
 html_title = f"{project} {release}"

@@ -28,7 +28,7 @@ models = {
 figure, panels = plt.subplots(1, 2, figsize=(10.4, 4.7), dpi=150, layout="constrained")
 for ax, (name, model) in zip(panels, models.items(), strict=True):
     model.fit(X[train], y[train])
-    ProjectionDisplay.from_estimator(model, X[test], y[test], ax=ax)
+    ProjectionDisplay.from_estimator(model, X[test], y[test], legend=name == "LDA", ax=ax)
     error = 1 - model.score(X[test], y[test])
     ax.set_title(name, loc="left", weight="bold")
     ax.set_title(f"{error:.1%} test error on two axes", loc="right", size="medium")

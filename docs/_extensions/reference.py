@@ -47,10 +47,10 @@ def link_public_names(app, doctree):
         name, called, _ = code.astext().removeprefix("bayesproj.").partition("(")
         if isinstance(code.parent, (nodes.title, nodes.reference, nodes.inline)):
             continue
-        if code.astext().islower() and not called and "." not in code.astext():
+        if code.astext().islower() and not called and not {".", "_"} & set(code.astext()):
             continue
         for target in (f"bayesproj.{name}", f"bayesproj.report.{name}"):
-            if target in PUBLIC:
+            if target in PUBLIC or target.rpartition(".")[0] in PUBLIC:
                 link = pending_xref("", refdomain="py", reftype="obj", reftarget=target)
                 code.replace_self(link)
                 link += code

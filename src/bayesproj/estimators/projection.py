@@ -64,11 +64,11 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
 
     Attributes
     ----------
-    components_ : (k, n) the axes, ordered by how much they separate
-    n_components_ : k
-    classes_, priors_ : (m,)
+    components_ : (k, n) the axes, ordered by how well they separate the classes
+    n_components_ : the number of axes, k
+    classes_, priors_ : (m,) the labels, sorted, and their prior probabilities
     feature_importances_ : (n,) each input column's share in the decisions; they sum to 1
-    costs_ : (m, m) or None
+    costs_ : (m, m) the cost of each mistake, with a row for each true class; or None
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians. It is
         optimistic, and nears 0 on wide noise: read it beside `held_out_error_`.
     held_out_error_ : the error on validation rows, corrected for the choices made on them; None
@@ -79,7 +79,7 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
 
     See Also
     --------
-    BayesClassifier : The same model, with the defaults that give the lowest error.
+    BayesClassifier : The lowest error, with no aim to keep the axes few or linear.
 
     References
     ----------
@@ -173,10 +173,10 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Self:
-        """Add a batch, in bounded memory. The model is what `fit` makes of all rows so far.
+        """Add a batch of rows, in bounded memory.
 
-        The estimator keeps the rows' statistics and a sample of at most 20,000 or so, and fits
-        when the model is next needed. After `fit_statistics` it goes on without rows.
+        The estimator keeps the rows' statistics and a sample of about 20,000, and fits when the
+        model is next needed. Until the rows outnumber the sample, the result is that of `fit`.
 
         Parameters
         ----------
@@ -256,12 +256,11 @@ class BayesProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ModelCl
 
 
 class BayesClassifier(BayesProjection):
-    """A Gaussian mixture classifier with nothing to tune.
+    """An ensemble of Gaussian mixture classifiers, with calibrated probabilities and no tuning.
 
-    It is `BayesProjection` with other defaults, and has the same methods and attributes.
-    Validation sizes its Gaussian mixtures on linear axes, and may average them with others whose
-    axes are sums of learnt curves. Giving `n_components` or `n_subclasses` keeps the first alone,
-    which are those that `transform` describes. It takes missing values and categories.
+    One member has Gaussians on linear axes. Where cross-validation shows a gain, it is averaged
+    with an additive member, whose axes are sums of learnt curves, one for each column. It takes raw
+    features, with missing values and categories, and has the attributes of `BayesProjection`.
 
     Parameters
     ----------
@@ -280,9 +279,9 @@ class BayesClassifier(BayesProjection):
     random_state : int, RandomState or None
         Seeds the folds, and the sample that is drawn from a large input.
     n_components : int or "auto"
-        The number of axes. "auto" takes a generous number, not the fewest that will do.
+        The number of axes; "auto" is generous. A number leaves out the additive member.
     n_subclasses : int or "auto"
-        Gaussians to a class. A class too small for that many gets fewer.
+        The most Gaussians to a class. A number leaves out the additive member.
     warp : bool or "auto"
         Whether to pass each feature through a monotone map that draws in long tails.
 

@@ -36,7 +36,7 @@ class ClassStatistics:
     labels : (m,) the classes, sorted
     counts : (m,) summed weights; without weights, rows
     squared_weights : (m,) summed squared weights
-    means : (m, n)
+    means, covariances : (m, n) and (m, n, n); the covariances are unbiased
     scatters : (m, n, n), Σ w (x − mean)(x − mean)ᵀ
     minimum, maximum : (n,) of each feature, over all classes
     feature_names : the columns of a data frame, or None
@@ -53,9 +53,16 @@ class ClassStatistics:
 
     @classmethod
     def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
-        """Reduce rows X (rows, n) with labels y, in one threaded pass that never copies X whole.
+        """Reduce labelled rows to their statistics, in one pass that never copies X whole.
 
-        Weights are frequencies: a row of weight 3 counts as three rows, and one of 0 as none.
+        Parameters
+        ----------
+        X : array, data frame or Dask collection, (rows, n), of numbers with no missing values
+        y, sample_weight : (rows,) labels, and frequencies: a row of weight 3 counts as three rows
+
+        Returns
+        -------
+        ClassStatistics
         """
 
         def of_numbers(rows: Rows, _first_row: int = 0) -> "ClassStatistics":
@@ -77,7 +84,16 @@ class ClassStatistics:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        ClassStatistics
+        """
         return read_document(path, "statistics", _FILE_VERSION, cls._from_fields)
 
     def save(self, path: PathLike) -> None:
@@ -85,6 +101,10 @@ class ClassStatistics:
 
         The mean of a class of one row is that row, and a few rows can be recovered from their
         moments: check `counts` before sharing the file.
+
+        Parameters
+        ----------
+        path : str or path
         """
         fields = {**vars(self), "labels": typed_labels(self.labels)}
         write_document(path, "statistics", _FILE_VERSION, fields)

@@ -21,7 +21,10 @@ from bayesproj.validation.confusion import Estimate
 class Area:
     """A class's area as mapped and as estimated. A margin is half the 95% interval.
 
-    Shares are of the area that has a class in the map. Hectares are None without a CRS.
+    Attributes
+    ----------
+    mapped_ha, estimated_ha, margin_ha : in hectares; None without a CRS
+    mapped_share, estimated_share, margin_share : as shares of the area that has a class in the map
     """
 
     mapped_ha: float | None

@@ -24,7 +24,13 @@ from bayesproj.workflow.source import Written
 
 
 class QuickLook(NamedTuple):
-    """Indices into `classes_` (rows, columns), -1 for nodata, and a stretched RGB picture."""
+    """A small map and a picture of its scene, as `quick_look` returns them.
+
+    Attributes
+    ----------
+    codes : (rows, columns) each pixel's position in `classes_`, or -1 for nodata
+    picture : the scene as a contrast-stretched RGB image
+    """
 
     codes: NDArray[np.int16]
     picture: NDArray[np.uint8]

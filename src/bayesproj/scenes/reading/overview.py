@@ -70,7 +70,15 @@ class BandOverview:
 
 @dataclass(frozen=True)
 class Overview:
-    """A scene's grid and bands. If `sampled`, ranges and counts are estimates from a sample."""
+    """A scene's grid and bands, as `overview` returns them.
+
+    Attributes
+    ----------
+    height, width, crs, pixel_size, bounds : the grid
+    bands : each band's `name`, `file`, `wavelength`, `minimum`, `maximum`, share `missing`, ...
+    sampled : whether the ranges and counts are estimates from a sample
+    skipped, notes : the pixels that are left out, by cause, and what else there is to know
+    """
 
     height: int
     width: int
