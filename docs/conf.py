@@ -28,7 +28,6 @@ myst_heading_anchors = 4
 # A name in backticks in a docstring links to its page, if it has one.
 default_role = "py:obj"
 autodoc_typehints = "none"
-autosummary_ignore_module_all = False
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 

@@ -4,13 +4,29 @@ import inspect
 import re
 
 from docutils import nodes
-from public_names import public_methods, public_objects
+from public_names import MODULES, public_methods, public_objects
 from sphinx.addnodes import pending_xref
 
 PUBLIC = public_objects()
 
 #: An entry under Parameters or Attributes: the names, the rest of the line, and indented lines.
 ENTRY = re.compile(r"(?m)^([\w*, ]+) : (.+)((?:\n    .+)*)")
+
+
+def contents(module):
+    """A module's public names, under the headings of its page."""
+    headings = {"Classes": [], "Functions": [], "Warnings and errors": []}
+    for full_name, obj in PUBLIC.items():
+        home, _, name = full_name.rpartition(".")
+        if home != module:
+            continue
+        if not inspect.isclass(obj):
+            headings["Functions"].append(name)
+        else:
+            headings["Warnings and errors" if issubclass(obj, Exception) else "Classes"].append(
+                name
+            )
+    return headings
 
 
 def as_numpydoc(entry):
@@ -20,7 +36,7 @@ def as_numpydoc(entry):
     only a description, which may run on. A type alone reads as well in either place.
     """
     names, rest, below = entry.groups()
-    if re.match(r'\s+["`A-Z]', below) and ". " not in rest:
+    if re.match(r'\s+["`A-Z]', below) and not re.search(r"\.( |$)", rest):
         return entry[0]
     return f"{names}\n    {rest}{below}"
 
@@ -61,9 +77,10 @@ def setup(app):
     for name, obj in PUBLIC.items():
         obj.__name__ = name.rpartition(".")[2]
     app.config.autosummary_context = {
+        "contents": {module: contents(module) for module in MODULES},
         "public_methods": {
             name: public_methods(cls) for name, cls in PUBLIC.items() if inspect.isclass(cls)
-        }
+        },
     }
     app.connect("autodoc-process-docstring", lay_out_entries, priority=0)
     app.connect("autodoc-process-signature", hide_constructor, priority=0)
