@@ -86,7 +86,7 @@ class AdditiveTraining:
 
     @property
     def _restraint(self) -> float:
-        """Dropout and decay fade from 1 to 0, so that stopping early chooses their strength too."""
+        """Dropout and the penalties fade from 1 to 0, so stopping early chooses their strength."""
         return 1 - self._n_steps / self._parameters.most_steps
 
     def _descend(self) -> Iterator[None]:
@@ -95,7 +95,7 @@ class AdditiveTraining:
         weights, change, own_rates = map(self._loss.split, (point, work, rates))
         own_rates.axes[:] = min(parameters.axis_rate / len(self.curves.sources) ** 0.5, _RATE)
         own_rates.gates[:] = parameters.gate_rate
-        threshold, decaying = _RATE * parameters.sparsity, point[: -weights.offsets.size]
+        decaying = point[: -weights.offsets.size]
 
         # Only a large model is enough work for a thread of its own.
         parts = slices(len(weights.axes), 1 if parameters.every_row else len(weights.axes))
@@ -113,6 +113,7 @@ class AdditiveTraining:
             change.axes[:] = equaliser @ change.axes
             decaying *= 1 - _RATE * parameters.decay * self._restraint
             point -= work if step >= _WARM_UP else work * ((step + 1) / _WARM_UP)
+            threshold = _RATE * parameters.sparsity * self._restraint
             np.subtract(weights.axes, weights.axes.clip(-threshold, threshold), out=weights.axes)
             # The mean of about the last fifth of the points is far steadier than the last one.
             np.subtract(point, self._mean, out=work)

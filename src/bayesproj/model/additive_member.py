@@ -34,7 +34,7 @@ class AdditiveParameters(NamedTuple):
     axis_rate : the greatest length of one step in the weights of an axis
     gate_rate : about how far one step moves the log of a column's gate
     dropout : the chance, at the first step, that a cell is hidden
-    sparsity : the share of a full step by which each step draws the curves' weights toward 0
+    sparsity : the share of a full step by which the first step draws the curves' weights toward 0
     temperature : what log probabilities are divided by, to calibrate them
     """
 
@@ -50,7 +50,7 @@ class AdditiveParameters(NamedTuple):
     axis_rate: float = 1.0
     gate_rate: float = 0.08
     dropout: float = 0.1
-    sparsity: float = 0.15
+    sparsity: float = 0.3
     temperature: float = 1.0
 
 

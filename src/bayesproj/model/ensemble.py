@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, Self, cast
+from typing import Any, Self, TypeAlias, cast, get_args
 
 import numpy as np
 
@@ -12,36 +12,12 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.runtime.arrays import Array, Floats
 from bayesproj.runtime.documents import Fields
 
+#: One classifier of the columns that the model's steps give, as plain data. Its `scores(X)` are
+#: calibrated log probabilities (m, rows), up to a constant for each row, under the priors that it
+#: was fitted for. Its `width` is about how many values it holds for each row meanwhile.
+Member: TypeAlias = GaussianMember | AdditiveMember
 
-class Member(Protocol):
-    """One classifier of the columns that the model's steps give. It is plain data.
-
-    X is a block (rows, n), with NaN for missing values and codes for the levels of categories.
-    """
-
-    #: What the model file calls the member.
-    kind: ClassVar[str]
-
-    @property
-    def width(self) -> int:
-        """About how many values are held for each row while it is scored."""
-
-    def scores(self, X: Floats) -> Floats:
-        """Calibrated log probabilities (m, rows), up to a constant for each row.
-
-        They are under the priors that the member was fitted for.
-        """
-
-    def fields(self) -> dict[str, Any]: ...
-
-    @classmethod
-    def from_fields(cls, fields: Fields, n_inputs: int, n_classes: int) -> Self: ...
-
-
-_KINDS: dict[str, type[Member]] = {
-    GaussianMember.kind: GaussianMember,
-    AdditiveMember.kind: AdditiveMember,
-}
+_KINDS: dict[str, type[Member]] = {member.kind: member for member in get_args(Member)}
 
 
 @dataclass(frozen=True, eq=False)

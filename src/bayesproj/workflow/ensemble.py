@@ -9,7 +9,6 @@ import numpy as np
 from bayesproj.additive.fit import fit_additive, large_model, small_model, validate_additive
 from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.model.ensemble import Ensemble, Member
-from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.record import CurvePoint
 from bayesproj.projection.choices import Validated, choose_classifier, choose_projection
 from bayesproj.projection.fit import fit_member
@@ -68,7 +67,6 @@ def refit_members(problem: Problem, like: Ensemble) -> Ensemble:
     def refitted(member: Member) -> Member:
         if isinstance(member, AdditiveMember):
             return fit_additive(problem, member.parameters)
-        assert isinstance(member, GaussianMember)
         return fit_member(problem.whole, member.parameters, problem.priors, problem.costs)
 
     return replace(like, members=tuple(map(refitted, like.members)))
