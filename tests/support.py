@@ -13,7 +13,7 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.record import Features, FitRecord, MemberParameters
 from bayesproj.validation.evaluation import Evaluation
-from bayesproj.workflow.training import outer_splits
+from bayesproj.validation.splits import outer_splits
 
 ROOT = Path(__file__).resolve().parents[1]
 

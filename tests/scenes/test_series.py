@@ -12,7 +12,7 @@ from scene_support import QUICK, landscape, model, whole, write_bands, write_ras
 import bayesproj
 from bayesproj import scenes
 from bayesproj.scenes.mapping.matching import aligned, matched
-from bayesproj.scenes.reading.dates import date_of_file, middle_of_period
+from bayesproj.scenes.reading.series import date_of_file, middle_of_period
 from bayesproj.statistics.imagery import BandIdentity, Imagery
 
 CUBE, TRUTH = landscape()

@@ -12,8 +12,8 @@ from support import cross_validate, draw, random_classes
 
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.blocks import neighbour_blocks
 from bayesproj.validation.evaluation import Evaluation, Tally, confusion_of, doubtful_groups
+from bayesproj.validation.splits import neighbour_blocks
 from bayesproj.workflow.fitting import fit_baseline
 
 

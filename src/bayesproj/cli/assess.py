@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesproj.cli import printing
-from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
+from bayesproj.cli.describe import print_notes, skipped_record
 from bayesproj.cli.opening import given_options
 from bayesproj.cli.options import JSON, NODATA, REPORT, Command
 from bayesproj.cli.scene_options import MASKING
@@ -112,8 +112,7 @@ def _print(found: Assessment) -> None:
         [(label, *(percent(share or None) for share in row)) for label, row in rows],
     )
     printing.say()
-    print_skipped(found.skipped, "left out")
-    print_notes(found.notes)
+    print_notes(found.notes, found.skipped, "left out")
 
 
 def _with_interval(estimate: Estimate | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bayesproj.cli import printing
-from bayesproj.cli.describe import print_notes, print_skipped, skipped_record
+from bayesproj.cli.describe import print_notes, skipped_record
 from bayesproj.cli.opening import given_options
 from bayesproj.cli.options import JSON, NODATA, Command
 from bayesproj.cli.scene_options import MASKING
@@ -48,6 +48,5 @@ def change(before: str, after: str, output: Path | None, as_json: bool, **readin
         "For true areas, label points from `bayesproj sample` on the map of change, and run "
         "`bayesproj assess`."
     )
-    print_skipped(found.skipped, "left empty")
-    print_notes(found.notes)
+    print_notes(found.notes, found.skipped, "left empty")
     printing.say(f"Wrote {output}" if output else "No map is written. Add -o change.tif for one.")

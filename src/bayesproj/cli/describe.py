@@ -22,11 +22,6 @@ def class_counts(dataset: Dataset) -> dict[Any, int]:
     return dict(zip(summary.labels.tolist(), summary.class_rows.tolist(), strict=True))
 
 
-def print_skipped(skipped: Iterable[Skipped], fate: str = "skipped") -> None:
-    for item in skipped:
-        say(describe_skipped(item, fate))
-
-
 def skipped_record(skipped: Iterable[Skipped]) -> list[dict[str, Any]]:
     return [asdict(item) for item in skipped]
 
@@ -36,7 +31,12 @@ def file_names(paths: Sequence[str | Path]) -> str:
     return ", ".join(Path(path).name for path in paths)
 
 
-def print_notes(notes: Iterable[str]) -> None:
+def print_notes(
+    notes: Iterable[str], skipped: Iterable[Skipped] = (), fate: str = "skipped"
+) -> None:
+    """Print what was skipped, with its `fate`, and then the notes."""
+    for item in skipped:
+        say(describe_skipped(item, fate))
     for note in notes:
         say(f"Note: {note}")
 
@@ -73,6 +73,5 @@ def print_written(
         rows = [(label, f"{n:,}", percent(n / total)) for label, n in written.classes.items()]
         table((heading, f"{written.unit}s", "share"), rows)
         say()
-    print_skipped(written.skipped, fate)
-    print_notes(notes)
+    print_notes(notes, written.skipped, fate)
     say(f"Wrote {counted(written.count, written.unit)} to {output}")

@@ -1,12 +1,6 @@
 """What `inspect` finds in labelled data, as text and as JSON."""
 
-from bayesproj.cli.describe import (
-    class_counts,
-    print_doubtful,
-    print_notes,
-    print_skipped,
-    skipped_record,
-)
+from bayesproj.cli.describe import class_counts, print_doubtful, print_notes, skipped_record
 from bayesproj.cli.features import feature_names, feature_noun, feature_title
 from bayesproj.cli.printing import print_json, progress, say, table
 from bayesproj.diagnostics.inspection import inspect_dataset
@@ -65,7 +59,6 @@ def present_inspection(dataset: Dataset, as_json: bool) -> None:
         say(f"They do no harm to a fit. --json lists all {len(useless):,}.")
     else:
         say("No feature is constant or redundant.")
-    print_skipped(dataset.skipped)
     if not dataset.skipped:
         say("Nothing was skipped.")
-    print_notes(found.notes)
+    print_notes(found.notes, dataset.skipped)

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from bayesproj.cli.describe import print_notes, print_skipped
+from bayesproj.cli.describe import print_notes
 from bayesproj.cli.printing import print_json, say, table
 from bayesproj.runtime.wording import counted, percent
 from bayesproj.scenes.reading.overview import BandOverview, Overview
@@ -25,8 +25,7 @@ def present_overview(scene: Overview, as_json: bool) -> None:
     say()
     if scene.sampled:
         say("Ranges and counts are estimated from a sample of the scene.")
-    print_skipped(scene.skipped, "would be left out")
-    print_notes(scene.notes)
+    print_notes(scene.notes, scene.skipped, "would be left out")
     say("To check training labels too, add --training.")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bayesproj.cli.describe import class_counts, print_notes, print_skipped, skipped_record
+from bayesproj.cli.describe import class_counts, print_notes, skipped_record
 from bayesproj.cli.printing import print_json, say, table
 from bayesproj.diagnostics.separability import ClassPair
 from bayesproj.runtime.wording import counted, percent
@@ -49,8 +49,7 @@ def present_pairs(
     say()
     for line in _LEGEND:
         say(line)
-    print_skipped(dataset.skipped)
-    print_notes(notes)
+    print_notes(notes, dataset.skipped)
     if output is not None:
         say(f"Wrote every pair to {output}")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesproj.cli.decisions import cost_files, parse_costs, parse_priors
-from bayesproj.cli.describe import file_names, print_notes, print_skipped, skipped_record
+from bayesproj.cli.describe import file_names, print_notes, skipped_record
 from bayesproj.cli.features import choices_record, print_choices
 from bayesproj.cli.opening import open_source
 from bayesproj.cli.printing import print_json, progress, say
@@ -20,8 +20,7 @@ from bayesproj.selection.settings import SelectionSettings
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables.formats import PARQUET, TEXT, WORKBOOK, suffix
-from bayesproj.workflow.fitting import AnySettings
-from bayesproj.workflow.one_class import fit_one_class
+from bayesproj.workflow.fitting import AnySettings, fit_one_class
 from bayesproj.workflow.result import Result, place_of_positive, score_on_test, with_positive
 from bayesproj.workflow.source import DataSource
 from bayesproj.workflow.training import lda_beside, train
@@ -104,8 +103,7 @@ def learn_one_class(
         return
     say(f"Learnt the class {quote(name)} from {counted(len(rows), dataset.unit)}.")
     say(f"`predict` rejects about {_ONE_CLASS_LEVEL:.0%} of genuine ones, or what --reject says.")
-    print_skipped(dataset.skipped)
-    print_notes(dataset.notes)
+    print_notes(dataset.notes, dataset.skipped)
     say(f"Saved the model as {output}" if output else "Add -o model.json to save the model.")
 
 
@@ -151,8 +149,7 @@ def present(
     print_summary(result)
     if objective:
         print_choices(result, objective)
-    print_skipped(result.skipped)
-    print_notes(result.notes)
+    print_notes(result.notes, result.skipped)
     if report:
         say(f"Wrote the report to {report}")
     if saved:

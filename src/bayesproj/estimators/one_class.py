@@ -7,7 +7,7 @@ from sklearn.base import OutlierMixin
 
 from bayesproj.estimators.base import ModelEstimator
 from bayesproj.runtime.arrays import Array, is_dask
-from bayesproj.workflow.one_class import fit_one_class
+from bayesproj.workflow.fitting import fit_one_class
 
 
 class BayesOneClass(OutlierMixin, ModelEstimator):  # type: ignore[misc]

@@ -8,16 +8,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.model.columns.fit import Prepared, fit_columns
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.decision import Decision, costs_for, resolve_priors
+from bayesproj.model.decision import Decision, check_rejection, costs_for, resolve_priors
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.importance import column_importances
 from bayesproj.model.novelty.record import Novelty
-from bayesproj.model.preprocessing import Preprocessing
-from bayesproj.model.record import Features, FitRecord
+from bayesproj.model.preprocessing import Preprocessing, Spec
+from bayesproj.model.record import Features, FitRecord, MemberParameters
 from bayesproj.model.step import ColumnChoice
 from bayesproj.projection.baseline import fit_lda
 from bayesproj.projection.fit import member_in
@@ -84,7 +85,7 @@ def fit_with_choices(
             notes = [_NOTHING_HELD_OUT]
         elif problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-    model = assembled(
+    model = _assembled(
         summary, problem, prepared, members, notes, final, step, found and found.columns
     )
     record = replace(model.record, classifier=isinstance(settings, ClassifierSettings))
@@ -100,7 +101,7 @@ def refit(summary: Summary, model: FittedModel) -> FittedModel:
     _check_classes(summary, final=False)
     problem = Problem.of(summary, model.priors_, model.costs_)
     members = Members(refit_members(problem, model.ensemble))
-    refitted = assembled(summary, problem, problem.prepared, members, [], final=False)
+    refitted = _assembled(summary, problem, problem.prepared, members, [], final=False)
     return replace(refitted, features=model.features, steps=model.steps)
 
 
@@ -110,7 +111,7 @@ def fit_baseline(
     """Linear discriminant analysis, on the same features as a fit would have."""
     problem = Problem.of(replace(summary, remainder=None), priors, None)
     members = Members(Ensemble((fit_lda(problem.whole, problem.priors, n_components),)))
-    return assembled(summary, problem, problem.prepared, members, [], final=False)
+    return _assembled(summary, problem, problem.prepared, members, [], final=False)
 
 
 def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedModel:
@@ -139,7 +140,7 @@ def fit_statistics(statistics: ClassStatistics, settings: Settings) -> FittedMod
     )
 
 
-def assembled(
+def _assembled(
     given: Summary,
     problem: Problem,
     prepared: Prepared,
@@ -195,3 +196,32 @@ def _check_axes(ensemble: Ensemble, settings: Settings) -> None:
             f"{settings.n_components} axes were asked for, but the rows span only {k} "
             f"dimensions of their {n_features} feature(s). Ask for at most {k}."
         )
+
+
+def fit_one_class(
+    summary: Summary, preprocess: Spec | None, reject: float, splits: list[Split] | None = None
+) -> FittedModel:
+    """Fit to rows that all have one label. The model's axes are their first principal components.
+
+    By default it rejects the rows whose typicality is below `reject`.
+    """
+    check_rejection(reject)
+    if len(summary.labels) > 1 or len(summary.sample) < 3:
+        raise ValueError(
+            f"a one-class model needs 3 or more samples of a single class, but there are "
+            f"{len(summary.sample)} sample(s) of {len(summary.labels)} class(es)."
+        )
+    with single_threaded_blas():
+        rows, step = preprocessed(summary, preprocess)
+        problem = Problem.of(rows, None, None, splits)
+        columns = problem.prepared.columns
+        assert columns.imputer is not None
+        gaussian = columns.imputer.gaussian
+        axes = (gaussian.directions * gaussian.inverse_scales)[::-1][:2]
+        covariance = np.diag(gaussian.variances[::-1][:2] + gaussian.noise)
+        classes = GaussianClasses.single(np.zeros((1, len(axes))), covariance[None], np.ones(1))
+        parameters = MemberParameters(len(axes))
+        member = GaussianMember(columns, None, gaussian.centre, axes, classes, parameters)
+        members = Members(Ensemble((member,)))
+        model = _assembled(summary, problem, problem.prepared, members, [], True, step)
+    return replace(model, decision=replace(model.decision, reject=reject))

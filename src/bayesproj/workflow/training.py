@@ -21,10 +21,9 @@ from bayesproj.runtime.wording import FitNote, listing
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.dataset import Dataset
 from bayesproj.statistics.summary import Summary
-from bayesproj.validation.blocks import neighbour_blocks
 from bayesproj.validation.confusion import Confusion
 from bayesproj.validation.evaluation import Doubtful, Evaluation, doubtful_groups, objective
-from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits, make_splits
+from bayesproj.validation.splits import ENOUGH_ROWS, Split, neighbour_blocks, outer_splits
 from bayesproj.workflow import fitting
 from bayesproj.workflow.context import best_context, rescored_in_context
 from bayesproj.workflow.fitting import AnySettings
@@ -124,11 +123,6 @@ def _unscored(
         skipped=dataset.skipped,
         notes=dataset.notes + model.record.notes,
     )
-
-
-def outer_splits(summary: Summary, n_rows: int = ENOUGH_ROWS) -> list[Split]:
-    """The folds of a held-out figure, which no tuning shares; none if nothing can be held out."""
-    return enough_splits(make_splits(summary, salt=0), summary, n_rows)
 
 
 def scoring_splits(summary: Summary, settings: AnySettings) -> list[Split]:

@@ -12,7 +12,7 @@ from rasterio.io import DatasetReaderBase
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.scenes.reading import metadata
+from bayesproj.scenes.reading import metadata, naming
 from bayesproj.scenes.reading.bands import (
     ON_BAD_BAND_LIST,
     PALETTED,
@@ -25,14 +25,6 @@ from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
 from bayesproj.scenes.reading.grid import Grid, footprint, window_around
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray, is_xarray
 from bayesproj.scenes.reading.masks import is_decoded, own_masks
-from bayesproj.scenes.reading.naming import (
-    is_terrain,
-    name_bands,
-    stacking_order,
-    stem_of,
-    titled,
-    told_apart,
-)
 from bayesproj.scenes.reading.rasters import Raster, subdatasets
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.series import series_dates
@@ -79,7 +71,7 @@ def assemble(given: Any) -> list[Scene]:
     if not (items := [given] if is_one else list(given)):
         raise ValueError("the list of a scene's files is empty. Does the pattern match any?")
     if all(isinstance(item, str | os.PathLike) for item in items):
-        paths = stacking_order(_without_companions(map(os.fspath, items)))
+        paths = naming.stacking_order(_without_companions(map(os.fspath, items)))
         items = [name for path in paths for name in subdatasets(path)]
     return [*map(_stacked, _separate([*map(open_source, items)]))]
 
@@ -113,7 +105,7 @@ def _without_companions(paths: Iterable[str]) -> list[str]:
 
 def _arrange(sources: Sequence[BandSource]) -> tuple[list[Band], list[Band]]:
     """The stack of named bands, in the sources' order, and the quality layers of every tile."""
-    tiles = [(extent, name_bands(place)) for extent, place in _places(sources)]
+    tiles = [(extent, naming.name_bands(place)) for extent, place in _places(sources)]
     mosaics: list[list[_Tile]] = []
     for tile in tiles:
         if mosaic := next((each for each in mosaics if _same_bands(each[0], tile)), None):
@@ -122,7 +114,9 @@ def _arrange(sources: Sequence[BandSource]) -> tuple[list[Band], list[Band]]:
             mosaics.append([tile])
     stack = [band for mosaic in mosaics for band in _joined(*(bands for _, bands in mosaic))]
     if len(mosaics) > 1:
-        stack = told_apart(sorted(map(titled, stack), key=lambda b: sources.index(b.source)))
+        stack = naming.told_apart(
+            sorted(map(naming.titled, stack), key=lambda b: sources.index(b.source))
+        )
     return stack, [band for _, bands in tiles for band in bands if band.quality]
 
 
@@ -133,7 +127,9 @@ def _separate(sources: Sequence[BandSource]) -> list[list[BandSource]]:
     does not join them.
     """
     groups: list[list[BandSource]] = []
-    left = sorted(sources, key=lambda one: (-len(one.bands), is_terrain(stem_of(one))))
+    left = sorted(
+        sources, key=lambda one: (-len(one.bands), naming.is_terrain(naming.stem_of(one)))
+    )
     layers: list[BandSource] = []
     while left:
         places = _places([*left, *layers])
@@ -229,7 +225,9 @@ def grid_for(bands: Bands) -> Grid:
         return max(grids, key=lambda grid: grid.is_placed)
     ((crs, _),) = Counter(str(band.source.grid.crs) for band in bands).most_common(1)
     offered = [(b, t.source.grid) for b in bands for t in b.tiles if str(t.source.grid.crs) == crs]
-    finest, grid = min(offered, key=lambda pair: (_pixel_area(pair[1]), is_terrain(pair[0].name)))
+    finest, grid = min(
+        offered, key=lambda pair: (_pixel_area(pair[1]), naming.is_terrain(pair[0].name))
+    )
     extents = {
         band.source: _extent_of(band, grid) for band in {b.source: b for b in bands}.values()
     }

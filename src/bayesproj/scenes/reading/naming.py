@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 
 from bayesproj.scenes.reading import products
 from bayesproj.scenes.reading.bands import Band, Bands, BandSource, is_numbered
-from bayesproj.scenes.reading.dates import DATE, date_in, date_of_file
+from bayesproj.scenes.reading.series import DATE, date_in, date_of_file
 
 
 def _last_word(pattern: str) -> re.Pattern[str]:
