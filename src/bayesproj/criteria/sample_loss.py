@@ -60,9 +60,8 @@ def sample_loss(classes: GaussianClasses, rows: LossRows, shape: tuple[float, fl
             forms = quadratic_forms(projected)
             # Single precision is too rough if a narrow Gaussian lies far from the origin.
             near = np.vecdot(forms[:, 0, 1:], projected.means).min() > -1e3
-            sharp = (
-                (sharpness * forms).astype("f4" if near else "f8").reshape(*lead, -1, size, size)
-            )
+            sharp = np.multiply(sharpness, forms, dtype=np.float32 if near else np.float64)
+            sharp = sharp.reshape(*lead, -1, size, size)
             parts = thread_map(lambda part: row_gradients(sharp, projection, part, power), blocks)
             value, sums, through_rows[:] = map(sum, zip(*parts, strict=True))
             by_moments = moment_gradients(forms, np.reshape(sums, forms.shape))

@@ -19,11 +19,7 @@ from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_c
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName, best_axis
 from bayesproj.search.descent import Descent, best_basins, distinct, orthonormal
-from bayesproj.search.starts import (
-    pair_starts,
-    random_starts,
-    spectral_starts,
-)
+from bayesproj.search.starts import pair_starts, random_starts, spectral_starts
 
 Reason: TypeAlias = Literal["global optimum", "converged", "step limit", "plateau", "expansion"]
 _THOROUGH = Effort(n_points=2**16, max_steps=30, tolerance=1e-5)
@@ -89,11 +85,7 @@ def require_two_gaussians(classes: GaussianClasses, method: str, remedy: str) ->
 
 
 def best_projection(
-    classes: GaussianClasses,
-    k: int,
-    criterion: CriterionName = "bayes",
-    *,
-    random_state: Seed = 0,
+    classes: GaussianClasses, k: int, criterion: CriterionName = "bayes", *, random_state: Seed = 0
 ) -> Projection:
     """The k axes that minimise the Bayes error, or its Bhattacharyya bound.
 

@@ -57,11 +57,8 @@ def possible_runs(rows: Rows, settings: SelectionSettings, strict: bool = True) 
     tiles = disjoint(starts.tolist(), width)
     # A run overlaps at most two tiles. Runs can slide as long as that leaves room for the rest.
     n_sliding = len(tiles) if width == 1 else (len(tiles) + 1) // 2
-    most = (
-        len(required) + min(n_sliding, _MOST_AUTOMATIC)
-        if settings.size == "auto"
-        else settings.size
-    )
+    automatic = len(required) + min(n_sliding, _MOST_AUTOMATIC)
+    most = automatic if settings.size == "auto" else settings.size
     if not 1 <= most <= len(required) + len(tiles):
         what = "" if width == 1 else f" runs of {width}"
         raise ValueError(
@@ -140,9 +137,8 @@ def candidates(
         shortlists = [*(ranking(scaled.take(train))[kept] for train, _ in splits), order[kept]]
     used = order[np.isin(order, shortlists)]
     places = np.array([np.flatnonzero(np.isin(used, own)) for own in shortlists])
-    return Candidates(
-        starts[used], width, replace(scaled, X=scaled.X[:, used]), ridge[used], places
-    )
+    table = replace(scaled, X=scaled.X[:, used])
+    return Candidates(starts[used], width, table, ridge[used], places)
 
 
 def _merits(rows: Rows, priors: Floats, ridge_shape: Floats) -> Floats:

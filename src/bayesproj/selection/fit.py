@@ -76,35 +76,14 @@ def choose_columns(
     settings: SelectionSettings,
 ) -> Selection:
     """Settle the size, and search for the columns. Every value of the rows must be finite."""
-    worst_pair, automatic = settings.objective == "worst_pair", settings.size == "auto"
-    search, width = SubsetSearch(rows, runs, splits, priors, costs, worst_pair), runs.width
-    held_out = HeldOut([rows.take(test) for _, test in splits], priors, costs) if splits else None
-    # With nothing held out, "auto" means one column fewer than there are classes.
-    best = (
-        int(np.clip(len(priors) - 1, runs.sizes[0], runs.sizes[-1]))
-        if automatic
-        else runs.sizes[-1]
-    )
-    curve, errors, losses = [], {}, {}
-    for size in runs.sizes if held_out else [best]:
-        search.grow_to(size)
-        if held_out is None:
-            break
-        scores, weights = search.held_out_log_densities(), held_out.weights
-        losses[size] = held_out.losses(scores + np.log(np.maximum(priors, 1e-300))[:, None], 1.0)
-        wrong = losses[size].error
-        if worst_pair:
-            wrong, weights = _worst_pair(scores, held_out.codes, weights)
-        spread = standard_error(wrong, weights, held_out.groups)
-        curve.append(CurvePoint(size, float(wrong @ weights), spread))
-        errors[size] = wrong * weights / np.where(weights > 0, held_out.weights, 1)
-        best = held_out.fewest(errors) if automatic else best
-        if automatic and (size >= best + _PATIENCE or not errors[best].any()):
-            break
-    bias = 0.0
-    if automatic and held_out:
-        bias = held_out.corrected_error(losses[best]) - held_out.mean(losses[best].error)
-
+    search = SubsetSearch(rows, runs, splits, priors, costs, settings.objective == "worst_pair")
+    width, sizes, curve, bias = runs.width, runs.sizes, list[CurvePoint](), 0.0
+    if splits:
+        held_out = HeldOut([rows.take(test) for _, test in splits], priors, costs)
+        curve, best, bias = _error_by_size(search, held_out, priors, settings, sizes)
+    else:  # With nothing held out, "auto" means one column fewer than there are classes.
+        best = max(len(priors) - 1, sizes[0]) if settings.size == "auto" else sizes[-1]
+        search.grow_to(best := min(best, sizes[-1]))
     by_split, choices = search.starts(best)[:-1], []
     for start, worth, near in search.finish(best):
         offsets = np.subtract.outer(by_split, [start, *near])
@@ -117,6 +96,33 @@ def choose_columns(
     )
     choices.sort(key=lambda choice: -choice.worth)
     return Selection(columns, tuple(choices), by_fold, tuple(curve), bias, search.shrinkage.ridge)
+
+
+def _error_by_size(
+    search: SubsetSearch,
+    held_out: HeldOut,
+    priors: Floats,
+    settings: SelectionSettings,
+    sizes: range,
+) -> tuple[list[CurvePoint], int, float]:
+    """Grow the search, for "auto" until its error levels off. Returns the curve, size and bias."""
+    curve, errors, losses, log_priors = [], {}, {}, np.log(np.maximum(priors, 1e-300))[:, None]
+    for size in sizes:
+        search.grow_to(size)
+        scores, weights = search.loss.held_out_log_densities(search.leaders), held_out.weights
+        losses[size] = held_out.losses(scores + log_priors, temperature=1.0)
+        wrong = losses[size].error
+        if settings.objective == "worst_pair":
+            wrong, weights = _worst_pair(scores, held_out.codes, weights)
+        spread = standard_error(wrong, weights, held_out.groups)
+        curve.append(CurvePoint(size, float(wrong @ weights), spread))
+        if settings.size == "auto":
+            errors[size] = wrong * weights / np.where(weights > 0, held_out.weights, 1)
+            best = held_out.fewest(errors)
+            if size >= min(best + _PATIENCE, sizes[-1]) or not errors[best].any():
+                chosen = losses[best]
+                return curve, best, held_out.corrected_error(chosen) - held_out.mean(chosen.error)
+    return curve, sizes[-1], 0.0
 
 
 def _worst_pair(scores: Floats, codes: Indices, weights: Floats) -> tuple[Floats, Floats]:

@@ -65,10 +65,6 @@ class SubsetSearch:
             self._beam, self.leaders = beam, beam.take(firsts)
         self._history[size] = self.leaders.subsets, self.shrinkage
 
-    def held_out_log_densities(self) -> Floats:
-        """Of each class at the rows that each split holds out, on that split's own choice."""
-        return self.loss.held_out_log_densities(self.leaders)
-
     def starts(self, size: int) -> Indices:
         """The first column of each run that each search had chosen at this size, (s, size)."""
         return self._candidates.starts[self._history[size][0]]
