@@ -49,7 +49,7 @@ def run():
     names = table_names()
     (errors, times), (peer_errors, peer_times) = (
         np.transpose([measured(model, *with_missing_cells(name)) for name in names])
-        for model in (BayesClassifier(), LGBMClassifier(reg_lambda=1, n_jobs=-1, verbose=-1))
+        for model in (BayesClassifier(), LGBMClassifier(reg_lambda=1, n_jobs=0, verbose=-1))
     )
     yield errors_beside("Error", errors, peer_errors, "LightGBM")
     yield compared_over("`predict`", names, times, peer_times, "LightGBM")
