@@ -22,8 +22,8 @@ from bayesproj.workflow import fitting
 class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     """The few original features on which classes are least often confused.
 
-    It grows the best few subsets and then swaps features, to lower the cross-validated error of a
-    Gaussian classifier, which it also is. No result depends on the features' units or order.
+    It chooses features by forward steps and swaps, to lower the cross-validated error of a Gaussian
+    classifier, and then acts as that classifier. No result depends on the features' units.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ class BayesSelector(SelectorMixin, ModelClassifier):  # type: ignore[misc]
     held_out_error_ : the classifier's overall error at the chosen size, found in the same way; None
         if nothing could be held out
     bayes_error_ : the model's own error, if the classes were exactly its Gaussians; optimistic
-    classes_, priors_ : (m,)
+    classes_, priors_ : (m,) the labels, sorted, and their prior probabilities
     feature_importances_ : (n,) each input column's share in the decisions; they sum to 1
     model_ : the `FittedModel`, a projection whose rows pick columns
 

@@ -1,4 +1,4 @@
-"""From a scene and its training labels to a class map. docs/scenes.md shows how.
+"""From a scene and its training labels to a class map.
 
 A scene is a raster file, a list of bands or tiles, an array of shape (rows, columns, bands), an
 xarray object, an open rasterio dataset, or what `open_scene` makes of any of these.

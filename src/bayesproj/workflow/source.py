@@ -46,7 +46,7 @@ class Extras:
 
 @dataclass(frozen=True)
 class Written:
-    """What a table of predictions, a map or a file of axes holds. `MapCounts` is this class.
+    """The counts of what was written: a map, a file of axes or a table of predictions.
 
     A map's counts are not areas, since they carry its mistakes: `assess` estimates those.
 

@@ -57,8 +57,8 @@ def predict(
 
     Returns
     -------
-    A masked array (rows, columns) of labels, masked where a pixel is nodata or rejected. For a
-    scene from xarray, a DataArray with its coordinates.
+    masked array (rows, columns), or a DataArray for a scene from xarray
+        The labels, masked where a pixel is nodata or rejected.
 
     Examples
     --------
@@ -91,7 +91,8 @@ def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
 
     Returns
     -------
-    A float32 array (rows, columns, k), NaN at nodata. For a scene from xarray, a DataArray.
+    float32 array (rows, columns, k), or a DataArray with the axes first for a scene from xarray
+        NaN at nodata.
     """
     model, scene = matched(model, scene, check_units)
     renderer = renderers.axes(model, scene)
