@@ -78,7 +78,9 @@ def checked_problem(classes: GaussianClasses, k: object) -> GaussianClasses:
 
 def require_two_gaussians(classes: GaussianClasses, method: str, remedy: str) -> None:
     if len(classes.means) > 2:
-        found = f"{classes.n_classes} classes made of {len(classes.means)} Gaussians"
+        found = f"{classes.n_classes} classes"
+        if len(classes.means) > classes.n_classes:
+            found += f" made of {len(classes.means)} Gaussians"
         raise ValueError(
             f"{method} is for two classes of one Gaussian each, but there are {found}. {remedy}"
         )
