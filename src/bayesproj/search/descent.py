@@ -31,7 +31,7 @@ def descend(
     """Descend until two steps in a row each gain less than `tolerance`, or no step can gain.
 
     The tolerance is absolute, so on the log of a criterion it is relative to the criterion. The
-    first trial moves by a tenth of the length of the point, and none by more than half of it. A
+    first trial moves by a tenth of the length of the point, and none by more than all of it. A
     trial that does not lower the value is shortened.
     """
     (value, gradient), n_small_gains = function(point), 0
@@ -39,7 +39,7 @@ def descend(
     for count in range(max_steps):
         move = _newton_step(gradient, history)
         reach = np.sqrt(np.vdot(point, point) / (np.vdot(move, move) + 1e-300))
-        move *= min(reach / 2, 1) if history else reach / 10
+        move *= min(reach, 1) if history else reach / 10
         while (slope := np.vdot(gradient, move)) < -tolerance / 100:
             try:
                 new_value, new_gradient = function(point + move)
