@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.pair_error import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.best import checked_problem, require_two_gaussians

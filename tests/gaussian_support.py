@@ -9,8 +9,7 @@ from support import ROOT
 
 from bayesproj import GaussianClasses
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise
-from bayesproj.criteria.pair_error import integrate
+from bayesproj.criteria.pair_error import diagonalise, integrate
 
 REFERENCE = json.loads((ROOT / "tests/fixtures/gaussian_problems.json").read_text())
 

@@ -19,8 +19,9 @@ from bayesproj import (
 )
 from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import objective
+from bayesproj.criteria.error import exact_criterion
 from bayesproj.gaussians.classes import whiten
-from bayesproj.search.bayes_descent import QUICK, descend_error, exact_criterion
+from bayesproj.search.bayes_descent import QUICK, descend_error
 
 CRITERIA = ["bayes", "bhattacharyya"]
 

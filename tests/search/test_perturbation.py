@@ -103,9 +103,7 @@ def test_degenerate_problems_get_the_optimum(ratios, gap, k):
 
 
 def test_more_classes_are_sent_to_the_other_solver():
-    with pytest.raises(
-        ValueError, match=r'there are 3 classes\. Use solver="auto"'
-    ):
+    with pytest.raises(ValueError, match=r'there are 3 classes\. Use solver="auto"'):
         perturbation_projection(random_classes(0), 1)
     base = random_classes(0)
     with pytest.raises(ValueError, match="2 classes made of 3 Gaussians"):

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
-from bayesproj.criteria.chain import Gradients, objective
-from bayesproj.criteria.coincidence import coinciding_classes
-from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.chain import Criterion, Gradients, objective
 from bayesproj.criteria.line import line_confusion, line_error
-from bayesproj.criteria.pair_error import integrate, log_pair_error_sum
+from bayesproj.criteria.pair_error import diagonalise, integrate, log_pair_error_sum
 from bayesproj.criteria.plane import plane_error, suits_plane
-from bayesproj.criteria.prepare import project
+from bayesproj.criteria.prepare import coinciding_classes, project
 from bayesproj.criteria.sampling import (
     MARGIN,
     Proposal,
@@ -178,10 +176,8 @@ def bayes_error_gradient(
             numbers = np.flatnonzero(classes.priors).tolist()
             if kinks := [tuple(numbers[i] for i in each) for each in groups if each not in lasting]:
                 raise CoincidingClassesError(tuple(kinks))
-        if len(axes) == 1:
-            gradients = line_error(white)
-        elif len(white.means) == 2:
-            logs = log_pair_error_sum(rival_pairs(white))(white)
+        if exact := exact_criterion(white, len(axes)):
+            logs = exact(white)
             value = float(np.exp(logs.value))
             gradients = Gradients(value, value * logs.means, value * logs.covariances)
         else:
@@ -249,6 +245,13 @@ def bhattacharyya_bound(classes: GaussianClasses, projection: ArrayLike | None =
     with single_threaded_blas():
         white = project(classes, projection).white
         return float(np.exp(log_pair_bounds(white, rival_pairs(white))).sum())
+
+
+def exact_criterion(classes: GaussianClasses, k: int) -> Criterion | None:
+    """The log of the error of `present` classes on k axes, where it needs no sampling."""
+    if k == 1:
+        return lambda projected: line_error(projected).in_logs()
+    return log_pair_error_sum(rival_pairs(classes)) if len(classes.means) == 2 else None
 
 
 def _design(

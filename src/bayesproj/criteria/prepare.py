@@ -1,11 +1,13 @@
-"""From what a user passes to the well-conditioned problem that the criteria work on."""
+"""From what a user passes to a well-conditioned problem, and where its error has no gradient."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesproj.criteria.line import PROBES
 from bayesproj.gaussians.classes import GaussianClasses, whiten
+from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats
 
 
@@ -72,3 +74,24 @@ def _checked(projection: ArrayLike, n_features: int) -> Floats:
     if not np.isfinite(matrix).all():
         raise ValueError("the projection holds NaN or infinity.")
     return matrix
+
+
+def coinciding_classes(white: GaussianClasses) -> list[tuple[int, ...]]:
+    """Groups of classes with the same weighted density, where that density wins somewhere.
+
+    By Peters' section 3, the error has a kink there. Every prior must be positive. Classes count
+    as the same if their log densities have the same average, to rounding, over random points.
+    Whether they win is tested at points near and far.
+    """
+    scorer, rng, groups = Scorer(white), np.random.default_rng(0), set()
+    scores = scorer.scores((white.means + rng.normal(size=white.means.shape)).T)
+    members = white.owners == np.arange(white.n_classes)[:, None]
+    averages = np.array([np.logaddexp.reduce(scores[own]).mean() for own in members])
+    same = np.isclose(averages[:, None], averages, rtol=1e-12, atol=1e-12)
+    for number in np.flatnonzero(same.sum(axis=1) > 1):
+        normal = rng.normal(size=(white.n_features, PROBES)) * np.linspace(0, 8, PROBES)
+        own, group = members[number], np.flatnonzero(same[number]).tolist()
+        probes = white.means[own, :, None] + np.linalg.cholesky(white.covariances[own]) @ normal
+        if np.isin(scorer.decide(np.hstack(list(probes))), group).any():
+            groups.add(tuple(group))
+    return sorted(groups)

@@ -12,9 +12,8 @@ import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Gradients, moment_gradients, quadratic_forms
-from bayesproj.criteria.diagonal_pairs import diagonalise
 from bayesproj.criteria.lattice import Lattices, stratified_lattices
-from bayesproj.criteria.pair_error import integrate, pair_blocks
+from bayesproj.criteria.pair_error import diagonalise, integrate, pair_blocks
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.runtime.arrays import Floats, Indices, slices

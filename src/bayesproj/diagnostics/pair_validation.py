@@ -6,7 +6,6 @@ by those that did best in the other folds, so that the choice does not flatter t
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,19 +34,11 @@ _MOST_DIRECTIONS = 1024
 _QUADRATIC_WORK, _LEAST_WIDTH = 3e8, 24
 
 
-class HeldOutPairs(NamedTuple):
-    """Each (m, m) and symmetric; NaN where a class has one row or one group.
+def held_out_pairs(summary: Summary) -> tuple[Floats, Floats, Floats]:
+    """The error, its standard error, and the standard error that identical classes would show.
 
-    `chance_spread` is the standard error that two identical classes of these sizes would show.
+    Each is (m, m) and symmetric, and NaN where a class has one row or one group.
     """
-
-    error: Floats
-    standard_error: Floats
-    chance_spread: Floats
-
-
-def held_out_pairs(summary: Summary) -> HeldOutPairs:
-    """Cross-validate the panel of classifiers on the summary's sample."""
     sample, splits = summary.sample, make_splits(summary)
     folds = thread_map(lambda split: _mistakes(summary, split), splits)
     own_weights = (
@@ -85,7 +76,7 @@ def _mistakes(summary: Summary, split: Split) -> NDArray[np.uint8]:
     return np.array(marks)
 
 
-def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
+def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """From each row's mistakes against each class, (m, rows), to figures for each pair."""
     m = len(wrong)
     rates, variances, chance = np.full((3, m, m), np.nan)
@@ -99,8 +90,8 @@ def _summarised(wrong: Floats, sample: Rows, weights: Floats) -> HeldOutPairs:
         # A class with no mistakes is still uncertain: allow for half of one more row or group.
         variances[code] = (totals**2).sum(axis=0) * n / max(n - 1, 1) + 0.5 / (n + 1) ** 2
     inflation = fold_inflation(N_FOLDS, N_FOLDS - 1)
-    spreads = (np.sqrt(inflation * (each + each.T)) / 2 for each in (variances, chance))
-    return HeldOutPairs((rates + rates.T) / 2, *spreads)
+    spread, by_chance = (np.sqrt(inflation * (each + each.T)) / 2 for each in (variances, chance))
+    return (rates + rates.T) / 2, spread, by_chance
 
 
 def _panel_scores(training: Rows, spans: Floats, X: Floats) -> Iterator[Floats]:

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.diagonal_pairs import diagonalise
-from bayesproj.criteria.pair_error import integrate, pair_blocks
-from bayesproj.diagnostics.pair_validation import HeldOutPairs, held_out_pairs, simulated_rows
+from bayesproj.criteria.pair_error import diagonalise, integrate, pair_blocks
+from bayesproj.diagnostics.pair_validation import held_out_pairs, simulated_rows
 from bayesproj.diagnostics.redundancy import large_classes, redundant_columns
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.model.columns.fit import fit_columns
@@ -115,8 +114,8 @@ def class_pairs(
         )
     if isinstance(source, GaussianClasses):
         present, order = np.arange(m), np.argsort(source.owners)
-        textbook = textbook_measures(source.means[order], source.covariances[order], present, m)
-        held_out = HeldOutPairs(textbook.bayes_error, *np.zeros((2, m, m)))
+        textbook = _textbook_measures(source.means[order], source.covariances[order], present, m)
+        held_out = textbook[-1], np.zeros((m, m)), np.zeros((m, m))
     else:
         if isinstance(source, Summary):
             warn_of((prepared := fit_columns(source)).notes)
@@ -126,10 +125,10 @@ def class_pairs(
         present, held_out = np.flatnonzero(source.counts), held_out_pairs(rows)
         # Redundant columns are left out, since they would make every class singular.
         codes, means, covariances, flat, _ = large_classes(source, list(redundant_columns(source)))
-        textbook = textbook_measures(means[~flat], covariances[~flat], codes[~flat], m)
+        textbook = _textbook_measures(means[~flat], covariances[~flat], codes[~flat], m)
     first, second = (present[side] for side in np.triu_indices(len(present), 1))
-    distances = textbook.bhattacharyya[first, second]
-    order = np.lexsort((distances, -held_out.error[first, second].round(9)))  # NaN sorts last
+    distances = textbook[0, first, second]
+    order = np.lexsort((distances, -held_out[0][first, second].round(9)))  # NaN sorts last
     first, second = first[order], second[order]
     errors, spreads, chance = (values[first, second].tolist() for values in held_out)
     verdicts = map(_verdict, errors, spreads, chance)
@@ -146,27 +145,15 @@ def _verdict(error: float, standard_error: float, chance_spread: float) -> str:
     return next((words for bound, words in _GRADES if error < bound), "not separable")
 
 
-class TextbookMeasures(NamedTuple):
-    """Each measure for classes i < j at [i, j] of an (m, m) matrix; NaN where one is singular."""
+def _textbook_measures(means: Floats, covariances: Floats, codes: Indices, m: int) -> Floats:
+    """The last six fields of `ClassPair`, (6, m, m), for i < j; NaN where a class is singular.
 
-    bhattacharyya: Floats
-    mean_part: Floats
-    covariance_part: Floats
-    jeffries_matusita: Floats
-    transformed_divergence: Floats
-    bayes_error: Floats
-
-
-def textbook_measures(
-    means: Floats, covariances: Floats, codes: Indices, n_classes: int
-) -> TextbookMeasures:
-    """From the moments of the classes that are not singular, whose increasing numbers are `codes`.
-
-    Every measure is a sum over the axes on which both covariances of a pair are diagonal.
+    The moments are those of the other classes, whose increasing numbers are `codes`. Every measure
+    is a sum over the axes on which both covariances of a pair are diagonal.
     """
-    table = np.full((len(TextbookMeasures._fields), n_classes, n_classes), np.nan)
+    table = np.full((6, m, m), np.nan)
     if (g := len(codes)) < 2:
-        return TextbookMeasures(*table)
+        return table
     white, _ = whiten(GaussianClasses.single(means, covariances, np.full(g, 1 / g)))
     ones, others = np.triu_indices(g, 1)
 
@@ -187,4 +174,4 @@ def textbook_measures(
         )
 
     thread_map(fill, pair_blocks(len(ones), white.n_features))
-    return TextbookMeasures(*table)
+    return table

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.bhattacharyya import rival_pairs, sampled_pairs
+from bayesproj.criteria.bhattacharyya import sampled_pairs
 from bayesproj.criteria.chain import Criterion, Gradients, objective
-from bayesproj.criteria.coincidence import coinciding_classes
-from bayesproj.criteria.error import Seed
-from bayesproj.criteria.line import line_error
+from bayesproj.criteria.error import Seed, exact_criterion
 from bayesproj.criteria.pair_error import log_pair_error_sum
-from bayesproj.criteria.prepare import present
+from bayesproj.criteria.prepare import coinciding_classes, present
 from bayesproj.criteria.sampling import InClasses, point_cost, sampled_gradients
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
@@ -61,13 +59,6 @@ def descend_error(
         move = rng.normal(size=start.shape) * (_NUDGE / np.sqrt(white.n_features))
         escaped = descent(white, descent(white.with_priors(priors), found.point + move).point)
         return escaped if escaped.value < found.value else found
-
-
-def exact_criterion(classes: GaussianClasses, k: int) -> Criterion | None:
-    """The log of the error of `present` classes on k axes, where it needs no sampling."""
-    if k == 1:
-        return lambda projected: line_error(projected).in_logs()
-    return log_pair_error_sum(rival_pairs(classes)) if len(classes.means) == 2 else None
 
 
 def _log_error(start: GaussianClasses, effort: Effort, seed: int) -> Criterion:

@@ -8,14 +8,20 @@ import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pairs
 from bayesproj.criteria.chain import objective
-from bayesproj.criteria.diagonal_pairs import diagonalise
-from bayesproj.criteria.error import BayesError, Seed, bhattacharyya_bound, white_error
+from bayesproj.criteria.error import (
+    BayesError,
+    Seed,
+    bhattacharyya_bound,
+    exact_criterion,
+    white_error,
+)
+from bayesproj.criteria.pair_error import diagonalise
 from bayesproj.criteria.prepare import present, project
 from bayesproj.criteria.sampling import MARGIN, MOST_WORK, point_cost
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
 from bayesproj.runtime.threads import single_threaded_blas
-from bayesproj.search.bayes_descent import QUICK, Effort, descend_error, exact_criterion
+from bayesproj.search.bayes_descent import QUICK, Effort, descend_error
 from bayesproj.search.canonical import canonical
 from bayesproj.search.curve import CriterionName, best_axis
 from bayesproj.search.descent import Descent, best_basins, distinct, orthonormal

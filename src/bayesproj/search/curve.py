@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from bayesproj.criteria.diagonal_pairs import DiagonalPairs
 from bayesproj.criteria.line import interval_masses, winning_interval
+from bayesproj.criteria.pair_error import DiagonalPairs
 from bayesproj.runtime.arrays import Floats
 
 CriterionName: TypeAlias = Literal["bayes", "bhattacharyya"]

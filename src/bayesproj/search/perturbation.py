@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.diagonal_pairs import DiagonalPairs, diagonalise
+from bayesproj.criteria.pair_error import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.search.best import Projection, checked_problem, require_two_gaussians

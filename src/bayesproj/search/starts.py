@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, sampled_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.pair_error import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.curve import CriterionName, best_axis

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import rival_pairs
-from bayesproj.criteria.diagonal_pairs import diagonalise
+from bayesproj.criteria.pair_error import diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.best import check_criterion, checked_problem, require_two_gaussians
