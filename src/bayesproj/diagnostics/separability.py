@@ -112,6 +112,7 @@ def class_pairs(
             f"there are {m:,} classes, and the limit for a table of every pair is "
             f"{MAX_COMPARED_CLASSES}. Compare some of them at a time."
         )
+    held_out: tuple[Floats, Floats, Floats]
     if isinstance(source, GaussianClasses):
         present, order = np.arange(m), np.argsort(source.owners)
         textbook = _textbook_measures(source.means[order], source.covariances[order], present, m)

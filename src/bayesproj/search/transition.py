@@ -79,21 +79,27 @@ def transition(classes: GaussianClasses, criterion: CriterionName = "bhattachary
         return axes, np.array(logs), _angles(axes[:-1], axes[1:])
 
     narrowest = _NARROWEST_GAP * max(np.abs(pair.first - 1).max(), 1e-3)
-    scales = finer = np.geomspace(_WIDEST_GAP, narrowest, _N_SCALES) / gap
+    scales = np.geomspace(_WIDEST_GAP, narrowest, _N_SCALES) / gap
     axes, logs, turns = optima(scales)
     # On a plateau the curve's value stands above the error.
     values = np.minimum(np.exp(logs), classes.priors.min() if criterion == "bayes" else np.inf)
     path = scales, axes @ basis, _angles(axes, pair.differences / gap), values
     if turns.sum() < _LEAST_JUMP:
         return Transition("none", None, 0.0, *path)
-    # Close in on the fastest turn. It is a jump if its angle does not shrink.
-    while turns.max() >= _LEAST_JUMP and finer[0] / finer[1] > 1 + _RESOLUTION:
-        finer = np.geomspace(finer[turns.argmax()], finer[turns.argmax() + 1], 5)
-        turns = optima(finer)[2]
-    scale, turn = float(finer[turns.argmax() :][:2].mean()), float(turns.max())
-    if turn >= _LEAST_JUMP:
-        return Transition("jump", scale, turn, *path)
-    return Transition("smooth", scale, 0.0, *path)
+
+    def steepest(at: int) -> tuple[float, float]:
+        """Close in on the turn after this scale. A jump is one whose angle does not shrink."""
+        ends, turn = scales[at : at + 2], np.inf
+        while turn >= _LEAST_JUMP and ends[0] / ends[1] > 1 + _RESOLUTION:
+            angles = optima(finer := np.geomspace(ends[0], ends[1], 5))[2]
+            ends, turn = finer[angles.argmax() :][:2], float(angles.max())
+        return float(ends.mean()), turn
+
+    peaks = np.flatnonzero((turns >= np.roll(turns, 1)) & (turns >= np.roll(turns, -1)))
+    found = list(map(steepest, peaks[np.argsort(-turns[peaks], kind="stable")[:3]]))
+    if jumps := [(scale, turn) for scale, turn in found if turn >= _LEAST_JUMP]:
+        return Transition("jump", *max(jumps), *path)
+    return Transition("smooth", found[0][0], 0.0, *path)
 
 
 def _angles(first: Floats, second: Floats) -> Floats:
