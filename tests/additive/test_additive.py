@@ -77,6 +77,7 @@ def test_features_are_centred_bounded_and_free_of_units(power, shift, seed):
 
     plain = features(X)
     assert features((X + shift) * 10.0**power) == pytest.approx(plain, abs=1e-4)
+    assert features(-X)[:, :60] == pytest.approx(plain[:, :60], abs=1e-4)
     assert plain[:, :60].mean(axis=1) == pytest.approx(0, abs=1e-5)
     assert np.abs(plain).max() < 4 and not plain[:, -1].any()
 

@@ -72,13 +72,17 @@ def fit_basis(rows: Rows, n_ramps: int) -> Basis:
 
 
 def _centre_and_scale(values: Floats) -> tuple[float, float]:
-    """The median, and a standard deviation that outliers don't inflate unless most values tie."""
+    """The median, and a standard deviation that outliers don't inflate unless most values tie.
+
+    The scale's sign puts the longer tail on top, so that negating a column changes nothing.
+    """
     values = values[~np.isnan(values)]
     least, lower, median, upper, greatest = np.quantile(values, np.linspace(0, 1, 5))
     span = greatest - least
+    sign = 1 if np.mean((values - median) / span) > -1e-9 else -1
     if ((values == least) | (values == greatest)).all():
-        return median, span / 2
-    return median, (upper - lower) / 1.35 or span * (values / span).std()
+        return median, sign * span / 2
+    return median, sign * ((upper - lower) / 1.35 or span * (values / span).std())
 
 
 def _ramps(cell: int, scores: Floats, n_ramps: int) -> list[_Feature]:

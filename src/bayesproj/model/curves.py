@@ -107,6 +107,6 @@ class Curves:
             raise ValueError(f'"categories" must name columns from 0 to {n_inputs - 1}.')
         if not set(sources) <= set(range(len(curves.columns))) or len(curves.highs) > d:
             raise ValueError('"sources" must name a cell for each ramp and each indicator.')
-        if (curves.scales <= 0).any():
-            raise ValueError('"scales" must be above 0.')
+        if not curves.scales.all():
+            raise ValueError('"scales" must not be 0.')
         return curves
