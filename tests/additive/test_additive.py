@@ -17,8 +17,7 @@ from bayesproj import BayesClassifier
 from bayesproj.additive import shuffling
 from bayesproj.additive.curves import fit_basis
 from bayesproj.additive.fit import fit_additive, large_model, small_model, validate_additive
-from bayesproj.additive.loss import AdditiveLoss
-from bayesproj.additive.training import _weighted_batches
+from bayesproj.additive.training import AdditiveLoss, _weighted_batches
 from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.projection.problem import Problem
 from bayesproj.statistics import summary as summaries

@@ -9,7 +9,7 @@ from scipy.stats import chi2, ncx2, norm
 from support import random_classes
 
 from bayesproj import GaussianClasses, bayes_error
-from bayesproj.gaussians.inverses import invert, invert_triangular
+from bayesproj.gaussians.scoring import invert, invert_triangular
 
 priors = st.floats(0.001, 0.999)
 

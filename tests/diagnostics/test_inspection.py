@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesproj import ClassStatistics
-from bayesproj.diagnostics.inspection import inspect_dataset
-from bayesproj.diagnostics.redundancy import redundant_columns
+from bayesproj.diagnostics.inspection import inspect_dataset, redundant_columns
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary

@@ -12,9 +12,9 @@ from sklearn.naive_bayes import GaussianNB
 from support import draw, random_classes
 
 from bayesproj import BayesClassifier, BayesProjection, bayes_error
+from bayesproj.projection.problem import fit_warp
 from bayesproj.projection.settings import ClassifierSettings, Settings
-from bayesproj.projection.warping import fit_warp
-from bayesproj.search.adam import adam
+from bayesproj.search.descent import adam
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.workflow import fitting

@@ -19,7 +19,7 @@ from scene_support import (
 )
 
 from bayesproj import scenes
-from bayesproj.scenes.reading import open_files, resampling
+from bayesproj.scenes.reading import resampling
 from bayesproj.scenes.reading.opening import open_scenes
 
 CUBE, TRUTH = landscape()
@@ -100,7 +100,7 @@ def test_a_band_in_another_crs_is_warped_alike_whatever_the_windows(tmp_path, mo
 
 @pytest.mark.parametrize("names", [NAMES, None])
 def test_tiles_that_adjoin_or_overlap_are_one_mosaic(tmp_path, monkeypatch, names):
-    monkeypatch.setattr(open_files, "_MOST_IDLE", 1)
+    monkeypatch.setattr(resampling, "_MOST_IDLE", 1)
     parts = {"a": ((0, 30), (25, 60)), "b": ((0, 30), (0, 35)), "c": ((30, 48), (0, 40))}
     paths = [tile(tmp_path / f"{name}.tif", *part, names=names) for name, part in parts.items()]
     values, causes = whole(paths, (20, 20))

@@ -21,7 +21,7 @@ from bayesproj.criteria.bhattacharyya import log_bound, rival_pairs, sampled_pai
 from bayesproj.criteria.chain import objective
 from bayesproj.criteria.error import exact_criterion
 from bayesproj.gaussians.classes import whiten
-from bayesproj.search.bayes_descent import QUICK, descend_error
+from bayesproj.search.best import QUICK, descend_error
 
 CRITERIA = ["bayes", "bhattacharyya"]
 

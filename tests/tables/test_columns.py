@@ -10,7 +10,7 @@ import pytest
 from table_support import NAMES, grid, read, save, trees
 
 from bayesproj.tables import delimited
-from bayesproj.tables.names import match_names
+from bayesproj.tables.columns import match_names
 
 X, Y = trees()
 ROWS = grid(X, Y)

@@ -7,8 +7,7 @@ from sklearn.datasets import make_moons
 
 from bayesproj import BayesClassifier
 from bayesproj.statistics.rows import Rows
-from bayesproj.validation.averaging import best_average
-from bayesproj.validation.held_out import HeldOut
+from bayesproj.validation.held_out import HeldOut, best_average
 
 
 def drawn(probabilities):

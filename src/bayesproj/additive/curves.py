@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.model.columns.categories import Category
-from bayesproj.model.curves import SCORE_BOUND, Curves
+from bayesproj.model.additive_member import SCORE_BOUND, Curves
+from bayesproj.model.columns.step import Category
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.statistics.levels import least_rows
 from bayesproj.statistics.rows import Rows

@@ -11,8 +11,7 @@ import click
 from bayesproj.cli import printing
 from bayesproj.cli.describe import print_notes, skipped_record
 from bayesproj.cli.opening import given_options
-from bayesproj.cli.options import JSON, NODATA, REPORT, Command
-from bayesproj.cli.scene_options import MASKING
+from bayesproj.cli.options import JSON, MASKING, NODATA, REPORT, Command
 from bayesproj.runtime.files import atomic_output
 from bayesproj.runtime.wording import counted, percent
 

@@ -8,8 +8,7 @@ import click
 from bayesproj.cli import printing
 from bayesproj.cli.describe import print_notes, skipped_record
 from bayesproj.cli.opening import given_options
-from bayesproj.cli.options import JSON, NODATA, Command
-from bayesproj.cli.scene_options import MASKING
+from bayesproj.cli.options import JSON, MASKING, NODATA, Command
 from bayesproj.runtime.wording import percent
 
 

@@ -7,9 +7,8 @@ import click
 
 from bayesproj.cli.describe import print_written
 from bayesproj.cli.opening import given_options
-from bayesproj.cli.options import INPUTS, JSON, LABEL, NODATA, Command
+from bayesproj.cli.options import INPUTS, JSON, LABEL, NODATA, SCENE_LABELS, SCENE_READING, Command
 from bayesproj.cli.printing import progress
-from bayesproj.cli.scene_options import SCENE_LABELS, SCENE_READING
 
 
 @click.command(cls=Command, params=[INPUTS, LABEL, *SCENE_LABELS, NODATA, *SCENE_READING, JSON])

@@ -5,7 +5,7 @@ from typing import Any
 from bayesproj.cli.printing import say, table
 from bayesproj.runtime.wording import percent
 from bayesproj.statistics.dataset import Dataset
-from bayesproj.tables.names import match_names
+from bayesproj.tables.columns import match_names
 from bayesproj.workflow.result import Result
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import click
 from click import Choice, FloatRange, IntRange, Option
 
-from bayesproj.cli.options import LABELLED, TRAINING, Command
-from bayesproj.cli.types import NumberOr
+from bayesproj.cli.options import LABELLED, TRAINING, Command, NumberOr
 
 #: Any of these asks for linear axes in place of the classifier.
 _AXES = [

@@ -2,12 +2,117 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
-from click import Argument, Choice, IntRange, Option
+from click import Argument, Choice, FloatRange, IntRange, Option
 
-from bayesproj.cli.scene_options import MAP_FITTING, MAP_PREDICTIONS, SCENE_LABELS, SCENE_READING
-from bayesproj.cli.types import nodata_codes
+
+class NumberOr(click.ParamType):  # type: ignore[type-arg]
+    """A number, or one of a few words such as "auto"."""
+
+    name = "number"
+
+    def __init__(self, number: click.IntRange | click.FloatRange, *words: str) -> None:
+        self._number, self._words = number, words
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "|".join(["N" if isinstance(self._number, click.IntRange) else "X", *self._words])
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).lower() in self._words:
+            return str(value).lower()
+        whole = isinstance(self._number, click.IntRange)
+        try:
+            (int if whole else float)(value)
+        except ValueError:
+            noun = "a whole number" if whole else "a number"
+            self.fail(f"{value!r} is neither {noun} nor {' nor '.join(self._words)}.", param, ctx)
+        return self._number.convert(value, param, ctx)
+
+
+def nodata_codes(
+    ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]
+) -> tuple[str, ...]:
+    """The items of every --nodata list. The word "none" must stand alone."""
+    codes = tuple(filter(None, (item.strip() for text in lists for item in text.split(","))))
+    if "none" in codes and len(codes) > 1:
+        raise click.BadParameter("none says that there is no code, so it can't be one of several.")
+    return codes
+
+
+#: Each is also a keyword of `open_scene`.
+MASKING = [
+    Option(
+        ["--mask"],
+        multiple=True,
+        metavar="FILE|BAND|none",
+        help="A raster on any grid (FILE:8 for one of its bands), a band of the scene, or "
+        "polygons, to leave pixels out by. It may be repeated, as for each date. "
+        "none ignores the quality layers.",
+    ),
+    Option(
+        ["--mask-values"],
+        metavar="LIST",
+        help="The values of the mask that leave a pixel out, such as 3,8-10.  [default: all but 0]",
+    ),
+    Option(["--region"], metavar="SHAPES", help="Polygons, outside which nothing is read."),
+]
+
+SCENE_READING = [
+    Option(
+        ["--bands"], metavar="LIST", help="Numbers, names or ranges, such as 1-5,B8A or 400-900nm."
+    ),
+    *MASKING,
+    Option(
+        ["--gaps"],
+        is_flag=True,
+        help="Use a pixel with the bands that it has, as a cloudy time series needs.",
+    ),
+    Option(
+        ["--every"],
+        metavar="16d|month",
+        help="Make a series into cloud-free composites of that many days, or of a month.",
+    ),
+    Option(["--scale"], type=float, metavar="X", help="A value is stored × scale + offset."),
+    Option(["--offset"], type=float, metavar="X", help="Both replace what the files declare."),
+]
+
+#: For the commands that read labels.
+SCENE_LABELS = [
+    Option(
+        ["--training"],
+        multiple=True,
+        metavar="FILE",
+        help="Polygons, points or a label raster. Several add up.",
+    ),
+    Option(["--layer"], metavar="NAME", help="Its layer, if it has several."),
+    Option(
+        ["--all-touched"],
+        is_flag=True,
+        help="A polygon takes every pixel it touches, not just those whose centres it holds.",
+    ),
+    Option(
+        ["--unlabelled"],
+        type=NumberOr(FloatRange(), "none"),
+        help="The value of a label raster that is no class.  [default: its nodata, or 0]",
+    ),
+]
+
+
+def _context(default: str) -> Option:
+    return Option(
+        ["--context"],
+        type=NumberOr(IntRange(1), "auto", "none"),
+        metavar="auto|none|RADIUS",
+        help=f"How many pixels away neighbours count toward a class.  [default: {default}]",
+    )
+
+
+_COLOURS = Option(["--colours"], metavar="LIST", help="Such as water=blue,crop=#f2cf4a.")
+MAP_FITTING = [_context("chosen on held-out polygons"), _COLOURS]
+MAP_PREDICTIONS = [_context("the model's"), _COLOURS]
+
 
 MODEL = Argument(["model_file"], type=Path, metavar="MODEL")
 #: Text, since a `Path` would drop the second slash of GDAL's /vsizip//folder/scenes.zip.

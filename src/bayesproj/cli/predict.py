@@ -9,8 +9,7 @@ from click import FloatRange, Option
 from bayesproj.cli import options
 from bayesproj.cli.describe import print_written
 from bayesproj.cli.opening import open_source
-from bayesproj.cli.scene_options import MAP_PREDICTIONS
-from bayesproj.cli.types import NumberOr
+from bayesproj.cli.options import MAP_PREDICTIONS, NumberOr
 from bayesproj.runtime.files import check_output
 from bayesproj.workflow.source import Extras
 

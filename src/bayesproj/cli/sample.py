@@ -8,8 +8,7 @@ import click
 from bayesproj.cli import printing
 from bayesproj.cli.describe import print_notes
 from bayesproj.cli.opening import given_options
-from bayesproj.cli.options import JSON, NODATA, SEED, Command
-from bayesproj.cli.scene_options import MASKING
+from bayesproj.cli.options import JSON, MASKING, NODATA, SEED, Command
 from bayesproj.runtime.files import check_output
 from bayesproj.runtime.wording import counted
 

@@ -5,8 +5,7 @@ from typing import Any, Literal
 import click
 from click import Choice, IntRange, Option
 
-from bayesproj.cli.options import LABELLED, TRAINING, Command
-from bayesproj.cli.types import NumberOr
+from bayesproj.cli.options import LABELLED, TRAINING, Command, NumberOr
 
 _MODEL = [
     Option(

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import invert
+from bayesproj.gaussians.scoring import invert
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 
 #: The numbers of the first and of the second Gaussian of each pair.

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import invert
+from bayesproj.gaussians.scoring import invert
 from bayesproj.runtime.arrays import Floats
 
 

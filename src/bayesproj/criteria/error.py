@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Criterion, Gradients, objective
-from bayesproj.criteria.line import line_confusion, line_error
+from bayesproj.criteria.line import line_confusion, line_error, plane_error, suits_plane
 from bayesproj.criteria.pair_error import diagonalise, integrate, log_pair_error_sum
-from bayesproj.criteria.plane import plane_error, suits_plane
 from bayesproj.criteria.prepare import coinciding_classes, project
 from bayesproj.criteria.sampling import (
     MARGIN,

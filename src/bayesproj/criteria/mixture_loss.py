@@ -6,8 +6,7 @@ import numpy as np
 
 from bayesproj.criteria.sample_loss import LossRows, row_gradients
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import invert_triangular
-from bayesproj.gaussians.scoring import Scorer
+from bayesproj.gaussians.scoring import Scorer, invert_triangular
 from bayesproj.runtime.arrays import Floats
 
 

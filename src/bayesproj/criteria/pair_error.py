@@ -13,7 +13,7 @@ import numpy as np
 from bayesproj.criteria.bhattacharyya import Pairs
 from bayesproj.criteria.chain import Criterion, Gradients
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import invert_triangular
+from bayesproj.gaussians.scoring import invert_triangular
 from bayesproj.runtime.arrays import Floats, cache_blocks
 
 #: The slant and the step of each path, in the order in which a pair tries them. The first slant is

@@ -10,9 +10,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesproj.gaussians.basis import Basis
+from bayesproj.gaussians.basis import Basis, class_residuals
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.residuals import class_residuals
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.runtime.arrays import Floats, cache_blocks

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesproj.criteria.pair_error import diagonalise, integrate, pair_blocks
+from bayesproj.diagnostics.inspection import large_classes, redundant_columns
 from bayesproj.diagnostics.pair_validation import held_out_pairs, simulated_rows
-from bayesproj.diagnostics.redundancy import large_classes, redundant_columns
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.model.columns.fit import fit_columns
 from bayesproj.runtime.arrays import Floats, Indices

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesproj.gaussians.residuals import class_residuals
+from bayesproj.gaussians.basis import class_residuals
 from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.rows import Rows

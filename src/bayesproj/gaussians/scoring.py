@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.inverses import invert_triangular
 from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device, to_host
 from bayesproj.runtime.products import times_columns
 from bayesproj.statistics.sampling import class_spans
@@ -21,6 +20,8 @@ _MANY = 512
 _TINY = 1e-300
 #: Scores further below the best count as this far: single precision is slow below exp(−87).
 FLOOR = -50.0
+#: Triangles up to this size are inverted row by row, all at once, if there are more than as many.
+_SMALL = 32
 
 
 def monomials(points: Array, single: bool = False) -> Array:
@@ -256,3 +257,29 @@ def first_largest(scores: Array) -> Array:
     marks = (scores == scores.max(axis=0)).view(np.uint8)
     marks *= np.arange(count, 0, -1, dtype=np.uint8)[:, None]
     return count - np.maximum(marks.max(axis=0), 1)
+
+
+def invert(matrices: Floats) -> tuple[Floats, Floats]:
+    """½ log |S| and S⁻¹ of each positive definite S in (p, k, k)."""
+    whiteners = invert_triangular(factors := np.linalg.cholesky(matrices))
+    return np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1), whiteners.mT.copy() @ whiteners
+
+
+def invert_triangular(lower: Floats) -> Floats:
+    """Of each lower triangle in (p, n, n): `inv` would spend far longer on an LU of each."""
+    count, n, _ = lower.shape
+    if max(count, n) <= _SMALL:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    if n <= _SMALL:  # forward substitution, on all the triangles at once
+        pivots = 1 / lower.diagonal(axis1=1, axis2=2)
+        inverse[:, range(n), range(n)] = pivots
+        for i in range(1, n):
+            row = lower[:, i, None, :i] @ inverse[:, :i, :i]
+            inverse[:, i, :i] = row[:, 0] * -pivots[:, i, None]
+        return inverse
+    half = n // 2
+    inverse[:, :half, :half] = top = invert_triangular(lower[:, :half, :half])
+    inverse[:, half:, half:] = bottom = invert_triangular(lower[:, half:, half:])
+    inverse[:, half:, :half] = -bottom @ lower[:, half:, :half] @ top
+    return inverse

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.model.blocks import map_blocks
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.context import Context
 from bayesproj.model.decision import Decision, Decisions, Rejection, costs_for, priors_for
@@ -18,7 +17,7 @@ from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.methods import ClassifierMethods, Output
 from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.novelty.scorer import NoveltyScorer
-from bayesproj.model.prediction import block_decisions, block_outputs
+from bayesproj.model.prediction import block_decisions, block_outputs, map_blocks
 from bayesproj.model.preprocessing import Preprocessing
 from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice, Step, Warp

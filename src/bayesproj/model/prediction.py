@@ -1,23 +1,35 @@
-"""What a model makes of one block of rows, whose columns are already matched to its own."""
+"""What a model makes of rows, block by block: its outputs, and which rows get no label."""
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesproj.gaussians.scoring import first_largest, log_softmax, softmax
-from bayesproj.model.columns.limits import Screened
+from bayesproj.model.columns.limits import Screened, mostly_outliers
 from bayesproj.model.decision import Decisions, Rejection
 from bayesproj.model.ensemble import Ensemble
 from bayesproj.model.gaussian_member import GaussianMember, Projected
 from bayesproj.model.methods import Output
-from bayesproj.model.rejection import gross_rows, read_both_ways
-from bayesproj.runtime.arrays import Array, Floats, Indices, require_finite
+from bayesproj.runtime.arrays import Array, Floats, Indices, require_finite, slices
+from bayesproj.runtime.products import WIDEST, unbuffered
+from bayesproj.runtime.threads import thread_map
 
 if TYPE_CHECKING:
     from bayesproj.model.fitted import FittedModel
 
 #: Single precision can't tell which of two probabilities is higher if their ratio is above this.
 _NEAR_TIE = 0.9
+#: Probabilities this small are too rough to weigh one reading of a row against another.
+_ROUGH = 1e-3
+#: Two readings that give different labels leave a row undecided if the less likely one has at
+#: least this weight, times the probability by which they differ.
+_MATERIAL = 0.02
+_FEWEST_ROWS = 64
+_SHARED_BLOCKS = 8  # so few results can be joined afterwards
+_BLOCK_VALUES = 2**20  # what scoring one block holds at once; of X it may hold twice as many
+#: Scoring many Gaussians takes many calls, so such blocks may hold twice as much, to reach this.
+_AMPLE_ROWS = 2**13
 
 
 def block_outputs(model: "FittedModel", X: Floats, output: Output) -> Array:
@@ -129,3 +141,85 @@ def _scores(
     scores = model.decision.under_priors(model.ensemble.scores(screened.cells, first))
     scores[:, rows] = np.log(np.maximum(known, np.finfo(scores.dtype).tiny))
     return scores
+
+
+def read_both_ways(model: "FittedModel", screened: Screened) -> tuple[Indices, Floats, Indices]:
+    """Score the rows that have outliers, which may be either true extremes or mistakes.
+
+    One reading has the outliers at the edge of the range, and the other has those cells missing.
+    They are averaged by how well each fits the row's other cells. Returns the rows, their
+    probabilities (m, rows), and those of them on whose label the readings still disagree.
+    """
+    if screened.outliers is None:
+        return (none := np.empty(0, np.intp)), np.empty((len(model.priors_), 0)), none
+    rows, limits = np.flatnonzero(screened.outliers.any(axis=1)), model.columns.limits
+    cells, outliers = screened.cells[rows], screened.outliers[rows]
+    evidence = limits.evidence(cells, outliers)
+    extreme, mistaken = (
+        softmax(model.decision.under_priors(model.ensemble.scores(reading)) + evidence)
+        for reading in (cells, np.where(limits.doubtful(outliers), np.nan, cells))
+    )
+    # The readings start at even odds. By Bayes' rule, the ratio of their probabilities says how
+    # likely the extreme is in each class, and the other cells tell which class that should be.
+    weights = 1 / (1 + model.priors_ @ ((extreme + _ROUGH) / (mistaken + _ROUGH)))
+    conflict = np.minimum(weights, 1 - weights) * np.abs(extreme - mistaken).max(axis=0)
+    undecided = (extreme.argmax(axis=0) != mistaken.argmax(axis=0)) & (conflict > _MATERIAL)
+    return rows, weights * extreme + (1 - weights) * mistaken, rows[undecided]
+
+
+def gross_rows(model: "FittedModel", screened: Screened, rows: Projected, best: Floats) -> Indices:
+    """The rows that are grossly unlike every class, leaving aside a few outlying cells.
+
+    For speed, only those are measured whose `best` score on the axes is low, or that may be far in
+    the directions that the axes leave out.
+    """
+    member, scorer = model.ensemble.first, model.novelty_scorer
+    k, d = member.components.shape
+    suspect = ~(best >= member.least_usual_score)
+    if k < d or member.warp:
+        suspect |= scorer.may_be_far(rows.features)
+    cells, _, outliers = screened
+    gross = np.zeros(len(cells), bool) if outliers is None else mostly_outliers(outliers, 2)
+    if len(measured := np.flatnonzero(suspect & ~gross)):
+        cells = cells[measured]
+        cells = cells if outliers is None else np.where(outliers[measured], np.nan, cells)
+        gross[measured] = scorer.gross(cells, scorer.distances(cells))
+    return np.flatnonzero(gross)
+
+
+def map_blocks(
+    function: Callable[[Floats], Sequence[Array]], X: Floats, width: int
+) -> Sequence[Array]:
+    """`function(X)`, where each result has one entry for each row or is None.
+
+    `function` holds about `width` values for each row meanwhile.
+    """
+    if (n_rows := len(X)) <= _FEWEST_ROWS:
+        return function(X)
+    size = _BLOCK_VALUES // (width + 8)
+    size = max(size, min(2 * size, _AMPLE_ROWS))
+    size = max(_FEWEST_ROWS, min(size, 2 * _BLOCK_VALUES // X.shape[1]))
+    size = min(size, max(_BLOCK_VALUES // 4 // X.shape[1], _AMPLE_ROWS))  # X then stays in cache
+
+    def applied(block: slice) -> Sequence[Array]:
+        with unbuffered():
+            return function(X[block])
+
+    if 2 * n_rows <= size:
+        return applied(slice(0, n_rows))
+    if n_rows <= _SHARED_BLOCKS * size:
+        n_blocks = 2 * -(-n_rows // (2 * size))  # an even number, so that two cores finish together
+        parts = zip(*thread_map(applied, slices(n_rows, -(-n_rows // n_blocks))), strict=True)
+        return [None if part[0] is None else np.concatenate(part) for part in parts]
+    results = [
+        None if first is None else np.empty((n_rows, *first.shape[1:]), first.dtype)
+        for first in applied(slice(0, 1))
+    ]
+
+    def fill(block: slice) -> None:
+        for result, part in zip(results, applied(block), strict=True):
+            if result is not None:
+                result[block] = part
+
+    thread_map(fill, slices(n_rows, size // WIDEST * WIDEST or size))
+    return results

@@ -16,13 +16,11 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
-from bayesproj.search.bayes_descent import QUICK, descend_error
-from bayesproj.search.best import best_projection
-from bayesproj.search.canonical import canonical
+from bayesproj.search.best import QUICK, best_projection, descend_error
 from bayesproj.search.curve import CriterionName
 from bayesproj.search.descent import Descent, best_basins, orthonormal
 from bayesproj.search.perturbation import perturbation_projection
-from bayesproj.search.starts import SPREAD_WEIGHTS, leading_axes, separation_matrices
+from bayesproj.search.starts import SPREAD_WEIGHTS, canonical, leading_axes, separation_matrices
 
 #: Refinement is one schedule: every start takes the warm-up steps, the best goes on under a soft
 #: loss, and from `SOFT_STEPS` on the loss is nearly a count of errors.

@@ -5,9 +5,8 @@ from functools import partial
 import numpy as np
 
 from bayesproj.gaussians.subclasses import ROWS_PER_SUBCLASS
-from bayesproj.projection.mixtures import SUBCLASS_SHRINKAGE, mixtures_of
+from bayesproj.projection.mixtures import SUBCLASS_SHRINKAGE, Training, mixtures_of
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.training import Training
 from bayesproj.projection.trials import Folds, Trial
 from bayesproj.validation.held_out import LIKELY
 from bayesproj.validation.ladders import SUBCLASS_COUNTS, climb

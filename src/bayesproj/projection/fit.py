@@ -1,9 +1,10 @@
-"""Fitting a Gaussian member, from rows and one record of parameters."""
+"""Fitting a Gaussian member from rows and one record of parameters, and LDA beside it."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from bayesproj.gaussians.basis import Basis, class_residuals
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.low_rank import DECIMALS
 from bayesproj.model.columns.step import Columns
@@ -11,13 +12,12 @@ from bayesproj.model.gaussian_member import GaussianMember
 from bayesproj.model.record import MemberParameters
 from bayesproj.model.step import Warp
 from bayesproj.projection.axes import AxisSearch
-from bayesproj.projection.mixtures import mixtures_of
+from bayesproj.projection.mixtures import Training, mixtures_of
 from bayesproj.projection.penalised import PENALISED_FOLDS, fit_penalised
 from bayesproj.projection.problem import TrainingPart
-from bayesproj.projection.training import Training
 from bayesproj.projection.workspace import Workspace, least_width
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats
-from bayesproj.search.canonical import canonical_basis
+from bayesproj.search.starts import canonical_basis
 from bayesproj.validation.splits import make_splits
 
 
@@ -72,3 +72,31 @@ def _axes_and_classes(
     if parameters.training_steps:
         return Training(space, 0, axes[0], classes, seed).after(parameters.training_steps)
     return axes[0], classes
+
+
+def fit_lda(part: TrainingPart, priors: Floats, n_components: int | None) -> GaussianMember:
+    """Textbook LDA, unshrunk, on its leading `n_components` axes (by default all of them).
+
+    Like scikit-learn's, it ignores directions in which no class varies, unless there are no others.
+    """
+    summary = part.features
+    if summary.totals is None:
+        basis = Basis.of_rows(summary.sample, summary.feature_spans, summary.n_features)
+        means = class_residuals(summary.sample).means
+    else:
+        basis = Basis.of_statistics(summary.totals, summary.n_features)
+        means = summary.totals.means
+    varies = basis.variances > 0
+    scales = np.where(varies, basis.variances, np.inf if varies.any() else 1e-6) ** -0.5
+    means = (means - basis.centre) @ basis.vectors.T * scales * (summary.counts > 0)[:, None]
+    offsets = (means - priors @ means) * np.sqrt(priors)[:, None]
+    m = len(means)
+    axes = np.linalg.svd(offsets, full_matrices=False)[2][: m - 1][:n_components]
+    identities = np.tile(np.eye(len(axes)), (m, 1, 1))
+    classes = GaussianClasses(means @ axes.T, identities, priors)
+    turn = canonical_basis(classes)
+    components, parameters = (turn @ axes * scales) @ basis.vectors, MemberParameters(len(axes))
+    columns = part.columns.with_priors(priors)
+    return GaussianMember(
+        columns, None, basis.centre, components, classes.project(turn), parameters
+    )

@@ -20,7 +20,7 @@ from bayesproj.model.record import MemberParameters
 from bayesproj.projection.problem import Problem, TrainingPart
 from bayesproj.projection.settings import ClassifierSettings, Settings
 from bayesproj.runtime.arrays import Floats, Indices
-from bayesproj.search.canonical import canonical_basis
+from bayesproj.search.starts import canonical_basis
 from bayesproj.statistics.rows import Rows
 from bayesproj.validation.held_out import HeldOut
 from bayesproj.validation.splits import Split, make_splits, usable

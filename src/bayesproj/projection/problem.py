@@ -10,14 +10,61 @@ from bayesproj.model.columns.fit import Prepared, fit_columns
 from bayesproj.model.columns.step import Columns
 from bayesproj.model.decision import costs_for, resolve_priors
 from bayesproj.model.step import Warp
-from bayesproj.projection.warping import fit_warp, warped
 from bayesproj.projection.workspace import TrainingSet
 from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.copies import merged
 from bayesproj.statistics.rows import Rows
+from bayesproj.statistics.sampling import thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut
 from bayesproj.validation.splits import Split, carried, enough_splits, make_splits, usable
+
+_ROWS = 1_000
+#: The log likelihood for each row that a warp must gain, beyond what chance gives.
+_LEAST_GAIN = 0.05
+#: A scale is one of these quantiles of the distances from the origin.
+_SCALES = (0.02, 0.15, 0.6)
+
+
+def fit_warp(rows: Rows) -> Warp | None:
+    """Logarithms from either end of a feature, or from its middle; None if none is of use.
+
+    They are compared as Box and Cox (1964) do: by the likelihood of one variance within classes,
+    Jacobian included.
+    """
+    rows = rows.take(thinned(rows.codes, _ROWS))
+    X = np.asarray(rows.X.T, np.float64, order="C")
+    low, middle, high = np.sort(X)[:, [0, len(rows) // 2, -1]].T
+    columns = np.flatnonzero(high > low)
+    X, spans = X[columns], (high - low)[columns]
+    members = (rows.codes == np.unique(rows.codes)[:, None]).astype(np.float32)
+    members /= np.sqrt(members.sum(axis=1, keepdims=True))
+
+    def log_spread(values: Floats) -> Floats:
+        values -= values @ members.T @ members
+        return np.asarray(np.log(np.einsum("ij,ij->i", values, values) + 1e-12) / 2)
+
+    plain = ((X - middle[columns, None]) / spans[:, None]).astype(np.float32)
+    best = log_spread(plain) - _LEAST_GAIN - 4 / len(rows)
+    origins, scales = np.zeros((2, len(columns)))
+    for origin in (low[columns], high[columns], middle[columns]):
+        offsets = ((X - origin[:, None]) / spans[:, None]).astype(np.float32)
+        distances = np.abs(offsets)
+        ordered, n_zeros = np.sort(distances), np.count_nonzero(distances < 1e-12, axis=1)
+        for level in _SCALES:
+            places = n_zeros + (level * (len(rows) - n_zeros)).astype(np.intp)
+            scale = ordered[np.arange(len(columns)), places]
+            logs = np.log(1 + distances / scale[:, None])
+            loss = logs.mean(axis=1) + np.log(scale) + log_spread(np.copysign(logs, offsets))
+            better = loss < best - 1e-4
+            best[better], origins[better] = loss[better], origin[better]
+            scales[better] = (scale * spans)[better]
+    warped = scales > 0
+    return Warp(columns[warped], origins[warped], scales[warped]) if warped.any() else None
+
+
+def warped(summary: Summary, warp: Warp) -> Summary:
+    return summary.mapped(lambda rows: replace(rows, X=warp(rows.X)))
 
 
 @dataclass(eq=False)

@@ -10,9 +10,8 @@ from bayesproj.gaussians.scoring import Scorer
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import AxisSearch
-from bayesproj.projection.problem import Fold, Problem
+from bayesproj.projection.problem import Fold, Problem, warped
 from bayesproj.projection.settings import Settings
-from bayesproj.projection.warping import warped
 from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.runtime.arrays import Floats, cache_blocks, slices
 from bayesproj.runtime.threads import Result, Task, thread_map

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgb, to_rgba_array
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.novelty.misfit import Misfit, misfit
+from bayesproj.model.novelty.scorer import Misfit, misfit
 from bayesproj.report import style
 from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host

@@ -1,6 +1,8 @@
-"""Minimisation by limited-memory BFGS, from one start or many. It knows nothing about classes."""
+"""Minimisation by limited-memory BFGS or by Adam. It knows nothing about Gaussians."""
 
 from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from bayesproj.runtime.arrays import Floats
 _MEMORY = 10
 #: Descents that end closer together than this have reached the same optimum.
 _SAME_VALUE = 1e-6
+_MOMENTUM, _SQUARES_MEMORY = 0.9, 0.99
 
 
 class Descent(NamedTuple):
@@ -36,7 +39,7 @@ def descend(
     """
     (value, gradient), n_small_gains = function(point), 0
     history = deque[tuple[Floats, Floats, float]](maxlen=_MEMORY)
-    for count in range(max_steps):
+    for n_steps in range(max_steps):
         move = _newton_step(gradient, history)
         reach = np.sqrt(np.vdot(point, point) / (np.vdot(move, move) + 1e-300))
         move *= min(reach, 1) if history else reach / 10
@@ -49,12 +52,12 @@ def descend(
                 break
             move *= max(slope / (2 * (slope + gain)), 0.1)  # to the bottom of a parabola
         else:
-            return Descent(point, value, count)
+            return Descent(point, value, n_steps)
         if (curvature := np.vdot(move, change := new_gradient - gradient)) > 0:
             history.append((move, change, float(curvature)))
         point, value, gradient = point + move, new_value, new_gradient
         if (n_small_gains := n_small_gains + 1 if gain < tolerance else 0) == 2:
-            return Descent(point, value, count + 1)
+            return Descent(point, value, n_steps + 1)
     return Descent(point, value, max_steps, "step limit")
 
 
@@ -105,3 +108,30 @@ def _newton_step(gradient: Floats, history: deque[tuple[Floats, Floats, float]])
     for move, change, curvature in history:
         step += (amounts.pop() - np.vdot(change, step) / curvature) * move
     return step
+
+
+def adam(gradient: Callable[[], Floats], rates: Floats, noise: float) -> Iterator[Floats]:
+    """Yield steps without end. The caller subtracts each from its point before asking for the next.
+
+    Parameters
+    ----------
+    gradient : gives a noisy gradient at the caller's point, in an array that becomes the step
+    rates : about how far a step may move each parameter
+    noise : gradients below this size move a parameter proportionally less
+    """
+    velocity, squares = np.zeros((2, len(rates)), rates.dtype)
+    for step in count(1):
+        work = gradient()
+        velocity *= _MOMENTUM
+        velocity += work
+        work *= work
+        work += 1e-30  # keeps `squares` from decaying into subnormal numbers, which are slow
+        squares *= _SQUARES_MEMORY
+        squares += work
+        np.sqrt(squares, out=work)
+        correction = ((1 - _SQUARES_MEMORY**step) / (1 - _SQUARES_MEMORY)) ** 0.5
+        work += noise * correction
+        np.divide(velocity, work, out=work)
+        work *= rates
+        work *= correction * (1 - _MOMENTUM) / (1 - _MOMENTUM**step)
+        yield work

@@ -13,7 +13,7 @@ from bayesproj.criteria.pair_error import DiagonalPairs, diagonalise
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.search.best import Projection, checked_problem, require_two_gaussians
-from bayesproj.search.canonical import canonical
+from bayesproj.search.starts import canonical
 
 _REPEATED = 1e-10  # eigenvalues whose ratio is this near 1 count as equal
 

@@ -1,16 +1,19 @@
-"""Starts for a descent. All are for white classes: centred, with pooled covariance I."""
+"""The eigenvectors that separate classes: starts for a descent, and the basis of its result."""
 
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, sampled_pairs
 from bayesproj.criteria.pair_error import diagonalise
-from bayesproj.gaussians.classes import GaussianClasses
+from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.curve import CriterionName, best_axis
 from bayesproj.search.descent import orthonormal
 
 #: How much differences in covariance count beside differences in mean; near 0 is Fisher's axes.
 SPREAD_WEIGHTS = (1e-4, 0.25, 4.0)
+#: To second order, the Bhattacharyya distance is between + spread / 2 along any axis.
+_SPREAD_WEIGHT = 0.5
+_NEGLIGIBLE = 1e-6
 
 
 def separation_matrices(white: GaussianClasses) -> tuple[Floats, Floats]:
@@ -59,3 +62,26 @@ def pair_starts(
             others += [basis[np.r_[:low, n - k + low + 1 : n]] for low in range(k)]
         starts += [np.vstack([own, best_axis(pair, criterion) @ basis]) for own in others]
     return list(map(orthonormal, starts))
+
+
+def canonical(classes: GaussianClasses, axes: Floats) -> Floats:
+    """The subspace of the axes, (k, n), in its canonical basis."""
+    centred = classes.with_moments(classes.means - classes.centre, classes.covariances)
+    return canonical_basis(centred.project(axes)) @ axes
+
+
+def canonical_basis(projected: GaussianClasses) -> Floats:
+    """The (k, k) matrix T for which `T @ B` is canonical, given the classes projected by B.
+
+    The new axes have pooled covariance I, come in order of how much they separate, and point so
+    that the first class that is off centre lies on the negative side.
+    """
+    white, whitener = whiten(projected)
+    between, spread = separation_matrices(white)
+    # A very wide or narrow class would swamp the order, though its gain grows only as a log.
+    values, vectors = np.linalg.eigh(spread)
+    spread = (vectors * np.log1p(np.maximum(values, 0))) @ vectors.T
+    rotation = leading_axes(between + _SPREAD_WEIGHT * spread, white.n_features)
+    means = np.vstack([white.means @ rotation.T, -np.ones(white.n_features)])
+    firsts = means[(np.abs(means) > _NEGLIGIBLE).argmax(axis=0), range(white.n_features)]
+    return np.asarray(-np.sign(firsts)[:, None] * rotation @ whitener)

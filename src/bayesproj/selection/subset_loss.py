@@ -17,8 +17,7 @@ from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.decision import regrets_of
 from bayesproj.runtime.arrays import Floats, Indices, Mask, cache_blocks
-from bayesproj.selection.candidates import Candidates
-from bayesproj.selection.fold_moments import FoldMoments, Regression
+from bayesproj.selection.candidates import Candidates, FoldMoments, Regression
 from bayesproj.validation.splits import Split
 
 #: Log odds are multiplied by this, which makes the loss more nearly a count of errors.

@@ -20,11 +20,10 @@ from bayesproj.model.novelty.record import Novelty
 from bayesproj.model.preprocessing import Preprocessing, Spec
 from bayesproj.model.record import Features, FitRecord, MemberParameters
 from bayesproj.model.step import ColumnChoice
-from bayesproj.projection.baseline import fit_lda
-from bayesproj.projection.fit import member_in
+from bayesproj.projection.choices import by_rule
+from bayesproj.projection.fit import fit_lda, member_in
 from bayesproj.projection.problem import Problem
 from bayesproj.projection.settings import ClassifierSettings, Settings
-from bayesproj.projection.unvalidated import by_rule
 from bayesproj.projection.workspace import TrainingSet, Workspace
 from bayesproj.runtime.limits import check_span
 from bayesproj.runtime.threads import single_threaded_blas
@@ -36,9 +35,8 @@ from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.novelty import fit_novelty
 from bayesproj.validation.splits import Split
-from bayesproj.workflow.ensemble import Members, fit_members, refit_members
+from bayesproj.workflow.ensemble import Members, fit_members, fit_selection, refit_members
 from bayesproj.workflow.preprocessing import preprocessed, through
-from bayesproj.workflow.selection import fit_selection
 
 AnySettings: TypeAlias = Settings | SelectionSettings
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.model.columns.categories import Category
 from bayesproj.model.columns.imputation import MOST_DIRECTIONS, Imputer
 from bayesproj.model.columns.limits import Limits, mostly_outliers
 from bayesproj.model.columns.outliers import depends_on_class, fit_limits
-from bayesproj.model.columns.step import Columns
+from bayesproj.model.columns.step import Category, Columns
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Mask
 from bayesproj.runtime.wording import counted, listing
 from bayesproj.statistics.labels import show

@@ -1,15 +1,24 @@
 """Measuring how far rows lie from the classes."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.novelty.record import ATYPICAL, GROSS, MOST_DIRECTIONS, Novelty
-from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
+from bayesproj.model.novelty.record import (
+    ATYPICAL,
+    GROSS,
+    MOST_DIRECTIONS,
+    Novelty,
+    SurvivalFunction,
+    missing_value_factors,
+)
 from bayesproj.runtime.arrays import Floats, Indices, Mask
+
+if TYPE_CHECKING:
+    from bayesproj.model.fitted import FittedModel
 
 #: The quick test for far rows has so many dimensions.
 _QUICK_DIMENSIONS = 12
@@ -103,3 +112,37 @@ class NoveltyScorer:
         radius = GROSS / 2 * SurvivalFunction.chi_square(len(mixtures)).distance_at(ATYPICAL) ** 0.5
         whitener = mixtures @ whitener * ellipsoids.gaussian.inverse_scales[read] / radius
         return read, whitener * self.novelty.calibrated
+
+
+class Misfit(NamedTuple):
+    """The two parts of each row's Mahalanobis distance, whose squares add up to its square.
+
+    Attributes
+    ----------
+    on_axes : (rows,)
+    residual : (rows,), or None if the axes leave nothing out or nothing is known of it
+    typicality : (rows,) the p-value of the whole distance
+    atypical, gross : the whole distances beyond which a row is so
+    """
+
+    on_axes: Floats
+    residual: Floats | None
+    typicality: Floats
+    atypical: float
+    gross: float
+
+
+def misfit(model: "FittedModel", X: Floats, codes: Indices | None = None) -> Misfit:
+    """Measure `matched` rows from the classes that `codes` gives them, or else from the nearest."""
+    scorer, member, X = model.novelty_scorer, model.ensemble.first, model.through_steps(X)
+    by_class, rows = scorer.class_distances(scorer.with_outliers(X)), np.arange(len(X))
+    nearest = by_class.argmin(axis=0)
+    classes = nearest if codes is None else np.where(codes < 0, nearest, codes)
+    whole, limits = by_class[classes, rows], (scorer.atypical_limit**0.5, scorer.gross_limit**0.5)
+    p_values = model.novelty.nearest_class.p_values(whole)
+    if not model.novelty.calibrated or len(member.components) >= len(member.centre):
+        return Misfit(np.sqrt(whole), None, p_values, *limits)
+    on_axes = member.scorer.squared_distances(member.points(member.columns(X)))
+    on_axes = np.where(member.gaussians.owners[:, None] == classes, on_axes, whole)
+    along = np.minimum(on_axes.min(axis=0), whole)
+    return Misfit(np.sqrt(along), np.sqrt(whole - along), p_values, *limits)

@@ -16,8 +16,7 @@ from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.limits import check_class_count
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.labels.pixels import stripe_rows
-from bayesproj.scenes.labels.placed import CONTESTED, PlacedLabels
-from bayesproj.scenes.labels.runs import Runs
+from bayesproj.scenes.labels.placed import CONTESTED, PlacedLabels, Runs
 from bayesproj.scenes.reading import outlines, vector_files
 from bayesproj.scenes.reading.grid import Grid, Window, no_overlap
 from bayesproj.scenes.reading.vector_files import Geometries, VectorLayer, VectorSource

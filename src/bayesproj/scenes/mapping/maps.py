@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.files import PathLike
+from bayesproj.runtime.threads import Progress
 from bayesproj.runtime.wording import describe_skipped, warn_of
 from bayesproj.scenes.mapping import renderers
 from bayesproj.scenes.mapping.geotiff import drafts
@@ -19,7 +20,6 @@ from bayesproj.scenes.mapping.matching import matched
 from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer, render_all
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.scene import Scene, SceneLike
-from bayesproj.scenes.reading.workers import Progress
 from bayesproj.workflow.source import Written
 
 

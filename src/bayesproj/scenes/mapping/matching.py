@@ -12,10 +12,16 @@ from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, is_numbered, 
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import GLANCE, SURVEY, sample_pixels
-from bayesproj.scenes.reading.pairing import are_comparable, counterparts, observations
 from bayesproj.scenes.reading.products import folded
 from bayesproj.scenes.reading.scene import Scene, SceneLike
-from bayesproj.scenes.reading.series import Calendar, date_in, series_dates
+from bayesproj.scenes.reading.series import (
+    Calendar,
+    are_comparable,
+    counterparts,
+    date_in,
+    observations,
+    series_dates,
+)
 from bayesproj.statistics.imagery import NO_MASK, BandIdentity, Imagery
 
 _FEWEST_PIXELS = 100

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Indices
+from bayesproj.runtime.threads import Progress, in_order
 from bayesproj.scenes.labels.pixels import MOST_BYTES
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import N_CAUSES, account
 from bayesproj.scenes.reading.reader import PIECE_BYTES, Pixels, Reader, reading
 from bayesproj.scenes.reading.scene import Scene
-from bayesproj.scenes.reading.workers import Progress, in_order
 from bayesproj.statistics.dataset import Skipped
 from bayesproj.workflow.source import Written
 

@@ -16,7 +16,7 @@ from bayesproj.runtime.arrays import Floats, Mask
 from bayesproj.scenes.reading.bands import Bands, Planes
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Cause, Losses, worst
-from bayesproj.scenes.reading.open_files import OpenFiles
+from bayesproj.scenes.reading.resampling import OpenFiles
 from bayesproj.scenes.reading.scene import Scene
 
 BANDS_FOR_FILL = 3  # two bands can truly be 0 together

@@ -14,8 +14,8 @@ from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, Bands, Planes
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import Cause, Losses, worst
-from bayesproj.scenes.reading.open_files import OpenFiles
 from bayesproj.scenes.reading.products import QualityLayer
+from bayesproj.scenes.reading.resampling import OpenFiles
 from bayesproj.scenes.reading.series import date_in
 
 #: Numbers, or text such as "3,8-10".

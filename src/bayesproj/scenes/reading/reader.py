@@ -15,7 +15,7 @@ from bayesproj.scenes.reading.gdal import CACHE_BYTES, bounded_cache, gdal_setti
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.missing import PARTLY, Cause, Losses, worst
 from bayesproj.scenes.reading.naming import is_terrain
-from bayesproj.scenes.reading.open_files import OpenFiles
+from bayesproj.scenes.reading.resampling import OpenFiles
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.series import combined
 
