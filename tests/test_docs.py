@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import pkgutil
 import re
 import shlex
 import shutil
@@ -82,6 +83,18 @@ def test_the_manual_names_every_option_of_the_commands_and_no_other():
     named = set(re.findall(r"(?<=[ `])--?[a-z][a-z-]*", text))
     assert [names for names in spellings if not names & named] == []
     assert {name for name in named if name[1] == "-"} <= {"--help"}.union(*spellings)
+
+
+def test_the_theory_page_names_functions_and_tests_that_exist():
+    table = (ROOT / "docs" / "theory.md").read_text("utf-8").partition("| Source |")[2]
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    names = re.findall(r"`([\w.]+)`", table)
+    assert names
+    for name in names:
+        if name.startswith("test_"):
+            assert f"def {name}(" in tests
+        else:
+            assert callable(pkgutil.resolve_name(f"bayesproj.{name}"))
 
 
 def public_callables():
