@@ -14,7 +14,7 @@ from scipy.special import logsumexp, softmax
 
 import bayesproj
 from bayesproj import BayesClassifier
-from bayesproj.additive import shuffling
+from bayesproj.additive import training
 from bayesproj.additive.curves import fit_basis
 from bayesproj.additive.fit import fit_additive, large_model, small_model, validate_additive
 from bayesproj.additive.training import AdditiveLoss, _weighted_batches
@@ -88,10 +88,10 @@ def test_a_far_value_does_not_count_as_a_missing_one():
 
 
 def test_shuffling_gives_every_row_once_a_pass_however_the_rows_came(monkeypatch):
-    monkeypatch.setattr(shuffling, "PILE_BYTES", 1000)
+    monkeypatch.setattr(training, "PILE_BYTES", 1000)
     table, orders = np.c_[np.arange(600.0), -np.arange(600.0)], []
     for n_batches in 1, 7:
-        rows = shuffling.Shuffler(io.BytesIO(), *table.shape, seed=3)
+        rows = training.Shuffler(io.BytesIO(), *table.shape, seed=3)
         for batch in np.array_split(table, n_batches):
             rows.add(batch)
         orders.append(np.concatenate(list(islice(rows.blocks(50), 24))))

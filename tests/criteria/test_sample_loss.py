@@ -5,8 +5,7 @@ from scipy.stats import multivariate_normal
 from support import draw, numerical_gradient, random_classes
 
 from bayesproj import GaussianClasses
-from bayesproj.criteria.mixture_loss import MixtureLoss
-from bayesproj.criteria.sample_loss import LossRows, sample_loss
+from bayesproj.criteria.sample_loss import LossRows, MixtureLoss, sample_loss
 
 
 def loss_rows(X, y, weights, stakes=None):

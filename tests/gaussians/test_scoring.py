@@ -27,7 +27,7 @@ def test_posteriors_and_labels_are_scipys(seed, k, owners):
     classes = GaussianClasses(parts.means, parts.covariances, owners=owners)
     X = draw(classes, 2_000, seed)[0]
     expected = expected_posteriors(classes, X)
-    assert_allclose(Scorer(classes).posteriors(X.T), expected, atol=1e-10)
+    assert_allclose(softmax(Scorer(classes).class_scores(X.T), axis=0), expected, atol=1e-10)
     best = np.empty(len(X), np.float32)
     assert_array_equal(Scorer(classes).decide(X.T, best), expected.argmax(axis=0))
     assert_allclose(best, Scorer(classes).scores(X.T).max(axis=0), atol=0.01)
@@ -43,7 +43,11 @@ def test_points_closer_to_a_boundary_than_single_precision_sees_are_still_right(
 def test_tight_classes_far_from_the_centre_keep_their_digits():
     classes = GaussianClasses([[-1e3], [1e3], [1e3 + 2e-6]], [[[1.0]], [[1e-12]], [[1e-12]]])
     X = 1e3 + np.linspace(0, 2e-6, 600)[:, None]
-    assert_allclose(Scorer(classes).posteriors(X.T), expected_posteriors(classes, X), atol=1e-6)
+    assert_allclose(
+        softmax(Scorer(classes).class_scores(X.T), axis=0),
+        expected_posteriors(classes, X),
+        atol=1e-6,
+    )
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import at_temperature, draw, random_classes
 
 from bayesproj import BayesProjection, load
-from bayesproj.model.decision import Decisions, costs_for
-from bayesproj.model.verdicts import Verdicts
+from bayesproj.model.decision import Decisions, Verdicts, costs_for
 
 X, Y = draw(random_classes(0), 600)
 LABELS = np.array(["ash", "elm", "oak"])

@@ -12,8 +12,8 @@ from sklearn.datasets import load_iris
 from support import draw, random_classes
 
 from bayesproj import BayesProjection, BayesSelector, load
-from bayesproj.model.novelty.record import SurvivalFunction
 from bayesproj.model.novelty.scorer import misfit
+from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.model.step import Warp
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "model-v1.json"

@@ -13,7 +13,7 @@ from scene_support import TRANSFORM, box, landscape, model, write_raster, write_
 from bayesproj import scenes
 from bayesproj.cli import main
 from bayesproj.scenes import assess, sample
-from bayesproj.scenes.assessment.estimation import StratifiedSample
+from bayesproj.scenes.assessment.accuracy import StratifiedSample
 from bayesproj.scenes.labels import pixels as reading_pixels
 
 

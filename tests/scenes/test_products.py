@@ -10,7 +10,7 @@ from scene_support import QUICK, landscape, whole, write_bands, write_raster
 
 from bayesproj import scenes
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.dataset import Imagery
 
 CUBE, TRUTH = landscape(bands=7)
 ROWS, COLUMNS = np.indices(TRUTH.shape)

@@ -13,7 +13,7 @@ import bayesproj
 from bayesproj import scenes
 from bayesproj.scenes.mapping.matching import aligned, matched
 from bayesproj.scenes.reading.series import date_of_file, middle_of_period
-from bayesproj.statistics.imagery import BandIdentity, Imagery
+from bayesproj.statistics.dataset import BandIdentity, Imagery
 
 CUBE, TRUTH = landscape()
 CLOUD = np.indices(TRUTH.shape)[0] < 10

@@ -7,7 +7,8 @@ import pytest
 from table_support import read, save
 
 from bayesproj.statistics.data_frames import read_matrix
-from bayesproj.statistics.levels import code_of, read_number
+from bayesproj.statistics.levels import code_of
+from bayesproj.statistics.numerals import read_number
 
 NAN = float("nan")
 WRITTEN = {

@@ -5,8 +5,7 @@ from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
-from bayesproj.additive.shuffling import PILE_BYTES
-from bayesproj.additive.training import AdditiveTraining
+from bayesproj.additive.training import PILE_BYTES, AdditiveTraining
 from bayesproj.gaussians.scoring import log_softmax
 from bayesproj.model.additive_member import LEAST_BLOCK_ROWS, AdditiveMember, AdditiveParameters
 from bayesproj.projection.problem import Problem

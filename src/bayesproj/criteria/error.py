@@ -7,18 +7,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesproj.criteria import sampling
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Criterion, Gradients, objective
 from bayesproj.criteria.line import line_confusion, line_error, plane_error, suits_plane
 from bayesproj.criteria.pair_error import diagonalise, integrate, log_pair_error_sum
 from bayesproj.criteria.prepare import coinciding_classes, project
-from bayesproj.criteria.sampling import (
-    MARGIN,
-    Proposal,
-    sampled_error,
-    sampled_gradients,
-    sampled_mistakes,
-)
+from bayesproj.criteria.sampling import Proposal
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.threads import single_threaded_blas
@@ -126,8 +121,10 @@ def white_error(
         (value, standard_error), n_points = plane_error(white, rtol), 0
     else:
         rng = np.random.default_rng(random_state)
-        value, standard_error, n_points, _ = sampled_error(white, rtol, max_points, rng)
-    return BayesError(value, standard_error, MARGIN * standard_error <= rtol * value, n_points)
+        value, standard_error, n_points, _ = sampling.sampled_error(white, rtol, max_points, rng)
+    return BayesError(
+        value, standard_error, sampling.MARGIN * standard_error <= rtol * value, n_points
+    )
 
 
 def bayes_error_gradient(
@@ -180,7 +177,7 @@ def bayes_error_gradient(
             value = float(np.exp(logs.value))
             gradients = Gradients(value, value * logs.means, value * logs.covariances)
         else:
-            gradients = sampled_gradients(*_design(white, rtol, max_points, random_state))
+            gradients = sampling.sampled_gradients(*_design(white, rtol, max_points, random_state))
         gradient = objective(original, lambda _: gradients)(axes)[1]
         # Mixing the axes changes nothing, so any slope in that direction is noise.
         gradient -= (gradient @ axes.T) @ (axes @ original.pooled_covariance)
@@ -218,7 +215,7 @@ def bayes_confusion(
         if white.n_features == 1:
             found = line_confusion(white)
         else:
-            found = sampled_mistakes(*_design(white, rtol, max_points, random_state))
+            found = sampling.sampled_mistakes(*_design(white, rtol, max_points, random_state))
             # Noise can make a class that never wins seem to lose more than its whole prior.
             found *= (white.priors / np.maximum(found.sum(axis=1), white.priors))[:, None]
             np.fill_diagonal(found, np.maximum(white.priors - found.sum(axis=1), 0))
@@ -258,7 +255,7 @@ def _design(
 ) -> tuple[Proposal, int, np.random.Generator]:
     """The proposal, number of points and generator for a gradient or a confusion matrix."""
     rng = np.random.default_rng(random_state)
-    found = sampled_error(white, rtol, max_points, rng)
+    found = sampling.sampled_error(white, rtol, max_points, rng)
     return found.proposal, max(found.n_points, min(_LEAST_POINTS, max_points or _LEAST_POINTS)), rng
 
 

@@ -1,19 +1,14 @@
-"""The smooth error of the Gaussian classifier on actual rows, which need not be Gaussian."""
+"""The smooth error of the Gaussian classifier on rows, by its axes or by all of its parameters."""
 
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesproj.criteria.chain import (
-    Gradients,
-    Objective,
-    moment_gradients,
-    objective,
-    quadratic_forms,
-)
+from bayesproj.criteria import chain
+from bayesproj.criteria.chain import Gradients, Objective
 from bayesproj.gaussians.classes import GaussianClasses
-from bayesproj.gaussians.scoring import FLOOR, monomials
+from bayesproj.gaussians.scoring import FLOOR, Scorer, invert_triangular, monomials
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.threads import thread_map
 
@@ -57,17 +52,17 @@ def sample_loss(classes: GaussianClasses, rows: LossRows, shape: tuple[float, fl
         ]
 
         def criterion(projected: GaussianClasses) -> Gradients:
-            forms = quadratic_forms(projected)
+            forms = chain.quadratic_forms(projected)
             # Single precision is too rough if a narrow Gaussian lies far from the origin.
             near = np.vecdot(forms[:, 0, 1:], projected.means).min() > -1e3
             sharp = np.multiply(sharpness, forms, dtype=np.float32 if near else np.float64)
             sharp = sharp.reshape(*lead, -1, size, size)
             parts = thread_map(lambda part: row_gradients(sharp, projection, part, power), blocks)
             value, sums, through_rows[:] = map(sum, zip(*parts, strict=True))
-            by_moments = moment_gradients(forms, np.reshape(sums, forms.shape))
+            by_moments = chain.moment_gradients(forms, np.reshape(sums, forms.shape))
             return Gradients(max(value, 0.0) + _NEGLIGIBLE, *by_moments)
 
-        value, gradient = objective(classes, criterion)(projection)
+        value, gradient = chain.objective(classes, criterion)(projection)
         return float(np.log(value)), (sharpness * gradient + through_rows) * (power / value)
 
     return value_and_gradient
@@ -111,3 +106,82 @@ def _monomial_places(size: int) -> tuple[Indices, Floats, Indices]:
     places = np.empty((size, size), np.intp)
     places[first, second] = places[second, first] = np.arange(len(first))
     return first * size + second, np.where(first == second, -0.5, -1).astype(np.float32), places
+
+
+class Moves(NamedTuple):
+    """Departures from the starting model, each in a unit that suits it.
+
+    A Gaussian that whitened a point to u now whitens it to `gaussians @ (1, u)`.
+    """
+
+    gaussians: Floats  # (g, k, k + 1): a shift, then a lower triangle with the logs of its diagonal
+    log_shares: Floats  # (g,), before each class's shares are made to sum to 1
+    axes: Floats  # (k, n)
+
+
+class MixtureLoss:
+    """A row's loss is 1 − p^power, with p its class's posterior.
+
+    The parameters are one vector that holds the `Moves`, so 0 is the start. The priors stay.
+
+    Parameters
+    ----------
+    start : the classes on the `axes`, (k, n)
+    axis_units : (n,), how far a move of 1 takes each coefficient of an axis
+    """
+
+    def __init__(
+        self, start: GaussianClasses, axes: Floats, axis_units: Floats, power: float
+    ) -> None:
+        scorer, (g, k) = Scorer(start), start.means.shape
+        self.dtype, self.size = scorer.working_type, g * k * (k + 1) + g + axes.size
+        self._start, self._axes, self._axis_units, self._power = start, axes, axis_units, power
+        # These matrices take (1, z) to (1, u).
+        self._whiteners = np.zeros((g, k + 1, k + 1), self.dtype)
+        self._whiteners[:, 0, 0], self._whiteners[:, 1:, 0] = 1, -scorer.white_means
+        self._whiteners[:, 1:, 1:] = scorer.whiteners
+        self._peaks = scorer.peaks - np.log(start.shares)
+        self._membership = scorer.membership.astype(self.dtype)
+        self._minus_transposes = -self._whiteners.mT.copy()
+        self._free = np.tri(k, k + 1, 1, self.dtype)
+
+    def moves(self, parameters: Floats) -> Moves:
+        """Views of the parts of the vector."""
+        (g, k), end = self._start.means.shape, -self._axes.size
+        gaussians, axes = parameters[: end - g].reshape(g, k, -1), parameters[end:].reshape(k, -1)
+        return Moves(gaussians, parameters[end - g : end], axes)
+
+    def model(self, parameters: Floats) -> tuple[Floats, GaussianClasses]:
+        """The axes, and the classes on them."""
+        whiteners, _, shares, axes = self._moved(self.moves(parameters.astype(np.float64)))
+        factors, start = invert_triangular(whiteners[:, :, 1:]), self._start
+        moments = -np.matvec(factors, whiteners[:, :, 0]), factors @ factors.mT
+        return axes, GaussianClasses.unchecked(*moments, start.priors, start.owners, shares)
+
+    def gradient(self, parameters: Floats, rows: LossRows) -> Floats:
+        """The gradient of the rows' loss, over `power`."""
+        moves, owners = self.moves(parameters), self._start.owners
+        whiteners, diagonals, shares, axes = self._moved(moves)
+        forms = whiteners.mT.copy() @ whiteners
+        forms[:, 0, 0] -= 2 * (self._peaks + np.log(shares) + np.log(diagonals).sum(axis=1))
+        _, sums, by_axes = row_gradients(forms, axes, rows, self._power, self._membership)
+        by_gaussians, totals = whiteners @ sums @ self._minus_transposes, sums[:, 0, 0]
+        by_gaussians *= self._free
+        by_diagonals = np.einsum("gii->gi", by_gaussians[:, :, 1:])
+        by_diagonals[:] = by_diagonals * diagonals + totals[:, None]
+        by_shares = totals - shares * np.bincount(owners, totals)[owners]
+        parts = by_gaussians, by_shares, by_axes * self._axis_units
+        return np.concatenate(parts, axis=None, dtype=self.dtype)
+
+    def _moved(self, moves: Moves) -> tuple[Floats, Floats, Floats, Floats]:
+        """The maps from (1, z) to u, the diagonals of their moves, the shares and the axes."""
+        changes, owners = moves.gaussians.copy(), self._start.owners
+        np.exp(diagonals := np.einsum("gii->gi", changes[:, :, 1:]), out=diagonals)
+        shares = self._start.shares * np.exp(moves.log_shares)
+        shares /= np.bincount(owners, shares)[owners]
+        return (
+            changes @ self._whiteners,
+            diagonals,
+            shares,
+            self._axes + moves.axes * self._axis_units,
+        )

@@ -18,8 +18,7 @@ from bayesproj.runtime.arrays import Floats, cache_blocks
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import class_quota
+from bayesproj.statistics.rows import Rows, class_quota
 from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 from bayesproj.validation.confusion import fold_inflation
 from bayesproj.validation.held_out import CLEAR

@@ -13,8 +13,7 @@ from bayesproj.gaussians.shrinkage import pool_shares, pooled_covariance, ridge_
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import check_span
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows, unbiasing
-from bayesproj.statistics.sampling import chi_square_bound, class_spans
+from bayesproj.statistics.rows import Rows, chi_square_bound, class_spans, unbiasing
 
 #: Variances below this share of the largest are rounding error.
 _NEGLIGIBLE_VARIANCE = 1e-13

@@ -8,7 +8,7 @@ import numpy as np
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.runtime.arrays import Array, Floats, Indices, namespace, to_device, to_host
 from bayesproj.runtime.products import times_columns
-from bayesproj.statistics.sampling import class_spans
+from bayesproj.statistics.rows import class_spans
 
 #: The log weight of a Gaussian with no prior. Finite, so that it can pass through a product.
 NEVER = -1e30
@@ -128,13 +128,6 @@ class Scorer:
         white -= to_device(self.white_means.reshape(-1, 1), points)
         white *= white
         return xp.sum(xp.reshape(white, (n_gaussians, k, -1)), axis=1)
-
-    def posteriors(self, points: Array) -> Array:
-        """The probability of each class, (m, rows)."""
-        return softmax(self.class_scores(points))
-
-    def log_posteriors(self, points: Array) -> Array:
-        return log_softmax(self.class_scores(points))
 
     def class_scores(self, points: Array, best: Floats | None = None) -> Array:
         """The log of each class's summed Gaussians, up to a constant for each point; (m, rows).

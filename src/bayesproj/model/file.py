@@ -25,7 +25,7 @@ from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.colours import parse_colour
 from bayesproj.runtime.documents import Fields, read_document, typed_labels, write_document
 from bayesproj.runtime.files import PathLike
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.dataset import Imagery
 
 VERSION = 3
 

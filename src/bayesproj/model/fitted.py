@@ -23,11 +23,11 @@ from bayesproj.model.record import Features, FitRecord
 from bayesproj.model.step import ColumnChoice, Step, Warp
 from bayesproj.model.unlike import CHECKED_ROWS, UnlikeWarning, complaints
 from bayesproj.runtime import arrays
-from bayesproj.runtime.arrays import Array, Floats, Indices, Labels, Mask
+from bayesproj.runtime.arrays import Array, Floats, Labels, Mask
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.wording import listing
 from bayesproj.statistics.data_frames import by_name, column_names, read_matrix
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.dataset import Imagery
 
 
 class PriorChange(NamedTuple):
@@ -312,12 +312,6 @@ class FittedModel(ClassifierMethods):
         """What messages call the members' columns, from the input's `names` or the model's own."""
         names, columns = names or self.features.names, self.selected or range(self.n_features_in_)
         return [names[at] if names else f"column {at}" for at in columns]
-
-    def inputs_for(self, columns: Indices) -> Indices:
-        """The input columns on which these of the members' columns depend."""
-        for step in reversed(self.steps):
-            columns = step.inputs_for(columns)
-        return columns
 
     @cached_property
     def novelty_scorer(self) -> NoveltyScorer:

@@ -11,7 +11,8 @@ from bayesproj.gaussians.scoring import FLOOR, Scorer, softmax
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.limits import Screened
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.novelty.record import ATYPICAL, GROSS, SurvivalFunction
+from bayesproj.model.novelty.record import ATYPICAL, GROSS
+from bayesproj.model.novelty.survival import SurvivalFunction
 from bayesproj.model.record import MemberParameters
 from bayesproj.model.step import Warp
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks

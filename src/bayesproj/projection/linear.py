@@ -11,14 +11,8 @@ from bayesproj.projection.settings import Settings
 from bayesproj.projection.trials import Attempts, Folds, Trial
 from bayesproj.runtime.arrays import Floats
 from bayesproj.validation.held_out import CLEAR, LIKELY, SLIGHT
-from bayesproj.validation.ladders import (
-    MOST_AXES,
-    RIDGES,
-    climb,
-    explore,
-    poolings,
-    search_shrinkage,
-)
+from bayesproj.validation.ladders import RIDGES, climb, poolings, search_shrinkage
+from bayesproj.validation.sizes import MOST_AXES, explore
 
 _LENGTHS = (WARM_UP_STEPS, SOFT_STEPS, 36, 56, 90)
 #: Where one step of refinement takes more multiplications, it is tried only once all else is set.

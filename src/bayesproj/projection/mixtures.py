@@ -5,8 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayesproj.criteria.mixture_loss import MixtureLoss
-from bayesproj.criteria.sample_loss import LossRows, sample_loss
+from bayesproj.criteria.sample_loss import LossRows, MixtureLoss, sample_loss
 from bayesproj.gaussians.classes import GaussianClasses, whiten
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import subclass_gaussians
@@ -16,8 +15,7 @@ from bayesproj.projection.workspace import Workspace
 from bayesproj.runtime.arrays import Floats
 from bayesproj.search.descent import adam, best_basins, orthonormal
 from bayesproj.search.starts import spectral_starts
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.validation.splits import affordable_rows
 
 #: Rows are clustered on at least so many axes: fewer would hide modes that others could part.

@@ -13,8 +13,7 @@ from bayesproj.model.step import Warp
 from bayesproj.projection.workspace import TrainingSet
 from bayesproj.runtime.arrays import Floats
 from bayesproj.statistics.copies import merged
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import HeldOut
 from bayesproj.validation.splits import Split, carried, enough_splits, make_splits, usable

@@ -16,8 +16,7 @@ from bayesproj.model.decision import among_present, costs_or_plain, regrets_of
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.limits import MAX_FEATURES
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 from bayesproj.validation.splits import affordable_rows
 

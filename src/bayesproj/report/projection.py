@@ -15,8 +15,7 @@ from bayesproj.model.novelty.scorer import Misfit, misfit
 from bayesproj.report import style
 from bayesproj.report.style import Display, FeatureScale, colours_of, fitted_step, short
 from bayesproj.runtime.arrays import Floats, Indices, Labels, to_host
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 
 _MOST_POINTS = 3000
 _GRID_SCORES = 2**22

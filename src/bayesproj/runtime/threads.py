@@ -4,11 +4,11 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
@@ -20,10 +20,6 @@ _THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
 
 #: Libraries, each with the number of threads that it was allowed.
 Limits = list[tuple[Any, int]]
-#: Called with the amount of work done, and the amount in all.
-Progress: TypeAlias = Callable[[int, int], None]
-
-_MOST_WORKERS = 12  # each holds a window, and one thread writes for them all
 
 
 @cache
@@ -180,33 +176,3 @@ def _next(waiting: deque[Task]) -> Task | None:
         return waiting.popleft()
     except IndexError:
         return None
-
-
-@contextmanager
-def in_order(
-    function: Callable[[Task], Result], windows: Sequence[Task]
-) -> Iterator[Iterator[Result]]:
-    """The function's result for each window, worked out only a little ahead of its use.
-
-    Leaving the block, for whatever reason, drops the windows not begun and waits for the rest.
-    """
-    with single_threaded_blas() as cores:
-        workers = min(cores, len(windows), _MOST_WORKERS)
-        if workers <= 1:
-            yield map(function, windows)
-            return
-        pool = ThreadPoolExecutor(workers, initializer=mark_worker)
-
-        def results() -> Iterator[Result]:
-            ahead: deque[Future[Result]] = deque()
-            for window in windows:
-                ahead.append(pool.submit(function, window))
-                if len(ahead) > 2 * workers:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
-
-        try:
-            yield results()
-        finally:
-            pool.shutdown(cancel_futures=True)

@@ -16,8 +16,7 @@ from bayesproj.gaussians.basis import class_residuals
 from bayesproj.gaussians.shrinkage import Shrinkage, pool_shares, pooled_covariance, ridge_variances
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.selection.settings import SelectionSettings
-from bayesproj.statistics.rows import Rows, effective_sizes, unbiasing
-from bayesproj.statistics.sampling import random_keys
+from bayesproj.statistics.rows import Rows, effective_sizes, random_keys, unbiasing
 from bayesproj.validation.splits import Split
 
 #: "auto" tries at most this many runs beyond those that are required.

@@ -165,10 +165,8 @@ class SubsetLoss:
         """The loss of each subset with each of its candidates added, (b, c), on about `n_rows`."""
         fits, scored = self._sample(fits, n_rows) if self.samples(n_rows) else (fits, self._all)
         f, m, b, r = fits.log_odds.shape
-        values_each, losses = (
-            f * m * (r if self._pairs is None else r + m),
-            np.empty(candidates.shape),
-        )
+        values_each = f * m * (r if self._pairs is None else r + m)
+        losses = np.empty(candidates.shape)
         for some in cache_blocks(b, values_each * candidates.shape[1] // 2):
             part = fits.take(some)
             whole = self._moments.regression(*part[:3], candidates[some], shrinkage)

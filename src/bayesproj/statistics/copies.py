@@ -11,8 +11,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import random_keys
+from bayesproj.statistics.rows import Rows, random_keys
 from bayesproj.statistics.summary import SAMPLE_ROWS, Summary
 
 #: A repeat is put down to chance if this many of it are expected among the rows of its class.

@@ -9,14 +9,8 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Array, Floats, Indices, as_matrix
 from bayesproj.runtime.wording import quote
-from bayesproj.statistics.levels import (
-    Levels,
-    coded,
-    is_category,
-    looks_numeric,
-    read_number,
-    words_are_missing,
-)
+from bayesproj.statistics.levels import Levels, coded, is_category, words_are_missing
+from bayesproj.statistics.numerals import looks_numeric, read_number
 
 
 class _Factorised(NamedTuple):

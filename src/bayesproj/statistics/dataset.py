@@ -1,12 +1,92 @@
-"""What reading a labelled table or scene yields."""
+"""What reading a labelled table or scene yields, and what a model remembers of a scene."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+import datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
 
 from bayesproj.runtime.arrays import Array, Indices
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.summary import Summary
+
+#: In `Imagery.mask`, these stand for `--mask none`, and for any mask that was not in the scene.
+NO_MASK, ANOTHER_FILE = "none", ""
+
+
+class BandIdentity(NamedTuple):
+    """What a band measures, and when.
+
+    Attributes
+    ----------
+    name : the name that it has on every date, such as B02 for the column B02_3
+    date : the day on which it was taken, if that is known
+    wavelength : its centre in nanometres, if that is known
+    sensor : such as "Landsat 7", if it belongs to a known product
+    """
+
+    name: str
+    date: datetime.date | None = None
+    wavelength: float | None = None
+    sensor: str = ""
+
+
+@dataclass(frozen=True)
+class Imagery:
+    """The bands of a scene, and the options of `open_scene` that also apply to the next scene.
+
+    Attributes
+    ----------
+    bands : one for each column; empty for a model file of version 1 or 2
+    gaps, nodata, every, mask_values : as a `Scene` holds them, or None if they were not given
+    mask_rule : the scene's own bands that masked it, `NO_MASK` or `ANOTHER_FILE`
+    product_offsets : whether the offsets in Sentinel-2's metadata were applied
+    """
+
+    bands: tuple[BandIdentity, ...] = ()
+    gaps: bool | None = None
+    nodata: tuple[float, ...] | None = None
+    every: str | None = None
+    mask_values: str | None = None
+    mask_rule: tuple[str, ...] = ()
+    product_offsets: bool = True
+
+    OPTIONS: ClassVar = "gaps", "nodata", "every", "mask_values", "mask_rule", "product_offsets"
+
+    def narrowed(self, columns: Sequence[int]) -> "Imagery":
+        """The same record for a selection of the bands."""
+        return replace(self, bands=self.bands and tuple(self.bands[at] for at in columns))
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "names": [band.name for band in self.bands],
+            "dates": [band.date and band.date.isoformat() for band in self.bands],
+            "wavelengths": [band.wavelength and float(band.wavelength) for band in self.bands],
+            "sensors": [band.sensor for band in self.bands],
+            "switches": [name for name in ("gaps", "product_offsets") if getattr(self, name)],
+            "nodata": None if self.nodata is None else [*map(str, self.nodata)],  # NaN is no JSON
+            "every": self.every,
+            "mask_values": self.mask_values,
+            "mask_rule": list(self.mask_rule),
+        }
+
+    @staticmethod
+    def from_fields(fields: Fields, n_columns: int) -> "Imagery":
+        n = n_columns if fields.items("names", str) else 0
+        days = fields.items("dates", str, n, nullable=True)
+        bands = map(
+            BandIdentity,
+            fields.items("names", str, n),
+            [None if day is None else datetime.date.fromisoformat(day) for day in days],
+            fields.items("wavelengths", float, n, nullable=True),
+            fields.items("sensors", str, n),
+        )
+        switches, rule = fields.items("switches", str), fields.items("mask_rule", str)
+        nodata = tuple(map(float, fields.items("nodata", str))) if fields.has("nodata") else None
+        every, values = (
+            fields.text(k) if fields.has(k) else None for k in ("every", "mask_values")
+        )
+        gaps, offsets = "gaps" in switches or None, "product_offsets" in switches
+        return Imagery(tuple(bands), gaps, nodata, every, values, rule, offsets)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from bayesproj.runtime.limits import check_class_count, check_covariance_size
 from bayesproj.runtime.products import unbuffered
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.labels import unite
-from bayesproj.statistics.rows import Rows, effective_sizes, unbiasing
-from bayesproj.statistics.sampling import class_spans
+from bayesproj.statistics.rows import Rows, class_spans, effective_sizes, unbiasing
 
 _FILE_VERSION = 1
 #: Values in one batch of rows: as a rule, at most, and on a device such as a GPU.

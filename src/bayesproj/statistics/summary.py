@@ -13,8 +13,7 @@ from bayesproj.runtime.limits import covariances_fit
 from bayesproj.statistics import moments
 from bayesproj.statistics.labels import unite
 from bayesproj.statistics.moments import ClassStatistics, UnsummableError, feature_range
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import class_quota, lowest_keys, random_keys
+from bayesproj.statistics.rows import Rows, class_quota, lowest_keys, random_keys
 
 SAMPLE_ROWS = 20_000
 _FEWEST_PER_CLASS = 100

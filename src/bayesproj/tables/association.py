@@ -10,8 +10,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.statistics.levels import least_rows
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import chi_square_bound
+from bayesproj.statistics.rows import Rows, chi_square_bound
 from bayesproj.tables.bookkeeping import EMPTY, IDENTIFIER, NEARLY_ALL, Suspicion, names_source
 
 #: A pattern is no accident if chance alone would have made this many rows break it.

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesproj.runtime.arrays import Floats
-from bayesproj.statistics.levels import FEW_LEVELS, MISSING, code_of, is_category, least_rows
+from bayesproj.statistics.levels import FEW_LEVELS, code_of, is_category, least_rows
+from bayesproj.statistics.numerals import MISSING
 from bayesproj.tables.numbers import NumberReader, is_numeric
 from bayesproj.tables.table import UNNAMED, Table, is_text
 

@@ -16,14 +16,9 @@ from bayesproj.statistics.levels import level_named
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.tables.association import examine
+from bayesproj.tables.classes import check_classes, read_categories, read_groups
 from bayesproj.tables.columns import describe_left_out, require_features, wavelengths_of
-from bayesproj.tables.features import (
-    FeatureBatch,
-    FeatureReader,
-    check_classes,
-    read_categories,
-    read_groups,
-)
+from bayesproj.tables.features import FeatureBatch, FeatureReader
 from bayesproj.tables.table import Progress, ahead, blaming
 
 #: The rows of each label, by the cause for which they were skipped; under None, those kept.

@@ -10,13 +10,8 @@ import pyarrow.compute as pc
 from bayesproj.runtime.arrays import Floats, Indices, cache_blocks
 from bayesproj.runtime.wording import listing, quote
 from bayesproj.statistics.labels import TRUTHS
-from bayesproj.statistics.levels import (
-    PLAIN_NUMBER,
-    code_of,
-    is_undetected,
-    read_number,
-    words_are_missing,
-)
+from bayesproj.statistics.levels import code_of, words_are_missing
+from bayesproj.statistics.numerals import PLAIN_NUMBER, is_undetected, read_number
 from bayesproj.tables.table import CellBatch, Table, end_to_end, is_text, text_bytes
 
 #: A number whose one mark may stand before decimals or between thousands.

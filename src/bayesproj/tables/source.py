@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bayesproj.model.decision import Decisions, Rejection
+from bayesproj.model.decision import Decisions, Rejection, Verdicts
 from bayesproj.model.fitted import FittedModel
-from bayesproj.model.verdicts import Verdicts
 from bayesproj.runtime.arrays import Labels
 from bayesproj.runtime.wording import listing
 from bayesproj.statistics.dataset import Dataset, Skipped
-from bayesproj.statistics.levels import PLAIN_NUMBER, code_of
+from bayesproj.statistics.levels import code_of
+from bayesproj.statistics.numerals import PLAIN_NUMBER
 from bayesproj.statistics.rows import Rows
 from bayesproj.tables import formats
 from bayesproj.tables.bookkeeping import is_earlier_result
+from bayesproj.tables.classes import read_groups
 from bayesproj.tables.columns import match_by_name
-from bayesproj.tables.features import FeatureBatch, FeatureReader, read_groups
+from bayesproj.tables.features import FeatureBatch, FeatureReader
 from bayesproj.tables.formats import WORKBOOK, suffix
 from bayesproj.tables.labelled import LabelledRows
 from bayesproj.tables.opening import open_tables

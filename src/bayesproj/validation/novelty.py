@@ -7,18 +7,12 @@ import numpy as np
 from bayesproj.gaussians.low_rank import DECIMALS, LEAST_VARIANCE, LowRankGaussian, fit_low_rank
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.gaussians.subclasses import k_means
-from bayesproj.model.novelty.record import (
-    MOST_DIRECTIONS,
-    Ellipsoids,
-    Novelty,
-    SurvivalFunction,
-    missing_value_factors,
-)
+from bayesproj.model.novelty.record import MOST_DIRECTIONS, Ellipsoids, Novelty
+from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.threads import thread_map
 from bayesproj.statistics.moments import ClassStatistics
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import ENOUGH_ROWS, Split, enough_splits
 

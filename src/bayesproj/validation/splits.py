@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Indices, Labels
 from bayesproj.statistics.labels import encode
-from bayesproj.statistics.sampling import random_keys, rank_within_class, thinned
+from bayesproj.statistics.rows import random_keys, rank_within_class, thinned
 from bayesproj.statistics.summary import Summary
 
 N_FOLDS = 5

@@ -12,8 +12,7 @@ from bayesproj.model.preprocessing import FILTERS, Operation, Preprocessing, Spe
 from bayesproj.projection.penalised import held_out_losses
 from bayesproj.runtime.arrays import Floats, to_host
 from bayesproj.statistics.copies import merged
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.held_out import CLEAR
 from bayesproj.validation.splits import make_splits, standard_error

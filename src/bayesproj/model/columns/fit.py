@@ -13,8 +13,7 @@ from bayesproj.model.columns.step import Category, Columns
 from bayesproj.runtime.arrays import BLOCK_VALUES, Floats, Mask
 from bayesproj.runtime.wording import counted, listing
 from bayesproj.statistics.labels import show
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import thinned
+from bayesproj.statistics.rows import Rows, thinned
 from bayesproj.statistics.summary import Summary
 
 _MOST_IMPUTER_ROWS = 4096

@@ -12,8 +12,7 @@ from bayesproj.model.columns.imputation import column_ranges
 from bayesproj.model.columns.limits import CONVENTIONAL_CODES, LARGEST, Limits, always_missing
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.statistics.levels import LEAST_ROWS
-from bayesproj.statistics.rows import Rows
-from bayesproj.statistics.sampling import chi_square_bound
+from bayesproj.statistics.rows import Rows, chi_square_bound
 
 #: The empty stretch is at least so many spans long.
 _LEAST_REACH = 4

@@ -7,14 +7,8 @@ import numpy as np
 
 from bayesproj.model.columns.imputation import incomplete_rows
 from bayesproj.model.columns.step import Columns
-from bayesproj.model.novelty.record import (
-    ATYPICAL,
-    GROSS,
-    MOST_DIRECTIONS,
-    Novelty,
-    SurvivalFunction,
-    missing_value_factors,
-)
+from bayesproj.model.novelty.record import ATYPICAL, GROSS, MOST_DIRECTIONS, Novelty
+from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:

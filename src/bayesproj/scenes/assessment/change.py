@@ -10,13 +10,8 @@ import numpy as np
 from bayesproj.runtime.colours import to_rgb
 from bayesproj.runtime.files import PathLike
 from bayesproj.runtime.wording import listing
-from bayesproj.scenes.assessment.class_map import (
-    ClassMap,
-    cross_table,
-    on_one_grid,
-    paired_stripes,
-    transition_name,
-)
+from bayesproj.scenes.assessment import class_map
+from bayesproj.scenes.assessment.class_map import ClassMap
 from bayesproj.scenes.mapping.geotiff import drafts
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.mapping.windows import Layer
@@ -69,7 +64,7 @@ def change(before: Any, after: Any, path: PathLike | None = None) -> Change:
             f"of {maps[0].path} and {maps[1].path}, one names its classes and one only numbers "
             "them, so they can't be matched. If its names are in an .aux.xml file, keep that too."
         )
-    first, second = on_one_grid(*maps)
+    first, second = class_map.on_one_grid(*maps)
     spellings = {
         spell(str(label)): label for spell in (str.casefold, str) for label in first.labels
     }
@@ -77,14 +72,14 @@ def change(before: Any, after: Any, path: PathLike | None = None) -> Change:
     new = [
         spellings.get(str(own), spellings.get(str(own).casefold(), own)) for own in second.labels
     ]
-    pixels, areas = cross_table(first, second)
+    pixels, areas = class_map.cross_table(first, second)
     if not (pairs := np.argwhere(pixels[:-1, :-1]).tolist()):
         raise ValueError(f"no pixel has a class in both {first.path} and {second.path}.")
     transitions = [
         {
             "from": old[i],
             "to": new[j],
-            "name": transition_name(old[i], new[j]),
+            "name": class_map.transition_name(old[i], new[j]),
             "id": number,
             "pixels": int(pixels[i, j]),
             "mapped_ha": float(areas[i, j]) if first.ground.in_hectares else None,
@@ -102,7 +97,7 @@ def change(before: Any, after: Any, path: PathLike | None = None) -> Change:
         layer, inputs = Layer(["transition"], ids.dtype, 0), first.scene.files + second.scene.files
         with drafts([Path(path)], [layer], grid, inputs, tiled=False) as (draft,):
             draft.legend = legend
-            for rows, own in paired_stripes(first, second):
+            for rows, own in class_map.paired_stripes(first, second):
                 window = Window(rows, grid.whole.columns)
                 draft.write(ids.take(own).reshape(1, *window.shape), window)
     unpaired = Skipped(int(pixels.sum() - pixels[:-1, :-1].sum()), "pixel", "no class in a map")

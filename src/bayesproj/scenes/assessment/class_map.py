@@ -103,11 +103,9 @@ class ClassMap:
             source, key = _numbered(source)
         is_plane = isinstance(source, np.ndarray) and source.ndim == 2
         self.scene = scene = open_scene(source[:, :, None] if is_plane else source)
-        self.path, self.grid, self.ground = (
-            scene.sources[0].path,
-            scene.grid,
-            PixelAreas(scene.grid),
-        )
+        self.path = scene.sources[0].path
+        self.grid = scene.grid
+        self.ground = PixelAreas(scene.grid)
         if len(scene.bands) != 1:
             raise ValueError(
                 f"{self.path} has {len(scene.bands)} bands, but a class map has one, which holds "

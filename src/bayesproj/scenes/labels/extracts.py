@@ -18,7 +18,6 @@ from bayesproj.model.context import Context
 from bayesproj.runtime.arrays import Floats, Indices, slices
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.files import PathLike, atomic_output
-from bayesproj.runtime.threads import Progress
 from bayesproj.runtime.wording import not_found
 from bayesproj.scenes.labels.pixels import neighbourhoods
 from bayesproj.scenes.labels.placed import PlacedLabels, Runs
@@ -28,7 +27,8 @@ from bayesproj.scenes.reading.bands import Band, BandSource, Planes
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.overview import sample_pixels
 from bayesproj.scenes.reading.scene import Scene
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.scenes.reading.workers import Progress
+from bayesproj.statistics.dataset import Imagery
 from bayesproj.statistics.labels import encode
 from bayesproj.statistics.summary import SAMPLE_ROWS
 from bayesproj.workflow.source import ATTRIBUTES, EXTRACT, Written, extract_header

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats, Indices, slices
-from bayesproj.runtime.threads import in_order
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.missing import Losses
 from bayesproj.scenes.reading.reader import Reader, reading
 from bayesproj.scenes.reading.scene import Scene
+from bayesproj.scenes.reading.workers import in_order
 
 MOST_BYTES = 64 * 2**20  # of the pixels that are worked on at once
 _STRIPE_PIXELS = 2**21

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesproj.runtime.arrays import Floats, Indices, Labels
-from bayesproj.runtime.threads import Progress
 from bayesproj.runtime.wording import listing
 from bayesproj.scenes.labels.pixels import MOST_BYTES, neighbourhoods, pixel_centres, pixels_at
 from bayesproj.scenes.labels.placed import PlacedLabels, common_labels, join_shared_ground
@@ -26,6 +25,7 @@ from bayesproj.scenes.reading.missing import (
 from bayesproj.scenes.reading.overview import sample_pixels
 from bayesproj.scenes.reading.reader import reading
 from bayesproj.scenes.reading.scene import Scene
+from bayesproj.scenes.reading.workers import Progress
 from bayesproj.statistics.dataset import Dataset, Skipped
 from bayesproj.statistics.labels import encode, match, show
 from bayesproj.statistics.rows import Rows

@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 from bayesproj.model.context import ContextChoice
 from bayesproj.model.decision import Rejection
 from bayesproj.runtime.files import PathLike
-from bayesproj.runtime.threads import Progress
 from bayesproj.runtime.wording import describe_skipped, warn_of
-from bayesproj.scenes.mapping import renderers
+from bayesproj.scenes.mapping import windows
 from bayesproj.scenes.mapping.geotiff import drafts
 from bayesproj.scenes.mapping.legend import Legend
 from bayesproj.scenes.mapping.matching import matched
-from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer, render_all
+from bayesproj.scenes.mapping.windows import Layer, LayerValues, Renderer
 from bayesproj.scenes.reading.grid import Window
 from bayesproj.scenes.reading.scene import Scene, SceneLike
+from bayesproj.scenes.reading.workers import Progress
 from bayesproj.workflow.source import Written
+
+#: The public name of what `write_map` and `write_axes` return.
+MapCounts = Written
 
 
 class QuickLook(NamedTuple):
@@ -71,7 +74,7 @@ def predict(
     """
     model, scene = matched(model, scene, check_units)
     labels = model.classes_
-    ((codes,),), written = _gather(scene, renderers.classes(model, scene, reject, context))
+    ((codes,),), written = _gather(scene, windows.class_renderer(model, scene, reject, context))
     warn_of(written.notes)
     if written.rejected:
         warn_of([describe_skipped(written.skipped[-1], "left empty")])
@@ -95,7 +98,7 @@ def transform(model: Any, scene: SceneLike, *, check_units: bool = True) -> Any:
         NaN at nodata.
     """
     model, scene = matched(model, scene, check_units)
-    renderer = renderers.axes(model, scene)
+    renderer = windows.axis_renderer(model, scene)
     (planes,), written = _gather(scene, renderer)
     warn_of(written.notes)
     return scene.with_coordinates(np.moveaxis(planes, 0, 2), renderer.layers[0].bands)
@@ -114,7 +117,7 @@ def quick_look(model: Any, scene: SceneLike, size: int = 700) -> QuickLook:
     QuickLook
     """
     model, scene = matched(model, scene, check_units=False)
-    classes, rgb = renderers.classes(model, scene), _red_green_blue(scene)
+    classes, rgb = windows.class_renderer(model, scene), _red_green_blue(scene)
     both = classes._replace(
         layers=[*classes.layers, Layer("RGB")],
         render=lambda pixels: [*classes.render(pixels), np.moveaxis(pixels.values, 2, 0)[rgb]],
@@ -161,7 +164,7 @@ def write_map(
     model, scene = matched(model, scene, check_units)
     named = {"confidence": confidence, "probabilities": probabilities, "typicality": typicality}
     extras = {name: Path(given) for name, given in named.items() if given}
-    renderer = renderers.classes(model, scene, reject, context, [*extras], colours)
+    renderer = windows.class_renderer(model, scene, reject, context, [*extras], colours)
     return _write(scene, renderer, [Path(path), *extras.values()], progress)
 
 
@@ -184,7 +187,7 @@ def write_axes(
     MapCounts
     """
     model, scene = matched(model, scene, check_units)
-    return _write(scene, renderers.axes(model, scene), [Path(path)], progress)
+    return _write(scene, windows.axis_renderer(model, scene), [Path(path)], progress)
 
 
 def _red_green_blue(scene: Scene) -> list[int]:
@@ -211,7 +214,7 @@ def _gather(scene: Scene, renderer: Renderer, step: int = 1) -> tuple[LayerValue
         for output, plane in zip(outputs, planes, strict=True):
             output[:, *map(thinned, window)] = plane[:, *kept]
 
-    return outputs, render_all(scene, renderer, place)
+    return outputs, windows.render_all(scene, renderer, place)
 
 
 def _write(
@@ -230,6 +233,6 @@ def _write(
     with drafts(
         paths, layers, scene.grid, scene.files, scene.block[1] < scene.grid.width
     ) as outputs:
-        written = render_all(scene, renderer, write, progress)
+        written = windows.render_all(scene, renderer, write, progress)
         outputs[0].legend = legend and replace(legend, rejected=written.rejected_id)
     return written

@@ -8,21 +8,15 @@ from typing import Any
 
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.unlike import check_alike
+from bayesproj.scenes.reading import series
 from bayesproj.scenes.reading.bands import ON_BAD_BAND_LIST, Band, is_numbered, list_names
 from bayesproj.scenes.reading.cubes import refuse_bands_first
 from bayesproj.scenes.reading.opening import open_scene
 from bayesproj.scenes.reading.overview import GLANCE, SURVEY, sample_pixels
 from bayesproj.scenes.reading.products import folded
 from bayesproj.scenes.reading.scene import Scene, SceneLike
-from bayesproj.scenes.reading.series import (
-    Calendar,
-    are_comparable,
-    counterparts,
-    date_in,
-    observations,
-    series_dates,
-)
-from bayesproj.statistics.imagery import NO_MASK, BandIdentity, Imagery
+from bayesproj.scenes.reading.series import Calendar
+from bayesproj.statistics.dataset import NO_MASK, BandIdentity, Imagery
 
 _FEWEST_PIXELS = 100
 
@@ -65,7 +59,7 @@ def _as_in_training(scene: Scene, trained: Imagery) -> Scene:
     kinds = {NO_MASK, *(band.kind for band in scene.stack)}
     masks = [] if scene.mask_rule else [mask for mask in trained.mask_rule if mask in kinds]
     was_masked, is_masked = {*trained.mask_rule} - {NO_MASK}, {*masks, *scene.mask_rule} - {NO_MASK}
-    names = ["gaps", "nodata", *["every"] * bool(series_dates(scene.imagery.bands))]
+    names = ["gaps", "nodata", *["every"] * bool(series.series_dates(scene.imagery.bands))]
     if is_masked if was_masked else scene.masks and not is_masked:  # codes of the same layer
         names.append("mask_values")
     options = {name: getattr(trained, name) for name in names if getattr(scene, name) is None}
@@ -97,16 +91,16 @@ def _on_calendar(
     scene: Scene, names: Sequence[str], wanted: Sequence[BandIdentity], needed: Sequence[int]
 ) -> tuple[dict[int, Band], tuple[str, ...]]:
     """A band for each needed one of a series. There are none for a stack without dates."""
-    dates = series_dates(wanted)
+    dates = series.series_dates(wanted)
     kinds = {at: wanted[at]._replace(date=None) for at in needed if wanted[at].date in dates}
     by_name = {band.name: band for band in scene.bands}
-    if all(date_in(names[at]) and names[at] in by_name for at in kinds):
+    if all(series.date_in(names[at]) and names[at] in by_name for at in kinds):
         return {at: by_name[names[at]] for at in kinds}, ()  # the same dates, or no series
     every_kind = dict.fromkeys(band._replace(date=None) for band in wanted if band.date in dates)
-    found = observations(list(every_kind), scene.bands, in_order=scene.chosen)
+    found = series.observations(list(every_kind), scene.bands, in_order=scene.chosen)
     offered = sorted({band.date for own in found.values() for band in own if band.date})
     might_be_stack = not offered or len(scene.bands) >= len(wanted)
-    if might_be_stack and not series_dates(scene.imagery.bands):
+    if might_be_stack and not series.series_dates(scene.imagery.bands):
         return {}, ()
     if absent := [kind.name for kind in kinds.values() if not found[kind]]:
         ours, theirs = [kind.name for kind in every_kind], [band.kind for band in scene.bands]
@@ -130,7 +124,7 @@ def _match(
         _check_dates(names, [band for band in found if band], scene)
         return [band for band in found if band], ()
     by_length = bool(scene.wavelengths) and all(band.wavelength for band in wanted)
-    comparable = by_length or are_comparable(names, scene.names)
+    comparable = by_length or series.are_comparable(names, scene.names)
     if scene.chosen or not comparable:
         for offered in (scene.bands, () if scene.chosen else spare):
             if len(offered) in (len(names), len(needed)):
@@ -174,7 +168,7 @@ def _find(wanted: Sequence[BandIdentity], at: int, named: Band | None, scene: Sc
     own = wanted[at]
     if is_numbered(own.name) and not own.wavelength:
         return named
-    found = counterparts(own, scene.bands, [named] if named else [])
+    found = series.counterparts(own, scene.bands, [named] if named else [])
     # Of several, as in a stack without dates, it is the one of the same turn.
     same = [place for place, band in enumerate(wanted) if band.wavelength == own.wavelength]
     if len(found) == len(same) > 1 and own.wavelength:

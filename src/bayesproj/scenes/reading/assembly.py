@@ -28,7 +28,7 @@ from bayesproj.scenes.reading.masks import is_decoded, own_masks
 from bayesproj.scenes.reading.rasters import Raster, subdatasets
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.series import series_dates
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.dataset import Imagery
 
 _VECTOR_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".geojsonl", ".fgb", ".gml", ".kml"}
 _VECTOR_SUFFIXES |= {".kmz", ".gdb", ".sqlite", ".tab", ".mif", ".zip", ".csv", ".tsv"}

@@ -15,7 +15,7 @@ from bayesproj.runtime.arrays import Mask
 from bayesproj.runtime.wording import counted
 from bayesproj.scenes.reading.grid import Grid, Window
 from bayesproj.scenes.reading.products import QualityLayer, folded
-from bayesproj.statistics.imagery import BandIdentity
+from bayesproj.statistics.dataset import BandIdentity
 
 #: Band numbers from 1 and names, or text such as "1-5,7,B8A,400-900nm".
 BandChoice: TypeAlias = str | Sequence[int | str]

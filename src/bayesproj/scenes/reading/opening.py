@@ -24,7 +24,7 @@ from bayesproj.scenes.reading.masks import (
 from bayesproj.scenes.reading.naming import name_bands, stem_of
 from bayesproj.scenes.reading.scene import Scene, SceneLike
 from bayesproj.scenes.reading.series import composites
-from bayesproj.statistics.imagery import ANOTHER_FILE, NO_MASK
+from bayesproj.statistics.dataset import ANOTHER_FILE, NO_MASK
 
 
 def open_scene(

@@ -17,7 +17,7 @@ from bayesproj.scenes.reading.grid import Grid, NoOverlap, Window
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray
 from bayesproj.scenes.reading.masks import MaskLayer, is_decoded
 from bayesproj.scenes.reading.resampling import Resampling, best_block
-from bayesproj.statistics.imagery import Imagery
+from bayesproj.statistics.dataset import Imagery
 
 if TYPE_CHECKING:  # it loads shapely
     from bayesproj.scenes.reading.outlines import Outlines

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesproj.scenes.reading.bands import Band, Bands, Planes, is_numbered
 from bayesproj.scenes.reading.products import folded
-from bayesproj.statistics.imagery import BandIdentity
+from bayesproj.statistics.dataset import BandIdentity
 
 #: How far two wavelengths may differ, as a share. Twin satellites' bands differ by up to 0.8%, and
 #: the broad near infrared bands of Landsat 5 and 8 by 4%.
