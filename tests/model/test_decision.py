@@ -94,7 +94,7 @@ def test_unsound_costs_are_refused(costs, message):
 
 def test_a_group_is_judged_by_its_mean_probabilities_however_it_is_batched():
     groups = np.array([f"field {number}" for number in np.arange(600) % 7])
-    verdicts = Verdicts(MODEL)
+    verdicts = Verdicts(MODEL.decision)
     for batch in np.split(np.arange(600), [3, 250]):
         verdicts.add(groups[batch], MODEL.decide(X[batch], probabilities=True))
     names, found = verdicts.result()
@@ -105,7 +105,7 @@ def test_a_group_is_judged_by_its_mean_probabilities_however_it_is_batched():
 
 def test_unlabelled_rows_do_not_vote_but_a_majority_rejects_their_group():
     codes = np.array([0, 0, 3, 1, 3, 3, 4])
-    verdicts = Verdicts(MODEL)
+    verdicts = Verdicts(MODEL.decision)
     verdicts.add(list("aaabbbc"), Decisions(codes, None, np.eye(3)[[0, 0, 2, 1, 2, 2, 2]]))
     _, found = verdicts.result()
     assert found.codes.tolist() == [0, 3, 4]

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayesproj.gaussians.classes import checked_priors
 from bayesproj.gaussians.scoring import NEVER, first_largest
-from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.arrays import Array, Floats, Indices, Labels
 from bayesproj.runtime.documents import Fields
 from bayesproj.runtime.wording import listing
@@ -204,8 +203,8 @@ class Verdicts:
     group is rejected if more of its rows are rejected than labelled.
     """
 
-    def __init__(self, model: FittedModel) -> None:
-        self._model, self._n_classes = model, len(model.classes_)
+    def __init__(self, decision: Decision) -> None:
+        self._decision, self._n_classes = decision, len(decision.priors)
         self._numbers: dict[Any, int] = {}
         self._sums = np.zeros((0, self._n_classes + 1))  # of probabilities, then of rejected rows
 
@@ -225,7 +224,7 @@ class Verdicts:
         labelled, rejected = sums[:, :m].sum(axis=1), sums[:, m]
         with np.errstate(invalid="ignore"):
             shares = sums[:, :m] / labelled[:, None]
-        codes = self._model.decision.choose(np.nan_to_num(shares).T)
+        codes = self._decision.choose(np.nan_to_num(shares).T)
         confidence = shares[np.arange(len(codes)), codes]
         codes[labelled == 0] = m + 1
         codes[rejected > labelled.round()] = m

@@ -154,7 +154,7 @@ class Application:
 
     def _verdicts(self, group: str, reject: Rejection) -> tuple[Labels, Decisions]:
         """The groups, sorted, and the verdict on each. This takes a pass of its own."""
-        verdicts = Verdicts(self._model)
+        verdicts = Verdicts(self._model.decision)
         for batch in self._reader.batches([group], None):
             decisions = self._model.decide(batch.X, reject=reject, probabilities=True)
             verdicts.add(read_groups(batch.raw.cells[group]), decisions)
