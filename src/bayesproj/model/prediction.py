@@ -28,7 +28,7 @@ _MATERIAL = 0.02
 _FEWEST_ROWS = 64
 _SHARED_BLOCKS = 8  # so few results can be joined afterwards
 _BLOCK_VALUES = 2**20  # what scoring one block holds at once; of X it may hold twice as many
-#: Scoring many Gaussians takes many calls, so such blocks may hold twice as much, to reach this.
+#: In blocks of fewer rows, NumPy's calls are so short that threads only queue for the interpreter.
 _AMPLE_ROWS = 2**13
 
 
@@ -197,7 +197,7 @@ def map_blocks(
     if (n_rows := len(X)) <= _FEWEST_ROWS:
         return function(X)
     size = _BLOCK_VALUES // (width + 8)
-    size = max(size, min(2 * size, _AMPLE_ROWS))
+    size = max(size, min(2 * size, 3 * _AMPLE_ROWS))
     size = max(_FEWEST_ROWS, min(size, 2 * _BLOCK_VALUES // X.shape[1]))
     size = min(size, max(_BLOCK_VALUES // 4 // X.shape[1], _AMPLE_ROWS))  # X then stays in cache
 

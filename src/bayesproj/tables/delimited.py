@@ -1,13 +1,9 @@
-"""CSV and TSV, gzipped or not, in chunks of whole rows. No cell's type is guessed.
-
-Arrow reads a chunk as text, and can say which row is at fault. Polars reads numbers faster but is
-slow to import, so it gets the later chunks of a large file, and passes on any that are irregular.
-"""
+"""CSV and TSV, gzipped or not, in chunks of whole rows. No cell's type is guessed."""
 
 import gzip
 import io
 import re
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +20,6 @@ from bayesproj.tables.layout import MAX_LINE, is_number, single_spaced
 from bayesproj.tables.table import BATCH_CELLS, CellBatch, Table, TableOptions, blaming, text_bytes
 
 _LARGEST_CHUNK_BYTES = 2**25
-_CHUNKS_THAT_REPAY_POLARS = 4
 
 
 class Delimited(Table):
@@ -43,21 +38,18 @@ class Delimited(Table):
         self._block_size = len(above.encode()) + max(2**20, 128 * row_size)
         self._first: tuple[pa.Table, Indices, int] | None = None  # so as to parse it only once
 
-    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
-        return self.without_empty_rows(self._batches(plain))
+    def read(self, columns: Sequence[str]) -> Generator[CellBatch]:
+        return self.without_empty_rows(self._batches())
 
-    def _batches(self, plain: Mapping[str, str]) -> Iterator[CellBatch]:
+    def _batches(self) -> Iterator[CellBatch]:
         if not any(self._layout.rows):
             return
         next_row, above = self._layout.header.first_row + 1, self._layout.lines_above
         with blaming(self.path):
             for number, (chunk, done) in enumerate(self._chunks()):
-                large = number + 1 > _CHUNKS_THAT_REPAY_POLARS * done
                 if number == 0:
                     self._first = self._first or self._text(chunk, next_row, above)
                     cells, numbers, next_row = self._first
-                elif plain and large and (cells := self._typed(chunk, plain)) is not None:
-                    numbers, next_row = np.arange(len(cells)) + next_row, next_row + len(cells)
                 else:
                     cells, numbers, next_row = self._text(chunk, next_row, 0)
                 yield CellBatch(cells, numbers, done)
@@ -71,7 +63,7 @@ class Delimited(Table):
                 stream = io.TextIOWrapper(stream, self._encoding, newline="")
             while chunk := self._utf8(stream.read(self._chunk_size) + stream.readline(MAX_LINE)):
                 # After an odd number of quotes, a cell may go on in the next line.
-                parts, quotes, room = [chunk], _count(chunk, '"'), MAX_LINE
+                parts, quotes, room = [chunk], _count_quotes(chunk), MAX_LINE
                 while quotes % 2 and room > 0 and (line := self._utf8(stream.readline(room))):
                     parts.append(line)
                     quotes, room = quotes + line.count(b'"'), room - len(line)
@@ -81,31 +73,6 @@ class Delimited(Table):
         if isinstance(lines, str) and self.options.separator == "whitespace":
             lines = "".join(map(single_spaced, io.StringIO(lines, newline="")))
         return lines.encode() if isinstance(lines, str) else lines
-
-    def _typed(self, chunk: bytes, plain: Mapping[str, str]) -> pa.Table | None:
-        """The chunk with the `plain` columns as numbers, or None if it needs a closer look."""
-        import polars as pl
-
-        try:
-            frame = pl.read_csv(
-                chunk,
-                has_header=False,
-                separator=self.separator,
-                quote_char='"' if b'"' in chunk else None,
-                schema={name: pl.Float64 if name in plain else pl.String for name in self.names},
-                null_values={name: word for name, word in plain.items() if word} or None,
-            )
-        except pl.exceptions.PolarsError:
-            return None
-        kinds = [(name, pa.float64() if name in plain else pa.string()) for name in self.names]
-        cells = frame.to_arrow().cast(pa.schema(kinds))
-        texts = (part for name in self.names if name not in plain for part in cells[name].chunks)
-        text = b"".join(map(text_bytes, texts))
-        # Polars fills a short row with nulls. The number of separators gives such a row away.
-        short = cells[self.names[-1]].null_count and len(cells) * (len(self.names) - 1) != (
-            _count(chunk, self.separator) - _count(text, self.separator)
-        )
-        return None if short or b"\n" in text or b"\r" in text else cells
 
     def _text(self, chunk: bytes, first_row: int, skipped: int) -> tuple[pa.Table, Indices, int]:
         """The chunk as text, its rows' numbers and the next row's, after `skipped` lines."""
@@ -177,7 +144,6 @@ class Delimited(Table):
                 )
 
 
-def _count(text: bytes, character: str) -> int:
-    """As `bytes.count`, which is several times slower."""
-    found = character.encode() in text
-    return int(found and np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+def _count_quotes(text: bytes) -> int:
+    """`bytes.count` is several times slower."""
+    return int(b'"' in text and np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))

@@ -88,12 +88,8 @@ class FeatureReader:
         The one pass that shows its `progress` also counts the cells that a model can't use.
         """
         names = list(dict.fromkeys([*others, *self.names]))
-        typed = list(set(self.numeric) - set(others))
         for number, numbers in enumerate(self._numbers):
-            table, plain = numbers.table, {}
-            if table.head.done < 1:
-                plain = numbers.plain_columns(table.head, self._spelt_in(table, typed))
-            for raw in ahead(table.read(self._spelt_in(table, names), plain)):
+            for raw in ahead(numbers.table.read(self._spelt_in(numbers.table, names))):
                 yield (batch := self._matrix(raw, names, numbers))
                 if progress:
                     progress(number + raw.done, len(self.tables))

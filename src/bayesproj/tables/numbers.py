@@ -34,7 +34,6 @@ class NumberReader:
         self.table, self.decimal, self._fitted = table, table.options.decimal, fitted
         self.stray_words: dict[str, str] = {}
         self._undetected: dict[str, str] = {}
-        self._missing_word: dict[str, str | None] = {}  # None if there is more to a column's text
         self._all_plain = True  # a cast that fails is slow, so it is not tried again
 
     @property
@@ -49,14 +48,6 @@ class NumberReader:
                 f"Cells such as {next(iter(cells.values()))} in {listing(list(cells))} were read "
                 "as 0, being below a detection limit. If they are missing, name them with --nodata."
             )
-
-    def plain_columns(self, batch: CellBatch, names: Sequence[str]) -> dict[str, str]:
-        """The columns that a batch writes as programs do, each with its word for "missing"."""
-        self.matrix(batch, names)
-        if (self.decimal or ("." if self.table.separator == "," else None)) != ".":
-            return {}
-        words = {name: self._missing_word.get(name, "") for name in names}
-        return {name: word for name, word in words.items() if word is not None}
 
     def matrix(self, batch: CellBatch, names: Sequence[str]) -> Floats:
         """The named columns as (rows, columns), with NaN where a value is missing."""
@@ -136,8 +127,6 @@ class NumberReader:
             numbers[at] = number
             if number == 0 and is_undetected(cell):
                 self._undetected.setdefault(name, quote(cell))
-        only_missing = len(cells) == 1 and np.isnan(numbers[0]) and not words
-        self._missing_word[name] = cells[0] if only_missing else None
         if words:
             unread, has_numbers = rows[np.isin(places, words)], mixed or any(np.isfinite(numbers))
             fitted = self._fitted or name in self.stray_words

@@ -1,6 +1,6 @@
 """From a path to the reader of its format."""
 
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,7 +55,7 @@ class Transposed(Table):
         parts, self.separator = [], source.separator
         if source.schema is not None:  # other formats were read with their header as a row
             parts.append(pa.table([[name] for name in source.names], names=source.names))
-        for batch in source.read(source.names, {}):
+        for batch in source.read(source.names):
             with blaming(source.path):
                 texts = [one.cast(pa.string()) for one in batch.cells]
             parts.append(pa.table(texts, names=source.names))
@@ -73,5 +73,5 @@ class Transposed(Table):
         columns = [cells.slice(start, len(kept)) for start in range(0, len(cells), len(kept))]
         self._batch = CellBatch(pa.table(columns, names=self.names), np.array(kept) + 2, 1)
 
-    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str]) -> Generator[CellBatch]:
         yield self._batch

@@ -1,7 +1,7 @@
 """Parquet. Its columns have types, and keep them."""
 
 import json
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ class Parquet(Table):
         saved = (schema.pandas_metadata or {}).get("index_columns", ())
         self.index = [name for name, stored in self._stored.items() if stored in saved]
 
-    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str]) -> Generator[CellBatch]:
         stored, count = [self._stored[name] for name in columns], 0
         n_rows = max(64, BATCH_CELLS // len(stored))
         buffer_size = 8 * n_rows  # a batch of each column, so a huge row group is not read whole

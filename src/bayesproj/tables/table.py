@@ -4,7 +4,7 @@ import unicodedata
 import zlib
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -104,16 +104,13 @@ class Table(ABC):
             self._spellings[fold(name)].append(name)
 
     @abstractmethod
-    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
-        """Every row, with at least these columns. No batch is empty.
-
-        Those in `plain` may arrive as numbers. It gives each one's word for a missing value.
-        """
+    def read(self, columns: Sequence[str]) -> Generator[CellBatch]:
+        """Every row, with at least these columns. No batch is empty."""
 
     @cached_property
     def head(self) -> CellBatch:
         """The first batch, from which the kinds of the columns are judged."""
-        with closing(self.read(self.names, {})) as batches:
+        with closing(self.read(self.names)) as batches:
             for batch in batches:
                 return batch
         raise ValueError(f"{self.path} has a header but no rows.")

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ class Workbook(Table):
         self.header_assumed = headers[name].is_assumed(options)
         super().__init__(path, options, headers[name].names[(self._sheet.start or (0, 0))[1] :])
 
-    def read(self, columns: Sequence[str], plain: Mapping[str, str]) -> Generator[CellBatch]:
+    def read(self, columns: Sequence[str]) -> Generator[CellBatch]:
         return self.without_empty_rows(self._convert())
 
     def _convert(self) -> Iterator[CellBatch]:

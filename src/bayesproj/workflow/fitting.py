@@ -45,6 +45,7 @@ _STATISTICS_ALONE = (
     "Any error by dimension is the model's own."
 )
 _NOTHING_HELD_OUT = "No rows could be held out, so nothing was validated."
+_ONE_PASS = "The rows could be read only once, so part of the model rests on a sample of {:,}."
 _GROUPS_IGNORED = (
     "Every class lies within one group, so settings were chosen on rows of the same groups, "
     "and there is no held-out error."
@@ -83,9 +84,11 @@ def fit_with_choices(
             notes = [_NOTHING_HELD_OUT]
         elif problem.groups_ignored:
             members, notes = members._replace(held_out_error=None), [_GROUPS_IGNORED]
-    model = _assembled(
-        summary, problem, prepared, members, notes, final, step, found and found.columns
-    )
+    unread = summary.n_rows < summary.class_rows.sum()
+    if unread and (len(members.ensemble.members) > 1 or not prepared.summary.totals):
+        notes.append(_ONE_PASS.format(summary.n_rows))
+    selected = found.columns if found else None
+    model = _assembled(summary, problem, prepared, members, notes, final, step, selected)
     record = replace(model.record, classifier=isinstance(settings, ClassifierSettings))
     return replace(model, record=record), found.choices if found else ()
 
