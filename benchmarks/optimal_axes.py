@@ -10,7 +10,7 @@ from scipy.linalg import eigh
 from scipy.special import ndtr
 
 from bayesproj import best_projection, bhattacharyya_bound, perturbation_projection
-from bayesproj.search.transition import transition
+from bayesproj.search.perturbation import transition
 
 TITLE = "The best axes"
 METHOD = (

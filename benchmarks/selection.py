@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from bayesproj import BayesSelector
 from bayesproj.selection.candidates import possible_runs
+from bayesproj.selection.fit import SubsetSearch
 from bayesproj.selection.settings import SelectionSettings
-from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary
 from bayesproj.validation.splits import make_splits

@@ -18,7 +18,7 @@ from .model.unlike import UnlikeWarning as UnlikeWarning
 from .search.best import Projection as Projection
 from .search.best import best_projection as best_projection
 from .search.perturbation import perturbation_projection as perturbation_projection
-from .search.transition import transition as transition
+from .search.perturbation import transition as transition
 from .statistics.moments import ClassStatistics as ClassStatistics
 
 __version__: str

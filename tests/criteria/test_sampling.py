@@ -8,7 +8,7 @@ from support import random_classes
 from threadpoolctl import threadpool_limits
 
 from bayesproj import GaussianClasses, bayes_error
-from bayesproj.criteria.lattice import stratified_lattices
+from bayesproj.criteria.sampling import stratified_lattices
 
 
 @pytest.mark.parametrize(("gap", "low", "high"), [(1, 0.1, 1), (7, 1e-4, 1e-2), (20, 1e-60, 1e-8)])

@@ -10,7 +10,7 @@ from gaussian_support import sine
 from support import ROOT, random_classes
 
 from bayesproj import GaussianClasses, best_projection
-from bayesproj.search.transition import transition
+from bayesproj.search.perturbation import transition
 
 
 def diagonal(along, across):

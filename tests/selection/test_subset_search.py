@@ -11,9 +11,9 @@ from support import draw, random_classes
 from bayesproj import BayesSelector
 from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.selection.candidates import Candidates, candidates, possible_runs
+from bayesproj.selection.fit import SubsetSearch
 from bayesproj.selection.settings import SelectionSettings
 from bayesproj.selection.subset_loss import SubsetLoss
-from bayesproj.selection.subset_search import SubsetSearch
 from bayesproj.statistics.moments import ClassStatistics
 from bayesproj.statistics.rows import Rows
 from bayesproj.statistics.summary import Summary

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from bayesproj.additive.curves import Basis, fit_basis
+from bayesproj.additive.fit import Basis, fit_basis
 from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.additive_member import (
     LEAST_BLOCK_ROWS,

@@ -3,20 +3,23 @@
 The integrand is e(y), the summed density of the classes that lose at y. A proposal splits it into
 strata, each drawn from one Gaussian, so that `Σ mass × mean(density_ratio × e)` is the error.
 Every Gaussian must have a positive weight, and the Gaussians must come in order of class.
+
+The points are a Korobov lattice under the Box–Muller map. A uniform random shift of the lattice
+makes every point exactly normal, so averages are unbiased, and independent shifts give a standard
+error.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesproj.criteria.bhattacharyya import log_pair_bounds, rival_pairs
 from bayesproj.criteria.chain import Gradients, moment_gradients, quadratic_forms
-from bayesproj.criteria.lattice import Lattices, stratified_lattices
 from bayesproj.criteria.pair_error import diagonalise, integrate, pair_blocks
 from bayesproj.gaussians.classes import GaussianClasses
 from bayesproj.gaussians.scoring import Scorer
-from bayesproj.runtime.arrays import Floats, Indices, slices
+from bayesproj.runtime.arrays import Floats, Indices, cache_blocks, slices
 from bayesproj.runtime.threads import thread_map
 
 #: Pairs whose bound is this far below the total keep the midpoint s = ½, and get no control.
@@ -32,6 +35,8 @@ _PILOT_POINTS = 2**12
 _COMMON_ERROR = 0.25
 #: The default limit on one estimate, in the units of `point_cost`: some seconds.
 MOST_WORK = 1e10
+#: Its powers generate the lattice, whatever power of two the number of points is.
+_MULTIPLIER = 17797
 
 
 class PointDensities(NamedTuple):
@@ -142,7 +147,7 @@ class SampledError(NamedTuple):
 class _WeightedPoints(NamedTuple):
     """One block of points. In each replicate, Σ weights × densities.lost estimates the error."""
 
-    lattices: Lattices
+    lattices: "Lattices"
     points: Floats
     densities: PointDensities
     weights: Floats
@@ -256,3 +261,57 @@ def _integrate(
     # The tasks do not depend on the number of cores, and so neither does the rounding.
     tasks = slices(len(blocks), max(len(blocks) // 8, 4))
     return np.asarray(sum(thread_map(lambda task: sum(map(of_block, blocks[task])), tasks)))
+
+
+class Lattices(NamedTuple):
+    """A block of shifted copies of one lattice. Each copy serves one stratum in one replicate."""
+
+    strata: Indices
+    replicates: Indices
+    weights: Floats  # of each point in the copy
+    shifts: Floats  # (copies, k rounded up to an even number)
+    size: int  # of the whole lattice, a power of two
+    part: slice  # the points that belong to this block
+
+    def normal_points(self, k: int) -> Floats:
+        """Standard normal points in k dimensions, (copies, k, points)."""
+        size, shifts = self.size, self.shifts[:, :, None]
+        generator = np.array([pow(_MULTIPLIER, axis, size) for axis in range(shifts.shape[1])])
+        lattice = (generator[:, None] * np.arange(size)[self.part] & (size - 1)) / size
+        # Folding makes the integrand periodic in the radius, as it already is in the angle.
+        folded = lattice[0::2] + shifts[:, 0::2]
+        folded -= np.rint(folded)
+        radii = np.sqrt(-2 * np.log(2 * np.abs(folded) + 1e-300))
+        # Single precision is several times as fast here, and its rounding averages out.
+        angles = ((lattice[1::2] + shifts[:, 1::2]) * (2 * np.pi)).astype(np.float32)
+        points = np.empty((len(shifts), k, lattice.shape[1]))
+        np.multiply(radii, np.cos(angles), out=points[:, 0::2])
+        np.multiply(radii[:, : k // 2], np.sin(angles[:, : k // 2]), out=points[:, 1::2])
+        return points
+
+
+def stratified_lattices(
+    log_masses: Floats,
+    shape: tuple[int, int, int],
+    values_each: int,
+    rng: np.random.Generator,
+) -> Iterator[Lattices]:
+    """Blocks of points, given to the strata in proportion to their masses.
+
+    `shape` is the number of replicates, about the number of points in each, and their dimension.
+    Scoring a point takes `values_each` array entries. Strata that are due less than one point get
+    one or none, by systematic sampling.
+    """
+    n_replicates, n_points, k = shape
+    due = np.exp(log_masses - np.logaddexp.reduce(log_masses)) * n_points
+    sizes = 2 ** np.rint(np.log2(np.maximum(due, 1))).astype(np.intp)
+    chances = np.minimum(due, 1)
+    marks = np.floor(np.append(0, chances.cumsum()) + rng.random((n_replicates, 1)))
+    strata, replicates = np.nonzero(np.diff(marks).T)
+    weights = np.exp(log_masses[strata]) / (sizes * chances)[strata]
+    copies = strata, replicates, weights, rng.random((len(strata), k + k % 2))
+    for size in np.unique(sizes[strata]).tolist():
+        own = np.flatnonzero(sizes[strata] == size)
+        for some in cache_blocks(len(own), size * values_each + k**2 // 8):
+            for part in cache_blocks(size, values_each, least=256):
+                yield Lattices._make([*(values[own[some]] for values in copies), size, part])

@@ -8,8 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bayesproj.estimators.base import ModelClassifier, of_model
-from bayesproj.estimators.rows_so_far import RowsSoFar
+from bayesproj.estimators.base import ModelClassifier, RowsSoFar, of_model
 from bayesproj.model.fitted import FittedModel
 from bayesproj.model.preprocessing import Spec
 from bayesproj.model.record import Start

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesproj.criteria.error import bayes_error
+from bayesproj.gaussians.classes import ROWS_PER_SUBCLASS
 from bayesproj.gaussians.scoring import log_softmax
 from bayesproj.gaussians.shrinkage import Shrinkage, oracle_ridge
-from bayesproj.gaussians.subclasses import ROWS_PER_SUBCLASS
 from bayesproj.model.record import CurvePoint, MemberParameters
 from bayesproj.projection.axes import AxisSearch
 from bayesproj.projection.linear import AxisChooser

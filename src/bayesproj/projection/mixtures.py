@@ -6,9 +6,8 @@ from itertools import islice
 import numpy as np
 
 from bayesproj.criteria.sample_loss import LossRows, MixtureLoss, sample_loss
-from bayesproj.gaussians.classes import GaussianClasses, whiten
+from bayesproj.gaussians.classes import GaussianClasses, subclass_gaussians, whiten
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.gaussians.subclasses import subclass_gaussians
 from bayesproj.model.record import MemberParameters
 from bayesproj.projection.axes import SOFT, SOFT_STEPS, WARM_UP_STEPS, AxisSearch
 from bayesproj.projection.workspace import Workspace

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesproj.gaussians.classes import k_means
 from bayesproj.gaussians.low_rank import DECIMALS, LEAST_VARIANCE, LowRankGaussian, fit_low_rank
 from bayesproj.gaussians.shrinkage import Shrinkage
-from bayesproj.gaussians.subclasses import k_means
 from bayesproj.model.novelty.record import MOST_DIRECTIONS, Ellipsoids, Novelty
 from bayesproj.model.novelty.survival import SurvivalFunction, missing_value_factors
 from bayesproj.runtime.arrays import Floats, Indices, Mask

@@ -12,7 +12,7 @@ from rasterio.io import DatasetReaderBase
 
 from bayesproj.runtime.arrays import Floats
 from bayesproj.runtime.limits import check_feature_count
-from bayesproj.scenes.reading import metadata, naming
+from bayesproj.scenes.reading import naming
 from bayesproj.scenes.reading.bands import (
     ON_BAD_BAND_LIST,
     PALETTED,
@@ -25,7 +25,7 @@ from bayesproj.scenes.reading.cubes import Cube, is_cube_file, load_cube
 from bayesproj.scenes.reading.grid import Grid, footprint, window_around
 from bayesproj.scenes.reading.labelled_arrays import LabelledArray, is_xarray
 from bayesproj.scenes.reading.masks import is_decoded, own_masks
-from bayesproj.scenes.reading.rasters import Raster, subdatasets
+from bayesproj.scenes.reading.rasters import Raster, data_file, subdatasets
 from bayesproj.scenes.reading.scene import Scene
 from bayesproj.scenes.reading.series import series_dates
 from bayesproj.statistics.dataset import Imagery
@@ -98,7 +98,7 @@ def _stacked(sources: Sequence[BandSource]) -> Scene:
 
 def _without_companions(paths: Iterable[str]) -> list[str]:
     """A pattern such as scene.* takes in an ENVI header, and what a GIS keeps beside a file."""
-    files = dict.fromkeys(map(metadata.data_file, paths))
+    files = dict.fromkeys(map(data_file, paths))
     companions = {f"{path}{suffix}" for path in files for suffix in (".aux.xml", ".ovr", ".msk")}
     return [path for path in files if path not in companions]
 

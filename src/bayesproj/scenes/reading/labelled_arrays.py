@@ -16,7 +16,7 @@ from rasterio.transform import IDENTITY, Affine
 from bayesproj.runtime.arrays import Mask
 from bayesproj.scenes.reading.bands import Band, BandSource, Planes, is_numbered
 from bayesproj.scenes.reading.grid import SAME_PLACE, Grid, Window
-from bayesproj.scenes.reading.metadata import in_nanometres
+from bayesproj.scenes.reading.rasters import in_nanometres
 from bayesproj.scenes.reading.series import date_in
 
 _AXES = [("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting")]
