@@ -15,13 +15,8 @@ from scipy.special import logsumexp, softmax
 import bayesproj
 from bayesproj import BayesClassifier
 from bayesproj.additive import training
-from bayesproj.additive.fit import (
-    fit_additive,
-    fit_basis,
-    large_model,
-    small_model,
-    validate_additive,
-)
+from bayesproj.additive.curves import fit_basis
+from bayesproj.additive.fit import fit_additive, large_model, small_model, validate_additive
 from bayesproj.additive.training import AdditiveLoss, _weighted_batches
 from bayesproj.model.additive_member import AdditiveMember
 from bayesproj.projection.problem import Problem

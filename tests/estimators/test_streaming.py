@@ -102,3 +102,12 @@ def test_a_splitter_is_refused():
 def test_the_classes_are_known_before_a_search_is_possible():
     model = BayesProjection(1).partial_fit(X[Y == 0], Y[Y == 0], classes=range(4))
     assert list(model.classes_) == [0, 1, 2, 3]
+
+
+def test_batches_with_missing_values_say_that_the_model_rests_on_a_sample():
+    X, y = draw(random_classes(0), 25_000)
+    X[::9, 0] = np.nan
+    model = BayesProjection(1, pooling=0, ridge=0, refinement=0).partial_fit(X, y)
+    with pytest.warns(UserWarning, match="read only once"):
+        model.predict(X[:5])
+    assert not any("read only once" in note for note in model.fit(X, y).model_.record.notes)

@@ -66,6 +66,27 @@ def test_the_version_2_model_opens_whole(tmp_path):
     assert (again.record, again.features) == (model.record, model.features)
 
 
+@pytest.mark.parametrize("name", ["model-v3.json", "model-v3-selection.json"])
+def test_the_version_3_models_open_whole(name, tmp_path):
+    """One has both kinds of member, with costs and new priors. The other has both kinds of step."""
+    model = load(FIXTURES / name)
+    expected = json.loads((FIXTURES / "model-v3-expected.json").read_text())[name]
+    decisions = model.decide(pd.DataFrame(expected["rows"]), probabilities=True, typicality=True)
+    assert decisions.codes.tolist() == expected["codes"]
+    assert_allclose(decisions.probabilities, expected["probabilities"], atol=1e-5)
+    assert_allclose(decisions.typicality, expected["typicality"], atol=1e-6)
+    model.save(tmp_path / name)
+    assert json.loads((tmp_path / name).read_text()) == json.loads((FIXTURES / name).read_text())
+
+
+def test_each_step_names_the_inputs_on_which_an_output_depends():
+    rng, model = np.random.default_rng(0), load(FIXTURES / "model-v3-selection.json")
+    X = rng.uniform(1, 2, (5, model.n_features_in_))
+    for step in model.steps:
+        moved = [step(X + 0.1 * unit)[:, 0] - step(X)[:, 0] for unit in np.eye(X.shape[1])]
+        assert step.inputs_for(np.array([0])).tolist() == np.flatnonzero(np.any(moved, 1)).tolist()
+
+
 @pytest.mark.parametrize(("n_rows", "n_features"), [(400, 3), (40, 30)])
 def test_the_manuals_recipe_gives_the_models_answers(n_rows, n_features, tmp_path):
     recipe = {}

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from bayesproj.additive.fit import Basis, fit_basis
+from bayesproj.additive.curves import CurveBasis, fit_basis
 from bayesproj.gaussians.scoring import FLOOR
 from bayesproj.model.additive_member import (
     LEAST_BLOCK_ROWS,
@@ -99,7 +99,7 @@ class AdditiveLoss:
     That is how the folds of a validation and the final model train together, in shared products.
     """
 
-    def __init__(self, basis: Basis, n_models: int, n_classes: int, k: int, n_subclasses: int):
+    def __init__(self, basis: CurveBasis, n_models: int, n_classes: int, k: int, n_subclasses: int):
         self._units, self._sources = basis.units, basis.curves.sources
         self._starts = np.unique(self._sources, return_index=True)[1]
         self._classes = np.arange(n_classes)[:, None]

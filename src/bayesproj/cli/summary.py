@@ -5,13 +5,11 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-import numpy as np
-
 from bayesproj.cli.describe import class_counts, print_doubtful, skipped_record
 from bayesproj.cli.printing import say, table
 from bayesproj.model.fitted import FittedModel
 from bayesproj.runtime.wording import counted, percent, quote
-from bayesproj.validation.confusion import Confusion, Estimate, Roc
+from bayesproj.validation.confusion import Confusion, Estimate
 from bayesproj.workflow import phrases
 from bayesproj.workflow.result import Result
 
@@ -173,15 +171,8 @@ def _scores(confusion: Confusion) -> dict[str, Any]:
         "sensitivity": confusion.sensitivity,
         "specificity": confusion.specificity,
         "roc_auc": roc.area,
-        "roc": _corners(roc),
+        "roc": roc._asdict(),
     }
-
-
-def _corners(roc: Roc) -> dict[str, Any]:
-    """The curve without the points that lie within a horizontal or a vertical stretch."""
-    rates = np.array(roc)
-    turns = np.concatenate([[True], (rates[:, :-2] != rates[:, 2:]).all(axis=0), [True]])
-    return dict(zip(roc._fields, rates[:, turns], strict=True))
 
 
 def _estimate(name: str, estimate: Estimate | None) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _MERIT_SHRINKAGE = Shrinkage(pooling=4.0, ridge=1e-4)
 _FEW_ROWS = 10
 
 
-class Runs(NamedTuple):
+class BandRuns(NamedTuple):
     """The first column of each run that may be chosen, with the required runs first."""
 
     starts: Indices
@@ -36,7 +36,7 @@ class Runs(NamedTuple):
     sizes: range
 
 
-def possible_runs(rows: Rows, settings: SelectionSettings, strict: bool = True) -> Runs:
+def possible_runs(rows: Rows, settings: SelectionSettings, strict: bool = True) -> BandRuns:
     """Refuses options that the rows can't meet.
 
     A training fold is not held `strict`ly to that, since a column may vary only outside it.
@@ -72,7 +72,7 @@ def possible_runs(rows: Rows, settings: SelectionSettings, strict: bool = True) 
         raise ValueError(f"{len(required)} features are required, more than the {most} to select.")
     sliding = starts[:: max(width // 10, 1)] if most - len(required) <= n_sliding else starts[:0]
     starts = np.array([*required, *sorted({*tiles, *sliding.tolist()})])
-    return Runs(starts, width, len(required), range(max(len(required), 1), most + 1))
+    return BandRuns(starts, width, len(required), range(max(len(required), 1), most + 1))
 
 
 def disjoint(starts: Iterable[int], width: int) -> list[int]:
@@ -104,7 +104,7 @@ class Candidates(NamedTuple):
 
 
 def candidates(
-    rows: Rows, runs: Runs, splits: list[Split], priors: Floats, room: int
+    rows: Rows, runs: BandRuns, splits: list[Split], priors: Floats, room: int
 ) -> Candidates:
     """About `room` candidates at most, for the training rows of each split and for all the rows."""
     starts, width = runs.starts, runs.width

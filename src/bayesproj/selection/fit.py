@@ -13,7 +13,7 @@ from bayesproj.gaussians.shrinkage import Shrinkage
 from bayesproj.model.record import CurvePoint
 from bayesproj.runtime.arrays import Floats, Indices
 from bayesproj.runtime.products import unbuffered
-from bayesproj.selection.candidates import Runs, candidates, disjoint
+from bayesproj.selection.candidates import BandRuns, candidates, disjoint
 from bayesproj.selection.settings import SelectionSettings, Subset
 from bayesproj.selection.subset_loss import SCREENING_ROWS, SubsetFits, SubsetLoss
 from bayesproj.statistics.rows import Rows
@@ -49,7 +49,7 @@ class SubsetSearch:
     def __init__(
         self,
         rows: Rows,
-        runs: Runs,
+        runs: BandRuns,
         splits: list[Split],
         priors: Floats,
         costs: Floats | None = None,
@@ -203,7 +203,7 @@ class Selection(NamedTuple):
 @unbuffered()
 def choose_columns(
     rows: Rows,
-    runs: Runs,
+    runs: BandRuns,
     splits: list[Split],
     priors: Floats,
     costs: Floats | None,

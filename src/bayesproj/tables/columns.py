@@ -73,7 +73,7 @@ def _within(
     )
 
 
-class ColumnChoice(NamedTuple):
+class ColumnsRead(NamedTuple):
     """The features of a table.
 
     Attributes
@@ -104,7 +104,7 @@ def special_columns(table: Table) -> dict[str, str]:
     return found
 
 
-def choose_features(tables: Sequence[Table]) -> ColumnChoice:
+def choose_features(tables: Sequence[Table]) -> ColumnsRead:
     """The columns that the user lists, or else all that are not bookkeeping."""
     first, left_out = tables[0], {}
     columns = profile_columns(first, _allowed(first, special_columns(first).values()))
@@ -123,14 +123,14 @@ def choose_features(tables: Sequence[Table]) -> ColumnChoice:
             "are data, or --skip-rows 0 if they are the header."
         )
     categories = tuple(at for at, column in enumerate(kept) if column.is_category)
-    return ColumnChoice(features, categories, left_out)
+    return ColumnsRead(features, categories, left_out)
 
 
-def match_features(table: Table, model: FittedModel) -> ColumnChoice:
+def match_features(table: Table, model: FittedModel) -> ColumnsRead:
     """The table's columns for the features of `model.narrowed()`, in their order."""
     needed = model.narrowed().features
     if not needed.names:
-        return ColumnChoice(_match_by_position(table, model), needed.categories, {})
+        return ColumnsRead(_match_by_position(table, model), needed.categories, {})
     features = match_by_name(table, needed.names, "the model needs")
     taken = [name for role, name in special_columns(table).items() if role != "group"]
     if barred := set(features) - set(_allowed(table, taken)):
@@ -138,7 +138,7 @@ def match_features(table: Table, model: FittedModel) -> ColumnChoice:
             f"the model needs the column {quote(min(barred))}, which the options leave out of the "
             "features or give another role."
         )
-    return ColumnChoice(features, needed.categories, {})
+    return ColumnsRead(features, needed.categories, {})
 
 
 def match_by_name(table: Table, wanted: Sequence[str], who_needs: str) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bayesproj.model.columns.fit import depends_on_class
 from bayesproj.model.columns.imputation import Imputer
 from bayesproj.model.columns.limits import Limits, Screened
+from bayesproj.model.columns.outliers import depends_on_class
 from bayesproj.runtime.arrays import Floats, Indices, Mask
 from bayesproj.runtime.documents import Fields
 from bayesproj.statistics.levels import code_of, least_rows, level_named
