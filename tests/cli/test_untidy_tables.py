@@ -52,7 +52,7 @@ def test_untidy_rows_train_and_are_named(shell):
     found = shell.json(*FIT, "--nodata", 21.5)
     assert found["features"] == ["height", "mass", "tilt", "leaf"]
     assert sum(found["class_counts"].values()) == 240 and found["held_out_error"] < 0.05
-    assert any("(-9999) in 'tilt', in row 10" in note for note in found["notes"])
+    assert any("(-9999) in 'tilt'; rows: 10" in note for note in found["notes"])
     model = bayesproj.load("m.json")
     np.testing.assert_array_equal(
         model.predict_proba(frame), model.predict_proba(frame.replace(21.5, np.nan))
