@@ -68,6 +68,8 @@ def fit_with_choices(
     summary: Summary, settings: AnySettings, splits: list[Split] | None = None, final: bool = True
 ) -> tuple[FittedModel, tuple[ChosenFeature, ...]]:
     """As `fit`, with what is known of each column that a selection chose."""
+    if isinstance(settings, Settings):
+        check_span(*summary.sample.X.shape)
     _check_classes(summary, final)
     rows, step = preprocessed(summary, settings.preprocess)
     problem, found = Problem.of(rows, settings.priors, settings.costs, splits), None
@@ -75,7 +77,6 @@ def fit_with_choices(
         prepared = fit_columns(problem.summary, expand=False)
         found, members = fit_selection(problem, prepared, settings, final)
     else:
-        check_span(*summary.sample.X.shape)
         prepared, members = problem.prepared, fit_members(problem, settings)
         _check_axes(members.ensemble, settings)
     notes = []
